@@ -1,0 +1,1 @@
+"""Checked kernel benchmarks, from a sweep grid to tables and figures."""

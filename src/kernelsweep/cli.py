@@ -1,0 +1,30 @@
+"""The `kernelsweep` command."""
+
+import argparse
+import importlib
+import pkgutil
+import sys
+from collections.abc import Sequence
+
+from kernelsweep import commands
+from kernelsweep.errors import UserError
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="kernelsweep", description="Tools around a sweep. To measure, run: snakemake --cores 1 all"
+    )
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+    for found in pkgutil.iter_modules(commands.__path__):
+        command = importlib.import_module(f"{commands.__name__}.{found.name}")
+        subparser = subparsers.add_parser(
+            found.name.rstrip("_"), help=command.__doc__, description=command.__doc__
+        )
+        command.add_arguments(subparser)
+        subparser.set_defaults(run=command.run)
+    options = parser.parse_args(arguments)
+    try:
+        return options.run(options)
+    except (UserError, OSError) as error:
+        print(f"kernelsweep: {error}", file=sys.stderr)
+        return 2
