@@ -3,16 +3,42 @@
 from pathlib import Path
 
 from kernelsweep.errors import UserError
-from kernelsweep.importers.log import LogError, read_text
-from kernelsweep.importers.reading import COLUMNS, Reading
+from kernelsweep.importers import (
+    clpeak_text,
+    clpeak_xml,
+    glmark2_csv,
+    glmark2_text,
+    ncu_csv,
+    ncu_text,
+    nvprof,
+    osu,
+    rma_csv,
+)
+from kernelsweep.importers.failures import why_no_figures
+from kernelsweep.importers.log import LogError, read_text, split_lines
+from kernelsweep.importers.reading import COLUMNS, Reading, join_readers
 
 __all__ = ["COLUMNS", "Reading", "read_log"]
+
+# A format has `read(lines)`, which passes over other tools' lines, and `MARKERS`: lower-case
+# strings of which each such log holds one, so that a large unrelated file is never parsed.
+_FORMATS = (clpeak_text, clpeak_xml, glmark2_text, glmark2_csv, nvprof, ncu_text, ncu_csv, rma_csv, osu)
 
 
 def read_log(path: Path) -> list[Reading]:
     """Every figure in the file, or a UserError that names the file, the line and the cause."""
     try:
-        read_text(path)
-        raise LogError("unknown format")
+        return _read_figures(read_text(path))
     except LogError as error:
-        raise UserError(f"{path}: {error}") from error
+        place = f"{path}, line {error.line}" if error.line else path
+        raise UserError(f"{place}: {error}") from error
+
+
+def _read_figures(text: str) -> list[Reading]:
+    lowered = text.lower()
+    formats = [each for each in _FORMATS if any(marker in lowered for marker in each.MARKERS)]
+    lines = split_lines(text) if formats else []
+    readings = join_readers(each.read(lines) for each in formats)
+    if not readings:
+        raise why_no_figures(text)
+    return readings

@@ -1,6 +1,8 @@
 """One imported figure."""
 
-from dataclasses import dataclass, fields
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, fields, replace
 
 
 @dataclass(frozen=True)
@@ -52,3 +54,15 @@ class Devices:
     def latest(self) -> Device:
         """An excerpt may lack the line that names its device."""
         return self._latest or self.start("")
+
+
+def join_readers(results: Iterable[Iterable[Reading]]) -> list[Reading]:
+    """One file may hold a tool's text and its CSV; each tool's devices are numbered once, without gaps."""
+    indices: dict[str, dict[tuple[int, int], int]] = defaultdict(dict)
+    joined = []
+    for reader, readings in enumerate(results):
+        for reading in readings:
+            known = indices[reading.tool]
+            index = known.setdefault((reader, reading.device_index), len(known))
+            joined.append(reading if index == reading.device_index else replace(reading, device_index=index))
+    return joined

@@ -1,0 +1,37 @@
+"""Explains a file that holds no figures: often the tool itself failed, and says why."""
+
+from kernelsweep.importers.log import LogError
+
+_NO_OPENCL = (
+    "clpeak found no OpenCL platform: install the device's OpenCL driver, or pocl-opencl-icd for a CPU"
+)
+_CAUSES = {
+    "Could not initialize canvas": (
+        "glmark2 could not initialize its canvas because it found no display: install xvfb and run "
+        "'xvfb-run -a glmark2-es2 --off-screen', or start 'weston --backend=headless' and run "
+        "glmark2-es2-wayland"
+    ),
+    "no platforms found": _NO_OPENCL,
+    "clGetPlatformIDs": _NO_OPENCL,
+    "ERR_NVGPUCTRPERM": (
+        "the profiler may not read the GPU's counters: run it as root, or load the NVIDIA driver with "
+        "NVreg_RestrictProfilingToAdminUsers=0"
+    ),
+    "not supported on devices with compute capability": "nvprof cannot profile this GPU: use Nsight Compute",
+    "No kernels were profiled": "the profiler saw no kernel launch: check that the program runs on its own",
+    "NVPROF is profiling": "this nvprof log has no metric table: profile with '--metrics branch_efficiency'",
+    "==PROF==": "this Nsight Compute log has no metrics: print a saved report with 'ncu --import FILE --csv'",
+}
+_UNKNOWN = (
+    "unknown format, or a log without results; the formats are clpeak text and XML, glmark2 text and CSV, "
+    "nvprof metric tables, Nsight Compute text and CSV, the Ascend RMA CSV, and OSU put and get bandwidth"
+)
+
+
+def why_no_figures(text: str) -> LogError:
+    if not text.strip():
+        return LogError("the file is empty")
+    for message, cause in _CAUSES.items():
+        if (position := text.find(message)) >= 0:
+            return LogError(cause, text.count("\n", 0, position) + 1)
+    return LogError(_UNKNOWN)

@@ -1,0 +1,64 @@
+"""Nsight Compute's `--csv`: a row per metric, or on the raw page a column per metric."""
+
+from collections.abc import Iterator
+
+from kernelsweep.importers.log import Line
+from kernelsweep.importers.ncu_metrics import Metric, kernel_averages, ncu_device
+from kernelsweep.importers.numbers import parse_count
+from kernelsweep.importers.reading import Device, Devices, Reading
+from kernelsweep.importers.tables import Row, Table, find_tables
+
+MARKERS = ("kernel name", "kernel_name", "kernelname")
+
+
+def read(lines: list[Line]) -> Iterator[Reading]:
+    devices = Devices("ncu")
+    metrics: list[Metric] = []
+    for run, table in enumerate(find_tables(lines, "kernel", _is_header)):
+        read_table = _metric_rows if table.has("Metric Name") else _metric_columns
+        metrics.extend(read_table(table, devices, run))
+    return kernel_averages(metrics)
+
+
+def _is_header(table: Table) -> bool:
+    by_row = table.has("Metric Name") and table.has("Metric Value", "Average")
+    return table.has("Kernel Name") and (by_row or any("__" in title for title in table.titles))
+
+
+def _metric_rows(table: Table, devices: Devices, run: int) -> Iterator[Metric]:
+    for row in filter(_is_launch, table.rows):
+        table.require_no_extra_cells(row)
+        # Rows of advice name a rule and no metric.
+        if name := table.cell(row, "Metric Name"):
+            yield Metric(
+                _device(table, row, devices, run),
+                table.cell(row, "Kernel Name"),
+                (run, table.cell(row, "Process ID"), table.cell(row, "ID", "Kernel Name")),
+                name,
+                table.cell(row, "Metric Unit"),
+                table.cell(row, "Metric Value", "Average"),
+                parse_count(table.cell(row, "Invocations")) or 1,
+            )
+
+
+def _metric_columns(table: Table, devices: Devices, run: int) -> Iterator[Metric]:
+    names = [title for title in table.titles if "__" in title]
+    units: dict[str, str] = {}
+    for row in table.rows:
+        if not row.cells[0]:
+            units = dict(zip(table.titles, row.cells, strict=False))
+        elif _is_launch(row):
+            table.require_no_extra_cells(row)
+            device, kernel = _device(table, row, devices, run), table.cell(row, "Kernel Name")
+            for name in names:
+                yield Metric(device, kernel, row.line, name, units.get(name, ""), table.cell(row, name))
+
+
+def _is_launch(row: Row) -> bool:
+    """A row that was cut short still starts with its ID, unlike a line that the program printed."""
+    return len(row.cells) > 3 or row.cells[0].isdigit()
+
+
+def _device(table: Table, row: Row, devices: Devices, run: int) -> Device:
+    process = (run, table.cell(row, "Process ID"))
+    return ncu_device(devices, table.cell(row, "Device"), table.cell(row, "CC"), process)

@@ -1,0 +1,81 @@
+"""Nsight Compute's console output: the details page, the raw page and the summary per kernel."""
+
+import re
+from collections.abc import Iterator
+
+from kernelsweep.importers.log import Line, squeeze
+from kernelsweep.importers.ncu_metrics import Metric, kernel_averages, ncu_device
+from kernelsweep.importers.numbers import is_number, parse_count
+from kernelsweep.importers.reading import Devices, Reading
+
+MARKERS = ("section:", "metric unit", ", context ")
+
+_PROCESS = re.compile(r"\[\d+\] [^@]+@\S+")
+_LAUNCH = re.compile(r", (?:Context \d+, Stream \d+|Invocations (\d+))")
+# What follows the kernel's name: the launch's shape, or in older versions its date.
+_AFTER_NAME = re.compile(
+    r" \(\d+, \d+, \d+\)x\(|, \d{4}-\w+-\d+ |, (?:Block Size|Context|Device|Invocations) \d"
+)
+_DEVICE = re.compile(r"(?:^|, )Device (\d+), CC ([\d.]+)")
+_HEADER = re.compile(r"Metric Name Metric Unit (?:Metric Value|(Minimum Maximum Average))")
+_RULE = re.compile(r"-{3}[- ]*")
+_ADVICE = re.compile(r"(?:OPT|INF|WRN|ERR)\b")
+_UNIT = re.compile(
+    r"%|(?:[numKMGT]?(?:second|byte|hz)|[num]?s|cycle|inst|warp|block|thread|register|sector|request|branches)"
+    r"(?:/\w+)?"
+)
+
+
+def read(lines: list[Line]) -> Iterator[Reading]:
+    return kernel_averages(list(_metrics(lines)))
+
+
+def _metrics(lines: list[Line]) -> Iterator[Metric]:
+    devices = Devices("ncu")
+    process = launch = rows = 0
+    invocations = value_columns = 1
+    kernel = number = capability = ""
+    in_table = False
+    for line in lines:
+        text = squeeze(line.text)
+        if gpu := _DEVICE.search(text):
+            number, capability = gpu.groups()
+        if _PROCESS.fullmatch(text):
+            process, in_table = line.number, False
+        elif found := _LAUNCH.search(text):
+            kernel = _AFTER_NAME.split(text, maxsplit=1)[0]
+            launch, rows, in_table = line.number, 0, False
+            invocations, value_columns = parse_count(found[1] or "1") or 1, 3 if found[1] else 1
+        elif header := _HEADER.fullmatch(text):
+            in_table, rows, value_columns = True, 0, 3 if header[1] else 1
+        elif text.startswith("Section: "):
+            in_table, rows = bool(launch), 0
+        elif _RULE.fullmatch(text):
+            # Rules stand above and below the rows, and old versions print no header between them.
+            in_table = not rows and (in_table or bool(launch))
+        elif line.is_fence or _ADVICE.match(text):
+            in_table, rows = False, rows or 1
+        elif in_table and not text.startswith("==") and (row := _split_row(line.text, value_columns)):
+            rows += 1
+            device = ncu_device(devices, number, capability, process)
+            yield Metric(device, kernel, launch, *row, invocations)
+
+
+def _split_row(text: str, value_columns: int) -> tuple[str, str, str] | None:
+    """The name, the unit and the last value. Names hold spaces, and the unit may be absent."""
+    head, *values = text.replace("(!) ", "(!)").strip().rsplit(maxsplit=value_columns)
+    if not values:
+        return None
+    words = head.split()
+    columns = re.split(r"\s{2,}|\t", head)
+    if len(values) < value_columns:
+        return None if "__" not in head else (head, "", "")
+    if "__" in words[0]:
+        return words[0], " ".join(words[1:]), values[-1]
+    if ":" in head and not is_number(values[-1]):
+        return None  # A message from the driver or the program.
+    if len(columns) > 1:
+        return squeeze(" ".join(columns[:-1])), columns[-1], values[-1]
+    if len(words) > 1 and (_UNIT.fullmatch(words[-1]) or words == ["#", "SMs", "SM"]):
+        return " ".join(words[:-1]), words[-1], values[-1]
+    return head, "", values[-1]

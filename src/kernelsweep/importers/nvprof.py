@@ -1,0 +1,99 @@
+"""nvprof's metric and event tables, as text or CSV."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from kernelsweep.importers.log import Line, squeezed
+from kernelsweep.importers.numbers import NumberStyle, is_number, parse_count
+from kernelsweep.importers.reading import Device, Devices, Reading
+from kernelsweep.importers.tables import Table, find_tables
+
+MARKERS = ("invocations",)
+
+_HEADER = re.compile(r"Invocations (?:Metric Name Metric Description|(Event) Name) Min Max Avg( Total)?")
+_PROCESS = re.compile(r"==(\d+)== ")
+_DEVICE = re.compile(r'Device ["\u201c](.*)["\u201d]')
+_KERNEL = re.compile(r"Kernel: ?(.*)")
+_ROW = re.compile(r"\d[\d,.]* ([a-z]\w*) (.*)")
+_LEVEL = re.compile(r"\b(?:Idle|Low|Mid|High|Max) \((\d+)\)")
+_QUANTITY = re.compile(r"(.*\d) ?(%|[KMGT]?B/s|level)")
+_STAND_IN = re.compile(r"<\w+>|-?(?:inf|nan).*|n/a", re.IGNORECASE)
+
+
+class _Figure(NamedTuple):
+    device: Device
+    metric: str
+    kernel: str
+    number: str
+    unit: str
+    line: int
+
+
+def read(lines: list[Line]) -> Iterator[Reading]:
+    devices = Devices("nvprof")
+    tables = list(find_tables(lines, "invocations", _is_header))
+    figures = [*_from_text(squeezed(lines), devices), *_from_csv(tables, devices)]
+    semicolons = any(table.delimiter == ";" for table in tables)
+    style = NumberStyle((figure.number for figure in figures), semicolons=semicolons)
+    for figure in figures:
+        value = style.parse(figure.number, figure.line)
+        yield figure.device.reading(figure.metric, figure.kernel, value, figure.unit)
+
+
+def _from_text(lines: list[Line], devices: Devices) -> Iterator[_Figure]:
+    statistics = 0
+    process: object = None
+    kernel = ""
+    for line in lines:
+        if header := _HEADER.fullmatch(line.text):
+            statistics, kernel = 4 if header[2] else 3, ""
+            process = process if isinstance(process, str) else line.number
+        elif found := _PROCESS.match(line.text):
+            # Only a "... result:" line starts another table; a warning may stand inside one.
+            if line.text.endswith("result:"):
+                statistics, process = 0, found[1]
+        elif line.is_fence:
+            statistics, process = 0, None
+        elif not statistics:
+            continue
+        elif found := _DEVICE.fullmatch(line.text):
+            _device(devices, found[1], process)
+        elif found := _KERNEL.fullmatch(line.text):
+            kernel = found[1]
+        elif found := _ROW.fullmatch(line.text):
+            words = _LEVEL.sub(r"\1level", found[2]).replace(" %", "%").split()[-statistics:]
+            complete = len(words) == statistics and all(map(_is_statistic, words))
+            if complete or "_" in found[1]:
+                number, unit = _split_unit(words[2]) if complete else ("", "")
+                yield _Figure(devices.latest(), found[1], kernel, number, unit, line.number)
+
+
+def _is_header(table: Table) -> bool:
+    return table.has("Kernel") and table.has("Avg") and table.has("Metric Name", "Event Name")
+
+
+def _from_csv(tables: list[Table], devices: Devices) -> Iterator[_Figure]:
+    for run, table in enumerate(tables):
+        for row in table.rows:
+            if not any(parse_count(cell) for cell in row.cells):
+                continue  # Every row counts its invocations; this line is the program's own output.
+            table.require_no_extra_cells(row)
+            device = _device(devices, table.cell(row, "Device"), run=("csv", run))
+            number, unit = _split_unit(_LEVEL.sub(r"\1level", table.cell(row, "Avg")))
+            metric = table.cell(row, "Metric Name", "Event Name")
+            yield _Figure(device, metric, table.cell(row, "Kernel"), number, unit, row.line)
+
+
+def _device(devices: Devices, label: str, run: object) -> Device:
+    """nvprof ends the name with the GPU's number, which is what tells twins apart."""
+    return devices.named(re.sub(r" \(\d+\)$", "", label), run=(run, label))
+
+
+def _split_unit(text: str) -> tuple[str, str]:
+    quantity = _QUANTITY.fullmatch(text)
+    return (quantity[1], quantity[2]) if quantity else (text, "")
+
+
+def _is_statistic(word: str) -> bool:
+    return is_number(_split_unit(word)[0].removeprefix("-")) or bool(_STAND_IN.fullmatch(word))

@@ -1,0 +1,97 @@
+"""Finds CSV tables among other lines, whichever delimiter a spreadsheet has given them."""
+
+import csv
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from kernelsweep.importers.log import Line, LogError, snake_case, squeeze
+
+DELIMITERS = ",;\t|"
+
+
+def split_cells(line: Line, delimiter: str) -> list[str]:
+    text = line.text.strip("|") if delimiter == "|" else line.text
+    try:
+        cells = next(csv.reader([text], delimiter=delimiter, skipinitialspace=True), [])
+        # A spreadsheet that expects another delimiter saves the whole row as one quoted cell.
+        if len(cells) == 1 and delimiter in cells[0]:
+            cells = next(csv.reader(cells, delimiter=delimiter, skipinitialspace=True))
+    except csv.Error as error:
+        raise LogError(f"not a CSV row: {error}", line.number) from error
+    return [squeeze(cell) for cell in cells]
+
+
+def without_padding(cells: list[str]) -> list[str]:
+    """Spreadsheets fill short rows with empty cells."""
+    return cells[: max((index + 1 for index, cell in enumerate(cells) if cell), default=0)]
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    cells: list[str]
+
+
+@dataclass
+class Table:
+    titles: list[str]
+    delimiter: str
+    rows: list[Row] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self._positions = {_column_key(title): index for index, title in enumerate(self.titles)}
+
+    def position(self, *titles: str) -> int | None:
+        """Where the first of these columns that exists is."""
+        keys = map(_column_key, titles)
+        return next((self._positions[key] for key in keys if key in self._positions), None)
+
+    def has(self, *titles: str) -> bool:
+        return self.position(*titles) is not None
+
+    def cell(self, row: Row, *titles: str) -> str:
+        """The row's cell in the first of these columns that exists; empty if none does."""
+        position = self.position(*titles)
+        if position is None:
+            return ""
+        if position >= len(row.cells):
+            raise LogError(
+                f"the row ends before the column '{self.titles[position]}'; complete or remove it", row.line
+            )
+        return row.cells[position]
+
+    def require_no_extra_cells(self, row: Row) -> None:
+        if len(without_padding(row.cells)) > len(self.titles):
+            raise LogError(
+                "the row has more cells than the header; put quotes around cells that hold "
+                f"{self.delimiter!r}",
+                row.line,
+            )
+
+
+@lru_cache(maxsize=4096)
+def _column_key(title: str) -> str:
+    return snake_case(title).replace("_", "")
+
+
+def find_tables(lines: list[Line], hint: str, is_header: Callable[[Table], bool]) -> Iterator[Table]:
+    """Each header that holds the word `hint`, with the lines of several cells that follow it."""
+    table = None
+    for line in lines:
+        started = _table_headed_by(line, is_header) if hint in line.text.lower() else None
+        if started or line.is_fence:
+            if table:
+                yield table
+            table = started
+        elif table and not line.text.startswith(("#", "==")):
+            cells = split_cells(line, table.delimiter)
+            if len(cells) > 1 and any(cell.strip("-:") for cell in cells):
+                table.rows.append(Row(line.number, cells))
+    if table:
+        yield table
+
+
+def _table_headed_by(line: Line, is_header: Callable[[Table], bool]) -> Table | None:
+    tables = (Table(without_padding(split_cells(line, each)), each) for each in DELIMITERS)
+    return next(filter(is_header, tables), None)
