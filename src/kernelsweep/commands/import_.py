@@ -2,6 +2,7 @@
 
 import argparse
 import csv
+import io
 import sys
 from decimal import Decimal
 from pathlib import Path
@@ -17,6 +18,8 @@ def run(options: argparse.Namespace) -> int:
     from kernelsweep.importers import COLUMNS, read_log
 
     readings = read_log(options.file)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # The locale's encoding may lack a device name's letters.
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(COLUMNS)
     writer.writerows([_cell(getattr(reading, column)) for column in COLUMNS] for reading in readings)

@@ -1,5 +1,6 @@
 """Reads the logs of other benchmarks and profilers into one table. See docs/importing.md."""
 
+import re
 from pathlib import Path
 
 from kernelsweep.errors import UserError
@@ -20,8 +21,9 @@ from kernelsweep.importers.reading import COLUMNS, Reading, join_readers
 
 __all__ = ["COLUMNS", "Reading", "read_log"]
 
-# A format has `read(lines)`, which passes over other tools' lines, and `MARKERS`: lower-case
-# strings of which each such log holds one, so that a large unrelated file is never parsed.
+# A format has `read(lines)`, which passes over other tools' lines, and `SIGNATURES`: patterns of
+# which each such log, in lower case, holds one. They spare a large unrelated file the parsing, and are
+# quick to search because each starts with a literal.
 _FORMATS = (clpeak_text, clpeak_xml, glmark2_text, glmark2_csv, nvprof, ncu_text, ncu_csv, rma_csv, osu)
 
 
@@ -36,7 +38,7 @@ def read_log(path: Path) -> list[Reading]:
 
 def _read_figures(text: str) -> list[Reading]:
     lowered = text.lower()
-    formats = [each for each in _FORMATS if any(marker in lowered for marker in each.MARKERS)]
+    formats = [each for each in _FORMATS if any(re.search(pattern, lowered) for pattern in each.SIGNATURES)]
     lines = split_lines(text) if formats else []
     readings = join_readers(each.read(lines) for each in formats)
     if not readings:

@@ -10,7 +10,7 @@ from kernelsweep.importers.numbers import NumberStyle, is_number
 from kernelsweep.importers.reading import Device, Devices, Reading
 
 _UNITS = ("gbps", "gflops", "tflops", "giops", "gops", "tops", "gtexels", "us", "ns", "ms")
-MARKERS = ("kernel launch latency", *(f"({unit})" for unit in _UNITS))
+SIGNATURES = ("kernel launch latency", r"\((?:gbps|[gt]flops|gi?ops|tops|gtexels)\)", r"\(ns\)\s")
 
 _BACKEND = re.compile(r"Backend: (\w+)|=== (\w+) backend ===")
 _DEVICE = re.compile(r"(?:(?:CUDA|Vulkan|Metal|ROCm|oneAPI) )?Device(?: \d+)? ?: ?(.*)")
@@ -20,6 +20,11 @@ _TRANSFERS = "|".join(map(re.escape, TRANSFER_CASES.values()))
 _VECTOR_METRIC = re.compile(rf"((?:float|half|double|int|char|short)\d*|{_TRANSFERS}) ?: ?(.*)")
 # The space before the colon tells clpeak's own lines from a driver's "warning: ...".
 _ANY_METRIC = re.compile(r"(\w[\w ()/+.>,=-]{0,47}) :(?: |$)(.*)")
+# Under a label that is not known, only clpeak's own forms of value count: /proc/cpuinfo has labels too.
+_CLPEAK_VALUE = re.compile(
+    r"-?[\d.,']+[.,]\d\d(?!\S)|-?(?:inf|nan)\b|1\.#|\[\w+\]|.*(?:fail|support|skip|not measurable)|$", re.I
+)
+_PROMPT = re.compile(r"(?:\S+ )?\[?[\w.-]+@[\w.-]+[: ][^$#]*[$#]|\$ |(?:PS )?[A-Z]:\S*>")
 _WHOLE_TEST_SKIPPED = re.compile(r"\[(?:unsupported|skipped|error)\]")
 # A figure may be followed by its change from a baseline, or by a user's remark.
 _LEADING_FIGURE = re.compile(r"[\d.,']+[.,]\d\d(?= \D)")
@@ -54,7 +59,9 @@ def _sections(lines: list[Line]) -> list[_Section]:
             backend, section = found[1] or found[2], None
         elif found := _DEVICE.fullmatch(line.text):
             name, section = device_name(found[1], backend), None
-        elif line.is_fence or line.text.startswith("Platform"):
+        elif line.is_fence or _PROMPT.match(line.text):
+            backend, section = "", None
+        elif line.text.startswith("Platform"):
             section = None
         elif found := _LATENCY.fullmatch(line.text) or _HEADING.fullmatch(line.text):
             # Other programs print "Device:" too, so one counts only once a test follows it.
@@ -84,8 +91,11 @@ def _is_clpeak_test(section: _Section) -> bool:
 def _add_line(section: _Section, line: Line) -> None:
     metrics = section.metrics
     vector = _VECTOR_METRIC.fullmatch(line.text)
+    found = vector or _ANY_METRIC.fullmatch(line.text)
+    if found and not vector and not _CLPEAK_VALUE.match(found[2]):
+        return
     # A test with an empty label is complete on one line.
-    if "" not in metrics and (found := vector or _ANY_METRIC.fullmatch(line.text)):
+    if found and "" not in metrics:
         label = found[1].strip()
         if label in metrics and vector:
             raise _missing_heading(line)

@@ -10,7 +10,7 @@ from kernelsweep.importers.log import Line, LogError, squeeze
 from kernelsweep.importers.numbers import NumberStyle
 from kernelsweep.importers.reading import Device, Devices, Reading
 
-MARKERS = ("<clpeak",)
+SIGNATURES = ("<clpeak",)
 
 _ROOT = re.compile(r"<clpeak(?![\w-])")
 

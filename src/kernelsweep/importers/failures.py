@@ -20,6 +20,7 @@ _CAUSES = {
     "not supported on devices with compute capability": "nvprof cannot profile this GPU: use Nsight Compute",
     "No kernels were profiled": "the profiler saw no kernel launch: check that the program runs on its own",
     "NVPROF is profiling": "this nvprof log has no metric table: profile with '--metrics branch_efficiency'",
+    "CoreMaxTime/us,": "this RMA header has no rows below it, or lacks DataSize/B or Bandwidth/GB/s",
     "==PROF==": "this Nsight Compute log has no metrics: print a saved report with 'ncu --import FILE --csv'",
 }
 _UNKNOWN = (

@@ -3,15 +3,15 @@
 import re
 from collections.abc import Iterator
 
-from kernelsweep.importers.glmark2_scenes import NO_FIGURES, scene_readings
+from kernelsweep.importers.glmark2_scenes import BUILT_IN_SCENES, NO_FIGURES, scene_readings
 from kernelsweep.importers.log import Line, LogError
 from kernelsweep.importers.numbers import parse_count, parse_decimal
 from kernelsweep.importers.reading import Devices, Reading
 from kernelsweep.importers.tables import DELIMITERS, split_cells, without_padding
 
-MARKERS = ("glmark2", "success", "unsupported", "failure")
+_SCENE = re.compile(rf"\[(?:{BUILT_IN_SCENES})\] ")
+SIGNATURES = ("glmark2", _SCENE.pattern)
 
-_SCENE = re.compile(r"\[\w+\] ")
 _EXECUTABLE = re.compile(r"glmark2[\w.-]*")
 _STATUSES = ("success", "unsupported", "failure", "unknown")
 _CPU = ("frame_time", "user_time", "system_time", "cpu_busy")
@@ -32,20 +32,21 @@ def read(lines: list[Line]) -> Iterator[Reading]:
     devices = Devices("glmark2")
     command = None
     for line in lines:
-        if "[" not in line.text and "glmark2" not in line.text:
+        if command is None and "[" not in line.text and "glmark2" not in line.text:
             continue
         rows = [_cells(line, delimiter) for delimiter in DELIMITERS]
         if run := next((row for row in rows if len(row) > 4 and _EXECUTABLE.fullmatch(row[1])), None):
             command = run[0]
             devices.start(run[4])
             continue
-        rows = [row for row in rows if row and _SCENE.match(row[0])]
-        if row := next((row for row in rows if row[-1].lower() in _STATUSES), None):
+        named = [row for row in rows if row and _SCENE.match(row[0])]
+        candidates = named if command is None else rows
+        if row := next((row for row in candidates if len(row) > 1 and row[-1].lower() in _STATUSES), None):
             figures = _figures(row[1:-1], command, line) if row[-1].lower() == "success" else NO_FIGURES
             yield from scene_readings(devices.latest(), row[0], figures)
-        elif rows and command is not None and not re.search(r":( |$)", line.text):
+        elif named and command is not None and not re.search(r":( |$)", line.text):
             # The run was killed before it finished this row.
-            yield from scene_readings(devices.latest(), min((row[0] for row in rows), key=len), NO_FIGURES)
+            yield from scene_readings(devices.latest(), min((row[0] for row in named), key=len), NO_FIGURES)
 
 
 def _cells(line: Line, delimiter: str) -> list[str]:

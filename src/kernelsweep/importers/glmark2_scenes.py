@@ -5,6 +5,10 @@ from collections.abc import Iterator
 from kernelsweep.importers.numbers import parse_count, parse_decimal
 from kernelsweep.importers.reading import Device, Reading
 
+BUILT_IN_SCENES = (
+    "buffer|build|bump|clear|conditionals|desktop|effect2d|function|ideas|jellyfish|loop|pulsar|refract|"
+    "shading|shadow|terrain|texture"
+)
 NO_FIGURES = {"fps": "", "frame_time": ""}
 
 

@@ -4,22 +4,18 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from kernelsweep.importers.glmark2_scenes import NO_FIGURES, scene_readings
+from kernelsweep.importers.glmark2_scenes import BUILT_IN_SCENES, NO_FIGURES, scene_readings
 from kernelsweep.importers.log import Line, LogError, squeezed
 from kernelsweep.importers.numbers import parse_count
 from kernelsweep.importers.reading import Devices, Reading
 from kernelsweep.text import plural
 
-MARKERS = ("fps:", "frametime:", "gl_renderer", "glmark2 score")
+SIGNATURES = ("glmark2", "fps:", "frametime:")
 
 _FULL_RUN_SCENES = 33
-_BUILT_IN = (
-    "buffer|build|bump|clear|conditionals|desktop|effect2d|function|ideas|jellyfish|loop|pulsar|refract|"
-    "shading|shadow|terrain|texture"
-)
 # Markdown hides "<default>" as an HTML tag. Option values hold commas and semicolons, but no colon.
-_SCENE = re.compile(r'(?<!")\[(\w{1,32})\] ?((?:[a-z][\w-]*=[^:"]*:)+|<default>:|:)')
-_TITLED_SCENE = re.compile(rf"\[({_BUILT_IN})\] ([^:]*:)")
+# An option with no colon after it belongs to a CSV row.
+_SCENE = re.compile(r'(?<!")\[(\w{1,32})\] ?((?:[a-z][\w-]*=[^:"]{0,999}:)++(?![\w-]+=)|<default>:|:)')
 _RENDERER = re.compile(r"GL_RENDERER ?: ?(.*)")
 _SCORE = re.compile(r"glmark2 Score ?: ?(.*)")
 _VALUE = r" ?((?:\d{1,3}(?: \d{3})+(?:[.,]\d+)?(?!\S))|[^ %]*)"
@@ -102,9 +98,9 @@ def _split_at_scenes(lines: list[Line]) -> Iterator[_Scene | Line]:
 def _match_scene(text: str) -> re.Match[str] | None:
     found = _SCENE.search(text)
     # Drivers tag their messages in brackets too, so a scene of a fork must show its result to count.
-    if found and (re.fullmatch(_BUILT_IN, found[1]) or text.startswith(" FPS:", found.end())):
+    if found and (re.fullmatch(BUILT_IN_SCENES, found[1]) or text.startswith(" FPS:", found.end())):
         return found
-    return _TITLED_SCENE.match(text)
+    return None
 
 
 def _missing_scene(line: Line) -> LogError:

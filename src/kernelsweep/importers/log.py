@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 MAX_BYTES = 64 * 2**20
+_SNIFFED_BYTES = 2**16
 
+_BINARY = re.compile(r"[\x01-\x06\x0e-\x1a\x1c-\x1f]")
 _TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-9A-Z])")
-_INVISIBLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\u200b-\u200f\ufeff]")
+_INVISIBLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\u200b\u200e\u200f\ufeff]")
 _LINE_END = re.compile(r"\r\r?\n|\r|\n")
 # Block quotes, bullets, the time stamps of CI logs, and the rank tags of mpirun.
 _MARGIN = re.compile(r"(?:> *|[-*] +|\d{4}-\d\d-\d\dT[\d:.]+Z *|\[\d+,\d+\]<std(?:out|err)>: *)*")
@@ -43,7 +45,11 @@ def read_text(path: Path) -> str:
         raise LogError(f"cannot be read: {error.strerror}") from error
     if data is None or len(data) > MAX_BYTES:
         raise LogError(f"larger than the limit of {MAX_BYTES >> 20} MiB; cut it down to the tool's results")
-    text = data.decode(json.detect_encoding(data), errors="replace")
+    encoding = json.detect_encoding(data)
+    start = data[:_SNIFFED_BYTES].decode(encoding, errors="replace")
+    if len(_BINARY.findall(start)) > _SNIFFED_BYTES // 20:
+        raise LogError("unknown format: this is not text; unpack or export it first")
+    text = data.decode(encoding, errors="replace")
     return _TERMINAL_CODE.sub("", text).replace("\xa0", " ").replace("\u202f", " ")
 
 
@@ -74,4 +80,4 @@ def squeezed(lines: list[Line]) -> list[Line]:
 
 
 def snake_case(text: str) -> str:
-    return "_".join(re.findall(r"[a-z0-9]+", text.lower()))
+    return "_".join(re.findall(r"[^\W_]+", text.lower()))

@@ -2,30 +2,33 @@
 
 from collections.abc import Iterator
 
-from kernelsweep.importers.log import Line
+from kernelsweep.importers.log import Line, LogError
 from kernelsweep.importers.ncu_metrics import Metric, kernel_averages, ncu_device
 from kernelsweep.importers.numbers import parse_count
 from kernelsweep.importers.reading import Device, Devices, Reading
 from kernelsweep.importers.tables import Row, Table, find_tables
 
-MARKERS = ("kernel name", "kernel_name", "kernelname")
+SIGNATURES = ("kernel.?name",)
 
 
 def read(lines: list[Line]) -> Iterator[Reading]:
     devices = Devices("ncu")
     metrics: list[Metric] = []
-    for run, table in enumerate(find_tables(lines, "kernel", _is_header)):
+    for run, table in enumerate(find_tables(lines, SIGNATURES[0], _is_header)):
         read_table = _metric_rows if table.has("Metric Name") else _metric_columns
         metrics.extend(read_table(table, devices, run))
     return kernel_averages(metrics)
 
 
 def _is_header(table: Table) -> bool:
-    by_row = table.has("Metric Name") and table.has("Metric Value", "Average")
-    return table.has("Kernel Name") and (by_row or any("__" in title for title in table.titles))
+    return table.has("Kernel Name") and (
+        table.has("Metric Name") or any("__" in title for title in table.titles)
+    )
 
 
 def _metric_rows(table: Table, devices: Devices, run: int) -> Iterator[Metric]:
+    if not table.has("Metric Value", "Average"):
+        raise LogError("the header has no column 'Metric Value'; export the report again", table.line)
     for row in filter(_is_launch, table.rows):
         table.require_no_extra_cells(row)
         # Rows of advice name a rule and no metric.

@@ -7,12 +7,18 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from kernelsweep.importers.log import snake_case
-from kernelsweep.importers.numbers import parse_grouped
+from kernelsweep.importers.numbers import parse_count, parse_decimal, parse_grouped
 from kernelsweep.importers.reading import Device, Devices, Reading
 
 _EFFICIENCY = "branch_efficiency"
 _ALIASES = {"smsp__sass_average_branch_targets_threads_uniform.pct": _EFFICIENCY}
-_BRANCH_COUNTS = ("smsp__sass_branch_targets.sum", "branch_instructions")
+# Where any of these is zero, no branch diverged.
+_BRANCH_COUNTS = (
+    "smsp__sass_branch_targets.sum",
+    "smsp__sass_branch_targets_threads_divergent.sum",
+    "branch_instructions",
+    "avg_divergent_branches",
+)
 _SCALES = {"n": 1e-9, "u": 1e-6, "m": 1e-3, "": 1.0, "K": 1e3, "M": 1e6, "G": 1e9, "T": 1e12}
 _SCALED_UNIT = re.compile(r"([numKMGT]?)(second|s|byte|hz)")
 
@@ -33,21 +39,20 @@ class Metric(NamedTuple):
 
 def ncu_device(devices: Devices, number: str, capability: str, process: object) -> Device:
     """Nsight Compute prints the GPU's number and compute capability; old versions print neither."""
-    name = f"GPU {number}" if number.isdigit() else number
-    if capability:
-        # A spreadsheet turns 9.0 into 9, and 8.6 into 8,6.
-        major, _, minor = capability.replace(",", ".").partition(".")
-        name = f"{name} (CC {major}.{minor or 0})".strip()
+    index, version = parse_count(number), parse_decimal(capability)
+    name = number if index is None else f"GPU {index}"
+    if version:
+        name = f"{name} (CC {version:.1f})".strip()
     return devices.named(name, run=process)
 
 
 def kernel_averages(metrics: list[Metric]) -> Iterator[Reading]:
-    branchless = {m.launch for m in metrics if m.test in _BRANCH_COUNTS and parse_grouped(m.text) == 0}
+    uniform = {m.launch for m in metrics if m.test in _BRANCH_COUNTS and parse_grouped(m.text) == 0}
     groups: dict[object, list[tuple[Metric, float | None]]] = defaultdict(list)
     for metric in metrics:
         value = parse_grouped(metric.text)
-        if value == 0 and metric.test == _EFFICIENCY and metric.launch in branchless:
-            value = 100.0  # No branch diverged: the tool prints 0 for 0 / 0, where nvprof prints 100.
+        if value == 0 and metric.test == _EFFICIENCY and metric.launch in uniform:
+            value = 100.0  # The tool prints 0 for 0 / 0, where nvprof prints 100.
         base_unit, _ = _unscaled(metric.unit)
         groups[metric.device, metric.kernel, metric.test, base_unit, value is None].append((metric, value))
     for group in groups.values():

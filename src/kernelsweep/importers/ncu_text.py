@@ -8,7 +8,7 @@ from kernelsweep.importers.ncu_metrics import Metric, kernel_averages, ncu_devic
 from kernelsweep.importers.numbers import is_number, parse_count
 from kernelsweep.importers.reading import Devices, Reading
 
-MARKERS = ("section:", "metric unit", ", context ")
+SIGNATURES = ("metric unit", r"context \d+, stream \d", r"invocations \d")
 
 _PROCESS = re.compile(r"\[\d+\] [^@]+@\S+")
 _LAUNCH = re.compile(r", (?:Context \d+, Stream \d+|Invocations (\d+))")
@@ -20,6 +20,8 @@ _DEVICE = re.compile(r"(?:^|, )Device (\d+), CC ([\d.]+)")
 _HEADER = re.compile(r"Metric Name Metric Unit (?:Metric Value|(Minimum Maximum Average))")
 _RULE = re.compile(r"-{3}[- ]*")
 _ADVICE = re.compile(r"(?:OPT|INF|WRN|ERR)\b")
+_GAP = re.compile(r"\s{2,}|\t")
+_STAND_IN = re.compile(r"n/a|\binf\b|\bnan\b|^-\d", re.IGNORECASE)
 _UNIT = re.compile(
     r"%|(?:[numKMGT]?(?:second|byte|hz)|[num]?s|cycle|inst|warp|block|thread|register|sector|request|branches)"
     r"(?:/\w+)?"
@@ -67,12 +69,12 @@ def _split_row(text: str, value_columns: int) -> tuple[str, str, str] | None:
     if not values:
         return None
     words = head.split()
-    columns = re.split(r"\s{2,}|\t", head)
+    columns = _GAP.split(head)
     if len(values) < value_columns:
         return None if "__" not in head else (head, "", "")
     if "__" in words[0]:
         return words[0], " ".join(words[1:]), values[-1]
-    if ":" in head and not is_number(values[-1]):
+    if not (is_number(values[-1]) or _STAND_IN.search(values[-1]) or _GAP.search(text.strip())):
         return None  # A message from the driver or the program.
     if len(columns) > 1:
         return squeeze(" ".join(columns[:-1])), columns[-1], values[-1]

@@ -9,9 +9,9 @@ from kernelsweep.importers.numbers import NumberStyle, is_number, parse_count
 from kernelsweep.importers.reading import Device, Devices, Reading
 from kernelsweep.importers.tables import Table, find_tables
 
-MARKERS = ("invocations",)
+SIGNATURES = ("metric.description", "event.name")
 
-_HEADER = re.compile(r"Invocations (?:Metric Name Metric Description|(Event) Name) Min Max Avg( Total)?")
+_HEADER = re.compile(r"Invocations (?:Metric Name Metric Description|Event Name) Min Max Avg( Total)?")
 _PROCESS = re.compile(r"==(\d+)== ")
 _DEVICE = re.compile(r'Device ["\u201c](.*)["\u201d]')
 _KERNEL = re.compile(r"Kernel: ?(.*)")
@@ -43,22 +43,22 @@ def read(lines: list[Line]) -> Iterator[Reading]:
 
 def _from_text(lines: list[Line], devices: Devices) -> Iterator[_Figure]:
     statistics = 0
-    process: object = None
-    kernel = ""
+    run: object = None
+    process = kernel = ""
     for line in lines:
-        if header := _HEADER.fullmatch(line.text):
-            statistics, kernel = 4 if header[2] else 3, ""
-            process = process if isinstance(process, str) else line.number
+        if header := _HEADER.match(line.text):
+            statistics, kernel = 4 if header[1] else 3, ""
+            run = process or line.number  # An excerpt may lack the process ID.
         elif found := _PROCESS.match(line.text):
             # Only a "... result:" line starts another table; a warning may stand inside one.
             if line.text.endswith("result:"):
                 statistics, process = 0, found[1]
         elif line.is_fence:
-            statistics, process = 0, None
+            statistics, process = 0, ""
         elif not statistics:
             continue
         elif found := _DEVICE.fullmatch(line.text):
-            _device(devices, found[1], process)
+            _device(devices, found[1], run)
         elif found := _KERNEL.fullmatch(line.text):
             kernel = found[1]
         elif found := _ROW.fullmatch(line.text):
@@ -79,10 +79,10 @@ def _from_csv(tables: list[Table], devices: Devices) -> Iterator[_Figure]:
             if not any(parse_count(cell) for cell in row.cells):
                 continue  # Every row counts its invocations; this line is the program's own output.
             table.require_no_extra_cells(row)
-            device = _device(devices, table.cell(row, "Device"), run=("csv", run))
-            number, unit = _split_unit(_LEVEL.sub(r"\1level", table.cell(row, "Avg")))
-            metric = table.cell(row, "Metric Name", "Event Name")
-            yield _Figure(device, metric, table.cell(row, "Kernel"), number, unit, row.line)
+            if metric := table.cell(row, "Metric Name", "Event Name"):
+                device = _device(devices, table.cell(row, "Device"), run=("csv", run))
+                number, unit = _split_unit(_LEVEL.sub(r"\1level", table.cell(row, "Avg")))
+                yield _Figure(device, metric, table.cell(row, "Kernel"), number, unit, row.line)
 
 
 def _device(devices: Devices, label: str, run: object) -> Device:

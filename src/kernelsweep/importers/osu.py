@@ -8,7 +8,7 @@ from kernelsweep.importers.log import Line, snake_case, squeezed
 from kernelsweep.importers.numbers import is_number, parse_count, parse_grouped
 from kernelsweep.importers.reading import Devices, Reading
 
-MARKERS = ("osu ",)
+SIGNATURES = ("osu .{1,80} test",)
 
 _TITLE = re.compile(r"(?:# ?)?OSU (.{1,80}?) Test\b.*")
 _HEADER = re.compile(r"(?:# ?)?Size (.{1,400})")

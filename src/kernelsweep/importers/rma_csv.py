@@ -1,5 +1,6 @@
 """The CSV of the Ascend RMA test, as its article describes it and as its code writes it."""
 
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from kernelsweep.importers.reading import Devices, Reading
 from kernelsweep.importers.tables import Row, Table, find_tables, without_padding
 from kernelsweep.text import plural
 
-MARKERS = ("datasize", "data size", "data_size")
+SIGNATURES = ("core.?max.?time",)
 
 _SIZE = "DataSize/B"
 _BLOCKS = ("Blocks", "QPs")
@@ -32,27 +33,21 @@ class _Transfer:
     max_time: float | None
     core_times: list[float | None]
 
-    def shows_ascend_dialect(self) -> bool:
-        if len(self.core_times) > 1:
-            return True
-        if self.blocks > 1 or not self.bandwidth or not self.max_time or self.core_times != [self.max_time]:
-            return False
-        bytes_per_second = self.size / self.max_time * 1e6
-        return abs(self.bandwidth - bytes_per_second / 2**30) < abs(self.bandwidth - bytes_per_second / 1e9)
-
 
 def read(lines: list[Line]) -> Iterator[Reading]:
     devices = Devices("rma")
-    for run, table in enumerate(find_tables(lines, "size", _is_header)):
+    for run, table in enumerate(find_tables(lines, SIGNATURES[0], _is_header)):
         rows = [row for row in table.rows if _is_data(row)]
+        if not rows:
+            continue
         cells = (cell for row in rows for cell in row.cells)
         style = NumberStyle(cells, semicolons=table.delimiter == ";")
         transfers = [_transfer(table, row, style) for row in rows]
         both_units = table.has(_BINARY_BANDWIDTH)
-        ascend = both_units or any(transfer.shows_ascend_dialect() for transfer in transfers)
+        ascend = both_units or _is_ascend_dialect(transfers)
+        unit = "GiB/s" if ascend and not both_units else "GB/s"
         for transfer in transfers:
             device, size = devices.named(transfer.configuration, run), str(transfer.size)
-            unit = "GiB/s" if ascend and not both_units else "GB/s"
             yield device.reading("bandwidth", size, transfer.bandwidth, unit)
             if both_units:
                 yield device.reading("bandwidth_binary", size, transfer.binary_bandwidth, "GiB/s")
@@ -113,3 +108,14 @@ def _core_cells(table: Table, row: Row, blocks: int) -> list[str]:
             row.line,
         )
     return cells
+
+
+def _is_ascend_dialect(transfers: list[_Transfer]) -> bool:
+    if any(len(transfer.core_times) > 1 for transfer in transfers):
+        return True
+    # With one block the dialects look alike, but their bandwidths differ by 7%. The largest is least rounded.
+    best = max(transfers, key=lambda transfer: transfer.bandwidth or 0)
+    if not best.bandwidth or not best.max_time:
+        return False
+    gibibytes_per_second = best.size * best.blocks / best.max_time * 1e6 / 2**30
+    return math.isclose(best.bandwidth, gibibytes_per_second, rel_tol=0.02)

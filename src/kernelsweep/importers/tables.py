@@ -1,6 +1,7 @@
 """Finds CSV tables among other lines, whichever delimiter a spreadsheet has given them."""
 
 import csv
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -8,6 +9,8 @@ from functools import lru_cache
 from kernelsweep.importers.log import Line, LogError, snake_case, squeeze
 
 DELIMITERS = ",;\t|"
+# Chinese and Japanese keyboards type wide forms of the ASCII characters into a spreadsheet.
+_FULL_WIDTH = {0xFEE0 + code: code for code in range(0x21, 0x7F)}
 
 
 def split_cells(line: Line, delimiter: str) -> list[str]:
@@ -19,7 +22,7 @@ def split_cells(line: Line, delimiter: str) -> list[str]:
             cells = next(csv.reader(cells, delimiter=delimiter, skipinitialspace=True))
     except csv.Error as error:
         raise LogError(f"not a CSV row: {error}", line.number) from error
-    return [squeeze(cell) for cell in cells]
+    return [squeeze(cell.translate(_FULL_WIDTH)) for cell in cells]
 
 
 def without_padding(cells: list[str]) -> list[str]:
@@ -35,6 +38,7 @@ class Row:
 
 @dataclass
 class Table:
+    line: int
     titles: list[str]
     delimiter: str
     rows: list[Row] = field(default_factory=list)
@@ -76,10 +80,10 @@ def _column_key(title: str) -> str:
 
 
 def find_tables(lines: list[Line], hint: str, is_header: Callable[[Table], bool]) -> Iterator[Table]:
-    """Each header that holds the word `hint`, with the lines of several cells that follow it."""
+    """Each header that matches `hint` in lower case, with the lines of several cells below it."""
     table = None
     for line in lines:
-        started = _table_headed_by(line, is_header) if hint in line.text.lower() else None
+        started = _table_headed_by(line, is_header) if re.search(hint, line.text.lower()) else None
         if started or line.is_fence:
             if table:
                 yield table
@@ -93,5 +97,5 @@ def find_tables(lines: list[Line], hint: str, is_header: Callable[[Table], bool]
 
 
 def _table_headed_by(line: Line, is_header: Callable[[Table], bool]) -> Table | None:
-    tables = (Table(without_padding(split_cells(line, each)), each) for each in DELIMITERS)
+    tables = (Table(line.number, without_padding(split_cells(line, each)), each) for each in DELIMITERS)
     return next(filter(is_header, tables), None)

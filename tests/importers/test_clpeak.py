@@ -1,0 +1,90 @@
+import pytest
+from importers.logs import CLPEAK_1, CLPEAK_1_XML, CLPEAK_2, CLPEAK_2_XML
+
+from kernelsweep.errors import UserError
+
+
+def test_version_1(figures):
+    assert figures(CLPEAK_1) == [
+        ("global_bandwidth", "float", 10.5, "GB/s"),
+        ("global_bandwidth", "float4", 1234.25, "GB/s"),
+        ("compute_int24", "int", 7.0, "GIOPS"),
+        ("transfer_bandwidth", "enqueueWriteBuffer non-blocking", 3.25, "GB/s"),
+        ("transfer_bandwidth", "memcpy from mapped ptr", 4.75, "GB/s"),
+        ("launch_latency", "", 96.12, "us"),
+    ]
+
+
+def test_version_2(read):
+    assert [(row.device, row.test, row.case, row.value, row.unit) for row in read(CLPEAK_2)] == [
+        ("Card Y (CUDA)", "compute_int", "int", 900.5, "GIOPS"),
+        ("Card Y (CUDA)", "compute_bf16", "bf16", None, "GFLOPS"),
+        ("Card Y (CUDA)", "launch_latency", "roundtrip", 6.25, "us"),
+        ("Chip Z (CPU)", "compute_sp", "float MT avx2_fma", 640.0, "GFLOPS"),
+        ("Chip Z (CPU)", "memory_latency", "L1", 1.25, "ns"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("xml", "text"), [(CLPEAK_1_XML, CLPEAK_1), (CLPEAK_2_XML, CLPEAK_2)], ids=["1", "2"]
+)
+def test_xml_gives_the_same_rows_as_text(read, xml, text):
+    assert read(xml) == read(text)
+
+
+def test_devices_of_one_name_without_a_platform_line(read):
+    rows = read(CLPEAK_1.replace("Platform: Example", "") * 2)
+    assert [(row.device_index, row.device) for row in rows] == [(0, "Board X1")] * 6 + [(1, "Board X1")] * 6
+
+
+@pytest.mark.parametrize("text", ["inf", "-nan", "1.#J", "-3.20", "0.00", "clFinish (-5)", "", "1e999"])
+@pytest.mark.parametrize(("figure", "position"), [("10.50", 0), ("96.12", 5)])
+def test_unusable_value_keeps_its_row(read, text, figure, position):
+    rows = read(CLPEAK_1.replace(figure, text))
+    assert [row.status for row in rows] == ["invalid" if index == position else "ok" for index in range(6)]
+    assert rows[position].value is None
+
+
+@pytest.mark.parametrize("figure", ["10.50", "96.12"])
+def test_driver_message_between_label_and_value(read, figure):
+    noisy = CLPEAK_1.replace(figure, f"1 warning generated.\nwarning: slow path\n{figure}")
+    assert read(noisy) == read(CLPEAK_1)
+
+
+@pytest.mark.parametrize("after", ["cpu MHz : 2445.406\nprocessor : 0", "me@box:~$ sensors\ntemp : 9000.00"])
+def test_other_output_does_not_join_the_last_test(read, after):
+    log = CLPEAK_1.split("No half")[0]
+    assert read(log + after) == read(log)
+
+
+def test_wholly_unsupported_test(figures):
+    log = "Device 0: A\nHalf-precision compute (GFLOPS)\n  [unsupported] no fp16\n"
+    assert figures(log) == [("compute_hp", "", None, "GFLOPS")]
+
+
+@pytest.mark.parametrize(
+    ("log", "line"),
+    [
+        (CLPEAK_1.replace("Global memory bandwidth (GBPS)", ""), 9),
+        (CLPEAK_1.replace("No half precision support! Skipped", "float : 99.00"), 12),
+    ],
+    ids=["first", "later"],
+)
+def test_figure_without_its_heading_is_refused(read, log, line):
+    with pytest.raises(UserError, match=f"line {line}: .*belongs to no test"):
+        read(log)
+
+
+def test_xml_of_a_crashed_run_never_gives_half_a_number(read):
+    assert [row.value for row in read(CLPEAK_1_XML.split("34.25")[0])] == [10.5, None]
+
+
+def test_broken_xml_names_its_line(read):
+    with pytest.raises(UserError, match="line 7: broken XML: mismatched tag"):
+        read(CLPEAK_1_XML.replace("</float4>", "</float8>"))
+
+
+def test_xml_entities_are_not_expanded(read):
+    log = '<!DOCTYPE clpeak [<!ENTITY v "5">]>\n' + CLPEAK_2_XML.replace("1.2500", "&v;")
+    with pytest.raises(UserError, match="undefined entity"):
+        read(log)
