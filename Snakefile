@@ -1,0 +1,27 @@
+import sys
+
+from kernelsweep.execution.sweep import Sweep
+
+PYTHON = sys.executable
+sweep = Sweep(config, dry_run=workflow.output_settings.dryrun, remote=not workflow.is_main_process)
+
+
+rule all:
+    """Measure what is missing, then write results/<run>/."""
+    input:
+        sweep.shards,
+    default_target: True
+    localrule: True
+    shell:
+        "{PYTHON:q} -m kernelsweep.execution.publish"
+
+
+include: "workflow/rules/measure.smk"
+
+
+onstart:
+    sweep.start()
+
+
+onsuccess:
+    sweep.finish()

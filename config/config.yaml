@@ -1,0 +1,29 @@
+# The keys that all sweeps share; docs/config.md explains each. A sweep's file overrides them.
+defaults:
+  - _self_
+  - rma: default
+  - divergence: default
+  - unroll: default
+  - device: default
+  - render: default
+  - sweep@_global_: default
+
+studies: [all]
+algorithms: [all]
+backends: [all]
+timing: [external, kernel]
+widths: [32, 64]
+cores: [1, all]
+
+preset: default   # which of each spec's SIZES to use
+sizes: {}         # such as `saxpy: [1e6, 2^24]`
+cases: {}
+spot_checks: {}
+search: none
+repeats: 1
+imports: []
+
+sampling: {min_samples: 10, max_samples: 500, budget_s: 0.5, precision_pct: 1.0}
+timeout_s: 300
+cpu_gflop_per_core: 100
+energy: true

@@ -1,0 +1,10 @@
+# A laptop's quarter of an hour: three sizes in float32 on all cores under the kernel timer,
+# and each other axis value once, at the largest size.
+preset: default
+spot_checks:
+  backends: [taichi_vulkan]
+  timing: [external]
+  widths: [64]
+  cores: [1]
+search: large
+sampling: {budget_s: 0.3, precision_pct: 1.5}

@@ -1,0 +1,39 @@
+#include <kernelsweep/simd.h>
+
+enum { STREAMS = 4, CHAINS = 12 };
+
+void run(int64_t size, real a, const real *x, const real *y, real *out) {
+#if FMA
+#pragma omp parallel for schedule(static)
+  for (int64_t i = 0; i < COUNT; i += CHAINS * LANES) {
+    vec v[CHAINS];
+    UNROLLED for (int c = 0; c < CHAINS; c++) v[c] = load(x + i + c * LANES);
+    for (int step = 0; step < STEPS; step++) UNROLLED for (int c = 0; c < CHAINS; c++) v[c] = opaque(a * v[c] + opaque(splat(a)));
+    UNROLLED for (int c = 0; c < CHAINS; c++) store(out + i + c * LANES, v[c]);
+  }
+#else
+  real total = 0;
+#pragma omp parallel reduction(+ : total)
+  {
+    vec sums[STREAMS] = {0};
+#pragma omp for schedule(static) nowait
+    for (int64_t first = 0; first < COUNT / STREAMS; first += LANES) UNROLLED for (int s = 0; s < STREAMS; s++) {
+      const int64_t i = s * (COUNT / STREAMS) + first;
+#if READ
+      sums[s] += load(x + i);
+#elif WRITE
+      stream(out + i, splat(a));
+#elif COPY
+      stream(out + i, load(x + i));
+#else
+      stream(out + i, a * load(x + i) + load(y + i));
+#endif
+    }
+    stream_fence();
+    UNROLLED for (int s = 0; s < STREAMS; s++) total += sum_lanes(sums[s]);
+  }
+#if READ
+  *out = total;
+#endif
+#endif
+}

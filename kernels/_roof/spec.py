@@ -1,0 +1,67 @@
+"""The roofs: four streaming patterns, whose size is the bytes they move, and a chain of multiply-adds."""
+
+from typing import Any
+
+import numpy as np
+
+from kernelsweep.plugin import Arrays, Cost, Expected, Problem, in_chunks, uniform
+
+TITLE = "Roof"
+CASES = ["read", "write", "copy", "triad", "fma"]
+FMA_STEPS = 1 << 15
+_ARRAYS_MOVED = {"read": 1, "write": 1, "copy": 2, "triad": 3}
+# Every kernel here may assume whole blocks of this many elements.
+_BLOCK = 1 << 16
+
+
+def fma_lanes(device: dict[str, Any], cores: int | None) -> int:
+    """Independent chains enough to fill the device several times over."""
+    return cores * 192 * 128 if cores else device.get("multiprocessors", 1) * 2048 * 8 * 2
+
+
+def elements(problem: Problem) -> int:
+    if problem.case == "fma":
+        return problem.params["lanes"]
+    return problem.size // (_ARRAYS_MOVED[problem.case] * problem.itemsize) // _BLOCK * _BLOCK
+
+
+def defines(problem: Problem) -> dict[str, Any]:
+    return {problem.case.upper(): 1, "COUNT": f"{elements(problem)}LL", "STEPS": FMA_STEPS}
+
+
+def inputs(problem: Problem) -> Arrays:
+    def whole_numbers(used: bool, seed: int) -> np.ndarray:
+        """Odd, so that sums are exact and no element can be lost unseen."""
+        values = uniform(elements(problem) if used else 1, -32, 32, problem.dtype, seed=seed)
+        in_chunks(lambda part: np.copyto(values[part], 2 * np.floor(values[part]) + 1), len(values))
+        return values
+
+    x, y = whole_numbers(problem.case != "write", 6), whole_numbers(problem.case == "triad", 7)
+    return {"a": problem.dtype(1 if problem.case == "fma" else 3.25), "x": x, "y": y}
+
+
+def outputs(problem: Problem) -> dict[str, tuple[int, ...]]:
+    return {"out": (1 if problem.case == "read" else elements(problem),)}
+
+
+def reference(problem: Problem, inputs: Arrays) -> dict[str, Expected]:
+    a, x, y = float(inputs["a"]), inputs["x"], inputs["y"]
+    values = {
+        "read": lambda part: sum(in_chunks(lambda chunk: x[chunk].sum(dtype=np.float64), len(x))),
+        "write": a,
+        "copy": x,
+        "triad": lambda part: a * x[part] + y[part],
+        # v = a v + a with a = 1, which the compiler cannot know, counts the steps exactly.
+        "fma": lambda part: x[part] + FMA_STEPS,
+    }
+    return {"out": Expected(values[problem.case], tolerance=0.0)}
+
+
+def cost(problem: Problem) -> Cost:
+    count = elements(problem)
+    if problem.case == "fma":
+        length = 2 * count * problem.itemsize
+        return Cost(flops=2 * FMA_STEPS * count, bytes=length, footprint=length, memory_bound=False)
+    length = _ARRAYS_MOVED[problem.case] * count * problem.itemsize
+    flops = {"read": count, "triad": 2 * count}.get(problem.case, 0)
+    return Cost(flops=flops, bytes=length, footprint=length, memory_bound=True)

@@ -1,0 +1,34 @@
+"""Sum of an array. The size counts elements."""
+
+import numpy as np
+
+from kernelsweep.plugin import Arrays, Cost, Expected, Problem, in_chunks, uniform
+
+TITLE = "Reduce"
+SIZES = {"smoke": [2**20], "default": [2**17, 2**21, 2**25], "paper": [2**n for n in range(12, 29, 2)]}
+
+
+def inputs(problem: Problem) -> Arrays:
+    # Odd whole numbers from -63 to 63. Partial sums wander to about 37 sqrt(n), far below 2^24, so
+    # float32 adds them exactly in any order, and one dropped element changes the sum.
+    x = uniform(problem.size, -32, 32, problem.dtype, seed=3)
+
+    def make_odd(part: slice) -> None:
+        x[part] = 2 * np.floor(x[part]) + 1
+
+    in_chunks(make_odd, problem.size)
+    return {"x": x}
+
+
+def outputs(problem: Problem) -> dict[str, tuple[int, ...]]:
+    return {"total": (1,)}
+
+
+def reference(problem: Problem, inputs: Arrays) -> dict[str, Expected]:
+    sums = in_chunks(lambda part: inputs["x"][part].sum(dtype=np.float64), problem.size)
+    return {"total": Expected(sum(sums), tolerance=0.0)}
+
+
+def cost(problem: Problem) -> Cost:
+    length = problem.size * problem.itemsize
+    return Cost(flops=problem.size, bytes=length, footprint=length, memory_bound=True)

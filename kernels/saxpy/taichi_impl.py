@@ -1,0 +1,78 @@
+import taichi as ti
+
+from kernelsweep.backends.taichi import TaichiSession
+from kernelsweep.plugin import Call, ceil_div, variant
+
+from .spec import depth
+
+
+def _call(run: TaichiSession, kernel: Call) -> Call:
+    arguments = (float(run.inputs["a"]), run.array("x"), run.array("y"))
+    return lambda: kernel(*arguments)
+
+
+@variant("taichi_cpu", "taichi_cuda", "taichi_vulkan")
+def plain(run: TaichiSession) -> Call:
+    steps = depth(run.problem)
+
+    @ti.kernel
+    def saxpy(a: float, x: ti.types.ndarray(), y: ti.types.ndarray()):
+        for i in x:
+            v = x[i]
+            for _ in range(steps):
+                v = a * v + y[i]
+            y[i] = v
+
+    return _call(run, saxpy)
+
+
+@variant("taichi_cpu", name="tuned")
+def counted_loop(run: TaichiSession) -> Call:
+    """A `range` loop with a straight-line body, which LLVM vectorises and interleaves."""
+    n, steps = run.size, depth(run.problem)
+
+    @ti.kernel
+    def saxpy(a: float, x: ti.types.ndarray(), y: ti.types.ndarray()):
+        for i in range(n):
+            v, addend = x[i], y[i]
+            for _ in ti.static(range(steps)):
+                v = a * v + addend
+            y[i] = v
+
+    return _call(run, saxpy)
+
+
+@variant(
+    "taichi_cuda",
+    "taichi_vulkan",
+    name="tuned",
+    search=[
+        {"block": 256, "per_thread": 4},
+        {"block": 128, "per_thread": 8},
+        {"block": 512, "per_thread": 2},
+    ],
+)
+def several_per_thread(run: TaichiSession, block: int, per_thread: int) -> Call:
+    """Each thread loads all its elements before it uses any."""
+    n, steps = run.size, depth(run.problem)
+    threads, exact = ceil_div(n, block * per_thread) * block, n % (block * per_thread) == 0
+    unrolled = min(steps, 32)
+    run.launch_whole_grids()
+
+    @ti.kernel
+    def saxpy(a: float, x: ti.types.ndarray(), y: ti.types.ndarray()):
+        ti.loop_config(block_dim=block)
+        for thread in range(threads):
+            first = ti.i32(ti.u32(thread) // block) * (block * (per_thread - 1)) + thread
+            v, addend = ti.Vector.zero(float, per_thread), ti.Vector.zero(float, per_thread)
+            for k in ti.static(range(per_thread)):
+                if ti.static(exact) or first + k * block < n:
+                    v[k], addend[k] = x[first + k * block], y[first + k * block]
+            for _ in range(steps // unrolled):
+                for _step in ti.static(range(unrolled)):
+                    v = a * v + addend
+            for k in ti.static(range(per_thread)):
+                if ti.static(exact) or first + k * block < n:
+                    y[first + k * block] = v[k]
+
+    return _call(run, saxpy)

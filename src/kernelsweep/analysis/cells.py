@@ -1,0 +1,110 @@
+"""Merges shards into a row per cell, with rates, the share of the roof and reasons for doubt."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from kernelsweep.analysis.roofs import measured_roofs, share_of_roof
+from kernelsweep.analysis.statistics import interval, median_draws, median_of_repeats
+from kernelsweep.analysis.tables import write_csv
+from kernelsweep.cell import AXES
+from kernelsweep.files import canonical_json
+from kernelsweep.shard import Shard
+
+if TYPE_CHECKING:
+    from kernelsweep.analysis.results import Results
+
+CSV_COLUMNS = [
+    *AXES,
+    *(
+        "device",
+        "status",
+        "reason",
+        "samples",
+        "median_s",
+        "mean_s",
+        "ci_low_s",
+        "ci_high_s",
+        "gbps",
+        "gflops",
+    ),
+    *("roof_pct", "in_cache", "error", "shard", "flags", "timer", "repeats", "compile_s", "energy_j"),
+    *("params", "tuning"),
+]
+FLAGS = {
+    "noisy": "the 95% interval reaches more than 10% from the median on average",
+    "busy_cpu": "other programs used the CPU",
+    "busy_gpu": "another program had the GPU open",
+    "throttled": "the GPU lowered its clock for power or heat",
+    "near_empty_call": "the time is within 3x of an empty call's",
+    "above_roof": "the rate is more than 3% above the measured roof",
+}
+_NOISY_HALF_WIDTH, _NEAR_EMPTY, _ABOVE_ROOF_PCT = 0.10, 3, 103
+_WORST_FIRST = ("wrong", "failed", "skipped", "ok")
+_REALS = [
+    "median_s",
+    "mean_s",
+    "ci_low_s",
+    "ci_high_s",
+    "error",
+    "compile_s",
+    "energy_j",
+    "flops",
+    "bytes",
+    "items",
+]
+
+
+def _median_of(shards: list[Shard], name: str) -> float | None:
+    values = [shard[name] for shard in shards if shard[name] is not None]
+    return (values[0] if len(values) == 1 else float(np.median(values))) if values else None
+
+
+def _merge(shards: list[Shard]) -> dict[str, Any]:
+    """One bad repeat spoils the cell."""
+    lead = min(shards, key=lambda shard: _WORST_FIRST.index(shard["status"]))
+    kept = (*AXES, "device", "status", "reason", "in_cache", "shard", "timer", "flops", "bytes", "items")
+    row = {name: lead[name] for name in (*kept, "params", "tuning", "details")}
+    row |= {"shards": shards, "repeats": len(shards), "samples": 0}
+    row |= {name: _median_of(shards, name) for name in ("compile_s", "energy_j")}
+    row["error"] = max((shard["error"] for shard in shards if shard["error"] is not None), default=None)
+    flags = {flag for shard in shards for flag in shard["flags"]} if lead["status"] == "ok" else set()
+    repeats = [shard["samples_s"] for shard in shards]
+    if lead["status"] == "ok" and all(repeats):
+        median, (low, high) = median_of_repeats(repeats), interval(median_draws(repeats, lead["shard"]))
+        row |= {"samples": sum(map(len, repeats)), "median_s": median, "ci_low_s": low, "ci_high_s": high}
+        row["mean_s"] = sum(map(sum, repeats)) / row["samples"]
+        if (high - low) / 2 > _NOISY_HALF_WIDTH * median:
+            flags.add("noisy")
+        if median < _NEAR_EMPTY * (_median_of(shards, "empty_s") or 0):
+            flags.add("near_empty_call")
+    return row | {"flags": ";".join(sorted(flags))}
+
+
+def cell_frame(shards: list[Shard]) -> pd.DataFrame:
+    repeats: dict[tuple[Any, ...], list[Shard]] = {}
+    for shard in shards:
+        key = (*(shard[axis] for axis in AXES), shard["device"], canonical_json(shard["params"]))
+        repeats.setdefault(key, []).append(shard)
+    cells = pd.DataFrame([_merge(group) for group in repeats.values()])
+    cells = cells.reindex(columns=list(dict.fromkeys([*cells.columns, *_REALS])))
+    cells = cells.astype(
+        {"width": "Int64", "cores": "Int64", "in_cache": "boolean", **dict.fromkeys(_REALS, float)}
+    )
+    cells["gbps"] = cells["bytes"] / cells["median_s"] / 1e9
+    cells["gflops"] = cells["flops"] / cells["median_s"] / 1e9
+    cells["roof_pct"] = share_of_roof(cells, measured_roofs(cells))
+    above = cells["roof_pct"] > _ABOVE_ROOF_PCT
+    cells.loc[above, "flags"] = ("above_roof;" + cells.loc[above, "flags"]).str.rstrip(";")
+    return cells
+
+
+def write_common_tables(results: "Results", folder: Path) -> None:
+    table = results.cells[CSV_COLUMNS].copy()
+    for column in ("params", "tuning"):
+        table[column] = [canonical_json(value) if value else "" for value in table[column]]
+    write_csv(table, folder / "tables" / "cells.csv")
+    if not results.imported.empty:
+        write_csv(results.imported, folder / "tables" / "imported.csv")

@@ -1,0 +1,54 @@
+"""A run as the analysis sees it: its manifest and its shards."""
+
+import json
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kernelsweep.analysis.cells import cell_frame
+from kernelsweep.analysis.statistics import median_draws
+from kernelsweep.errors import UserError
+from kernelsweep.shard import Shard, read_shard
+
+MANIFEST = "run.json"
+_IMPORTED_COLUMNS = ["file", "tool", "device_index", "device", "test", "case", "value", "unit", "status"]
+
+
+class Results:
+    """`root` is the folder that the manifest's shard paths start from."""
+
+    def __init__(self, manifest: dict[str, Any], root: Path) -> None:
+        self.manifest, self.root = manifest, root
+        self.config: dict[str, Any] = manifest["config"]
+        self.studies: list[str] = manifest["studies"]
+
+    @staticmethod
+    def load(folder: Path) -> "Results":
+        """A run's folder, with `shards/` beside it."""
+        if not (folder / MANIFEST).is_file():
+            raise UserError(f"{folder} is not a run's folder: it has no {MANIFEST}")
+        return Results(json.loads((folder / MANIFEST).read_text()), folder.resolve().parent)
+
+    @cached_property
+    def shards(self) -> list[Shard]:
+        return [read_shard(self.root / path) for path in self.manifest["shards"]]
+
+    @cached_property
+    def cells(self) -> pd.DataFrame:
+        """The columns of `cells.csv` and a few more; `shards` holds each cell's shards, one per repeat."""
+        return cell_frame(self.shards)
+
+    @cached_property
+    def imported(self) -> pd.DataFrame:
+        return pd.DataFrame(self.manifest["imported"], columns=_IMPORTED_COLUMNS)
+
+    def ok(self, *studies: str) -> pd.DataFrame:
+        """The cells that may feed a figure or a ratio."""
+        return self.cells[(self.cells["status"] == "ok") & self.cells["study"].isin(studies)]
+
+    def draws(self, cell: Any) -> np.ndarray:
+        """Bootstrap draws of the median time of a row of `cells`. Divide two to get a ratio's."""
+        return median_draws([shard["samples_s"] for shard in cell.shards], cell.shard)

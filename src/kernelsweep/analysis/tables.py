@@ -1,0 +1,52 @@
+"""Writes tables as CSV, Markdown and LaTeX, keeping text as text."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from kernelsweep.text import latex_safe, markdown_safe, spreadsheet_safe
+
+
+def write_csv(table: pd.DataFrame, path: Path) -> None:
+    safe = table.copy()
+    for column in safe.columns:
+        if not pd.api.types.is_numeric_dtype(safe[column]):
+            values = [spreadsheet_safe(value) if isinstance(value, str) else value for value in safe[column]]
+            safe[column] = pd.Series(values, index=safe.index, dtype=object)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    safe.to_csv(path, index=False, float_format="%.7g", lineterminator="\n")
+
+
+def _rows(table: pd.DataFrame, escape: Callable[[str], str]) -> list[list[str]]:
+    def text(value: Any) -> str:
+        return "" if pd.isna(value) else f"{value:.1f}" if isinstance(value, float) else escape(str(value))
+
+    return [[text(value) for value in row] for row in [table.columns, *table.itertuples(index=False)]]
+
+
+def _numeric(table: pd.DataFrame) -> list[bool]:
+    return [pd.api.types.is_numeric_dtype(table[column]) for column in table.columns]
+
+
+def markdown_table(table: pd.DataFrame) -> str:
+    header, *body = _rows(table, markdown_safe)
+    rule = ["--:" if numeric else "---" for numeric in _numeric(table)]
+    return "".join(f"| {' | '.join(row)} |\n" for row in [header, rule, *body])
+
+
+def latex_table(table: pd.DataFrame) -> str:
+    """A `tabular` that needs no package."""
+    header, *body = (" & ".join(row) + r" \\" for row in _rows(table, latex_safe))
+    columns = "".join("r" if numeric else "l" for numeric in _numeric(table))
+    lines = [
+        rf"\begin{{tabular}}{{{columns}}}",
+        r"\hline",
+        header,
+        r"\hline",
+        *body,
+        r"\hline",
+        r"\end{tabular}",
+    ]
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,84 @@
+"""CuPy's library calls, and our own CUDA kernels compiled with NVRTC and launched through CuPy."""
+
+import os
+from typing import Any
+
+import numpy as np
+
+from kernelsweep.algorithms import Algorithm
+from kernelsweep.backends import INCLUDE
+from kernelsweep.backends.session import CudaDeviceSession
+from kernelsweep.cell import Job
+from kernelsweep.plugin import Call, Problem
+
+os.environ |= {"CUPY_TF32": "0", "CUPY_ACCELERATORS": "cub"}
+
+import cupy
+
+_DEFAULT_SHARED_BYTES = 48 << 10
+
+
+class CupySession(CudaDeviceSession):
+    xp: Any = cupy
+
+    def __init__(self, job: Job, algorithm: Algorithm, problem: Problem) -> None:
+        super().__init__(job, algorithm, problem)
+        cupy.cuda.Device(0).use()
+        cupy.cuda.runtime.deviceSynchronize()
+
+    def empty_call(self) -> Call:
+        one = cupy.empty(1, np.float32)
+        return lambda: one.fill(1)
+
+    def provenance(self) -> dict[str, Any]:
+        nvrtc = ".".join(map(str, cupy.cuda.nvrtc.getVersion()))
+        return super().provenance() | {"compiler": f"NVRTC {nvrtc}"}
+
+    def _allocate(self, shape: tuple[int, ...], dtype: np.dtype, **options: Any) -> Any:
+        return cupy.empty(shape, dtype)
+
+    def _upload(self, device: Any, host: np.ndarray) -> None:
+        device.set(host)
+
+    def _download(self, device: Any) -> np.ndarray:
+        return device.get()
+
+
+class CudaSession(CupySession):
+    """`modules` lists the (file, NVRTC flags) that the current variant compiled."""
+
+    def __init__(self, job: Job, algorithm: Algorithm, problem: Problem) -> None:
+        # CuPy's disk cache would hide the compile time, and misses edits to included files.
+        os.environ["CUPY_CACHE_IN_MEMORY"] = "1"
+        super().__init__(job, algorithm, problem)
+        self.modules: list[tuple[str, tuple[str, ...]]] = []
+
+    def kernel(
+        self,
+        name: str,
+        file: str = "cuda.cu",
+        *,
+        flags: tuple[str, ...] = (),
+        shared_bytes: int = 0,
+        **defines: Any,
+    ) -> Any:
+        """Compile an `extern "C"` kernel. The source sees `real`, `WIDTH` and each of `defines` as macros."""
+        macros = {"real": "float" if self.problem.width == 32 else "double", "WIDTH": self.problem.width}
+        flags = ("--std=c++17", *["--use_fast_math"] * self.fast_math, *flags)
+        flags += tuple(f"-D{macro}={value}" for macro, value in (macros | defines).items())
+        path = self.algorithm.folder / file
+        # CuPy compiles from a temporary folder, so includes need the full path.
+        options = (*flags, f"-I{path.parent.resolve()}", f"-I{INCLUDE}")
+        kernel = cupy.RawModule(code=path.read_text(), options=options).get_function(name)
+        if shared_bytes > _DEFAULT_SHARED_BYTES:
+            kernel.max_dynamic_shared_size_bytes = shared_bytes
+        if (file, flags) not in self.modules:
+            self.modules.append((file, flags))
+        return kernel
+
+    def provenance(self) -> dict[str, Any]:
+        return super().provenance() | {"flags": [" ".join((file, *flags)) for file, flags in self.modules]}
+
+    def _build(self, file: str, function: str, tuning: dict[str, Any]) -> Call:
+        self.modules = []
+        return super()._build(file, function, tuning)

@@ -1,0 +1,141 @@
+"""Taichi on the CPU, on CUDA and on Vulkan."""
+
+import os
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from kernelsweep.algorithms import Algorithm
+from kernelsweep.backends.flush import CpuFlush
+from kernelsweep.backends.session import CudaDeviceSession, HostSession, Session
+from kernelsweep.cell import Job
+from kernelsweep.errors import Skip
+from kernelsweep.measure import cpus
+from kernelsweep.measure.timers import Timer
+from kernelsweep.plugin import Call, Problem
+
+# TI_ARCH and its kin override ti.init's arguments, and the version check uses the network.
+for _name in [name for name in os.environ if name.startswith("TI_")]:
+    del os.environ[_name]
+os.environ |= {"TI_SKIP_VERSION_CHECK": "ON", "ENABLE_TAICHI_HEADER_PRINT": "False"}
+
+import taichi as ti  # noqa: E402
+from taichi.lang.util import to_taichi_type  # noqa: E402
+
+# Vulkan does not tell a cache's size; this is the largest L2 among today's GPUs.
+_ASSUMED_GPU_CACHE_BYTES = 128 << 20
+
+
+class TaichiSession(Session):
+    """`real` is the cell's float type. `array(name, vector=True)` makes the last axis a Taichi vector."""
+
+    arch: str
+
+    def __init__(self, job: Job, algorithm: Algorithm, problem: Problem) -> None:
+        super().__init__(job, algorithm, problem)
+        self.real = ti.f32 if problem.width == 32 else ti.f64
+        wanted = getattr(ti, self.arch)
+        ti.init(
+            arch=wanted,
+            enable_fallback=False,
+            offline_cache=False,
+            default_fp=self.real,
+            fast_math=self.fast_math,
+            cpu_max_num_threads=len(cpus.choose(job.cell.cores)),
+            kernel_profiler=job.cell.timing == "kernel" and self.arch != "cuda",
+            **job.options.get("taichi_init", {}),
+        )
+        if ti.lang.impl.current_cfg().arch != wanted:
+            raise Skip(f"Taichi cannot use {self.arch} here")
+
+    def launch_whole_grids(self) -> None:
+        """On CUDA, launch a thread per iteration of a loop with constant bounds, not a grid-stride loop."""
+        if self.arch == "cuda":
+            ti.lang.impl.current_cfg().saturating_grid_dim = 2**31 - 1
+
+    def split_loops_as_written(self) -> None:
+        """On the CPU, hand out `block_dim` iterations at a time; Taichi's own chunks hold at least 512."""
+        ti.lang.impl.current_cfg().make_cpu_multithreading_loop = False
+
+    def require_float_atomics(self) -> None:
+        """Skip the cell where Taichi has no atomic add for its floats."""
+        if self.arch == "vulkan" and self.problem.width == 64:
+            raise Skip("Taichi has no float64 atomic add on Vulkan")
+
+    def synchronize(self) -> None:
+        ti.sync()
+
+    def kernel_timer(self) -> Timer:
+        def timed(call: Call) -> float:
+            ti.sync()
+            ti.profiler.clear_kernel_profiler_info()
+            call()
+            ti.sync()
+            return ti.profiler.get_kernel_profiler_total_time()
+
+        return timed
+
+    def empty_call(self) -> Call:
+        @ti.kernel
+        def touch(one: ti.types.ndarray()):  # type: ignore[no-untyped-def, valid-type]
+            for i in range(1):
+                one[i] = 0
+
+        one = self.scratch(1, np.float32)
+        return lambda: touch(one)
+
+
+class TaichiCpuSession(TaichiSession, HostSession):
+    """Kernels take the same aligned NumPy arrays as C does; Taichi reads them in place."""
+
+    arch = "cpu"
+
+
+class _TaichiGpuSession(TaichiSession):
+    def _allocate(self, shape: tuple[int, ...], dtype: np.dtype, **options: Any) -> Any:
+        element = to_taichi_type(dtype)
+        if options.get("vector"):
+            return ti.Vector.ndarray(shape[-1], element, shape[:-1])
+        return ti.ndarray(element, shape)
+
+    def _upload(self, device: Any, host: np.ndarray) -> None:
+        device.from_numpy(host)
+
+    def _download(self, device: Any) -> np.ndarray:
+        return device.to_numpy()
+
+
+class TaichiCudaSession(_TaichiGpuSession, CudaDeviceSession):
+    arch = "cuda"
+    synchronize = CudaDeviceSession.synchronize
+    kernel_timer = CudaDeviceSession.kernel_timer
+
+
+class TaichiVulkanSession(_TaichiGpuSession):
+    arch = "vulkan"
+
+    def __init__(self, job: Job, algorithm: Algorithm, problem: Problem) -> None:
+        if problem.width == 64 and not job.details["float64"]:
+            raise Skip("this Vulkan device has no float64")
+        # Otherwise Taichi picks a device itself, maybe not the one that the shard names.
+        os.environ["TI_VISIBLE_DEVICE"] = str(job.details["index"])
+        super().__init__(job, algorithm, problem)
+        self.software: bool = job.details["software"]
+        self.cache_bytes = cpus.cache_bytes(cpus.ALLOWED) if self.software else _ASSUMED_GPU_CACHE_BYTES
+
+    @cached_property
+    def _flush(self) -> Call:
+        if self.software:
+            return CpuFlush(cpus.ALLOWED, self.cache_bytes)
+        filler = self.scratch(self.cache_bytes // 4, np.float32)
+        return lambda: filler.fill(1)
+
+    def flush_cache(self) -> None:
+        self._flush()
+
+    def _allocate(self, shape: tuple[int, ...], dtype: np.dtype, **options: Any) -> Any:
+        length, limit = int(np.prod(shape)) * dtype.itemsize, self.job.details["buffer_bytes"]
+        if length > limit:
+            raise Skip(f"an array of {length:,} bytes exceeds this Vulkan device's limit of {limit:,}")
+        return super()._allocate(shape, dtype, **options)

@@ -1,0 +1,53 @@
+"""PyTorch's library calls: on the GPU, or on the CPU where PyTorch has no GPU to use."""
+
+from typing import Any
+
+import numpy as np
+import torch
+
+from kernelsweep.algorithms import Algorithm
+from kernelsweep.backends.session import CudaDeviceSession, HostSession, Session
+from kernelsweep.cell import Job
+from kernelsweep.plugin import Call, Problem
+
+
+class TorchSession(Session):
+    xp: Any = torch
+    place: str
+
+    def __init__(self, job: Job, algorithm: Algorithm, problem: Problem) -> None:
+        super().__init__(job, algorithm, problem)
+        # TF32 would be less precision than the other side of the ratio has.
+        torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
+        torch.backends.cudnn.benchmark = True
+        torch.set_grad_enabled(False)
+        self._one = torch.zeros(1, device=self.place)
+
+    def empty_call(self) -> Call:
+        return lambda: self._one.fill_(1)
+
+    def _allocate(self, shape: tuple[int, ...], dtype: np.dtype, **options: Any) -> Any:
+        return torch.empty(shape, dtype=getattr(torch, dtype.name), device=self.place)
+
+    def _fill(self, device: Any, value: float) -> None:
+        device.fill_(value)
+
+    def _upload(self, device: Any, host: np.ndarray) -> None:
+        device.copy_(torch.from_numpy(host))
+
+    def _download(self, device: Any) -> np.ndarray:
+        return device.cpu().numpy()
+
+
+class TorchCudaSession(TorchSession, CudaDeviceSession):
+    place = "cuda"
+
+
+class TorchCpuSession(TorchSession, HostSession):
+    place = "cpu"
+
+
+def open_session(job: Job, algorithm: Algorithm, problem: Problem) -> TorchSession:
+    if job.device_kind == "cuda":
+        return TorchCudaSession(job, algorithm, problem)
+    return TorchCpuSession(job, algorithm, problem)

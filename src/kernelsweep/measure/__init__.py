@@ -1,0 +1,1 @@
+"""Checking and timing. Every file here is part of every cell's digest."""

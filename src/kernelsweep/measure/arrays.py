@@ -1,0 +1,55 @@
+"""Seeded inputs and other array work, spread over all CPUs so that gigabyte cells start quickly."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+import numpy as np
+
+from kernelsweep.measure import cpus
+
+Result = TypeVar("Result")
+_CHUNK = 1 << 18
+
+
+def in_chunks(work: Callable[[slice], Result], count: int, chunk: int = _CHUNK) -> list[Result]:
+    """Call `work` on consecutive slices of range(count), in threads. The slices depend on no machine."""
+    slices = [slice(start, min(start + chunk, count)) for start in range(0, count, chunk)]
+    if len(slices) < 2:
+        return [work(part) for part in slices]
+    unpin = {"initializer": os.sched_setaffinity, "initargs": (0, cpus.ALLOWED)}
+    with ThreadPoolExecutor(min(len(cpus.ALLOWED), 16), **unpin) as pool:  # type: ignore[call-overload]
+        return list(pool.map(work, slices))
+
+
+def aligned_empty(shape: int | tuple[int, ...], dtype: Any) -> np.ndarray:
+    """An uninitialised array on a 64-byte boundary, as vector loads and streaming stores want."""
+    length = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    raw = np.empty(length + 64, np.uint8)
+    start = -raw.ctypes.data % 64
+    return raw[start : start + length].view(dtype).reshape(shape)
+
+
+def uniform(shape: int | tuple[int, ...], low: float, high: float, dtype: Any, *, seed: int) -> np.ndarray:
+    """Random values from `low` to `high`: the same for one seed on every machine."""
+    values = aligned_empty(shape, dtype)
+    flat = values.reshape(-1)
+
+    def fill(part: slice) -> None:
+        np.random.default_rng([seed, part.start]).random(out=flat[part], dtype=dtype)
+        flat[part] *= high - low
+        flat[part] += low
+
+    in_chunks(fill, flat.size)
+    return values
+
+
+def edge_subset(count: int, random_picks: int, *, seed: int = 0) -> np.ndarray:
+    """Sorted indices below `count`: the ends, both sides of each first and last tile edge, and random ones."""
+    edges = [0, count]
+    for tile in (1 << power for power in range(1, 13)):
+        edges += [tile, (count - 1) // tile * tile]
+    picks = np.random.default_rng(seed).choice(count, min(random_picks, count), replace=False)
+    indices = np.concatenate([edges, np.subtract(edges, 1), picks])
+    return np.unique(indices[(indices >= 0) & (indices < count)])

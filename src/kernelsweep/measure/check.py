@@ -1,0 +1,87 @@
+"""Compares a kernel's output with its reference. NaN and inf never pass."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from kernelsweep.measure.arrays import in_chunks
+
+
+@dataclass(frozen=True)
+class Expected:
+    """An output's reference and the absolute tolerance of each element.
+
+    Each is a number, an array, or a function from a slice of the flattened output to its part,
+    which spares a huge float64 copy. With `at`, they describe `output[at]` and the rest must be finite.
+    """
+
+    values: Any
+    tolerance: Any
+    at: Any = None
+
+
+@dataclass(frozen=True)
+class Check:
+    """`error` is the largest distance from the reference over the reference's largest magnitude."""
+
+    passed: bool
+    error: float
+    reason: str = ""
+
+
+def _by_slice(source: Any, shape: tuple[int, ...]) -> Callable[[slice], Any]:
+    if callable(source):
+        return source
+    if np.ndim(source) == 0:
+        return lambda part: source
+    return np.broadcast_to(source, shape).reshape(-1).__getitem__
+
+
+def _place(flat_index: int, shape: tuple[int, ...]) -> str:
+    return ", ".join(str(index) for index in np.unravel_index(flat_index, shape))
+
+
+def compare(name: str, actual: np.ndarray, expected: Expected) -> Check:
+    actual = np.atleast_1d(actual)
+    if expected.at is not None:
+        finite = np.isfinite(actual)
+        if not finite.all():
+            place = _place(int(np.argmin(finite)), actual.shape)
+            return Check(False, np.inf, f"{name}[{place}] is not finite or was never written")
+        actual, name = np.atleast_1d(actual[expected.at]), f"checked part of {name}"
+    flat = actual.reshape(-1)
+    values, tolerance = _by_slice(expected.values, actual.shape), _by_slice(expected.tolerance, actual.shape)
+
+    def judge(part: slice) -> tuple[float, float, str]:
+        reference = np.asarray(values(part), np.float64)
+        with np.errstate(invalid="ignore", over="ignore"):
+            distance = np.abs(flat[part] - reference)
+        largest = float(distance.max())
+        allowed = tolerance(part)
+        within = distance <= allowed
+        if not np.isfinite(largest):
+            largest, within = np.inf, within & np.isfinite(distance)
+        reason = ""
+        if not within.all():
+            first = int(np.argmin(within))
+            wanted, slack = (np.broadcast_to(array, distance.shape)[first] for array in (reference, allowed))
+            reason = (
+                f"{name}[{_place(part.start + first, actual.shape)}] is {flat[part][first]:.9g}, "
+                f"expected {wanted:.9g} within {slack:.3g}"
+            )
+        return largest, float(max(reference.max(), -reference.min())), reason
+
+    distances, magnitudes, reasons = zip(*in_chunks(judge, flat.size), strict=True)
+    reason = next((reason for reason in reasons if reason), "")
+    return Check(not reason, max(distances) / (max(magnitudes) or 1.0), reason)
+
+
+def combine(checks: Iterable[Check]) -> Check:
+    """The first failure's reason with the largest error. No check at all is a failure."""
+    checks = list(checks)
+    if not checks:
+        return Check(False, np.inf, "the spec checks nothing")
+    failed = [check for check in checks if not check.passed]
+    return Check(not failed, max(check.error for check in checks), failed[0].reason if failed else "")

@@ -1,0 +1,55 @@
+"""A timer takes a call and returns the seconds that it took."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+Timer = Callable[[Callable[[], object]], float]
+
+
+def host_timer(synchronize: Callable[[], object]) -> Timer:
+    """The host's clock around the call and the wait for the device."""
+
+    def timed(call: Callable[[], object]) -> float:
+        synchronize()
+        started = time.perf_counter()
+        call()
+        synchronize()
+        return time.perf_counter() - started
+
+    return timed
+
+
+class CuptiTimer:
+    """The summed device time of a call's kernels, memsets and copies, whichever library launched them."""
+
+    _BUFFER_BYTES = 1 << 20
+    _FORCE_FLUSH = 1
+
+    def __init__(self, synchronize: Callable[[], object]) -> None:
+        from cupti import cupti
+
+        self._cupti, self._synchronize = cupti, synchronize
+        self._durations_ns: list[int] = []
+        kinds = cupti.ActivityKind
+        self._kinds = (kinds.CONCURRENT_KERNEL, kinds.MEMSET, kinds.MEMCPY)
+        cupti.activity_register_callbacks(lambda: (self._BUFFER_BYTES, 0), self._record)
+        for kind in self._kinds:
+            cupti.activity_enable(kind)
+
+    def _record(self, activities: list[Any]) -> None:
+        self._durations_ns += [each.end - each.start for each in activities if each.kind in self._kinds]
+
+    def _drain(self) -> list[int]:
+        self._synchronize()
+        self._cupti.activity_flush_all(self._FORCE_FLUSH)
+        durations, self._durations_ns = self._durations_ns, []
+        return durations
+
+    def __call__(self, call: Callable[[], object]) -> float:
+        self._drain()
+        call()
+        durations = self._drain()
+        if not durations or min(durations) <= 0:
+            raise RuntimeError("CUPTI has no complete activity record of the call")
+        return sum(durations) * 1e-9

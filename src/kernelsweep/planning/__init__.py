@@ -1,0 +1,1 @@
+"""From config to jobs. Nothing here imports a GPU library or opens a device."""

@@ -1,0 +1,106 @@
+"""Composes the config with Hydra, applies the user's overrides and validates the result."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+from hydra import compose, initialize_config_dir
+from hydra.errors import HydraException
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+from pydantic import ValidationError, create_model
+
+from kernelsweep.errors import UserError, unknown_name
+from kernelsweep.files import CONFIG
+from kernelsweep.planning.schema import Config, SpotChecks
+from kernelsweep.studies import load_study, study_names
+
+_FORM = "--config sweep=smoke hydra='algorithms=[saxpy] sizes.saxpy=[2^20]'"
+# A value runs to the next space that is outside brackets and quotes.
+_OVERRIDE = re.compile(
+    r"""\s*\+{0,2}([\w.-]+)=((?:\[[^\]]*\]|\{[^}]*\}|"[^"]*"|'[^']*'|[^\s\[\]{}"'])*)(?=\s|$)"""
+)
+
+
+def _split_overrides(text: str) -> dict[str, str]:
+    overrides, rest = {}, text.strip()
+    while rest:
+        match = _OVERRIDE.match(rest)
+        if not match:
+            raise UserError(f"cannot read the override '{rest.strip()}'; the form is {_FORM}")
+        overrides[match[1].lower()], rest = match[2], rest[match.end() :]
+    return overrides
+
+
+def _group_choice(folder: Path, group: str, name: str) -> str:
+    choices = {path.stem.lower(): path.stem for path in (folder / group).glob("*.yaml")}
+    if name.lower() not in choices:
+        raise UserError(unknown_name("sweep" if group == "sweep" else f"{group} preset", name, choices))
+    return choices[name.lower()]
+
+
+def _lower_keys(tree: Any) -> Any:
+    """Lower-case the keys. Of two that differ only in case, the later came from the file that overrides."""
+    if not isinstance(tree, dict):
+        return tree
+    lowered: dict[str, Any] = {}
+    for key, value in tree.items():
+        before, value = lowered.get(str(key).lower()), _lower_keys(value)
+        both_sections = isinstance(before, dict) and isinstance(value, dict)
+        lowered[str(key).lower()] = before | value if both_sections else value
+    return lowered
+
+
+def _compose(folder: Path, sweep: str, overrides: dict[str, str]) -> dict[str, Any]:
+    groups = {key: value for key, value in overrides.items() if (folder / key).is_dir()}
+    choices = [f"{group}={_group_choice(folder, group, name)}" for group, name in groups.items()]
+    with initialize_config_dir(str(folder.resolve()), version_base="1.3"):
+        composed = compose("config", [f"sweep@_global_={sweep}", *choices])
+    merged = DictConfig({"run": sweep} | _lower_keys(OmegaConf.to_container(composed)))
+    for key, value in overrides.items():
+        if key not in groups:
+            OmegaConf.update(merged, key, yaml.safe_load(value), force_add=True)
+            if key in SpotChecks.model_fields:  # an axis that the user names is run in full
+                OmegaConf.update(merged, f"spot_checks.{key}", [])
+    return _lower_keys(OmegaConf.to_container(merged, resolve=True))
+
+
+def _validate(values: dict[str, Any]) -> Config:
+    studies = {name: load_study(name) for name in study_names()}
+    sections: dict[str, Any] = {
+        name: (study.Settings, {}) for name, study in studies.items() if hasattr(study, "Settings")
+    }
+    values = {key: value for key, value in values.items() if value != {}}
+    try:
+        return create_model("FullConfig", __base__=Config, **sections).model_validate(values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(part for part in first["loc"] if isinstance(part, str))
+        message = first["msg"].removeprefix("Value error, ")
+        if first["type"] not in ("value_error", "missing"):
+            message += f", not {first['input']!r}"
+        raise UserError(f"config{' key ' + key if key else ''}: {message}") from error
+
+
+def load_config(options: Mapping[str, Any], folder: Path = CONFIG) -> Config:
+    """`options` is Snakemake's `config`: the sweep's name, and a string of overrides."""
+    for key in options.keys() - {"sweep", "hydra"}:
+        raise UserError(f"--config takes only sweep and hydra, not '{key}'; the form is {_FORM}")
+    if not (folder / "config.yaml").exists():
+        raise UserError(
+            f"there is no {folder}/config.yaml here; `kernelsweep init DIR` lays out a working copy"
+        )
+    overrides = _split_overrides(str(options.get("hydra") or ""))
+    sweep = _group_choice(folder, "sweep", overrides.pop("sweep", str(options.get("sweep", "default"))))
+    for path in folder.rglob("*.yaml"):
+        try:
+            path.read_bytes().decode()
+        except UnicodeDecodeError as error:
+            raise UserError(f"{path} is not UTF-8 text; save it again as UTF-8") from error
+    try:
+        values = _compose(folder, sweep, overrides)
+    except (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError) as error:
+        raise UserError("config: " + " ".join(str(error).split("Config search path")[0].split())) from error
+    return _validate(values)

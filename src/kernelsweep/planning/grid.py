@@ -1,0 +1,242 @@
+"""What a study expands: the config's axes on this machine, and the `Request` it yields for each cell."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from kernelsweep.algorithms import Algorithm, Variant, find_algorithms
+from kernelsweep.backends import BACKENDS
+from kernelsweep.cell import Cell
+from kernelsweep.errors import UserError, unknown_name
+from kernelsweep.files import KERNELS
+from kernelsweep.machine import Machine
+from kernelsweep.planning.schema import Config
+from kernelsweep.plugin import Cost, Problem
+from kernelsweep.studies import study_names
+
+_KERNEL_CELL = "kernelsweep.measure.kernel_cell"
+_DEFAULT_SIZES = {
+    "smoke": [1 << 16],
+    "default": [1 << 16, 1 << 20, 1 << 24],
+    "paper": [1 << n for n in range(16, 27, 2)],
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """A cell and all that its result depends on. The planner turns it into a job with a digest.
+
+    `runner` is "module:function", from a `Job` to an `Outcome`; `options` reach it in the job.
+    `device` and `needs` name probes: a missing one skips the cell, and their identities enter the digest.
+    `sources` are files of the working directory; `code` holds glob patterns within this package.
+    """
+
+    cell: Cell
+    runner: str
+    device: str
+    needs: tuple[str, ...] = ()
+    sources: tuple[Path, ...] = ()
+    code: tuple[str, ...] = ()
+    options: dict[str, Any] = field(default_factory=dict)
+    device_name: str = ""  # where one probe finds several devices
+    skip: str = ""
+    search: "Request | None" = None
+
+
+@dataclass(frozen=True)
+class Point:
+    """Where a kernel runs on the axes that all algorithms share."""
+
+    size: int
+    timing: str
+    width: int
+    cores: int | None
+    spot: bool = False
+
+
+class Grid:
+    def __init__(self, config: Config, machine: Machine, kernels: Path = KERNELS) -> None:
+        self.config, self.machine, self.kernels = config, machine, kernels
+        self.studies = [name for name in study_names() if {name, "all"} & set(config.studies)]
+        self.backends = [name for name in BACKENDS if {name, "all"} & set(config.backends)]
+        self.cpu_count: int = machine["cpu"].details["cores"]
+        self.core_counts = sorted(
+            {self.cpu_count if count == "all" else int(count) for count in config.cores}
+        )
+        self.suite = find_algorithms(kernels)
+        for key, names in (
+            ("algorithms", config.algorithms),
+            ("sizes", config.sizes),
+            ("cases", config.cases),
+        ):
+            for name in set(names) - self.suite.keys() - ({"all"} if key == "algorithms" else set()):
+                raise UserError(f"config key {key}: {unknown_name('algorithm', name, self.suite)}")
+        self.algorithms = [
+            each for name, each in self.suite.items() if {name, "all"} & set(config.algorithms)
+        ]
+        self._sources: dict[tuple[Path, str, str], tuple[Path, ...]] = {}
+
+    def study_kernels(self, name: str) -> Algorithm:
+        """The plug-in `kernels/_<name>`, which belongs to a study."""
+        return Algorithm(self.kernels / f"_{name}")
+
+    def _preset_sizes(self, algorithm: Algorithm) -> list[int]:
+        return sorted(getattr(algorithm.spec, "SIZES", _DEFAULT_SIZES)[self.config.preset])
+
+    def sizes(self, algorithm: Algorithm) -> list[int]:
+        name = algorithm.name.lower()
+        sizes = self.config.sizes[name] if name in self.config.sizes else self._preset_sizes(algorithm)
+        smallest = getattr(algorithm.spec, "MIN_SIZE", 1)
+        if sizes and sizes[0] < smallest:
+            raise UserError(f"config key sizes.{name}: {sizes[0]} is below the smallest size, {smallest}")
+        return sizes
+
+    def cases(self, algorithm: Algorithm) -> list[str]:
+        name = algorithm.name.lower()
+        valid = [*algorithm.cases, *getattr(algorithm.spec, "INTENSITY_CASES", [])]
+        cases = self.config.cases.get(name, algorithm.cases)
+        for case in set(cases) - set(valid):
+            raise UserError(f"config key cases.{name}: {unknown_name('case', case, valid)}")
+        return cases
+
+    def variants(self, algorithm: Algorithm) -> list[Variant]:
+        """The algorithm's variants on the selected back ends."""
+        return [variant for variant in algorithm.variants if variant.backend in self.backends]
+
+    def device(self, backend: str) -> str:
+        """The probe of the device that a back end runs on."""
+        if backend == "torch" and not (
+            self.machine["torch"].details.get("cuda") and self.machine["cuda"].name
+        ):
+            return "cpu"
+        return BACKENDS[backend].device
+
+    def kernel_timer(self, backend: str) -> str | None:
+        on_cpu = backend == "torch" and self.device(backend) == "cpu"
+        return None if on_cpu else BACKENDS[backend].kernel_timer
+
+    @property
+    def best_timing(self) -> str:
+        """For a study that needs one timing mode only."""
+        return "kernel" if "kernel" in self.config.timing else "external"
+
+    def points(self, backend: str, sizes: Sequence[int]) -> Iterator[Point]:
+        """The product of the axes that apply to `backend`, thinned by the config's spot checks."""
+        config, device = self.config, self.device(backend)
+        timings = [timing for timing in config.timing if timing == "external" or self.kernel_timer(backend)]
+        core_counts: list[Any] = self.core_counts if device == "cpu" else [None]
+
+        def spot_values(values: list[Any], listed: list[Any]) -> set[Any]:
+            return set(listed) if set(values) - set(listed) else set()
+
+        spot_backend = backend in spot_values(self.backends, config.spot_checks.backends)
+        # A back end that is only spot-checked needs both timers: only `external` compares across APIs.
+        spot_timings = set() if spot_backend else spot_values(timings, config.spot_checks.timing)
+        spot_widths = spot_values(config.widths, config.spot_checks.widths)
+        spot_cores = spot_values(core_counts, config.spot_checks.cores)
+        spot_size = sizes[:1] if self.machine[device].details.get("software") else sizes[-1:]
+        for timing, width, cores in itertools.product(timings, config.widths, core_counts):
+            reshaped = width in spot_widths or cores in spot_cores
+            spots = spot_backend + (timing in spot_timings) + (width in spot_widths) + (cores in spot_cores)
+            for size in sizes if spots == 0 else spot_size if spots == 1 else ():
+                yield Point(size, timing, width, cores, spot=reshaped or spot_backend)
+
+    def kernel_requests(
+        self,
+        study: str,
+        algorithm: Algorithm,
+        variants: Iterable[Variant],
+        cases: Sequence[str],
+        sizes: Sequence[int],
+    ) -> Iterator[Request]:
+        """A request for each variant, case and point, searched where the config says so."""
+        large = self._preset_sizes(algorithm)[-1]
+        for variant in variants:
+            for case, point in itertools.product(cases, self.points(variant.backend, sizes)):
+                if variant.handles(case, point.width):
+                    basic = case in algorithm.cases and not point.spot
+                    search = self.config.search == "all" or (
+                        self.config.search == "large" and basic and point.size >= large
+                    )
+                    yield self.kernel_request(study, algorithm, variant, case, point, search=search)
+
+    def kernel_request(
+        self,
+        study: str,
+        algorithm: Algorithm,
+        variant: Variant,
+        case: str,
+        point: Point,
+        *,
+        search: bool = False,
+        params: dict[str, Any] | None = None,
+    ) -> Request:
+        """One plug-in cell. `params` reaches the spec and the variant as `problem.params`."""
+        backend, device = BACKENDS[variant.backend], self.device(variant.backend)
+        cell = Cell(
+            study=study,
+            algorithm=algorithm.name,
+            case=case,
+            backend=variant.backend,
+            variant=variant.name,
+            size=point.size,
+            timing=point.timing,
+            width=point.width,
+            cores=point.cores,
+            params=params or {},
+        )
+        cost = algorithm.spec.cost(Problem(cell.size, point.width, case, cell.params))
+        source_key = (algorithm.folder, variant.backend, variant.file)
+        if source_key not in self._sources:
+            self._sources[source_key] = algorithm.sources(variant)
+        # The host keeps the inputs, the device's copy or the outputs read back, and parts of a reference.
+        host_bytes = 2.5 * cost.footprint
+
+        def timed_by(timing: str, runner: str) -> Request:
+            timer = self.kernel_timer(variant.backend) if timing == "kernel" else "host"
+            options = {"folder": str(algorithm.folder), "file": variant.file, "function": variant.function}
+            return Request(
+                cell=replace(cell, timing=timing),
+                runner=f"{_KERNEL_CELL}:{runner}",
+                device=device,
+                needs=("numpy", *backend.needs, *["cupti"] * (timer == "cupti")),
+                sources=self._sources[source_key],
+                code=backend.code,
+                options={
+                    **options,
+                    "candidates": variant.candidates,
+                    "timer": timer,
+                    "host_bytes": host_bytes,
+                },
+                skip=self._beyond_the_machine(device, cell, cost, host_bytes),
+            )
+
+        request = timed_by(point.timing, "measure")
+        details = {"rung": variant.rung, "rung_order": variant.line} if variant.rung else {}
+        request.options.update(details=details, energy=self.config.energy and device == "cuda")
+        if not search or len(variant.candidates) < 2:
+            return request
+        # Both timing modes share one search, so that they time the same kernel.
+        timer = self.kernel_timer(variant.backend)
+        usable = timer and not (timer == "cupti" and self.machine["cupti"].missing)
+        searching = timed_by("kernel" if usable else "external", "search")
+        return replace(request, search=replace(searching, cell=replace(searching.cell, study="search")))
+
+    def _beyond_the_machine(self, device: str, cell: Cell, cost: Cost, host_bytes: float) -> str:
+        details = self.machine[device].details
+        if cell.cores and cell.cores > self.cpu_count:
+            return f"needs {cell.cores} cores, and this machine has {self.cpu_count}"
+        for what, needed, present in (
+            ("host memory", host_bytes, self.machine["cpu"].details["memory_bytes"]),
+            ("device memory", 1.1 * cost.footprint, details.get("memory_bytes", float("inf"))),
+        ):
+            if needed > present:
+                return (
+                    f"needs {needed / 2**30:,.1f} GiB of {what}, and this machine has {present / 2**30:.1f}"
+                )
+        per_core = cost.flops / 1e9 / (cell.cores or self.cpu_count)
+        if (device == "cpu" or details.get("software")) and per_core > self.config.cpu_gflop_per_core:
+            return f"one call is {per_core:,.0f} GFLOP a core, above the config's cpu_gflop_per_core"
+        return ""

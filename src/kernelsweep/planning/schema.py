@@ -1,0 +1,143 @@
+"""The config's schema, and the types that a study's `Settings` builds on."""
+
+import re
+from collections.abc import Iterable
+from decimal import Decimal
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    field_validator,
+    model_validator,
+)
+
+from kernelsweep.backends import BACKENDS
+from kernelsweep.errors import unknown_name
+from kernelsweep.studies import study_names
+
+Item = TypeVar("Item")
+_SUFFIXES = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "ki": 2**10, "mi": 2**20, "gi": 2**30}
+_LARGEST = 2**48
+_RESERVED_RUN_NAMES = ("shards", "searches", "logs", "set-aside", "published")
+
+
+def parse_count(value: Any) -> int:
+    """A whole number from 1 up, typed as 1048576, 1e6, 2^20 or 1Mi."""
+    text, number = str(value).strip().lower().replace("_", ""), None
+    if power := re.fullmatch(r"(\d{1,6}) *(?:\^|\*\*) *(\d{1,2})", text):
+        number = Decimal(int(power[1]) ** int(power[2]))
+    elif scaled := re.fullmatch(r"([-+]?\d+\.?\d*(?:e[-+]?\d{1,2})?) *([kmg]i?)?", text):
+        number = Decimal(scaled[1]) * _SUFFIXES[scaled[2] or ""]
+    if number is None or number != int(number):
+        raise ValueError(f"'{value}' is not a whole number such as 1048576, 1e6, 2^20 or 1Mi")
+    if not 1 <= number <= _LARGEST:
+        raise ValueError(f"{value} is out of range; it must be at least 1 and at most 2^48")
+    return int(number)
+
+
+def one_of(kind: str, valid: Iterable[Any]) -> BeforeValidator:
+    """Accepts one of `valid` in any letter case, and suggests the nearest otherwise."""
+    by_text = {str(choice).lower(): choice for choice in valid}
+
+    def choose(value: Any) -> Any:
+        if str(value).strip().lower() not in by_text:
+            raise ValueError(unknown_name(kind, value, by_text))
+        return by_text[str(value).strip().lower()]
+
+    return BeforeValidator(choose)
+
+
+def _as_list(value: Any) -> list[Any]:
+    return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
+
+
+def _sorted_set(values: list[Any]) -> list[Any]:
+    return sorted(set(values), key=lambda value: (isinstance(value, str), value))
+
+
+def _count_or_all(value: Any) -> int | str:
+    return "all" if str(value).lower() == "all" else parse_count(value)
+
+
+Count = Annotated[int, BeforeValidator(parse_count)]
+Name = Annotated[str, BeforeValidator(lambda value: str(value if value is not None else "").strip().lower())]
+Values = Annotated[list[Item], BeforeValidator(_as_list), AfterValidator(_sorted_set)]
+"""An axis: a lone value counts as a list, and duplicates and order change nothing."""
+
+Timing = Annotated[str, one_of("timing mode", ("external", "kernel"))]
+Width = Annotated[int, one_of("width", (32, 64))]
+Cores = Annotated[int | str, BeforeValidator(_count_or_all)]
+
+
+class Section(BaseModel):
+    """A group of keys, in any letter case. An unknown one is refused with the nearest valid name."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, validate_default=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, values: Any) -> Any:
+        if not isinstance(values, dict):
+            return values
+        values = {str(key).lower(): value for key, value in values.items()}
+        for key in values.keys() - cls.model_fields.keys():
+            raise ValueError(unknown_name("key", key, cls.model_fields))
+        return values
+
+
+class SpotChecks(Section):
+    """Axis values that are run at one size only, and never crossed with each other."""
+
+    backends: Values[Annotated[str, one_of("back end", BACKENDS)]] = []
+    timing: Values[Timing] = []
+    widths: Values[Width] = []
+    cores: Values[Count] = []
+
+
+class SamplingSettings(Section):
+    min_samples: Annotated[int, Field(ge=3)] = 10
+    max_samples: Annotated[int, Field(ge=3)] = 500
+    budget_s: Annotated[float, Field(gt=0)] = 0.5
+    precision_pct: Annotated[float, Field(ge=0)] = 1.0
+
+    @model_validator(mode="after")
+    def _ordered(self) -> "SamplingSettings":
+        if self.min_samples > self.max_samples:
+            raise ValueError("min_samples is above max_samples")
+        return self
+
+
+class Config(Section):
+    """The keys that all studies share. Each study's `Settings` is added under the study's name."""
+
+    run: Annotated[str, BeforeValidator(str)]
+    studies: Values[Annotated[str, one_of("study", ["all", *study_names()])]]
+    algorithms: Values[Name]
+    backends: Values[Annotated[str, one_of("back end", ["all", *BACKENDS])]]
+    timing: Values[Timing]
+    widths: Values[Width]
+    cores: Values[Cores]
+    preset: Annotated[Literal["smoke", "default", "paper"], one_of("preset", ("smoke", "default", "paper"))]
+    sizes: dict[Name, Values[Count]] = {}
+    cases: dict[Name, Values[Name]] = {}
+    spot_checks: SpotChecks = SpotChecks()
+    search: Annotated[str, one_of("search mode", ("none", "large", "all"))] = "none"
+    repeats: Count = 1
+    imports: Values[Annotated[str, BeforeValidator(str)]] = []
+    sampling: SamplingSettings = SamplingSettings()
+    timeout_s: Annotated[float, Field(gt=0, le=1e6)] = 300
+    cpu_gflop_per_core: Annotated[float, Field(gt=0)] = 100
+    energy: bool = True
+
+    @field_validator("run")
+    @classmethod
+    def _plain_folder_name(cls, name: str) -> str:
+        if not re.fullmatch(r"\w[\w .+-]{0,99}", name) or name.endswith(".tar.gz"):
+            raise ValueError(f"'{name}' must be a plain folder name: letters, digits, spaces and ._+-")
+        if name.lower() in _RESERVED_RUN_NAMES:
+            raise ValueError(f"results/{name} is kept for kernelsweep's own use; pick another name")
+        return name

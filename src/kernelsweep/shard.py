@@ -1,0 +1,123 @@
+"""The shard: one parquet row with a cell's axes, raw samples, check and provenance."""
+
+import hashlib
+import json
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+from kernelsweep.cell import Job, Outcome
+from kernelsweep.errors import UserError
+from kernelsweep.files import PACKAGE, canonical_json, write_atomically
+
+SCHEMA_VERSION = 1
+
+_TEXT = ("study", "algorithm", "case", "backend", "variant", "timing", "device", "status", "reason", "timer")
+_INTEGERS = ("size", "width", "cores", "repeat")
+_REALS = ("compile_s", "empty_s", "energy_j", "error", "flops", "bytes", "items", "wall_s")
+_JSON = ("params", "tuning", "details", "provenance")
+
+Shard = dict[str, Any]
+
+
+class DamagedShard(UserError):
+    """The file is truncated, edited or no shard at all."""
+
+
+class NewerShard(UserError):
+    """A later kernelsweep wrote the file."""
+
+
+def _schema() -> Any:
+    import pyarrow as pa
+
+    artifact = pa.struct([("name", pa.string()), ("content", pa.binary())])
+    return pa.schema(
+        [("schema_version", pa.int64()), ("shard", pa.string())]
+        + [(name, pa.string()) for name in _TEXT]
+        + [(name, pa.int64()) for name in _INTEGERS]
+        + [("samples_s", pa.list_(pa.float64()))]
+        + [(name, pa.float64()) for name in _REALS]
+        + [("in_cache", pa.bool_()), ("retry", pa.bool_()), ("flags", pa.list_(pa.string()))]
+        + [(name, pa.string()) for name in _JSON]
+        + [("artifacts", pa.list_(artifact)), ("checksum", pa.string())]
+    )
+
+
+def _checksum(row: dict[str, Any]) -> str:
+    content = {name: value for name, value in row.items() if name != "checksum"}
+    content["artifacts"] = [
+        [artifact["name"], hashlib.sha256(artifact["content"]).hexdigest()] for artifact in row["artifacts"]
+    ]
+    return hashlib.sha256(canonical_json(content).encode()).hexdigest()
+
+
+def without_local_paths(value: Any) -> Any:
+    """Shards get published, so error texts and flags must not tell where the user keeps files."""
+    if isinstance(value, dict):
+        return {key: without_local_paths(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [without_local_paths(item) for item in value]
+    if isinstance(value, str) and "/" in value:
+        names = {str(Path.home()): "~/", sys.base_prefix: "<python>/", sys.prefix: "<python>/"}
+        names |= {str(PACKAGE.parent): "", str(Path.cwd()): ""}
+        for folder in sorted(names, key=len, reverse=True):
+            if folder != "/":
+                value = value.replace(folder + "/", names[folder])
+    return value
+
+
+def write_shard(results: Path, job: Job, outcome: Outcome, wall_s: float = 0.0) -> None:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    provenance = {
+        "environment": job.environment,
+        "sources": job.sources,
+        "measuring_code": job.code,
+        "commit": job.commit,
+        "threads": job.cell.cores,
+        "sampling": job.sampling,
+        "python": sys.version.split()[0],
+        "measured_at": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
+    }
+    row = {**vars(job.cell), **vars(outcome)}
+    row |= {"schema_version": SCHEMA_VERSION, "shard": job.shard, "device": job.device, "repeat": job.repeat}
+    row |= {"wall_s": wall_s, "provenance": provenance | outcome.provenance}
+    row["reason"] = without_local_paths(outcome.reason)
+    row["samples_s"] = [float(sample) for sample in outcome.samples_s]
+    row["in_cache"] = None if outcome.in_cache is None else bool(outcome.in_cache)
+    row["artifacts"] = [{"name": name, "content": content} for name, content in outcome.artifacts.items()]
+    row |= {name: None if row[name] is None else float(row[name]) for name in _REALS}
+    row |= {name: canonical_json(without_local_paths(row[name])) for name in _JSON}
+    row["checksum"] = _checksum(row)
+
+    sink = pa.BufferOutputStream()
+    table = pa.Table.from_pylist([row], schema=_schema())
+    pq.write_table(
+        table, sink, compression="zstd", write_statistics=False, use_dictionary=False, store_schema=False
+    )
+    write_atomically(results / job.shard, sink.getvalue().to_pybytes())
+
+
+def read_shard(path: Path) -> Shard:
+    """The shard's row, checked, with its JSON columns parsed and `artifacts` as a name -> bytes dict."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    content = path.read_bytes()
+    try:
+        (row,) = pq.ParquetFile(pa.BufferReader(content)).read(use_threads=False).to_pylist()
+        if row["schema_version"] > SCHEMA_VERSION:
+            raise NewerShard(
+                f"{path} has shard schema {row['schema_version']}, and this kernelsweep reads up to "
+                f"{SCHEMA_VERSION}. The file is left as it is; upgrade kernelsweep, or move the file away."
+            )
+        intact = row["checksum"] == _checksum(row) and Path(row["shard"]).name == path.name
+    except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
+        raise DamagedShard(f"{path} is truncated or not a shard") from error
+    if not intact:
+        raise DamagedShard(f"{path} was changed after it was written")
+    row["artifacts"] = {artifact["name"]: artifact["content"] for artifact in row["artifacts"]}
+    return row | {name: json.loads(row[name]) for name in _JSON}
