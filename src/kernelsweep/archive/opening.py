@@ -1,0 +1,80 @@
+"""Opens a run for reading, from its folder or from its archive."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, Field, ValidationError
+
+from kernelsweep.analysis.results import MANIFEST, Results
+from kernelsweep.archive.unpack import CRATE, stays_inside, unpacked
+from kernelsweep.errors import UserError
+from kernelsweep.files import RESULTS
+
+
+class _Config(BaseModel):
+    run: str
+
+
+class _Manifest(BaseModel):
+    config: _Config
+    studies: list[str]
+    imported: list[dict[str, Any]]
+    shards: list[str] = Field(min_length=1)
+    searches: list[str] = []
+
+
+def shard_paths(results: Results) -> list[str]:
+    """The run's shards and searches, relative to `results.root`."""
+    return [*results.manifest["shards"], *results.manifest.get("searches", [])]
+
+
+def archived_run_folder(root: Path) -> Path:
+    """The run's folder within an unpacked archive."""
+    found = list((root / RESULTS).glob(f"*/{MANIFEST}"))
+    if len(found) != 1:
+        raise UserError(f"there must be one {RESULTS}/<run>/{MANIFEST}, and there are {len(found)}")
+    return found[0].parent
+
+
+def load_run(folder: Path) -> Results:
+    """`Results.load` for a manifest that may be damaged or someone else's."""
+    try:
+        if (folder / MANIFEST).is_file():
+            _Manifest.model_validate_json((folder / MANIFEST).read_bytes())
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = ": ".join([*map(str, first["loc"]), first["msg"]])
+        raise UserError(f"the {MANIFEST} of '{folder.name}' is damaged ({cause})") from error
+    results = Results.load(folder)
+    for path in shard_paths(results):
+        if not stays_inside(path):
+            raise UserError(f"{MANIFEST} names the shard {path!r}, which is outside {RESULTS}/")
+    for path in results.manifest["shards"]:
+        if not (results.root / path).is_file():
+            raise UserError(f"the shard {path} is not beside the folder of the run '{folder.name}'")
+    return results
+
+
+def refuse_escaping_artifacts(results: Results) -> None:
+    """Studies write a shard's artifacts to files of the same names."""
+    for shard in results.shards:
+        for name in shard["artifacts"]:
+            if not stays_inside(name):
+                raise UserError(f"{shard['shard']} holds the file {name!r}, which would leave its folder")
+
+
+@contextmanager
+def open_run(path: Path) -> Iterator[Results]:
+    """The run in a run's folder, an archive or an unpacked archive. None of their code is run."""
+    if path.is_dir():
+        yield load_run(archived_run_folder(path) if (path / CRATE).is_file() else path)
+        return
+    with unpacked(path) as root:
+        try:
+            results = load_run(archived_run_folder(root))
+            refuse_escaping_artifacts(results)
+        except UserError as error:
+            raise UserError(f"{path}: {str(error).replace(f'{root.resolve()}/', '')}") from error
+        yield results
