@@ -21,6 +21,24 @@ def synchronize() -> None:
     call("cuCtxSynchronize")
 
 
+def upload(device_address: int, host_address: int, length: int) -> None:
+    call(
+        "cuMemcpyHtoD_v2",
+        ctypes.c_uint64(device_address),
+        ctypes.c_void_p(host_address),
+        ctypes.c_size_t(length),
+    )
+
+
+def download(host_address: int, device_address: int, length: int) -> None:
+    call(
+        "cuMemcpyDtoH_v2",
+        ctypes.c_void_p(host_address),
+        ctypes.c_uint64(device_address),
+        ctypes.c_size_t(length),
+    )
+
+
 class L2Flush:
     """Overwrites twice the L2 cache, in the context that is current."""
 

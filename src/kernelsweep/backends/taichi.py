@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from kernelsweep.algorithms import Algorithm
+from kernelsweep.backends import cuda_driver
 from kernelsweep.backends.flush import CpuFlush
 from kernelsweep.backends.session import CudaDeviceSession, HostSession, Session
 from kernelsweep.cell import Job
@@ -21,10 +22,12 @@ for _name in [name for name in os.environ if name.startswith("TI_")]:
 os.environ |= {"TI_SKIP_VERSION_CHECK": "ON", "ENABLE_TAICHI_HEADER_PRINT": "False"}
 
 import taichi as ti  # noqa: E402
-from taichi.lang.util import to_taichi_type  # noqa: E402
+from taichi.lang.util import to_numpy_type, to_taichi_type  # noqa: E402
 
 # Vulkan does not tell a cache's size; this is the largest L2 among today's GPUs.
 _ASSUMED_GPU_CACHE_BYTES = 128 << 20
+# Taichi numbers threads with 32 bits.
+_MOST_BLOCKS = 1 << 20
 
 
 class TaichiSession(Session):
@@ -50,9 +53,12 @@ class TaichiSession(Session):
             raise Skip(f"Taichi cannot use {self.arch} here")
 
     def launch_whole_grids(self) -> None:
-        """On CUDA, launch a thread per iteration of a loop with constant bounds, not a grid-stride loop."""
+        """On CUDA, launch a thread per iteration, not a grid-stride loop.
+
+        Every parallel loop of the variant needs constant bounds: any other launches a million blocks.
+        """
         if self.arch == "cuda":
-            ti.lang.impl.current_cfg().saturating_grid_dim = 2**31 - 1
+            ti.lang.impl.current_cfg().saturating_grid_dim = _MOST_BLOCKS
 
     def split_loops_as_written(self) -> None:
         """On the CPU, hand out `block_dim` iterations at a time; Taichi's own chunks hold at least 512."""
@@ -110,6 +116,19 @@ class TaichiCudaSession(_TaichiGpuSession, CudaDeviceSession):
     arch = "cuda"
     synchronize = CudaDeviceSession.synchronize
     kernel_timer = CudaDeviceSession.kernel_timer
+
+    # Taichi would compile a kernel for each copy, and stage the data in a second device buffer.
+    def _upload(self, device: Any, host: np.ndarray) -> None:
+        cuda_driver.upload(self._address(device), host.ctypes.data, host.nbytes)
+
+    def _download(self, device: Any) -> np.ndarray:
+        host = np.empty(device.arr.total_shape(), to_numpy_type(device.dtype))
+        cuda_driver.download(host.ctypes.data, self._address(device), host.nbytes)
+        return host
+
+    @staticmethod
+    def _address(device: Any) -> int:
+        return ti.lang.impl.get_runtime().prog.get_ndarray_data_ptr_as_int(device.arr)
 
 
 class TaichiVulkanSession(_TaichiGpuSession):
