@@ -153,6 +153,11 @@ class TaichiVulkanSession(_TaichiGpuSession):
     def flush_cache(self) -> None:
         self._flush()
 
+    def _fill(self, device: Any, value: float) -> None:
+        # With the profiler on, two fills in a row can crash the driver unless the first has ended.
+        device.fill(value)
+        ti.sync()
+
     def _allocate(self, shape: tuple[int, ...], dtype: np.dtype, **options: Any) -> Any:
         length, limit = int(np.prod(shape)) * dtype.itemsize, self.job.details["buffer_bytes"]
         if length > limit:
