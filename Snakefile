@@ -17,6 +17,7 @@ rule all:
 
 
 include: "workflow/rules/measure.smk"
+include: "workflow/rules/archive.smk"
 
 
 onstart:

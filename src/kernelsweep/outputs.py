@@ -9,9 +9,11 @@ from typing import Any
 
 from kernelsweep.analysis.cells import write_common_tables
 from kernelsweep.analysis.results import MANIFEST, Results
+from kernelsweep.report.page import write_report
 from kernelsweep.studies import study_names
 
-OUTPUT_NAMES = (MANIFEST, "tables", "figures", "rma", "listings", "images", "report.html")
+REPORT = "report.html"
+OUTPUT_NAMES = (MANIFEST, "tables", "figures", "rma", "listings", "images", REPORT)
 
 
 def study_modules(results: Results, layer: str) -> Iterator[tuple[str, Any]]:
@@ -35,3 +37,5 @@ def write_outputs(results: Results, folder: Path) -> None:
     write_tables(results, folder)
     for _, figures in study_modules(results, "figures"):
         figures.draw(results, folder / "figures")
+    findings = {study: analysis.findings(results) for study, analysis in study_modules(results, "analysis")}
+    write_report(results, findings, folder / REPORT)

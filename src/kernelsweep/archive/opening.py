@@ -32,10 +32,16 @@ def shard_paths(results: Results) -> list[str]:
 
 def archived_run_folder(root: Path) -> Path:
     """The run's folder within an unpacked archive."""
-    found = list((root / RESULTS).glob(f"*/{MANIFEST}"))
-    if len(found) != 1:
-        raise UserError(f"there must be one {RESULTS}/<run>/{MANIFEST}, and there are {len(found)}")
-    return found[0].parent
+    folders = sorted(path.parent for path in (root / RESULTS).glob(f"*/{MANIFEST}"))
+    if len(folders) != 1:
+        names = ", ".join(f"{RESULTS}/{folder.name}" for folder in folders) or "none"
+        raise UserError(f"one run's folder with a {MANIFEST} is needed, and there is: {names}")
+    return folders[0]
+
+
+def run_folder(folder: Path) -> Path:
+    """`folder` itself, unless it is an unpacked archive."""
+    return archived_run_folder(folder) if (folder / CRATE).is_file() else folder
 
 
 def load_run(folder: Path) -> Results:
@@ -69,7 +75,9 @@ def refuse_escaping_artifacts(results: Results) -> None:
 def open_run(path: Path) -> Iterator[Results]:
     """The run in a run's folder, an archive or an unpacked archive. None of their code is run."""
     if path.is_dir():
-        yield load_run(archived_run_folder(path) if (path / CRATE).is_file() else path)
+        results = load_run(run_folder(path))
+        refuse_escaping_artifacts(results)
+        yield results
         return
     with unpacked(path) as root:
         try:

@@ -1,0 +1,50 @@
+"""Whether a rebuilt file says the same as the archived one, where their bytes differ."""
+
+import itertools
+import math
+import re
+from pathlib import Path
+
+from PIL import Image
+
+_NUMBER = re.compile(r"(?<![\w.])(\d+(?:\.\d+)?(?:e[-+]?\d+)?)(?![\w.])")
+# Tables have seven significant digits, and NumPy's versions and CPUs may round the last another way.
+_LAST_DIGIT = 1.5e-6
+_LONGEST_QUOTED = 40
+
+
+def _same_number(archived: str, rebuilt: str) -> bool:
+    """Whole numbers are sizes and counts, so they must be equal."""
+    both_whole = archived.isdigit() and rebuilt.isdigit()
+    return not both_whole and math.isclose(float(archived), float(rebuilt), rel_tol=_LAST_DIGIT)
+
+
+def _line_difference(archived: str, rebuilt: str) -> str:
+    # Splitting on a group puts the numbers in the odd places.
+    parts = itertools.zip_longest(_NUMBER.split(archived), _NUMBER.split(rebuilt), fillvalue="")
+    for place, (old, new) in enumerate(parts):
+        if old != new and not (place % 2 and old and new and _same_number(old, new)):
+            return f"{old[:_LONGEST_QUOTED]!r} where the shards give {new[:_LONGEST_QUOTED]!r}"
+    return ""
+
+
+def _pixels(path: Path) -> tuple[tuple[int, int], bytes] | None:
+    try:
+        with Image.open(path, formats=["PNG"]) as image:
+            return image.size, image.convert("RGBA").tobytes()
+    except (OSError, Image.DecompressionBombError):
+        return None
+
+
+def difference(archived: Path, rebuilt: Path) -> str:
+    """The first difference that is more than rounding or PNG compression; empty if there is none."""
+    if archived.suffix == ".png":
+        pixels = _pixels(archived)
+        return "" if pixels and pixels == _pixels(rebuilt) else "the shards give another image"
+    old, new = (
+        path.read_bytes().decode(errors="surrogateescape").split("\n") for path in (archived, rebuilt)
+    )
+    for number, (old_line, new_line) in enumerate(zip(old, new, strict=False), 1):
+        if old_line != new_line and (found := _line_difference(old_line, new_line)):
+            return f"line {number} has {found}"
+    return "" if len(old) == len(new) else f"it has {len(old):,} lines where the shards give {len(new):,}"

@@ -1,0 +1,107 @@
+"""The tables, samples and provenance that the page's script reads, as compact JSON."""
+
+import csv
+import json
+import math
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from markupsafe import Markup
+
+from kernelsweep.analysis.results import Results
+from kernelsweep.shard import Shard
+from kernelsweep.text import spreadsheet_safe
+
+_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:\.\d+)?(?:e[-+]\d\d)?")
+_SAMPLE_DIGITS = 4
+_OUTCOME = (
+    *("status", "reason", "flags", "timer", "error", "compile_s", "empty_s", "energy_j"),
+    *("flops", "bytes", "items", "in_cache", "params", "tuning"),
+)
+
+
+def _script_json(value: Any) -> Markup:
+    """JSON that cannot end the <script> element it stands in."""
+    return Markup(json.dumps(value, separators=(",", ":"), sort_keys=True).replace("<", r"\u003c"))
+
+
+def _shortened(value: Any) -> Any:
+    if isinstance(value, float):
+        return float(f"{value:.6g}") if math.isfinite(value) else str(value)
+    if isinstance(value, dict):
+        return {key: _shortened(item) for key, item in value.items()}
+    return [_shortened(item) for item in value] if isinstance(value, list) else value
+
+
+def _packed_samples(samples: list[float]) -> list[int]:
+    """A power of ten, the least sample in that unit, and how far each sample lies above the least."""
+    if not samples:
+        return []
+    exponent = math.floor(math.log10(min(filter(None, map(abs, samples)), default=1))) + 1 - _SAMPLE_DIGITS
+    steps = [round(sample / 10.0**exponent) for sample in samples]
+    least = min(steps)
+    return [exponent, least, *(step - least for step in steps)]
+
+
+def _as_measured(text: str) -> str:
+    """Without the apostrophe that guards a spreadsheet."""
+    return text[1:] if text and spreadsheet_safe(text[1:]) == text else text
+
+
+class PageData:
+    """Texts and facts recur in many rows and cells, so each is stored once, in a pool, and named by index."""
+
+    def __init__(self, results: Results) -> None:
+        self._cells: list[list[Shard]] = list(results.cells["shards"])
+        self._cell_of = {
+            shard["shard"]: index for index, shards in enumerate(self._cells) for shard in shards
+        }
+        self._pool: dict[str, int] = {}
+
+    def _pooled(self, value: Any) -> int:
+        return self._pool.setdefault(_script_json(value), len(self._pool))
+
+    def _column(self, name: str, texts: list[str]) -> dict[str, Any]:
+        values: list[Any]
+        if name == "shard" or name.endswith("_shard"):
+            kind, values = "cell", [self._cell_of.get(text) for text in texts]
+        elif all(_NUMBER.fullmatch(text) for text in texts if text):
+            kind, values = "number", [json.loads(text) if text else None for text in texts]
+        else:
+            indices = {text: self._pooled(_as_measured(text)) for text in dict.fromkeys(texts)}
+            kind, values = "text", [indices[text] for text in texts]
+        return {"name": name, "kind": kind, "values": values}
+
+    def table(self, path: Path) -> Markup:
+        """A CSV file, column by column."""
+        with path.open(encoding="utf-8", newline="") as file:
+            header, *rows = [row for row in csv.reader(file) if row] or [[]]
+        return _script_json(
+            [self._column(name, [row[place] for row in rows]) for place, name in enumerate(header)]
+        )
+
+    def _repeat(self, shard: Shard) -> dict[str, Any]:
+        groups = {
+            "result": {name: shard[name] for name in _OUTCOME} | {"files": sorted(shard["artifacts"])},
+            "details": shard["details"],
+            "provenance": shard["provenance"],
+        }
+        facts = {
+            group: [
+                self._pooled([name, _shortened(value)])
+                for name, value in values.items()
+                if value not in (None, "", [], {})
+            ]
+            for group, values in groups.items()
+        }
+        return facts | {"shard": shard["shard"], "samples": _packed_samples(shard["samples_s"])}
+
+    def cells(self) -> Iterator[Markup]:
+        """A line for each row of cells.csv; the script parses only the lines that are asked for."""
+        return (_script_json([self._repeat(shard) for shard in shards]) for shards in self._cells)
+
+    def pool(self) -> Iterator[str]:
+        """Call this last."""
+        return iter(self._pool)
