@@ -1,1 +1,4 @@
-{}
+defaults: [default, _self_]
+
+op_types: [put]
+plain_copy: false

@@ -1,0 +1,96 @@
+"""The `mpi` transport: MPI_Put or MPI_Get, then a flush, on a window under a passive-target lock.
+
+`measure` starts this module twice through mpiexec.
+"""
+
+import ctypes
+import json
+import os
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+
+from kernelsweep.cell import Job, Outcome
+from kernelsweep.errors import Skip
+from kernelsweep.studies.rma.build import build_library
+from kernelsweep.studies.rma.cpu import C_FLAGS, CpuEndpoint, cpu_outcome
+from kernelsweep.studies.rma.processes import become_pe, die_with
+from kernelsweep.studies.rma.protocol import Report, take_part
+from kernelsweep.studies.rma.ring import Transfer
+
+_ANSWER = "kernelsweep reports: "
+_PASSIVE_REPORT_BYTES = 4096
+
+
+class _Mpi(CpuEndpoint):
+    def open(self, rank: int, length: int) -> None:
+        self.library.open_window.restype = ctypes.c_void_p
+        own = self.library.open_window(ctypes.c_uint64(length))
+        self.held, self.addresses = (rank,), (own, own)
+
+    def barrier(self) -> None:
+        self.library.barrier()
+
+    def report_of_passive_pe(self, own: Report) -> Report:
+        text = json.dumps(own).encode() if self.held == (1,) else b""
+        shared = ctypes.create_string_buffer(text, _PASSIVE_REPORT_BYTES)
+        self.library.copy_from_passive_pe(shared, len(shared))
+        return json.loads(shared.value)
+
+
+def _be_rank(library: Path, transfer: Transfer) -> None:
+    die_with(os.getppid())
+    endpoint = _Mpi(library)
+    rank = endpoint.library.start(transfer.cores)
+    if rank < 0:
+        print(f"\n{_ANSWER}[]", flush=True)
+        return
+    become_pe(rank)
+    if bool(endpoint.library.on_one_host()) != (transfer.link == "one host"):
+        sys.exit(f"error: the PEs were planned for {transfer.link}, but mpiexec placed them otherwise")
+    endpoint.open(rank, transfer.memory_bytes)
+    own = take_part(endpoint, transfer)
+    passive = endpoint.report_of_passive_pe(own)
+    if rank == 0:
+        print(f"\n{_ANSWER}{json.dumps([own, passive])}", flush=True)
+    endpoint.library.finish()
+
+
+def _launch(command: list[str]) -> list[Report]:
+    # mpiexec puts its ranks in sessions of their own, so each link of the chain must die with its parent.
+    done = subprocess.run(
+        command,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        errors="replace",
+        preexec_fn=partial(die_with, os.getpid()),
+    )
+    answers = [line.removeprefix(_ANSWER) for line in done.stdout.splitlines() if line.startswith(_ANSWER)]
+    if answers and not json.loads(answers[0]):
+        raise Skip("this MPI library cannot be called from several threads, so it runs on one core only")
+    if done.returncode or not answers:
+        print(done.stdout, done.stderr, file=sys.stderr)
+        lines = (done.stderr + done.stdout).splitlines()
+        cause = next((line for line in lines if "error" in line.lower() or "signal" in line), "no message")
+        raise RuntimeError(f"a PE died, and mpiexec ended with status {done.returncode}: {cause.strip()}")
+    return json.loads(answers[0])
+
+
+def measure(job: Job) -> Outcome:
+    from kernelsweep.probes.rma import find_mpi_tool
+
+    cell, hosts = job.cell, job.options["hosts"]
+    # No flag for this CPU: the other host may have another, and the library does the copying.
+    flags = [*C_FLAGS, "-DGET" if cell.case == "get" else "-DPUT"]
+    flags += [f"-DELEMENT=MPI_UINT{cell.width}_T", f"-DWIDTH={cell.width}"]
+    built = build_library(job, [str(find_mpi_tool("mpicc"))], "mpi.c", flags)
+    launcher = [str(find_mpi_tool("mpiexec")), "-n", "2", "--bind-to", "none"]
+    launcher += ["-host", ",".join(hosts)] if hosts else []
+    rank = [sys.executable, "-m", __name__, str(built.path), json.dumps(vars(Transfer.of(cell)))]
+    return cpu_outcome(job, _launch([*launcher, *rank]), built)
+
+
+if __name__ == "__main__":
+    _be_rank(Path(sys.argv[1]), Transfer(**json.loads(sys.argv[2])))

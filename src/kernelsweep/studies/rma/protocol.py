@@ -1,0 +1,111 @@
+"""What the PEs do on every transport: a checked lap, then the timed rounds, which are checked too."""
+
+import ctypes
+import statistics
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from kernelsweep.cell import Job, Outcome
+from kernelsweep.studies.rma.build import Built
+from kernelsweep.studies.rma.ring import GUARD_BYTES, Rounds, Transfer
+
+Report = dict[str, Any]
+
+
+class Image(ctypes.Structure):
+    """`struct Image` of native/pattern.h: memory that holds the pattern from `begin` to `end`, else poison."""
+
+    _fields_ = tuple((name, ctypes.c_uint64) for name in ("address", "length", "seed", "begin", "end"))
+
+
+class Difference(ctypes.Structure):
+    """`struct Difference` of native/pattern.h."""
+
+    _fields_ = (("wrong_bytes", ctypes.c_uint64), ("first_offset", ctypes.c_uint64))
+
+    @staticmethod
+    def none() -> "Difference":
+        return Difference(0, 2**64 - 1)
+
+
+class Endpoint(ABC):
+    """One process's side of a transport. A plain copy has one process, which holds both memories."""
+
+    held: tuple[int, ...]  # the PEs whose memory this process owns
+    addresses: tuple[int, int]  # where it sees PE 0's memory and PE 1's
+
+    @abstractmethod
+    def write(self, image: Image) -> None: ...
+
+    @abstractmethod
+    def compare(self, image: Image) -> Difference: ...
+
+    @abstractmethod
+    def barrier(self) -> None:
+        """Meet the other PE on the host."""
+
+    @abstractmethod
+    def run(self, rounds: Rounds) -> Iterator[list[float]]:
+        """Run all rounds to their end. Gives the seconds of the counted ones, core by core."""
+
+
+def _summarise(cores: Iterator[list[float]]) -> Report:
+    means, longest, slowest = [], 0.0, [0.0]
+    for rounds in cores:
+        means.append(statistics.fmean(rounds))
+        longest = max(longest, *rounds)
+        if means[-1] == max(means):
+            slowest = rounds
+    return {"core_means_s": means, "longest_round_s": longest, "samples_s": slowest}
+
+
+def take_part(endpoint: Endpoint, transfer: Transfer) -> Report:
+    """Both PEs call this. Each reports on its own memory, and PE 0 on the times too."""
+    length = transfer.memory_bytes
+    delivered_end = GUARD_BYTES + (transfer.ring_bytes if transfer.moved_bytes else 0)
+    # Once the ring wraps, a later round hides a lost one. The single lap writes each byte exactly once.
+    passes = {
+        "single lap": (0, transfer.rounds_per_lap),
+        "timed rounds": (transfer.warmup_loops, transfer.loops),
+    }
+    report: Report = {"faults": []}
+    for seed, (name, (warmup, loops)) in enumerate(passes.items(), start=1):
+        for pe in endpoint.held:
+            pattern_end = 0 if pe == transfer.receiver else length
+            endpoint.write(Image(endpoint.addresses[pe], length, seed, 0, pattern_end))
+        endpoint.barrier()
+        if 0 in endpoint.held:
+            report |= _summarise(endpoint.run(transfer.rounds(endpoint.addresses, warmup, loops)))
+        endpoint.barrier()
+        for pe in endpoint.held:
+            extent = (GUARD_BYTES, delivered_end) if pe == transfer.receiver else (0, length)
+            difference = endpoint.compare(Image(endpoint.addresses[pe], length, seed, *extent))
+            if difference.wrong_bytes:
+                offset = difference.first_offset - GUARD_BYTES
+                report["faults"].append([seed, name, pe, difference.wrong_bytes, offset])
+    endpoint.barrier()  # nobody's memory goes away while the other still works
+    return report
+
+
+def outcome_of(job: Job, reports: Sequence[Report], built: Built, timer: str, cache_bytes: int) -> Outcome:
+    """`reports` start with PE 0's. `cache_bytes` is the cache that its cores can use."""
+    transfer = Transfer.of(job.cell)
+    outcome = Outcome(timer=timer, compile_s=built.seconds, error=0, provenance=dict(built.provenance))
+    if faults := sorted(fault for report in reports for fault in report["faults"]):
+        _, name, pe, wrong_bytes, offset = faults[0]
+        place = "in" if 0 <= offset < transfer.ring_bytes else "outside"
+        outcome.status, outcome.error = "wrong", wrong_bytes
+        outcome.reason = (
+            f"after the {name}, PE {pe} found {wrong_bytes:,} wrong bytes, "
+            f"the first at offset {offset:,}, {place} the ring"
+        )
+        return outcome
+    outcome.samples_s = reports[0]["samples_s"]
+    outcome.bytes = transfer.moved_bytes * transfer.cores
+    if transfer.moved_bytes:
+        outcome.in_cache = transfer.copies_on_device * transfer.ring_bytes <= cache_bytes
+    outcome.details = {key: reports[0][key] for key in ("core_means_s", "longest_round_s")}
+    outcome.details |= {"ring_bytes": transfer.ring_bytes, "verified_by": transfer.receiver}
+    outcome.details |= job.options["facts"]
+    return outcome
