@@ -3,6 +3,8 @@
 from kernelsweep.plugin import Arrays, Cost, Expected, Problem
 
 TITLE = "Fill"
+SIZE_UNIT = "elements"
+AWKWARD_SIZES = [1, 1031]
 SIZES = {"smoke": [2**20], "default": [2**17, 2**21, 2**25], "paper": [2**n for n in range(12, 29, 2)]}
 
 

@@ -10,6 +10,9 @@ import numpy as np
 from kernelsweep.plugin import Arrays, Check, Cost, Expected, Problem, edge_subset, in_chunks, uniform
 
 TITLE = "N-body"
+SIZE_UNIT = "bodies"
+ITEM_UNIT = "interactions"
+AWKWARD_SIZES = [2, 1301]
 SIZES = {"smoke": [1024], "default": [512, 2048, 16384], "paper": [2**n for n in range(7, 20)]}
 MIN_SIZE = 2
 # The usual count: 3 subtractions, 6 multiply-adds, 2 products, and a reciprocal square root as 3.

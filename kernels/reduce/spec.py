@@ -5,6 +5,8 @@ import numpy as np
 from kernelsweep.plugin import Arrays, Cost, Expected, Problem, in_chunks, uniform
 
 TITLE = "Reduce"
+SIZE_UNIT = "elements"
+AWKWARD_SIZES = [1, 70001]
 SIZES = {"smoke": [2**20], "default": [2**17, 2**21, 2**25], "paper": [2**n for n in range(12, 29, 2)]}
 
 

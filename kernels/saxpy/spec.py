@@ -8,6 +8,8 @@ import numpy as np
 from kernelsweep.plugin import Arrays, Cost, Expected, Problem, uniform
 
 TITLE = "SAXPY"
+SIZE_UNIT = "elements"
+AWKWARD_SIZES = [1, 5003]
 SIZES = {"smoke": [2**20], "default": [2**16, 2**20, 2**24], "paper": [2**n for n in range(11, 28, 2)]}
 INTENSITY_CASES = [f"nest{2**power}" for power in range(1, 9)]
 

@@ -100,10 +100,7 @@ class Bench:
             items=self.cost.items,
             in_cache=not self.cost.memory_bound and self.cost.footprint <= self.session.cache_bytes,
             tuning=tuning,
-            details={
-                "title": getattr(self.spec, "TITLE", self.algorithm.name),
-                **self.job.options["details"],
-            },
+            details=self._labels() | self.job.options["details"],
             provenance=self.session.provenance(),
         )
         if not check.passed:
@@ -117,6 +114,11 @@ class Bench:
         empty()
         outcome.empty_s = statistics.median(self.timer(empty) for _ in range(11))
         return outcome
+
+    def _labels(self) -> dict[str, str]:
+        """For the figures, which cannot ask the spec."""
+        defaults = {"title": self.algorithm.name, "size_unit": "size", "item_unit": "items"}
+        return {name: getattr(self.spec, name.upper(), default) for name, default in defaults.items()}
 
     def _watch_gpu(self, call: Call, call_s: float) -> float | None:
         watch = watch_gpu(self.job.details["bus_id"])

@@ -1,7 +1,10 @@
 """Composes the config with Hydra, applies the user's overrides and validates the result."""
 
+import json
 import re
-from collections.abc import Mapping
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -53,10 +56,28 @@ def _lower_keys(tree: Any) -> Any:
     return lowered
 
 
+@contextmanager
+def _as_utf8(folder: Path) -> Iterator[str]:
+    """A copy that Hydra can read: Windows saves text with a byte-order mark, or as UTF-16."""
+    with tempfile.TemporaryDirectory() as copy:
+        for path in folder.rglob("*.yaml"):
+            content = path.read_bytes()
+            target = Path(copy, path.relative_to(folder))
+            target.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                text = content.decode(json.detect_encoding(content))
+                yaml.safe_load(text)
+            except (UnicodeDecodeError, yaml.YAMLError) as error:
+                cause = " ".join(str(error).replace('in "<unicode string>",', "at").split())
+                raise UserError(f"{path} is not valid YAML in UTF-8 or UTF-16: {cause}") from error
+            target.write_text(text, encoding="utf-8")
+        yield copy
+
+
 def _compose(folder: Path, sweep: str, overrides: dict[str, str]) -> dict[str, Any]:
     groups = {key: value for key, value in overrides.items() if (folder / key).is_dir()}
     choices = [f"{group}={_group_choice(folder, group, name)}" for group, name in groups.items()]
-    with initialize_config_dir(str(folder.resolve()), version_base="1.3"):
+    with _as_utf8(folder) as readable, initialize_config_dir(readable, version_base="1.3"):
         composed = compose("config", [f"sweep@_global_={sweep}", *choices])
     merged = DictConfig({"run": sweep} | _lower_keys(OmegaConf.to_container(composed)))
     for key, value in overrides.items():
@@ -94,11 +115,6 @@ def load_config(options: Mapping[str, Any], folder: Path = CONFIG) -> Config:
         )
     overrides = _split_overrides(str(options.get("hydra") or ""))
     sweep = _group_choice(folder, "sweep", overrides.pop("sweep", str(options.get("sweep", "default"))))
-    for path in folder.rglob("*.yaml"):
-        try:
-            path.read_bytes().decode()
-        except UnicodeDecodeError as error:
-            raise UserError(f"{path} is not UTF-8 text; save it again as UTF-8") from error
     try:
         values = _compose(folder, sweep, overrides)
     except (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError) as error:

@@ -1,0 +1,61 @@
+"""The speedup bar chart, and the other figures that the speedup study's cells give."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kernelsweep.analysis.results import Results
+from kernelsweep.analysis.speedup import BEST, summary
+from kernelsweep.figures import ladder, scaling
+from kernelsweep.figures.selection import by_device
+from kernelsweep.figures.style import PALETTE, panels, save, shared_legend
+
+_BARS = {"plain": ("plain Taichi", PALETTE[7]), BEST: ("best Taichi variant", PALETTE[0])}
+_BAR_WIDTH = 0.4
+
+
+def _bars(axes: Any, table: pd.DataFrame, algorithms: list[str]) -> None:
+    for side, (variant, (label, colour)) in enumerate(_BARS.items()):
+        rows = table[table["variant"] == variant]
+        places = np.array([algorithms.index(name) for name in rows["algorithm"]]) + (side - 0.5) * _BAR_WIDTH
+        axes.bar(places, rows["geomean_pct"], _BAR_WIDTH, color=colour, label=label)
+        axes.vlines(places, rows["ci_low_pct"], rows["ci_high_pct"], color="0.1", linewidth=1)
+        for place, row in zip(places, rows.itertuples(), strict=True):
+            text = f"{row.geomean_pct:.{0 if row.geomean_pct >= 9.5 else 1}f}{'*' * (row.flagged > 0)}"
+            top = min(row.ci_high_pct, 1.1 * row.geomean_pct)
+            axes.annotate(text, (place, top), (0, 2), textcoords="offset points", ha="center", fontsize=7)
+    axes.axhline(100, color="0.1", linestyle="--", linewidth=1, label="fastest baseline (100%)")
+    axes.set_xticks(range(len(algorithms)), algorithms)
+    axes.set(xlim=(-0.6, len(algorithms) - 0.4), ylim=(0, 1.2 * max(100, table["geomean_pct"].max())))
+    axes.set_ylabel("baseline time / Taichi time (%)")
+    axes.grid(axis="x", visible=False)
+
+
+def _bar_chart(table: pd.DataFrame, device: str, folder: Path, name: str) -> None:
+    algorithms = sorted(set(table["algorithm"]))
+    size = (max(5.5, 0.72 * len(algorithms) + 1), 2.6)
+    groups = list(table.groupby(["backend", "width"]))
+    figure, all_axes = panels(len(groups), columns=1, size=size)
+    for axes, ((backend, width), rows) in zip(all_axes, groups, strict=True):
+        _bars(axes, rows, algorithms)
+        axes.set_title(f"{backend}, float{width}")
+    shared_legend(figure, columns=3)
+    note = "; * has flagged cells" * bool(table["flagged"].any())
+    timing = table["timing"].iloc[0]
+    save(
+        figure,
+        folder,
+        name,
+        f"Taichi on {device}\n{timing} timer; geometric mean over sizes, 95% interval{note}",
+    )
+
+
+def draw(results: Results, folder: Path) -> None:
+    for device, name, table in by_device(summary(results), "speedup"):
+        for timing, rows in table.groupby("timing"):
+            _bar_chart(rows, device, folder, f"{name}_{timing}")
+    cells = results.ok("speedup")
+    ladder.draw(cells, folder)
+    scaling.draw(cells, folder)
