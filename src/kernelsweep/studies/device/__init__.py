@@ -1,0 +1,66 @@
+"""Peak bandwidth, arithmetic, transfers and launch latency of every distinct OpenCL device."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from kernelsweep.cell import Cell
+from kernelsweep.planning.grid import Grid, Request
+from kernelsweep.planning.schema import Count, Section, Values, one_of
+from kernelsweep.studies.device.catalogue import ARITHMETIC, TESTS, VECTOR_WIDTHS
+
+_Bytes = Annotated[Count, Field(ge=1 << 20)]
+
+
+class Settings(Section):
+    tests: Values[Annotated[str, one_of("device test", ["all", *TESTS])]] = ["all"]  # noqa: RUF012
+    vector_widths: Annotated[
+        Values[Annotated[int, one_of("vector width", VECTOR_WIDTHS)]], Field(min_length=1)
+    ] = list(VECTOR_WIDTHS)  # noqa: RUF012
+    buffer_bytes: _Bytes = 1 << 30
+    transfer_bytes: _Bytes = 1 << 27
+    multiply_adds: Annotated[Count, Field(ge=1 << 20, le=1 << 36)] = 1 << 27
+
+
+def _request(test: str, settings: Settings, name: str, device: dict[str, Any]) -> Request:
+    cell = Cell(study="device", algorithm=test, backend="opencl", timing="kernel")
+    options: dict[str, Any] = {"device": device}
+    skip = ""
+    if arithmetic := ARITHMETIC.get(test):
+        runner, cell = "compute", replace(cell, size=settings.multiply_adds, width=arithmetic.bits)
+        if device and arithmetic.extension and arithmetic.extension not in device["extensions"]:
+            skip = f"the device's OpenCL driver has no {arithmetic.label} type ({arithmetic.extension})"
+    elif test == "global_bandwidth":
+        runner, cell = "bandwidth", replace(cell, size=settings.buffer_bytes, width=32)
+    elif test == "transfer_bandwidth":
+        runner, cell = "transfers", replace(cell, size=settings.transfer_bytes, timing="external")
+    else:
+        runner, cell = "latency", replace(cell, timing="external")
+    if cell.timing == "kernel":
+        options["vector_widths"] = settings.vector_widths
+    return Request(
+        cell=cell,
+        runner=f"{__name__}.{runner}:measure",
+        device="opencl",
+        device_name=name,
+        needs=("numpy", *["cpu"] * device.get("is_cpu", False)),
+        code=(
+            f"studies/device/{runner}.*",
+            "studies/device/catalogue.py",
+            "studies/device/session.py",
+            "studies/_series.py",
+        ),
+        options=options,
+        skip=skip,
+    )
+
+
+def expand(grid: Grid) -> Iterator[Request]:
+    settings: Settings = grid.config.device  # type: ignore[attr-defined]
+    # Without a device, each test still gets a row that says why it was skipped.
+    for name, device in grid.machine["opencl"].details.get("devices", {"": {}}).items():
+        for test in TESTS:
+            if {test, "all"} & set(settings.tests):
+                yield _request(test, settings, name, device)

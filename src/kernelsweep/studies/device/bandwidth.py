@@ -1,0 +1,64 @@
+"""How fast kernels read global memory, at each vector width."""
+
+import numpy as np
+
+from kernelsweep.cell import Job, Outcome
+from kernelsweep.measure.arrays import aligned_empty, in_chunks
+from kernelsweep.measure.check import Expected, compare
+from kernelsweep.studies._series import Series, wrong
+from kernelsweep.studies.device.catalogue import vector_type
+from kernelsweep.studies.device.session import EVENT_TIMER, Session
+
+# A work-item writes one float for this many that it reads. The write is not counted.
+_FLOATS_PER_ITEM = 128
+_TIMES_THE_CACHE = 4
+
+
+def _whole_numbers(count: int) -> np.ndarray:
+    """From 1 to 256: sums are exact, and any lost element lowers them."""
+    values = aligned_empty(count, np.float32)
+
+    def fill(part: slice) -> None:
+        values[part] = np.frombuffer(
+            np.random.default_rng(part.start).bytes(part.stop - part.start), np.uint8
+        )
+        values[part] += 1
+
+    in_chunks(fill, count)
+    return values
+
+
+def _macros(width: int) -> dict[str, object]:
+    terms = [f"sum.s{lane:x}" for lane in range(width)] if width > 1 else ["sum"]
+    while len(terms) > 1:
+        half = len(terms) // 2
+        terms = [f"({left} + {right})" for left, right in zip(terms[:half], terms[half:], strict=True)]
+    return {
+        "VECTOR": vector_type("float", width),
+        "READS": _FLOATS_PER_ITEM // width,
+        "SUM_OF_LANES": terms[0],
+    }
+
+
+def measure(job: Job) -> Outcome:
+    session, widths = Session(job), job.options["vector_widths"]
+    length = session.fitting(max(job.cell.size, _TIMES_THE_CACHE * session.cache_bytes))
+    kernels = session.build("bandwidth.cl", map(_macros, widths))
+    values, group = _whole_numbers(length // 4), session.group_size(kernels)
+    items = values.size // _FLOATS_PER_ITEM
+    # A group's sum is at most 2^23, so float32 holds it exactly.
+    of_groups = Expected(values.reshape(items // group, -1).sum(axis=1), tolerance=0.0)
+    x = session.upload(values)
+    series, checks = [], []
+    for width, kernel in zip(widths, kernels, strict=True):
+        case, sums = vector_type("float", width), session.upload(np.full(items, np.nan, np.float32))
+        kernel.set_args(x, sums)
+        session.launch(kernel, items, group)
+        found = session.download(sums, np.float32).reshape(-1, group).sum(axis=1, dtype=np.float64)
+        checks.append(compare(f"{case} group sums", found, of_groups))
+        if not checks[-1].passed:
+            return wrong(checks[-1])
+        series.append(Series(case, session.collect(session.kernel_sampler(kernel, items, group)), length))
+    best = min(series, key=lambda each: each.median_s)
+    in_cache = length <= session.cache_bytes
+    return session.outcome(series, best, checks, timer=EVENT_TIMER, bytes=length, in_cache=in_cache)
