@@ -1,0 +1,110 @@
+"""Runners that keep a cell's generated code in its shard.
+
+The artifacts are `ptx`, `sass` and `asm`. `details["no_listing"]` says why one is absent.
+"""
+
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import chdir, contextmanager
+from pathlib import Path
+from typing import Any
+
+from kernelsweep.algorithms import Algorithm
+from kernelsweep.cell import Job, Outcome
+from kernelsweep.listings.capture import cpu, gpu
+from kernelsweep.listings.capture.tools import ToolError
+from kernelsweep.measure import kernel_cell
+from kernelsweep.measure.timers import host_timer
+from kernelsweep.plugin import Call, Problem
+
+_KERNEL, _CUDA_FILE = "kernel", "cuda.cu"
+_TAICHI_LOOP_BODY = "function_body"
+
+
+def _cuda_flags(job: Job, algorithm: Algorithm) -> tuple[str, ...]:
+    """What `CudaSession.kernel` compiles with, known without a GPU."""
+    problem = Problem(job.cell.size, 32, job.cell.case, job.cell.params)
+    macros = {"real": "float", "WIDTH": 32} | algorithm.spec.defines(problem)
+    return ("--std=c++17", *job.options["cuda_flags"], *(f"-D{name}={value}" for name, value in macros.items()))
+
+
+def _compile_cuda(job: Job, algorithm: Algorithm, compiler: str) -> tuple[str, bytes]:
+    # CuPy adds -ftz=true to every build.
+    flags = [*_cuda_flags(job, algorithm), "-ftz=true", f"-arch=sm_{job.options['cuda_arch']}"]
+    return gpu.compile_cuda(algorithm.folder / _CUDA_FILE, [*flags, f"-I{algorithm.folder}"], compiler)
+
+
+@contextmanager
+def _noting_why_not(outcome: Outcome) -> Iterator[None]:
+    """A missing or failing tool costs the cell its listing, not its timing."""
+    try:
+        yield
+    except RuntimeError as error:
+        outcome.details["no_listing"] = str(error)
+
+
+def _keep_gpu_code(job: Job, outcome: Outcome, ptx: str, cubin: Callable[[], bytes]) -> None:
+    name, text = gpu.ptx_listing(ptx)
+    outcome.artifacts["ptx"] = text.encode()
+    if job.options["no_disassembler"]:
+        raise ToolError(job.options["no_disassembler"])
+    outcome.artifacts["sass"] = gpu.sass_listing(cubin(), name).encode()
+
+
+class ListingBench(kernel_cell.Bench):
+    """Measures as any cell does, and then reads the code that was timed."""
+
+    session: Any
+
+    def build(self, tuning: dict[str, Any]) -> tuple[Call, float]:
+        if not self.job.cell.backend.startswith("taichi"):
+            return super().build(tuning)
+        import taichi as ti
+
+        # Taichi compiles kernels of its own to fill and copy arrays, so it must not write code out yet.
+        call = self.session.build(self.job.options["file"], self.job.options["function"], tuning)
+        config = ti.lang.impl.current_cfg()
+        with tempfile.TemporaryDirectory(prefix="kernelsweep-") as folder, chdir(folder):
+            config.print_kernel_asm = True
+            compile_s = host_timer(self.session.synchronize)(call)
+            config.print_kernel_asm = False
+            self._taichi_code = "".join(path.read_text() for path in Path().iterdir())
+        return call, compile_s
+
+    def measure(self, tuning: dict[str, Any]) -> Outcome:
+        outcome = super().measure(tuning)
+        with _noting_why_not(outcome):
+            getattr(self, f"_keep_{self.job.cell.backend}")(outcome)
+        return outcome
+
+    def _keep_cuda(self, outcome: Outcome) -> None:
+        if self.session.modules != [(_CUDA_FILE, _cuda_flags(self.job, self.algorithm))]:
+            raise ToolError(f"the timed kernel had other flags than its listing: {self.session.modules}")
+        ptx, cubin = _compile_cuda(self.job, self.algorithm, "NVRTC")
+        _keep_gpu_code(self.job, outcome, ptx, lambda: cubin)
+
+    def _keep_taichi_cuda(self, outcome: Outcome) -> None:
+        ptx = self._taichi_code.rstrip("\0")
+        _keep_gpu_code(self.job, outcome, ptx, lambda: gpu.assemble_with_driver(ptx))
+
+    def _keep_c(self, outcome: Outcome) -> None:
+        source = self.algorithm.folder / self.job.options["file"]
+        outcome.artifacts["asm"] = cpu.assembly_listing(source, [*self.session.flags, "-fPIC"], _KERNEL).encode()
+
+    def _keep_taichi_cpu(self, outcome: Outcome) -> None:
+        with tempfile.NamedTemporaryFile(prefix="kernelsweep-", suffix=".s") as file:
+            Path(file.name).write_text(self._taichi_code)
+            outcome.artifacts["asm"] = cpu.assembly_listing(Path(file.name), [], _TAICHI_LOOP_BODY).encode()
+
+
+def measure(job: Job) -> Outcome:
+    return kernel_cell.measure(job, ListingBench)
+
+
+def compile_only(job: Job) -> Outcome:
+    """Without a GPU the timing is skipped, but the code can still be read."""
+    outcome = Outcome(status="skipped", reason=job.options["no_gpu"])
+    ptx, cubin = _compile_cuda(job, Algorithm(Path(job.options["folder"])), job.options["compiler"])
+    with _noting_why_not(outcome):
+        _keep_gpu_code(job, outcome, ptx, lambda: cubin)
+    return outcome

@@ -1,0 +1,110 @@
+"""What a divergent branch costs on a GPU, and a mispredicted one on a CPU."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Annotated
+
+from pydantic import Field
+
+from kernelsweep.algorithms import Algorithm, Variant
+from kernelsweep.planning.grid import Grid, Request
+from kernelsweep.planning.schema import Section, Values, one_of
+from kernelsweep.studies._listed import Architecture, Backends, Size, excluded, listed_request, on_gpu
+
+KERNELS = ("parity", "heavy", "branch_free", "paths")
+CONDITIONS = ("by_warp", "predictable", "alternating", "random")
+_FLAGS = {
+    "cuda": {"optimised": [], "debug": ["-G"]},
+    "c": {"optimised": ["-O3"], "debug": ["-O0"]},
+    "taichi_cuda": {"optimised": []},
+    "taichi_cpu": {"optimised": []},
+}
+_COUNTER_CODE = ("studies/divergence/counters.py", "importers/*.py")
+
+Steps = Annotated[int, Field(ge=1, le=4096)]
+
+
+class Axes(Section):
+    kernels: Values[Annotated[str, one_of("kernel", KERNELS)]] = []
+    conditions: Values[Annotated[str, one_of("condition", CONDITIONS)]] = []
+    paths: Values[Annotated[int, Field(ge=1, le=32)]] = []
+    builds: Values[Annotated[str, one_of("build", ("optimised", "debug"))]] = []
+
+
+class Rule(Axes):
+    backends: Backends = []
+
+
+class Settings(Axes):
+    exclude: list[Rule] = []
+    gpu_size: Size = 2**20
+    gpu_parity_size: Size = 2**24
+    cpu_size: Size = 2**20
+    gpu_steps: Steps = 256
+    cpu_steps: Steps = 2
+    counters: bool = True
+    arch_without_gpu: Architecture = 90
+
+
+@dataclass(frozen=True)
+class Form:
+    """A kernel with the condition that picks its arms. Only `paths` has a number of paths."""
+
+    kernel: str
+    condition: str = ""
+    paths: int | None = None
+
+    @property
+    def case(self) -> str:
+        return f"paths{self.paths}" if self.paths else f"{self.kernel}_{self.condition}"
+
+    def uniform(self, gpu: bool) -> "Form":
+        """The same useful work, with no divergent or mispredicted branch."""
+        if self.paths:
+            return replace(self, paths=1)
+        return Form("parity" if self.kernel == "parity" else "heavy", "by_warp" if gpu else "predictable")
+
+
+def _forms(settings: Settings, gpu: bool) -> Iterator[Form]:
+    possible = ("by_warp", "alternating") if gpu else ("predictable", "alternating", "random")
+    for kernel in (kernel for kernel in KERNELS if kernel in settings.kernels):
+        if kernel == "paths":
+            yield from (Form(kernel, paths=paths) for paths in settings.paths if gpu)
+            continue
+        for condition in (condition for condition in possible if condition in settings.conditions):
+            if (kernel, condition) != ("branch_free", "by_warp"):
+                yield Form(kernel, condition)
+
+
+def _request(grid: Grid, kernels: Algorithm, variant: Variant, form: Form, build: str) -> Request:
+    settings: Settings = getattr(grid.config, "divergence")  # noqa: B009
+    gpu, parity = on_gpu(variant), form.kernel == "parity"
+    size = settings.cpu_size if not gpu else settings.gpu_parity_size if parity else settings.gpu_size
+    steps = 0 if parity else settings.gpu_steps if gpu else settings.cpu_steps
+    params = {"work": form.kernel, "condition": form.condition, "paths": form.paths, "steps": steps}
+    params |= {"on_gpu": gpu, "uniform_case": form.uniform(gpu).case}
+    flags = _FLAGS[variant.backend][build]
+    request = listed_request(grid, kernels, replace(variant, name=build), form.case, size, params, flags)
+    if request.device != "cuda" or grid.machine["cuda"].missing:
+        return request
+    ncu = grid.machine["ncu"]
+    no_counters = ncu.missing if settings.counters else "the config's divergence.counters is false"
+    return replace(
+        request,
+        runner="kernelsweep.studies.divergence.counters:measure",
+        options=request.options | {"ncu": ncu.identity, "no_counters": no_counters},
+        code=(*request.code, *_COUNTER_CODE),
+    )
+
+
+def expand(grid: Grid) -> Iterator[Request]:
+    settings: Settings = getattr(grid.config, "divergence")  # noqa: B009
+    kernels = grid.study_kernels("divergence")
+    for variant in grid.variants(kernels):
+        builds = [build for build in _FLAGS[variant.backend] if build in settings.builds]
+        for build, form in product(builds, _forms(settings, on_gpu(variant))):
+            axes = {"kernels": form.kernel, "conditions": form.condition, "paths": form.paths}
+            if not excluded(settings.exclude, backends=variant.backend, builds=build, **axes):
+                for each in (form.uniform(on_gpu(variant)), form):
+                    yield _request(grid, kernels, variant, each, build)

@@ -1,0 +1,128 @@
+"""What unrolling, vectors, FMA and tiles do to an inner loop's speed and code."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import product
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from kernelsweep.algorithms import Variant
+from kernelsweep.errors import UserError
+from kernelsweep.planning.grid import Grid, Request
+from kernelsweep.planning.schema import Section, Values, one_of
+from kernelsweep.studies._listed import Architecture, Backends, Size, excluded, listed_request, on_gpu
+
+KERNELS = ("chain", "dot", "gemm", "convolution")
+_MOST_TRIPS = 1024
+_GPU_LANES, _WARP = 4, 32
+
+
+def _parse_factor(value: Any) -> int | str:
+    text = str(value).strip().lower()
+    if text in ("off", "false", "1"):  # YAML reads a bare off as false
+        return "off"
+    if text in ("full", "auto"):
+        return text
+    if text.isdecimal() and 2 <= int(text) <= _MOST_TRIPS:
+        return int(text)
+    raise ValueError(f"'{value}' is no unroll factor: use off, 2 to {_MOST_TRIPS}, full or auto")
+
+
+Kernel = Annotated[str, one_of("kernel", KERNELS)]
+Factor = Annotated[int | str, BeforeValidator(_parse_factor)]
+Lanes = Annotated[int, one_of("number of lanes", (1, 2, 4, 8, 16))]
+Tile = Annotated[int, one_of("tile size", (1, 2, 4, 8, 16, 32))]
+Trips = Annotated[int, Field(ge=2, le=_MOST_TRIPS)]
+
+
+class Axes(Section):
+    kernels: Values[Kernel] = []
+    factors: Values[Factor] = []
+    lanes: Values[Lanes] = []
+    fma: Values[bool] = []
+    tiles: Values[Tile] = []
+
+
+class Rule(Axes):
+    backends: Backends = []
+
+
+class Base(Section):
+    factor: Factor = 8
+    lanes: Lanes = 1
+    fma: bool = True
+    tile: Tile = 1
+
+
+class TripCounts(Section):
+    """Odd, so that every even factor leaves a remainder."""
+
+    chain: Trips = 251
+    dot: Trips = 101
+    gemm: Trips = 125
+    convolution: Trips = 81
+
+
+class Sizes(Section):
+    chain: Size = 4096
+    dot: Size = 4096
+    gemm: Size = 4096
+    convolution: Size = 4096
+
+
+class Settings(Axes):
+    """Without `product`, one axis at a time leaves the `base` point."""
+
+    product: bool = False
+    base: Base = Base()
+    exclude: list[Rule] = []
+    trips: TripCounts = TripCounts()
+    gpu_sizes: Sizes = Sizes()
+    cpu_sizes: Sizes = Sizes()
+    arch_without_gpu: Architecture = 90
+
+
+def _points(settings: Settings) -> Iterator[dict[str, Any]]:
+    axes: dict[str, list[Any]] = {
+        "factor": settings.factors,
+        "lanes": settings.lanes,
+        "fma": settings.fma,
+        "tile": settings.tiles,
+    }
+    if settings.product:
+        yield from (dict(zip(axes, values, strict=True)) for values in product(*axes.values()))
+        return
+    # Each axis leaves the base's value, or its own first value if it does not list that one.
+    base = settings.base.model_dump()
+    base |= {axis: values[0] for axis, values in axes.items() if values and base[axis] not in values}
+    yield from (base | {axis: value} for axis, values in axes.items() for value in values)
+
+
+def _flags(variant: Variant, fma: bool) -> list[str]:
+    if on_gpu(variant):
+        return [f"--fmad={str(fma).lower()}"]
+    # The lanes in the source are to be the only vectors.
+    return ["-fno-tree-vectorize", "-fno-tree-slp-vectorize", f"-ffp-contract={'fast' if fma else 'off'}"]
+
+
+def _name(point: dict[str, Any]) -> str:
+    return "unroll_{factor}-lanes{lanes}-tile{tile}-".format(**point) + ("fma" if point["fma"] else "no_fma")
+
+
+def expand(grid: Grid) -> Iterator[Request]:
+    settings: Settings = getattr(grid.config, "unroll")  # noqa: B009
+    loops = grid.study_kernels("unroll")
+    kernels = [kernel for kernel in KERNELS if kernel in settings.kernels]
+    for variant, kernel, point in product(grid.variants(loops), kernels, _points(settings)):
+        gpu, trips = on_gpu(variant), getattr(settings.trips, kernel)
+        size = getattr(settings.gpu_sizes if gpu else settings.cpu_sizes, kernel)
+        if kernel == "dot" and size * trips >= 2**31:
+            raise UserError(f"config key unroll: a dot product of {size} x {trips} overflows 32-bit indices")
+        widest = _GPU_LANES if gpu else grid.machine["cpu_vectors"].details["lanes"]
+        axes = {"factors": point["factor"], "lanes": point["lanes"], "fma": point["fma"], "tiles": point["tile"]}
+        if point["lanes"] > widest or excluded(settings.exclude, backends=variant.backend, kernels=kernel, **axes):
+            continue
+        params = point | {"trips": trips, "team": _WARP if gpu else 1}
+        named = replace(variant, name=_name(point))
+        yield listed_request(grid, loops, named, kernel, size, params, _flags(variant, point["fma"]))
