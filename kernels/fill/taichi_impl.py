@@ -1,3 +1,4 @@
+import numpy as np
 import taichi as ti
 
 from kernelsweep.backends.taichi import TaichiSession
@@ -16,16 +17,21 @@ def plain(run: TaichiSession) -> Call:
 
 
 @variant("taichi_cpu", name="tuned")
-def counted_loop(run: TaichiSession) -> Call:
-    """A `range` loop is cut into a chunk per thread, which LLVM vectorises."""
-    n = run.size
+def whole_vectors(run: TaichiSession) -> Call:
+    """LLVM will not vectorise a loop that stores to an ndarray, so the array holds cache lines, padded."""
+    n, lanes = run.size, 64 // run.problem.itemsize
+    rows = ceil_div(n, lanes)
+    run.keep_vectors()
 
     @ti.kernel
-    def fill(out: ti.types.ndarray(), value: float):
-        for i in range(n):
-            out[i] = value
+    def fill(out: ti.types.ndarray(ti.types.vector(lanes, run.real), ndim=1), value: float):
+        for row in range(rows):
+            out[row] = ti.Vector([value] * lanes)
 
-    out, value = run.array("out"), float(run.inputs["value"])
+    out = run.array(
+        "out", lambda _: np.empty((rows, lanes), run.dtype), lambda packed: packed.reshape(-1)[:n]
+    )
+    value = float(run.inputs["value"])
     return lambda: fill(out, value)
 
 

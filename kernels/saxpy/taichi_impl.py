@@ -1,3 +1,4 @@
+import numpy as np
 import taichi as ti
 
 from kernelsweep.backends.taichi import TaichiSession
@@ -26,20 +27,27 @@ def plain(run: TaichiSession) -> Call:
     return _call(run, saxpy)
 
 
-@variant("taichi_cpu", name="tuned")
-def counted_loop(run: TaichiSession) -> Call:
-    """A `range` loop with a straight-line body, which LLVM vectorises and interleaves."""
-    n, steps = run.size, depth(run.problem)
+@variant("taichi_cpu", name="tuned", search={"lanes": [64, 16]})
+def whole_vectors(run: TaichiSession, lanes: int) -> Call:
+    """LLVM will not vectorise a loop that stores to an ndarray, so the arrays hold wide vectors, padded."""
+    n, steps, rows = run.size, depth(run.problem), ceil_div(run.size, lanes)
+    vectors = ti.types.ndarray(ti.types.vector(lanes, run.real), ndim=1)
+    run.keep_vectors()
 
     @ti.kernel
-    def saxpy(a: float, x: ti.types.ndarray(), y: ti.types.ndarray()):
-        for i in range(n):
-            v, addend = x[i], y[i]
-            for _ in ti.static(range(steps)):
+    def saxpy(a: float, x: vectors, y: vectors):
+        for row in range(rows):
+            v, addend = x[row], y[row]
+            for _ in range(steps):
                 v = a * v + addend
-            y[i] = v
+            y[row] = v
 
-    return _call(run, saxpy)
+    def pack(flat: np.ndarray) -> np.ndarray:
+        return np.pad(flat, (0, -n % lanes)).reshape(rows, lanes)
+
+    x, y = (run.array(name, pack, lambda packed: packed.reshape(-1)[:n]) for name in "xy")
+    a = float(run.inputs["a"])
+    return lambda: saxpy(a, x, y)
 
 
 @variant(

@@ -64,6 +64,11 @@ class TaichiSession(Session):
         """On the CPU, hand out `block_dim` iterations at a time; Taichi's own chunks hold at least 512."""
         ti.lang.impl.current_cfg().make_cpu_multithreading_loop = False
 
+    def keep_vectors(self) -> None:
+        """On the CPU and CUDA, load, compute and store a Taichi vector whole, not element by element."""
+        if self.arch != "vulkan":
+            ti.lang.impl.current_cfg().real_matrix_scalarize = False
+
     def require_float_atomics(self) -> None:
         """Skip the cell where Taichi has no atomic add for its floats."""
         if self.arch == "vulkan" and self.problem.width == 64:

@@ -42,13 +42,13 @@ def _bar_chart(table: pd.DataFrame, device: str, folder: Path, name: str) -> Non
         _bars(axes, rows, algorithms)
         axes.set_title(f"{backend}, float{width}")
     shared_legend(figure, columns=3)
-    note = "; * has flagged cells" * bool(table["flagged"].any())
+    note = "; * flagged cells" * bool(table["flagged"].any())
     timing = table["timing"].iloc[0]
     save(
         figure,
         folder,
         name,
-        f"Taichi on {device}\n{timing} timer; geometric mean over sizes, 95% interval{note}",
+        f"Taichi on {device}\n{timing} timer, geometric mean, 95% interval{note}",
     )
 
 
