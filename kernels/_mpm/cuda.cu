@@ -1,0 +1,255 @@
+// MLS-MPM on the records of model.py. One kernel ends a step (gather) and begins the next (scatter),
+// so that velocities and gradients stay in registers between steps.
+//
+// SORTED:  threads take particles in cell order, and only tiles near particles are updated and cleared.
+//          Otherwise each step has a grid of its own, and the gather turns momentum into velocity itself.
+// BY_WARP: a warp scatters one cell's particles at a time, a node to a lane. Otherwise a thread scatters its own.
+#define UNROLLED _Pragma("unroll")
+#define EACH(index, count) UNROLLED for (int index = 0; index < (count); index++)
+
+__host__ __device__ constexpr int power(int base, int exponent) { return exponent ? base * power(base, exponent - 1) : 1; }
+constexpr int REACHED = power(3, DIM), LAST = DIM - 1;
+constexpr int TILES_PER_SIDE = (SIDE + TILE - 1) / TILE, TILES = power(TILES_PER_SIDE, DIM);
+constexpr unsigned WARP = 0xffffffffu;
+
+struct alignas(16) Quad { real v[4]; };
+struct alignas(DIM == 3 ? 16 : sizeof(real)) Particle { real row[DIM + 1][DIM + 1]; };
+
+struct Point {
+  int at[DIM];
+  // The point with this row-major index in a cube of the given side.
+  __device__ static Point of(unsigned index, int side) {
+    Point point;
+    EACH(k, DIM) point.at[LAST - k] = k == LAST ? index : index % side, index /= side;
+    return point;
+  }
+  __device__ int index(int side = SIDE, int coarseness = 1) const {
+    int index = 0;
+    EACH(axis, DIM) index = index * side + (unsigned)at[axis] / coarseness;
+    return index;
+  }
+};
+
+__device__ __forceinline__ Point first_node(const real *position) {
+  Point base;
+  EACH(axis, DIM) base.at[axis] = position[axis] - real(0.5);
+  return base;
+}
+
+__device__ __forceinline__ real spline(real offset, int shift) {
+  const real distance = offset - real(1.5 - 0.5 * shift);
+  return fma(distance * distance, real(shift == 1 ? -1 : 0.5), real(shift == 1 ? 0.75 : 0));
+}
+
+__device__ __forceinline__ void add(Quad *node, const Quad &share) {
+#if __CUDA_ARCH__ >= 900 && WIDTH == 32
+  asm volatile("red.global.add.v4.f32 [%0], {%1, %2, %3, %4};" ::"l"(__cvta_generic_to_global(node)),
+               "f"(share.v[0]), "f"(share.v[1]), "f"(share.v[2]), "f"(share.v[3]));
+#else
+  EACH(channel, DIM + 1) atomicAdd(node->v + channel, share.v[channel]);
+#endif
+}
+
+__device__ __forceinline__ void mark(int *marks, const Point &base) {
+  int &tile = marks[base.index(TILES_PER_SIDE, TILE)];
+  if (!tile) tile = 1;
+}
+
+// A particle's momentum at its first node, and for each axis the change to the next node, then the offset.
+struct Source { Quad first, along[DIM]; };
+
+__device__ __forceinline__ Source as_source(const Particle &particle, const Point &base) {
+  Source source = {};
+  const real pressure = real(STIFFNESS) * (1 - particle.row[DIM][DIM]);
+  EACH(i, DIM) source.first.v[i] = particle.row[i][DIM];
+  EACH(axis, DIM) {
+    const real offset = source.along[axis].v[DIM] = particle.row[DIM][axis] - base.at[axis];
+    EACH(i, DIM) {
+      source.along[axis].v[i] = i == axis ? particle.row[i][axis] + pressure : particle.row[i][axis];
+      source.first.v[i] -= source.along[axis].v[i] * offset;
+    }
+  }
+  return source;
+}
+
+__device__ __forceinline__ void accumulate(Quad &sum, const Source &source, const Point &shift) {
+  Quad momentum = source.first;
+  real weight = 1;
+  EACH(axis, DIM) {
+    weight *= spline(source.along[axis].v[DIM], shift.at[axis]);
+    EACH(i, DIM) momentum.v[i] += source.along[axis].v[i] * shift.at[axis];
+  }
+  EACH(i, DIM) sum.v[i] += weight * momentum.v[i];
+  sum.v[DIM] += weight;
+}
+
+__device__ __forceinline__ void scatter(const Particle &particle, bool live, Quad *grid) {
+  const Point base = first_node(particle.row[DIM]);
+  const Source own = as_source(particle, base);
+#if BY_WARP
+  // One atomic instruction serves all of a cell's particles, and neighbouring nodes share its sectors.
+  __shared__ Quad staged[BLOCK / 32][DIM + 1][32];
+  const int lane = threadIdx.x % 32, cell = live ? base.index() : -1;
+  auto &stage = staged[threadIdx.x / 32];
+  stage[DIM][lane] = own.first;
+  EACH(axis, DIM) stage[axis][lane] = own.along[axis];
+  __syncwarp();
+  const Point shift = Point::of(lane, 3);
+  grid += shift.index();
+  for (unsigned waiting = __ballot_sync(WARP, live); waiting;) {
+    const int current = __shfl_sync(WARP, cell, 31 - __clz(waiting));
+    unsigned group = __ballot_sync(WARP, cell == current);
+    waiting ^= group;
+    Quad sum = {};
+    do {
+      const int member = 31 - __clz(group);
+      group ^= 1u << member;
+      Source source;
+      source.first = stage[DIM][member];
+      EACH(axis, DIM) source.along[axis] = stage[axis][member];
+      accumulate(sum, source, shift);
+    } while (group);
+    if (lane < REACHED) add(grid + current, sum);
+  }
+#else
+  if (live) EACH(node, REACHED) {
+    Quad share = {};
+    accumulate(share, own, Point::of(node, 3));
+    add(grid + base.index() + Point::of(node, 3).index(), share);
+  }
+#endif
+}
+
+__device__ __forceinline__ Quad node_velocity(Quad node, const Point &point) {
+  const real inverse = 1 / (node.v[DIM] + real(TINY_MASS));
+  EACH(axis, DIM) {
+    real &speed = node.v[axis];
+    speed = speed * inverse - real(axis == 1 ? GRAVITY : 0);
+    if (point.at[axis] < WALL) speed = max(speed, real(0));
+    if (point.at[axis] >= SIDE - WALL) speed = min(speed, real(0));
+  }
+  return node;
+}
+
+// The particle at `place` (position, then volume ratio), one step later. Sums run along the last axis first.
+__device__ __forceinline__ Particle gather(const Quad place, const Quad *__restrict__ grid) {
+  const Point base = first_node(place.v);
+  real weights[DIM][3], arms[DIM][3];
+  EACH(axis, DIM) EACH(k, 3) {
+    const real offset = place.v[axis] - base.at[axis];
+    weights[axis][k] = spline(offset, k), arms[axis][k] = 4 * (k - offset);
+  }
+  Particle particle = {};
+  grid += base.index();
+  EACH(line, REACHED / 3) {
+    Point shift = Point::of(3 * line, 3);
+    real weight = 1, sum[DIM] = {}, moment[DIM] = {};
+    EACH(axis, LAST) weight *= weights[axis][shift.at[axis]];
+    EACH(k, 3) {
+      shift.at[LAST] = k;
+      Point point;
+      EACH(axis, DIM) point.at[axis] = base.at[axis] + shift.at[axis];
+      const Quad node = grid[shift.index()], velocity = SORTED ? node : node_velocity(node, point);
+      EACH(i, DIM) sum[i] += weights[LAST][k] * velocity.v[i], moment[i] += weights[LAST][k] * arms[LAST][k] * velocity.v[i];
+    }
+    EACH(i, DIM) {
+      particle.row[i][DIM] += weight * sum[i], particle.row[i][LAST] += weight * moment[i];
+      EACH(axis, LAST) particle.row[i][axis] += weight * arms[axis][shift.at[axis]] * sum[i];
+    }
+  }
+  real growth = 1;
+  EACH(i, DIM) particle.row[DIM][i] = place.v[i] + particle.row[i][DIM], growth += particle.row[i][i];
+  particle.row[DIM][DIM] = place.v[DIM] * growth;
+  return particle;
+}
+
+__device__ __forceinline__ Quad place_of(const Particle &particle) {
+  Quad place = {};
+  EACH(i, DIM + 1) place.v[i] = particle.row[DIM][i];
+  return place;
+}
+
+#define KERNEL extern "C" __global__ void __launch_bounds__(BLOCK)
+__device__ __forceinline__ int thread_index() { return blockIdx.x * BLOCK + threadIdx.x; }
+
+KERNEL scatter_only(const Particle *__restrict__ particles, const int *__restrict__ order, Quad *grid) {
+  const int slot = min(thread_index(), COUNT - 1);
+  const Particle particle = particles[SORTED ? order[slot] : slot];
+  scatter(particle, thread_index() < COUNT, grid);
+}
+
+KERNEL begin(const Particle *__restrict__ before, const int *__restrict__ order, Quad *places, Quad *grid) {
+  const int slot = min(thread_index(), COUNT - 1);
+  const Particle particle = before[SORTED ? order[slot] : slot];
+  places[slot] = place_of(particle);
+  scatter(particle, thread_index() < COUNT, grid);
+}
+
+KERNEL advance(const Quad *__restrict__ previous, Quad *places, Quad *grid, int *marks) {
+  const int slot = thread_index();
+  Particle particle = {};
+  if (slot < COUNT) {
+    particle = gather(places[slot], previous);
+    places[slot] = place_of(particle);
+    if (SORTED) mark(marks, first_node(particle.row[DIM]));
+  }
+  scatter(particle, slot < COUNT, grid);
+}
+
+KERNEL finish(const Quad *__restrict__ previous, const Quad *places, const int *__restrict__ order, Particle *after) {
+  const int slot = thread_index();
+  if (slot < COUNT) after[SORTED ? order[slot] : slot] = gather(places[slot], previous);
+}
+
+// A warp takes one slice of a tile that particles reach: momentum becomes velocity, and is cleared for the next step.
+KERNEL update(Quad *grid, Quad *velocities, const int *__restrict__ marks) {
+  constexpr int TURNS = 2, SLICE = 32 * TURNS, SLICES = power(TILE, DIM) / SLICE;
+  const int lane = threadIdx.x % 32, slice = thread_index() / 32;
+  if (slice >= TILES * SLICES) return;
+  const Point tile = Point::of(slice / SLICES, TILES_PER_SIDE);
+  Point below = Point::of(lane % power(2, DIM), 2);
+  EACH(axis, DIM) below.at[axis] = max(tile.at[axis] - below.at[axis], 0);
+  if (!__any_sync(WARP, marks[below.index(TILES_PER_SIDE)])) return;
+  EACH(turn, TURNS) {
+    Point point = Point::of(slice % SLICES * SLICE + 32 * turn + lane, TILE);
+    bool inside = true;
+    EACH(axis, DIM) point.at[axis] += TILE * tile.at[axis], inside &= point.at[axis] < SIDE;
+    if (inside) velocities[point.index()] = node_velocity(grid[point.index()], point), grid[point.index()] = {};
+  }
+}
+
+// A counting sort by cell, in three kernels. Cells are numbered tile by tile.
+KERNEL count_cells(const Particle *__restrict__ particles, int *counts, int2 *tickets, int *marks) {
+  const int i = thread_index();
+  if (i >= COUNT) return;
+  const Point base = first_node(place_of(particles[i]).v);
+  Point within;
+  EACH(axis, DIM) within.at[axis] = (unsigned)base.at[axis] % TILE;
+  const int cell = base.index(TILES_PER_SIDE, TILE) * power(TILE, DIM) + within.index(TILE);
+  tickets[i] = {cell, atomicAdd(counts + cell, 1)};
+  mark(marks, base);
+}
+
+// A warp claims room for a marked tile from the counter behind the marks: tiles need no order, so no global scan.
+KERNEL allot_slots(int *counts, int *starts, int *marks) {
+  constexpr int OWN = power(TILE, DIM) / 32;
+  struct alignas(OWN >= 4 ? 16 : 8) Run { int cell[OWN]; };
+  const int lane = threadIdx.x % 32, tile = thread_index() / 32;
+  if (tile >= TILES || !marks[tile]) return;
+  Run run = ((Run *)counts)[thread_index()];
+  ((Run *)counts)[thread_index()] = {};
+  int end = 0;
+  EACH(k, OWN) end += run.cell[k];
+  EACH(level, 5) {
+    const int lower = __shfl_up_sync(WARP, end, 1 << level);
+    if (lane >= 1 << level) end += lower;
+  }
+  end += __shfl_sync(WARP, lane == 31 ? atomicAdd(marks + TILES, end) : 0, 31);
+  EACH(k, OWN) run.cell[OWN - 1 - k] = end -= run.cell[OWN - 1 - k];
+  ((Run *)starts)[thread_index()] = run;
+}
+
+KERNEL fill_slots(const int2 *__restrict__ tickets, const int *__restrict__ starts, int *order) {
+  const int i = thread_index();
+  if (i < COUNT) order[starts[tickets[i].x] + tickets[i].y] = i;
+}

@@ -1,0 +1,50 @@
+"""Seeded particles in random order, and picking out those near a point."""
+
+import numpy as np
+
+from kernelsweep.plugin import Problem, Skip, in_chunks, uniform
+
+from .model import Scene
+
+# In cells a step, along each axis.
+SPEED = 0.1
+_GRADIENT = 0.03
+_COMPRESSION = 0.05
+# Up to here the reference covers everything.
+FULLY_CHECKED_PARTICLES = 2**15
+
+
+def random_state(problem: Problem, scene: Scene, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """Particles in the box from `low` to `high`. Each moves its own way, so a lost one shows."""
+    if max(np.prod(scene.state_shape), 4 * scene.nodes) >= 2**31:
+        raise Skip("the kernels use 32-bit indices, which this size exceeds")
+    state = uniform(scene.state_shape, -1, 1, problem.dtype, seed=88)
+    centre, spread = np.zeros((2, *scene.state_shape[1:]), problem.dtype)
+    centre[-1] = [*(low + high) / 2, 1]
+    spread[:-1] = [*[_GRADIENT] * scene.dim, SPEED]
+    spread[-1] = [*(high - low) / 2, _COMPRESSION]
+
+    def stretch(part: slice) -> None:
+        state[part] *= spread
+        state[part] += centre
+
+    in_chunks(stretch, scene.particles, chunk=2**15)
+    return state
+
+
+def near(state: np.ndarray, centre: np.ndarray, reach: float) -> np.ndarray:
+    """The indices of the particles within `reach` of `centre` along every axis."""
+
+    def pick(part: slice) -> np.ndarray:
+        slab = part.start + np.flatnonzero(np.abs(state[part, -1, 0] - float(centre[0])) <= reach)
+        return slab[np.abs(state[slab, -1, :-1] - centre).max(axis=1) <= reach]
+
+    return np.concatenate(in_chunks(pick, len(state)))
+
+
+def particle_last(state: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(np.moveaxis(state, 0, -1), np.float64)
+
+
+def total_velocity(state: np.ndarray, axis: int) -> float:
+    return sum(in_chunks(lambda part: state[part, axis, -1].sum(dtype=np.float64), len(state)))

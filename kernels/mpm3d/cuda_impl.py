@@ -1,0 +1,18 @@
+from kernelsweep.backends.cupy import CudaSession
+from kernelsweep.plugin import Call, variant
+
+from .._mpm import cuda_launch
+from .spec import scene
+
+
+@variant(
+    "cuda",
+    search=[
+        {"sort": True, "by_warp": True, "block": 128},
+        {"sort": True, "by_warp": True, "block": 256},
+        {"sort": True, "by_warp": False, "block": 128},
+        {"sort": False, "by_warp": True, "block": 128},
+    ],
+)
+def tuned(run: CudaSession, block: int, sort: bool, by_warp: bool) -> Call:
+    return cuda_launch.steps(run, scene(run.problem), block, sort, by_warp)

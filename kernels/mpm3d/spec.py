@@ -1,0 +1,13 @@
+"""A few MLS-MPM steps of a fluid in 3D. The size is the grid's side."""
+
+from .._mpm.steps import Steps
+
+TITLE = "MPM 3D"
+SHARED = "_mpm"
+SIZES = {"smoke": [24], "default": [16, 32, 48], "paper": [32, 64, 128, 256]}
+MIN_SIZE = 12
+AWKWARD_SIZES = [MIN_SIZE, 21]
+
+_steps = Steps(dim=3)
+scene, defines, inputs, outputs = _steps.scene, _steps.defines, _steps.inputs, _steps.outputs
+reference, invariants, cost = _steps.reference, _steps.invariants, _steps.cost
