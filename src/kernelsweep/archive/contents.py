@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+from omegaconf import OmegaConf
 
 from kernelsweep.analysis.results import Results
 from kernelsweep.archive.crate import Content
@@ -34,7 +35,7 @@ def _source_files(path: Path, parents: tuple[Path, ...] = ()) -> Iterator[Path]:
                 yield from _source_files(child, (*parents, path.resolve()))
 
 
-def _resolved_sweep(config: dict[str, Any]) -> bytes:
+def resolved_sweep(config: dict[str, Any]) -> bytes:
     """The run's config as a sweep of its own, which needs none of the overrides that made it."""
     if config["imports"]:
         # Logs name hosts and users, so they stay behind; a new name spares the folder with their readings.
@@ -43,8 +44,7 @@ def _resolved_sweep(config: dict[str, Any]) -> bytes:
     groups = (yaml.safe_load((CONFIG / "config.yaml").read_bytes()) or {}).get("defaults", [])
     presets = [name for group in groups if isinstance(group, dict) for name in group if name in config]
     defaults = {"defaults": [{f"override /{name}": None} for name in presets]}
-    text = yaml.safe_dump(defaults | config, default_flow_style=None, sort_keys=False)
-    return f"# The resolved config of the archived run.\n{text}".encode()
+    return f"# The resolved config of the archived run.\n{OmegaConf.to_yaml(defaults | config)}".encode()
 
 
 def _instructions(run: str, has_package: bool) -> bytes:
@@ -76,6 +76,6 @@ def archive_members(results: Results, outputs: Iterable[str]) -> dict[str, Conte
     }
     members |= {f"{RESULTS}/{run}/{name}": results.root / run / name for name in outputs}
     members |= {f"{RESULTS}/{shard}": results.root / shard for shard in shard_paths(results)}
-    members[f"{CONFIG}/sweep/{ARCHIVED_SWEEP}.yaml"] = _resolved_sweep(results.config)
+    members[f"{CONFIG}/sweep/{ARCHIVED_SWEEP}.yaml"] = resolved_sweep(results.config)
     members["ARCHIVE.md"] = _instructions(run, Path("src/kernelsweep").is_dir())
     return members

@@ -12,7 +12,7 @@ from kernelsweep.archive.crate import Content, bytes_of
 from kernelsweep.files import RESULTS, canonical_json
 
 # One slash is Hydra's `override /rma`; after a colon it is a URL, after a brace an interpolation.
-_FOLDERS_OF_A_PATH = re.compile(rb"""(?<![^\s\[,="'])~?(?:/[^\s/,\]"']+)+/(?=[^\s/,\]"'])""")
+_FOLDERS_OF_A_PATH = re.compile(rb"""(?<![^\s\[,="'])~?(?:/(?! )[^\n/,:#\]"']+)+/(?=[^\s/,\]"'])""")
 _UNREADABLE = (".parquet", ".png", ".pdf", ".html")
 
 

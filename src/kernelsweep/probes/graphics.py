@@ -34,7 +34,7 @@ def _identity(renderer: str, version: str) -> str:
 
 
 def egl_contexts() -> Iterator[Any]:
-    """An OpenGL 3.3 context on each EGL device that gives one. Each is released when the next is asked for."""
+    """An OpenGL 3.3 context on each EGL device that gives one, released when the next is asked for."""
     import moderngl
 
     libraries: dict[str, Any] = {"backend": "egl", "libgl": "libGL.so.1", "libegl": "libEGL.so.1"}

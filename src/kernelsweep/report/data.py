@@ -35,7 +35,7 @@ def _shortened(value: Any) -> Any:
     return [_shortened(item) for item in value] if isinstance(value, list) else value
 
 
-def _packed_samples(samples: list[float]) -> list[int]:
+def pack_samples(samples: list[float]) -> list[int]:
     """A power of ten, the least sample in that unit, and how far each sample lies above the least."""
     if not samples:
         return []
@@ -96,7 +96,7 @@ class PageData:
             ]
             for group, values in groups.items()
         }
-        return facts | {"shard": shard["shard"], "samples": _packed_samples(shard["samples_s"])}
+        return facts | {"shard": shard["shard"], "samples": pack_samples(shard["samples_s"])}
 
     def cells(self) -> Iterator[Markup]:
         """A line for each row of cells.csv; the script parses only the lines that are asked for."""

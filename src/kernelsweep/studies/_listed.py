@@ -44,15 +44,14 @@ def listed_request(
     point = Point(size, grid.best_timing, 32, None if on_gpu(variant) else grid.core_counts[0])
     request = grid.kernel_request(study, algorithm, variant, case, point, params=params)
     options = request.options | {"energy": False}
-    tools = ["objdump"] if variant.backend == "c" else ["objdump", "cc"]
     if on_gpu(variant):
-        tools, gpu = ["cuobjdump"], machine["cuda"].details
+        gpu = machine["cuda"].details
         arch = 10 * gpu["major"] + gpu["minor"] if gpu else getattr(grid.config, study).arch_without_gpu
         options |= {"cuda_flags": [*flags], "cuda_arch": arch, "no_disassembler": machine["cuobjdump"].missing}
     else:
         options["c_flags"] = [*flags]
-    # Not `needs`: without these tools the timing still stands.
-    options["tools"] = [machine[tool].identity for tool in tools]
+    # Not `needs`: without this tool the timing still stands.
+    options["disassembler"] = machine["cuobjdump" if on_gpu(variant) else "objdump"].identity
     headers = sorted(algorithm.folder.glob("*.h")) if variant.backend == "cuda" else []
     request = replace(
         request,

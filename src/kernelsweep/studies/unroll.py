@@ -83,7 +83,7 @@ class Settings(Axes):
     arch_without_gpu: Architecture = 90
 
 
-def _points(settings: Settings) -> Iterator[dict[str, Any]]:
+def _points(settings: Settings, backend: str) -> Iterator[dict[str, Any]]:
     axes: dict[str, list[Any]] = {
         "factor": settings.factors,
         "lanes": settings.lanes,
@@ -93,8 +93,10 @@ def _points(settings: Settings) -> Iterator[dict[str, Any]]:
     if settings.product:
         yield from (dict(zip(axes, values, strict=True)) for values in product(*axes.values()))
         return
-    # Each axis leaves the base's value, or its own first value if it does not list that one.
     base = settings.base.model_dump()
+    if backend == "taichi_cpu":  # where fast math fuses nothing, but lets LLVM reorder the sums
+        base["fma"] = False
+    # An axis that does not list the base's value starts from its own first one.
     base |= {axis: values[0] for axis, values in axes.items() if values and base[axis] not in values}
     yield from (base | {axis: value} for axis, values in axes.items() for value in values)
 
@@ -102,8 +104,10 @@ def _points(settings: Settings) -> Iterator[dict[str, Any]]:
 def _flags(variant: Variant, fma: bool) -> list[str]:
     if on_gpu(variant):
         return [f"--fmad={str(fma).lower()}"]
+    # GCC's tuning for some CPUs declines to fuse a running sum unless it is told to.
+    fusing = ["-ffp-contract=fast", "--param=avoid-fma-max-bits=0"] if fma else ["-ffp-contract=off"]
     # The lanes in the source are to be the only vectors.
-    return ["-fno-tree-vectorize", "-fno-tree-slp-vectorize", f"-ffp-contract={'fast' if fma else 'off'}"]
+    return ["-fno-tree-vectorize", "-fno-tree-slp-vectorize", *fusing]
 
 
 def _name(point: dict[str, Any]) -> str:
@@ -114,7 +118,8 @@ def expand(grid: Grid) -> Iterator[Request]:
     settings: Settings = getattr(grid.config, "unroll")  # noqa: B009
     loops = grid.study_kernels("unroll")
     kernels = [kernel for kernel in KERNELS if kernel in settings.kernels]
-    for variant, kernel, point in product(grid.variants(loops), kernels, _points(settings)):
+    points = [(variant, point) for variant in grid.variants(loops) for point in _points(settings, variant.backend)]
+    for kernel, (variant, point) in product(kernels, points):
         gpu, trips = on_gpu(variant), getattr(settings.trips, kernel)
         size = getattr(settings.gpu_sizes if gpu else settings.cpu_sizes, kernel)
         if kernel == "dot" and size * trips >= 2**31:

@@ -18,7 +18,6 @@ from kernelsweep.measure.timers import host_timer
 from kernelsweep.plugin import Call, Problem
 
 _KERNEL, _CUDA_FILE = "kernel", "cuda.cu"
-_TAICHI_LOOP_BODY = "function_body"
 
 
 def _cuda_flags(job: Job, algorithm: Algorithm) -> tuple[str, ...]:
@@ -51,54 +50,69 @@ def _keep_gpu_code(job: Job, outcome: Outcome, ptx: str, cubin: Callable[[], byt
     outcome.artifacts["sass"] = gpu.sass_listing(cubin(), name).encode()
 
 
-class ListingBench(kernel_cell.Bench):
+class _ListingBench(kernel_cell.Bench):
     """Measures as any cell does, and then reads the code that was timed."""
 
     session: Any
 
+    def measure(self, tuning: dict[str, Any]) -> Outcome:
+        outcome = super().measure(tuning)
+        with _noting_why_not(outcome):
+            self.keep_code(outcome)
+        return outcome
+
+    def keep_code(self, outcome: Outcome) -> None:
+        raise NotImplementedError
+
+
+class _CBench(_ListingBench):
+    def keep_code(self, outcome: Outcome) -> None:
+        source = self.algorithm.folder / self.job.options["file"]
+        outcome.artifacts["asm"] = cpu.c_listing(source, self.session.flags, _KERNEL).encode()
+
+
+class _CudaBench(_ListingBench):
+    def keep_code(self, outcome: Outcome) -> None:
+        if self.session.modules != [(_CUDA_FILE, _cuda_flags(self.job, self.algorithm))]:
+            raise ToolError(f"the timed kernel had other flags than its listing: {self.session.modules}")
+        ptx, cubin = _compile_cuda(self.job, self.algorithm, "NVRTC")
+        _keep_gpu_code(self.job, outcome, ptx, lambda: cubin)
+
+
+class _TaichiCpuBench(_ListingBench):
     def build(self, tuning: dict[str, Any]) -> tuple[Call, float]:
-        if not self.job.cell.backend.startswith("taichi"):
-            return super().build(tuning)
+        before = cpu.jit_pages()
+        built = super().build(tuning)
+        self._pages = cpu.jit_pages() - before
+        return built
+
+    def keep_code(self, outcome: Outcome) -> None:
+        outcome.artifacts["asm"] = cpu.taichi_listing(self._pages).encode()
+
+
+class _TaichiCudaBench(_ListingBench):
+    def build(self, tuning: dict[str, Any]) -> tuple[Call, float]:
         import taichi as ti
 
-        # Taichi compiles kernels of its own to fill and copy arrays, so it must not write code out yet.
+        # Taichi may compile kernels of its own to fill arrays, so it must not write PTX out yet.
         call = self.session.build(self.job.options["file"], self.job.options["function"], tuning)
         config = ti.lang.impl.current_cfg()
         with tempfile.TemporaryDirectory(prefix="kernelsweep-") as folder, chdir(folder):
             config.print_kernel_asm = True
             compile_s = host_timer(self.session.synchronize)(call)
             config.print_kernel_asm = False
-            self._taichi_code = "".join(path.read_text() for path in Path().iterdir())
+            self._ptx = "".join(path.read_text().rstrip("\0") for path in Path().glob("*.ptx"))
         return call, compile_s
 
-    def measure(self, tuning: dict[str, Any]) -> Outcome:
-        outcome = super().measure(tuning)
-        with _noting_why_not(outcome):
-            getattr(self, f"_keep_{self.job.cell.backend}")(outcome)
-        return outcome
+    def keep_code(self, outcome: Outcome) -> None:
+        _keep_gpu_code(self.job, outcome, self._ptx, lambda: gpu.assemble_with_driver(self._ptx))
 
-    def _keep_cuda(self, outcome: Outcome) -> None:
-        if self.session.modules != [(_CUDA_FILE, _cuda_flags(self.job, self.algorithm))]:
-            raise ToolError(f"the timed kernel had other flags than its listing: {self.session.modules}")
-        ptx, cubin = _compile_cuda(self.job, self.algorithm, "NVRTC")
-        _keep_gpu_code(self.job, outcome, ptx, lambda: cubin)
 
-    def _keep_taichi_cuda(self, outcome: Outcome) -> None:
-        ptx = self._taichi_code.rstrip("\0")
-        _keep_gpu_code(self.job, outcome, ptx, lambda: gpu.assemble_with_driver(ptx))
-
-    def _keep_c(self, outcome: Outcome) -> None:
-        source = self.algorithm.folder / self.job.options["file"]
-        outcome.artifacts["asm"] = cpu.assembly_listing(source, [*self.session.flags, "-fPIC"], _KERNEL).encode()
-
-    def _keep_taichi_cpu(self, outcome: Outcome) -> None:
-        with tempfile.NamedTemporaryFile(prefix="kernelsweep-", suffix=".s") as file:
-            Path(file.name).write_text(self._taichi_code)
-            outcome.artifacts["asm"] = cpu.assembly_listing(Path(file.name), [], _TAICHI_LOOP_BODY).encode()
+_BENCHES = {"c": _CBench, "cuda": _CudaBench, "taichi_cpu": _TaichiCpuBench, "taichi_cuda": _TaichiCudaBench}
 
 
 def measure(job: Job) -> Outcome:
-    return kernel_cell.measure(job, ListingBench)
+    return kernel_cell.measure(job, _BENCHES[job.cell.backend])
 
 
 def compile_only(job: Job) -> Outcome:

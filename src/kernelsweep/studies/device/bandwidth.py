@@ -11,6 +11,7 @@ from kernelsweep.studies.device.session import EVENT_TIMER, Session
 
 # A work-item writes one float for this many that it reads. The write is not counted.
 _FLOATS_PER_ITEM = 128
+_STREAMS = 4
 _TIMES_THE_CACHE = 4
 
 
@@ -35,7 +36,7 @@ def _macros(width: int) -> dict[str, object]:
         terms = [f"({left} + {right})" for left, right in zip(terms[:half], terms[half:], strict=True)]
     return {
         "VECTOR": vector_type("float", width),
-        "READS": _FLOATS_PER_ITEM // width,
+        "TURNS": _FLOATS_PER_ITEM // (_STREAMS * width),
         "SUM_OF_LANES": terms[0],
     }
 
@@ -47,7 +48,7 @@ def measure(job: Job) -> Outcome:
     values, group = _whole_numbers(length // 4), session.group_size(kernels)
     items = values.size // _FLOATS_PER_ITEM
     # A group's sum is at most 2^23, so float32 holds it exactly.
-    of_groups = Expected(values.reshape(items // group, -1).sum(axis=1), tolerance=0.0)
+    of_groups = Expected(values.reshape(_STREAMS, items // group, -1).sum(axis=(0, 2)), tolerance=0.0)
     x = session.upload(values)
     series, checks = [], []
     for width, kernel in zip(widths, kernels, strict=True):

@@ -105,4 +105,6 @@ class Session:
 
     def outcome(self, series: list[Series], shown: Series, checks: list[Check], **fields: Any) -> Outcome:
         flags = self._watch.flags() if self._watch else []
-        return bundle(series, shown, checks, compile_s=self._compile_s or None, flags=flags, **fields)
+        outcome = bundle(series, shown, checks, compile_s=self._compile_s or None, flags=flags, **fields)
+        outcome.details["is_cpu"] = self.is_cpu
+        return outcome

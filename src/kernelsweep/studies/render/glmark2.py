@@ -60,5 +60,5 @@ def measure(job: Job) -> Outcome:
     overall = Series("all scenes", [statistics.harmonic_mean(timed)])
     outcome = bundle(scenes, overall, [check], timer="glmark2", items=job.cell.size)
     outcome.error = None  # glmark2 gives a verdict, not a distance
-    outcome.details["score"] = {"points": score.value, "scenes": len(timed)}
+    outcome.details["score"] = score.value
     return outcome

@@ -1,4 +1,4 @@
-"""Triangles that tile the frame, and what a rasteriser must make of them. Row 0 is the bottom, as in OpenGL."""
+"""Triangles that tile the frame, and what a rasteriser must make of them. Row 0 is at the bottom."""
 
 from dataclasses import dataclass
 

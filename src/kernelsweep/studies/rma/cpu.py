@@ -44,5 +44,9 @@ class CpuEndpoint(Endpoint):
         return ([(end - start) / 1e9 for start, end in itertools.pairwise(core)] for core in stamps)
 
 
+def cache_bytes(job: Job) -> int:
+    return cpus.cache_bytes(cpus.choose(job.cell.cores))
+
+
 def cpu_outcome(job: Job, reports: Sequence[Report], built: Built) -> Outcome:
-    return outcome_of(job, reports, built, "rma_cpu_clock", cpus.cache_bytes(cpus.choose(job.cell.cores)))
+    return outcome_of(job, reports, built, "rma_cpu_clock", cache_bytes(job))

@@ -1,4 +1,4 @@
-"""The `mpi` transport: MPI_Put or MPI_Get, then a flush, on a window under a passive-target lock.
+"""The `mpi` transport: MPI_Put or MPI_Get, then a flush, on windows under a passive-target lock.
 
 `measure` starts this module twice through mpiexec.
 """
@@ -21,13 +21,20 @@ from kernelsweep.studies.rma.ring import Transfer
 
 _ANSWER = "kernelsweep reports: "
 _PASSIVE_REPORT_BYTES = 4096
+_MOST_MPICH_CHANNELS = 64
 
 
 class _Mpi(CpuEndpoint):
-    def open(self, rank: int, length: int) -> None:
-        self.library.open_window.restype = ctypes.c_void_p
-        own = self.library.open_window(ctypes.c_uint64(length))
-        self.held, self.addresses = (rank,), (own, own)
+    addresses = (0, 0)
+
+    def open(self, rank: int, transfer: Transfer) -> None:
+        self.held = (rank,)
+        self.library.add_segment.restype = ctypes.c_void_p
+        length = ctypes.c_uint64(transfer.piece_bytes(transfer.cores))
+        self._segments = [self.library.add_segment(length) for _ in range(transfer.cores)]
+
+    def pieces(self, pe: int) -> list[int]:
+        return self._segments
 
     def barrier(self) -> None:
         self.library.barrier()
@@ -41,6 +48,8 @@ class _Mpi(CpuEndpoint):
 
 def _be_rank(library: Path, transfer: Transfer) -> None:
     die_with(os.getppid())
+    if transfer.cores > 1:  # MPICH has a lock for each of these channels, and by default one channel
+        os.environ.setdefault("MPIR_CVAR_CH4_NUM_VCIS", str(min(transfer.cores + 1, _MOST_MPICH_CHANNELS)))
     endpoint = _Mpi(library)
     rank = endpoint.library.start(transfer.cores)
     if rank < 0:
@@ -49,7 +58,7 @@ def _be_rank(library: Path, transfer: Transfer) -> None:
     become_pe(rank)
     if bool(endpoint.library.on_one_host()) != (transfer.link == "one host"):
         sys.exit(f"error: the PEs were planned for {transfer.link}, but mpiexec placed them otherwise")
-    endpoint.open(rank, transfer.memory_bytes)
+    endpoint.open(rank, transfer)
     own = take_part(endpoint, transfer)
     passive = endpoint.report_of_passive_pe(own)
     if rank == 0:

@@ -71,7 +71,7 @@ def run_pes(work: Callable[[Peer], Report], tidy: Callable[[int], None] | None =
     The caller must not have opened a GPU, which does not survive a fork.
     """
     context = multiprocessing.get_context("fork")
-    # All three processes keep both ends open, so a survivor waits to be ended and reports no error of its own.
+    # All three processes keep both ends open, so a survivor just waits, and only the cause is reported.
     lines = context.Pipe()
     processes, waiting, reports = [], {}, {}
     try:

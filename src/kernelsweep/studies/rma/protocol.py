@@ -9,12 +9,13 @@ from typing import Any
 from kernelsweep.cell import Job, Outcome
 from kernelsweep.studies.rma.build import Built
 from kernelsweep.studies.rma.ring import GUARD_BYTES, Rounds, Transfer
+from kernelsweep.text import plural
 
 Report = dict[str, Any]
 
 
 class Image(ctypes.Structure):
-    """`struct Image` of native/pattern.h: memory that holds the pattern from `begin` to `end`, else poison."""
+    """`struct Image` of native/pattern.h: poison, but for the pattern from `begin` to `end`."""
 
     _fields_ = tuple((name, ctypes.c_uint64) for name in ("address", "length", "seed", "begin", "end"))
 
@@ -34,6 +35,10 @@ class Endpoint(ABC):
 
     held: tuple[int, ...]  # the PEs whose memory this process owns
     addresses: tuple[int, int]  # where it sees PE 0's memory and PE 1's
+
+    def pieces(self, pe: int) -> list[int]:
+        """Where a held memory starts. It may come in equal pieces, each with guards of its own."""
+        return [self.addresses[pe]]
 
     @abstractmethod
     def write(self, image: Image) -> None: ...
@@ -60,30 +65,44 @@ def _summarise(cores: Iterator[list[float]]) -> Report:
     return {"core_means_s": means, "longest_round_s": longest, "samples_s": slowest}
 
 
+def _images(
+    endpoint: Endpoint, transfer: Transfer, seed: int, *, delivered: bool
+) -> Iterator[tuple[int, int, Image]]:
+    """What each piece of this process's memory should hold, with its PE and its offset in the ring."""
+    for pe in endpoint.held:
+        pieces = endpoint.pieces(pe)
+        length, share = transfer.piece_bytes(len(pieces)), transfer.ring_bytes // len(pieces)
+        if pe != transfer.receiver:
+            extent = (0, length)  # so that a copy which overshoots carries no poison
+        else:
+            extent = (GUARD_BYTES, GUARD_BYTES + (share if delivered and transfer.moved_bytes else 0))
+        for index, address in enumerate(pieces):
+            yield pe, index * share, Image(address, length, seed * len(pieces) + index, *extent)
+
+
 def take_part(endpoint: Endpoint, transfer: Transfer) -> Report:
-    """Both PEs call this. Each reports on its own memory, and PE 0 on the times too."""
-    length = transfer.memory_bytes
-    delivered_end = GUARD_BYTES + (transfer.ring_bytes if transfer.moved_bytes else 0)
+    """Both PEs call this. Each reports its first fault, if any, and PE 0 the times too."""
     # Once the ring wraps, a later round hides a lost one. The single lap writes each byte exactly once.
     passes = {
         "single lap": (0, transfer.rounds_per_lap),
         "timed rounds": (transfer.warmup_loops, transfer.loops),
     }
-    report: Report = {"faults": []}
-    for seed, (name, (warmup, loops)) in enumerate(passes.items(), start=1):
-        for pe in endpoint.held:
-            pattern_end = 0 if pe == transfer.receiver else length
-            endpoint.write(Image(endpoint.addresses[pe], length, seed, 0, pattern_end))
+    report: Report = {}
+    for number, (name, (warmup, loops)) in enumerate(passes.items()):
+        for _, _, image in _images(endpoint, transfer, number, delivered=False):
+            endpoint.write(image)
         endpoint.barrier()
         if 0 in endpoint.held:
             report |= _summarise(endpoint.run(transfer.rounds(endpoint.addresses, warmup, loops)))
         endpoint.barrier()
-        for pe in endpoint.held:
-            extent = (GUARD_BYTES, delivered_end) if pe == transfer.receiver else (0, length)
-            difference = endpoint.compare(Image(endpoint.addresses[pe], length, seed, *extent))
-            if difference.wrong_bytes:
-                offset = difference.first_offset - GUARD_BYTES
-                report["faults"].append([seed, name, pe, difference.wrong_bytes, offset])
+        found = [
+            (pe, start + difference.first_offset - GUARD_BYTES, difference.wrong_bytes)
+            for pe, start, image in _images(endpoint, transfer, number, delivered=True)
+            if (difference := endpoint.compare(image)).wrong_bytes
+        ]
+        if found:
+            pe, offset, _ = found[0]
+            report.setdefault("fault", [number, name, pe, offset, sum(count for _, _, count in found)])
     endpoint.barrier()  # nobody's memory goes away while the other still works
     return report
 
@@ -92,13 +111,12 @@ def outcome_of(job: Job, reports: Sequence[Report], built: Built, timer: str, ca
     """`reports` start with PE 0's. `cache_bytes` is the cache that its cores can use."""
     transfer = Transfer.of(job.cell)
     outcome = Outcome(timer=timer, compile_s=built.seconds, error=0, provenance=dict(built.provenance))
-    if faults := sorted(fault for report in reports for fault in report["faults"]):
-        _, name, pe, wrong_bytes, offset = faults[0]
-        place = "in" if 0 <= offset < transfer.ring_bytes else "outside"
+    if faults := [report["fault"] for report in reports if "fault" in report]:
+        _, name, pe, offset, wrong_bytes = min(faults)
         outcome.status, outcome.error = "wrong", wrong_bytes
         outcome.reason = (
-            f"after the {name}, PE {pe} found {wrong_bytes:,} wrong bytes, "
-            f"the first at offset {offset:,}, {place} the ring"
+            f"after the {name}, PE {pe} found {plural(wrong_bytes, 'wrong byte')}, "
+            f"the first at offset {offset:,} of a {transfer.ring_bytes:,}-byte ring"
         )
         return outcome
     outcome.samples_s = reports[0]["samples_s"]

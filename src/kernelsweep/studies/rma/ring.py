@@ -59,7 +59,10 @@ class Transfer:
     @property
     def memory_bytes(self) -> int:
         """One PE's symmetric memory."""
-        return self.cores * (self.segment_kb << 10) + 2 * GUARD_BYTES
+        return self.piece_bytes(1)
+
+    def piece_bytes(self, pieces: int) -> int:
+        return self.cores // pieces * (self.segment_kb << 10) + 2 * GUARD_BYTES
 
     @property
     def moved_bytes(self) -> int:

@@ -1,5 +1,8 @@
 """The config section `rma`."""
 
+# Pydantic copies defaults, so a list is a safe one.
+# ruff: noqa: RUF012
+
 import re
 from typing import Annotated, Any
 
@@ -31,20 +34,20 @@ def _not_empty(values: list[Any]) -> list[Any]:
 _SOME = AfterValidator(_not_empty)
 Exponent = Annotated[int, Field(ge=0, le=30, strict=True)]
 Transport = Annotated[str, one_of("transport", ("auto", "shm", "cuda_ipc", "nvshmem", "mpi"))]
+Operation = Annotated[str, one_of("operation", ("put", "get", "none"))]
+Mode = Annotated[str, one_of("mode", ("simt", "simd"))]
+Width = Annotated[int, one_of("width", (8, 16, 32, 64))]
+Cores = Annotated[int | str, _count_or("auto", "all")]
 
 
 class Ring(Section):
     """One ring, and what is measured on it."""
 
     transports: Annotated[Values[Transport], _SOME] = ["auto"]
-    op_types: Annotated[Values[Annotated[str, one_of("operation", ("put", "get", "none"))]], _SOME] = [
-        "put",
-        "get",
-        "none",
-    ]
-    vf_types: Annotated[Values[Annotated[str, one_of("mode", ("simt", "simd"))]], _SOME] = ["simt"]
-    data_sizes: Annotated[Values[Annotated[int, one_of("width", (8, 16, 32, 64))]], _SOME] = [32]
-    used_cores: Annotated[Values[Annotated[int | str, _count_or("auto", "all")]], _SOME] = ["auto"]
+    op_types: Annotated[Values[Operation], _SOME] = ["put", "get", "none"]
+    vf_types: Annotated[Values[Mode], _SOME] = ["simt"]
+    data_sizes: Annotated[Values[Width], _SOME] = [32]
+    used_cores: Annotated[Values[Cores], _SOME] = ["auto"]
     thread_count: Annotated[Count, Field(le=1024)] = 1024
     ub_size: Count = 16
     warmup_loops: Annotated[int, Field(ge=0, le=1_000_000, strict=True)] = 50
@@ -86,8 +89,8 @@ class Settings(Ring):
     """Each of `rings` is a further ring, which takes the keys that it does not set from this section."""
 
     dialect: Annotated[str, one_of("dialect", ("article", "ascend"))] = "article"
-    mpi_hosts: list[str] = Field(default_factory=list)
-    rings: list[Ring] = Field(default_factory=list)
+    mpi_hosts: list[str] = []
+    rings: list[Ring] = []
 
     @field_validator("mpi_hosts")
     @classmethod

@@ -9,7 +9,7 @@ from kernelsweep.backends import c_compiler
 from kernelsweep.cell import Job, Outcome
 from kernelsweep.errors import Skip
 from kernelsweep.studies.rma.build import Built, build_library
-from kernelsweep.studies.rma.cpu import C_FLAGS, CpuEndpoint, address_of, cpu_outcome
+from kernelsweep.studies.rma.cpu import C_FLAGS, CpuEndpoint, address_of, cache_bytes, cpu_outcome
 from kernelsweep.studies.rma.processes import Peer, run_pes
 from kernelsweep.studies.rma.protocol import take_part
 from kernelsweep.studies.rma.ring import Transfer
@@ -43,8 +43,11 @@ class _Shm(CpuEndpoint):
 
 def measure(job: Job) -> Outcome:
     transfer = Transfer.of(job.cell)
-    mode = "-DSIMD" if job.cell.variant == "simd" else f"-DELEMENT=uint{job.cell.width}_t"
-    flags = [*C_FLAGS, *c_compiler.native_flags(), mode, "-lrt"]
+    flags = [*C_FLAGS, *c_compiler.native_flags(), "-lrt"]
+    if job.cell.variant == "simd":
+        flags += ["-DSIMD", *["-DBEYOND_CACHE"] * (transfer.ring_bytes > cache_bytes(job))]
+    else:
+        flags += [f"-DELEMENT=uint{job.cell.width}_t"]
     built = build_library(job, c_compiler.command(), "shm.c", flags)
     reports = run_pes(lambda peer: take_part(_Shm(built, peer, transfer.memory_bytes), transfer))
     return cpu_outcome(job, reports, built)

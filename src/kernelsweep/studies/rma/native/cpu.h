@@ -8,7 +8,7 @@
 
 #include "pattern.h"
 
-static inline void move(char *target, const char *source, u64 bytes);
+static inline void move(const Rounds *rounds, u64 offset);
 
 typedef struct Core {
     Rounds rounds;
@@ -43,7 +43,7 @@ static void *run_core(void *argument) {
         const int64_t now = now_ns();
         if (round >= rounds->warmup) core.stamps[round - rounds->warmup] = now;
         if (round == rounds->warmup + rounds->loops) return NULL;
-        move(rounds->target + offset, rounds->source + offset, rounds->moved_bytes);
+        move(rounds, offset);
         offset = next_offset(rounds, offset);
     }
 }

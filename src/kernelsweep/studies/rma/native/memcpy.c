@@ -2,4 +2,6 @@
 
 #include "cpu.h"
 
-static inline void move(char *target, const char *source, u64 bytes) { memcpy(target, source, bytes); }
+static inline void move(const Rounds *rounds, u64 offset) {
+    memcpy(rounds->target + offset, rounds->source + offset, rounds->moved_bytes);
+}

@@ -7,19 +7,27 @@
 
 enum { PASSIVE_PE = 1, LONGEST_NAP_US = 20000 };
 
-static MPI_Win window;
-static char *own_memory;
-static int shares_host;
+// In any round the cores are in different segments. With a window for each segment they need not queue
+// for one lock in the library, which would cost many times more than the transfer.
+static struct Segment {
+    MPI_Comm channel;
+    MPI_Win window;
+    char *memory;
+} segments[CPU_SETSIZE];
+static int segment_count, shares_host;
 
-// Both addresses lie in PE 0's memory: the remote one is the same offset in PE 1's window.
-static inline void move(char *target, const char *source, u64 bytes) {
-    const int count = bytes / (WIDTH / 8);
+// The rounds' two addresses are displacements in a window here.
+static inline void move(const Rounds *rounds, u64 offset) {
+    const struct Segment *segment = &segments[offset / rounds->span_bytes];
+    const MPI_Aint target = (MPI_Aint)rounds->target + offset % rounds->span_bytes;
+    const MPI_Aint source = (MPI_Aint)rounds->source + offset % rounds->span_bytes;
+    const int count = rounds->moved_bytes / (WIDTH / 8);
 #ifdef GET
-    MPI_Get(target, count, ELEMENT, PASSIVE_PE, source - own_memory, count, ELEMENT, window);
+    MPI_Get(segment->memory + target, count, ELEMENT, PASSIVE_PE, source, count, ELEMENT, segment->window);
 #else
-    MPI_Put(source, count, ELEMENT, PASSIVE_PE, target - own_memory, count, ELEMENT, window);
+    MPI_Put(segment->memory + source, count, ELEMENT, PASSIVE_PE, target, count, ELEMENT, segment->window);
 #endif
-    MPI_Win_flush(PASSIVE_PE, window);
+    MPI_Win_flush(PASSIVE_PE, segment->window);
 }
 
 // This process's rank, or -1 where the library cannot be called from several threads.
@@ -39,29 +47,47 @@ int start(int cores) {
 int on_one_host(void) { return shares_host; }
 
 // A window that the library allocates is its fastest kind: on one host it is shared memory.
-char *open_window(u64 bytes) {
-    MPI_Win_allocate(bytes, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &own_memory, &window);
-    MPI_Win_lock_all(MPI_MODE_NOCHECK, window);
-    return own_memory;
+char *add_segment(u64 bytes) {
+    struct Segment *segment = &segments[segment_count++];
+    MPI_Comm_dup(MPI_COMM_WORLD, &segment->channel);
+    MPI_Win_allocate(bytes, 1, MPI_INFO_NULL, segment->channel, &segment->memory, &segment->window);
+    MPI_Win_lock_all(MPI_MODE_NOCHECK, segment->window);
+    return segment->memory;
+}
+
+static void synchronize_windows(void) {
+    for (int index = 0; index < segment_count; index++) MPI_Win_sync(segments[index].window);
+}
+
+// A library may serve only the channel that it is asked about.
+static void make_progress(void) {
+    for (int index = 0, pending; index < segment_count; index++)
+        MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, segments[index].channel, &pending, MPI_STATUS_IGNORE);
 }
 
 // A waiting PE sleeps, except across hosts, where many networks need the target to make progress.
 void barrier(void) {
     MPI_Request request;
     int done = 0;
-    MPI_Win_sync(window);
+    synchronize_windows();
     MPI_Ibarrier(MPI_COMM_WORLD, &request);
     for (int nap_us = 50; MPI_Test(&request, &done, MPI_STATUS_IGNORE), !done;) {
         if (shares_host) usleep(nap_us);
+        else make_progress();
         if (nap_us < LONGEST_NAP_US) nap_us *= 2;
     }
-    MPI_Win_sync(window);
+    synchronize_windows();
 }
 
-void copy_from_passive_pe(char *text, int length) { MPI_Bcast(text, length, MPI_CHAR, PASSIVE_PE, MPI_COMM_WORLD); }
+void copy_from_passive_pe(char *text, int length) {
+    MPI_Bcast(text, length, MPI_CHAR, PASSIVE_PE, MPI_COMM_WORLD);
+}
 
 void finish(void) {
-    MPI_Win_unlock_all(window);
-    MPI_Win_free(&window);
+    for (int index = 0; index < segment_count; index++) {
+        MPI_Win_unlock_all(segments[index].window);
+        MPI_Win_free(&segments[index].window);
+        MPI_Comm_free(&segments[index].channel);
+    }
     MPI_Finalize();
 }

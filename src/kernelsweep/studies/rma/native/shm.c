@@ -1,9 +1,12 @@
-// Built with SIMD, or with ELEMENT as the type of each load and store.
+// Built with SIMD and perhaps BEYOND_CACHE, or with ELEMENT as the type of each load and store.
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
+#if defined(BEYOND_CACHE) && defined(__x86_64__)
+#include <immintrin.h>
+#endif
 
 #include "cpu.h"
 
@@ -20,17 +23,31 @@
 
 #if defined(__AVX512F__)
 #define VECTOR_BYTES 64
+#define STREAM _mm512_stream_si512
 #elif defined(__AVX__)
 #define VECTOR_BYTES 32
+#define STREAM _mm256_stream_si256
 #else
 #define VECTOR_BYTES 16
+#define STREAM _mm_stream_si128
 #endif
-typedef u64 Vector __attribute__((vector_size(VECTOR_BYTES)));
-typedef u64 NarrowVector __attribute__((vector_size(16)));
+typedef long long Vector __attribute__((vector_size(VECTOR_BYTES)));
+typedef long long NarrowVector __attribute__((vector_size(16)));
 
 // A transfer is a power of two long and aligned to its length, so it is aligned for any type that fits.
-static inline void move(char *target, const char *source, u64 bytes) {
+static inline void move(const Rounds *rounds, u64 offset) {
+    char *target = rounds->target + offset;
+    const char *source = rounds->source + offset;
+    u64 bytes = rounds->moved_bytes;
 #ifdef SIMD
+#if defined(BEYOND_CACHE) && defined(__x86_64__)
+    // Non-temporal stores do not first read the lines that they overwrite.
+    for (; bytes >= sizeof(Vector); bytes -= sizeof(Vector)) {
+        STREAM((void *)target, *(const Vector *)source);
+        source += sizeof(Vector), target += sizeof(Vector);
+    }
+    _mm_sfence();
+#endif
     MOVE_BATCHES(Vector, 4)
     MOVE_BATCHES(NarrowVector, 1)
     MOVE_BATCHES(uint8_t, 1)

@@ -1,0 +1,40 @@
+"""What the stencil and the convolution share: a weighted sum over a window, with zeros outside the grid."""
+
+import numpy as np
+
+from kernelsweep.plugin import Cost, Expected, Problem, uniform
+
+_LARGEST_VALUE = 2
+
+
+def random_grid(problem: Problem) -> np.ndarray:
+    # No value is near zero, so a dropped neighbour always shows.
+    return uniform((problem.size, problem.size), 1, _LARGEST_VALUE, problem.dtype, seed=6)
+
+
+def weighted_sums(problem: Problem, grid: np.ndarray, weights: np.ndarray) -> Expected:
+    """Every element in float64, a band of rows at a time."""
+    n, radius = problem.size, len(weights) // 2
+    taps = [(dy, dx, float(weight)) for (dy, dx), weight in np.ndenumerate(weights) if weight]
+
+    def values(part: slice) -> np.ndarray:
+        top, rows = part.start // n, (part.stop - 1) // n - part.start // n + 1
+        first, last = max(top - radius, 0), min(top + rows + radius, n)
+        padded = np.zeros((rows + 2 * radius, n + 2 * radius))
+        padded[first - top + radius : last - top + radius, radius : radius + n] = grid[first:last]
+        sums, term = np.zeros((rows, n)), np.empty((rows, n))
+        for dy, dx, weight in taps:
+            sums += np.multiply(padded[dy : dy + rows, dx : dx + n], weight, out=term)
+        return sums.reshape(-1)[part.start - top * n : part.stop - top * n]
+
+    # In any order, a term meets at most a rounding per tap and one in its weight, each half an eps.
+    # The other half is the reference's.
+    largest_sum = _LARGEST_VALUE * sum(abs(weight) for *_, weight in taps)
+    return Expected(values, (len(taps) + 1) * problem.eps * largest_sum)
+
+
+def one_pass(problem: Problem, flops_per_point: int) -> Cost:
+    """Each point is read once and written once; caches supply the neighbours."""
+    points = problem.size**2
+    length = 2 * points * problem.itemsize
+    return Cost(flops=flops_per_point * points, bytes=length, footprint=length, memory_bound=True, items=points)

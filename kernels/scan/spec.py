@@ -1,0 +1,40 @@
+"""Inclusive prefix sum: sums[i] = x[0] + ... + x[i]. The size counts elements."""
+
+import itertools
+
+import numpy as np
+
+from kernelsweep.plugin import Arrays, Cost, Expected, Problem, in_chunks, uniform
+
+TITLE = "Scan"
+SIZES = {
+    "smoke": [2**18],
+    "default": [2**16, 2**20, 2**24],
+    "paper": [2**16, 2**18, 2**20, 2**22, 2**24, 2**26, 2**27],
+}
+MIN_SIZE = 1
+AWKWARD_SIZES = [1, 150_001]
+
+
+def inputs(problem: Problem) -> Arrays:
+    # Halves from -15.5 to 15.5, never zero. Any partial sum stays near 9 sqrt(n), far below 2^23, so
+    # every order of addition is exact in float32 and the check needs no tolerance.
+    x = uniform(problem.size, -16, 16, problem.dtype, seed=23)
+    in_chunks(lambda part: np.add(np.floor(x[part]), 0.5, out=x[part]), problem.size)
+    return {"x": x}
+
+
+def outputs(problem: Problem) -> dict[str, tuple[int, ...]]:
+    return {"sums": (problem.size,)}
+
+
+def reference(problem: Problem, inputs: Arrays) -> dict[str, Expected]:
+    x = inputs["x"]
+    starts, totals = zip(*in_chunks(lambda part: (part.start, x[part].sum(dtype=np.float64)), x.size), strict=True)
+    before = dict(zip(starts, itertools.accumulate(totals, initial=0.0), strict=False))
+    return {"sums": Expected(lambda part: before[part.start] + x[part].cumsum(dtype=np.float64), tolerance=0.0)}
+
+
+def cost(problem: Problem) -> Cost:
+    length = 2 * problem.size * problem.itemsize
+    return Cost(flops=problem.size, bytes=length, footprint=length, memory_bound=True)

@@ -1,0 +1,259 @@
+import itertools
+import math
+
+import numpy as np
+import taichi as ti
+
+from kernelsweep.backends.taichi import TaichiSession
+from kernelsweep.plugin import Call, ceil_div, variant
+
+_ALL_LANES = 0xFFFFFFFF
+# On Vulkan, each block adds up the totals of all spans before its own.
+_MOST_SPANS = 4096
+
+
+@variant("taichi_cpu", "taichi_cuda", "taichi_vulkan")
+def plain(run: TaichiSession) -> Call:
+    """Three passes over sqrt(n) chunks. Taichi's own PrefixSumExecutor takes only integers."""
+    n, chunk = run.size, math.isqrt(run.size)
+    chunks = ceil_div(n, chunk)
+
+    @ti.kernel
+    def scan(x: ti.types.ndarray(), sums: ti.types.ndarray(), through: ti.types.ndarray()):
+        for part in range(chunks):
+            total = 0.0
+            for i in range(part * chunk, ti.min(n, (part + 1) * chunk)):
+                total += x[i]
+            through[part + 1] = total
+        ti.loop_config(serialize=True)
+        for part in range(chunks):
+            through[part + 1] = through[part + 1] + through[part]
+        for part in range(chunks):
+            running = through[part]
+            for i in range(part * chunk, ti.min(n, (part + 1) * chunk)):
+                running += x[i]
+                sums[i] = running
+
+    arguments = (run.array("x"), run.array("sums"), run.scratch(chunks + 1))
+    return lambda: scan(*arguments)
+
+
+@variant(
+    "taichi_cuda",
+    name="tuned",
+    search=[
+        {"block": 256, "items": 45, "spread": 4},
+        {"block": 256, "items": 45, "spread": 16},
+        {"block": 256, "items": 45, "spread": 2},
+        {"block": 256, "items": 35, "spread": 4},
+        {"block": 512, "items": 23, "spread": 4},
+    ],
+)
+def single_pass(run: TaichiSession, block: int, items: int, spread: int) -> Call:
+    """The look-back of cuda.cu. With no 16-byte loads, a warp regroups its share in shared memory."""
+    n, real, words = run.size, run.real, run.problem.width // 32
+    items = items // words | 1  # an odd stride meets no bank twice
+    warps, tile = block // 32, block * items
+    tiles = ceil_div(n, tile)
+    index_mask = (1 << tiles.bit_length()) - 1
+    bits_type = ti.u32 if words == 1 else ti.u64
+    run.launch_whole_grids()
+
+    @ti.func
+    def shuffle(move: ti.template(), value: float, argument: int):
+        bits, moved = ti.bit_cast(value, bits_type), bits_type(0)
+        for w in ti.static(range(words)):
+            moved |= bits_type(ti.u32(move(ti.u32(_ALL_LANES), ti.i32(bits >> 32 * w), argument))) << 32 * w
+        return ti.bit_cast(moved, real)
+
+    @ti.func
+    def warp_scan(value: float, lane: int):
+        through = value
+        for power in ti.static(range(5)):
+            lower = shuffle(ti.simt.warp.shfl_up_i32, through, 1 << power)
+            through += ti.select(lane >= 1 << power, lower, 0.0)
+        return through
+
+    @ti.func
+    def warp_sum(value: float, lane: int):
+        return shuffle(ti.simt.warp.shfl_sync_i32, warp_scan(value, lane), 31)
+
+    # Atomics are Taichi's only accesses that are sure to reach memory. Tags only grow, so a maximum stores.
+    @ti.func
+    def write(posts: ti.template(), index: int, value: float, tag: int):
+        for w in ti.static(range(words)):
+            part = ti.u32(ti.bit_cast(value, bits_type) >> 32 * w)
+            ti.atomic_max(posts[index * spread + w], ti.i64(tag) << 32 | ti.i64(part))
+
+    @ti.func
+    def look_back(posts: ti.template(), index: int, lane: int, stamp: int):
+        total, earlier, complete = 0.0, index - 1 - lane, 0
+        while complete == 0:
+            bits, tag, pending = bits_type(0), stamp + 1, earlier >= 0
+            while pending:
+                read = ti.Vector([ti.atomic_max(posts[earlier * spread + w], ti.i64(0)) for w in range(words)])
+                tag, bits = ti.i32(read[0] >> 32), 0
+                pending = tag < stamp or ti.i32(read[words - 1] >> 32) != tag
+                for w in ti.static(range(words)):
+                    bits |= bits_type(ti.u32(read[w])) << 32 * w
+            ti.simt.warp.sync(ti.u32(_ALL_LANES))
+            complete = ti.simt.warp.ballot(tag & 1)
+            if complete & ((1 << lane) - 1) == 0:
+                total += ti.bit_cast(bits, real)
+            earlier -= 32
+        return warp_sum(total, lane)
+
+    @ti.kernel
+    def scan(x: ti.types.ndarray(), sums: ti.types.ndarray(), posts: ti.types.ndarray(), stamp: int):
+        ti.loop_config(block_dim=block)
+        for thread in range(tiles * block):
+            held = ti.simt.block.SharedArray((tile,), real)
+            of_warp = ti.simt.block.SharedArray((warps + 1,), real)
+            index, warp, lane = ti.i32(ti.u32(thread) // block) & index_mask, thread >> 5 & (warps - 1), thread & 31
+            striped, own = warp * 32 * items + lane, (warp * 32 + lane) * items
+            first, whole = index * tile + striped, (index + 1) * tile <= n
+            if whole:
+                loaded = ti.Vector([x[first + 32 * k] for k in range(items)])
+                for k in ti.static(range(items)):
+                    held[striped + 32 * k] = loaded[k]
+            else:
+                for k in range(items):
+                    held[striped + 32 * k] = x[ti.min(first + 32 * k, n - 1)]
+            ti.simt.warp.sync(ti.u32(_ALL_LANES))
+            total = 0.0
+            for k in range(items):
+                total += held[own + k]
+            through = warp_scan(total, lane)
+            if lane == 31:
+                of_warp[warp] = through
+            ti.simt.block.sync()
+            warp_total = of_warp[lane & (warps - 1)]
+            if warp == 0:
+                tile_total = warp_sum(ti.select(lane < warps, warp_total, 0.0), lane)
+                if lane == 0:
+                    write(posts, index, tile_total, stamp)
+                before = look_back(posts, index, lane, stamp)
+                if lane == 0:
+                    write(posts, index, before + tile_total, stamp + 1)
+                    of_warp[warps] = before
+            running = warp_sum(ti.select(lane < warp, warp_total, 0.0), lane) + (through - total)
+            for k in range(items):
+                running += held[own + k]
+                held[own + k] = running
+            ti.simt.block.sync()
+            before_tile = of_warp[warps]
+            if whole:
+                for k in ti.static(range(items)):
+                    sums[first + 32 * k] = before_tile + held[striped + 32 * k]
+            else:
+                for k in range(ti.min(items, (n - first + 31) // 32)):
+                    sums[first + 32 * k] = before_tile + held[striped + 32 * k]
+
+    arguments = (run.array("x"), run.array("sums"), run.scratch(tiles * spread, np.int64))
+    stamps = itertools.count(2, 2)
+    return lambda: scan(*arguments, next(stamps))
+
+
+@variant("taichi_cpu", name="tuned", search={"group": [8, 4]})
+def grouped(run: TaichiSession, group: int) -> Call:
+    """A chunk per core. Sums within a group do not wait for the carry, which shortens the chain of adds."""
+    n, chunk = run.size, ceil_div(run.size, (run.cores or 1) * group) * group
+    chunks = ceil_div(n, chunk)
+    run.split_loops_as_written()
+
+    @ti.kernel
+    def scan(x: ti.types.ndarray(), sums: ti.types.ndarray(), totals: ti.types.ndarray()):
+        ti.loop_config(block_dim=1)
+        for part in range(chunks - 1):
+            total = 0.0
+            for i in range(part * chunk, (part + 1) * chunk):
+                total += x[i]
+            totals[part] = total
+        ti.loop_config(block_dim=1)
+        for part in range(chunks):
+            carry, start = 0.0, part * chunk
+            for earlier in range(part):
+                carry += totals[earlier]
+            end = ti.min(n, start + chunk)
+            groups = (end - start) // group
+            for turn in range(groups):
+                first = start + turn * group
+                through = ti.Vector([x[first + k] for k in range(group)])
+                for k in ti.static(range(1, group)):
+                    through[k] += through[k - 1]
+                for k in ti.static(range(group)):
+                    sums[first + k] = carry + through[k]
+                carry += through[group - 1]
+            for i in range(start + groups * group, end):
+                carry += x[i]
+                sums[i] = carry
+
+    arguments = (run.array("x"), run.array("sums"), run.scratch(chunks))
+    return lambda: scan(*arguments)
+
+
+@variant("taichi_vulkan", name="tuned", search=[{"block": 256, "items": 15}, {"block": 128, "items": 31}])
+def two_passes(run: TaichiSession, block: int, items: int) -> Call:
+    """Vulkan does not promise that a waiting block lets others run, so a first pass sums each span."""
+    n, real = run.size, run.real
+    items = items * 32 // run.problem.width | 1
+    tile = block * items
+    rounds = ceil_div(n, tile * _MOST_SPANS)
+    spans = ceil_div(n, tile * rounds)
+
+    @ti.func
+    def block_scan(through: ti.template(), me: int, value: float):
+        ti.simt.block.sync()
+        through[me] = value
+        for power in ti.static(range(block.bit_length() - 1)):
+            ti.simt.block.sync()
+            lower = ti.select(me >= 1 << power, through[ti.max(me - (1 << power), 0)], 0.0)
+            ti.simt.block.sync()
+            through[me] = through[me] + lower
+        ti.simt.block.sync()
+
+    @ti.func
+    def element(x: ti.template(), i: int):
+        return ti.select(i < n, x[ti.min(i, n - 1)], 0.0)
+
+    @ti.kernel
+    def scan(x: ti.types.ndarray(), sums: ti.types.ndarray(), totals: ti.types.ndarray()):
+        ti.loop_config(block_dim=block)
+        for thread in range(spans * block):
+            through = ti.simt.block.SharedArray((block,), real)
+            span, me, total = thread // block, thread % block, 0.0
+            for turn in range(rounds):
+                for k in ti.static(range(items)):
+                    total += element(x, (span * rounds + turn) * tile + k * block + me)
+            block_scan(through, me, total)
+            if me == 0:
+                totals[span] = through[block - 1]
+        ti.loop_config(block_dim=block)
+        for thread in range(spans * block):
+            through = ti.simt.block.SharedArray((block,), real)
+            held = ti.simt.block.SharedArray((tile,), real)
+            span, me, earlier = thread // block, thread % block, 0.0
+            for k in range((span - me + block - 1) // block):
+                earlier += totals[me + k * block]
+            block_scan(through, me, earlier)
+            carry = through[block - 1]
+            for turn in range(rounds):
+                first = (span * rounds + turn) * tile + me
+                for k in ti.static(range(items)):
+                    held[me + k * block] = element(x, first + k * block)
+                ti.simt.block.sync()
+                own = ti.Vector([held[me * items + k] for k in range(items)])
+                for k in ti.static(range(1, items)):
+                    own[k] += own[k - 1]
+                block_scan(through, me, own[items - 1])
+                before = carry + through[me] - own[items - 1]
+                carry += through[block - 1]
+                for k in ti.static(range(items)):
+                    held[me * items + k] = before + own[k]
+                ti.simt.block.sync()
+                for k in ti.static(range(items)):
+                    if first + k * block < n:
+                        sums[first + k * block] = held[me + k * block]
+
+    arguments = (run.array("x"), run.array("sums"), run.scratch(spans))
+    return lambda: scan(*arguments)

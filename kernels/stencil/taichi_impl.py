@@ -1,0 +1,45 @@
+import taichi as ti
+
+from kernelsweep.backends.taichi import TaichiSession
+from kernelsweep.plugin import Call, variant
+
+from .._window.taichi_sweeps import Window, register_tiles, sliding_strips, vector_rows
+
+_CROSS = Window(radius=1, taps=[(0, 1), (1, 0), (1, 1), (1, 2), (2, 1)], constant=0.2)
+
+
+@variant("taichi_cpu", "taichi_cuda", "taichi_vulkan")
+def plain(run: TaichiSession) -> Call:
+    n = run.size
+
+    @ti.kernel
+    def stencil(grid: ti.types.ndarray(), out: ti.types.ndarray()):
+        for i, j in grid:
+            total = grid[i, j]
+            if i > 0:
+                total += grid[i - 1, j]
+            if i < n - 1:
+                total += grid[i + 1, j]
+            if j > 0:
+                total += grid[i, j - 1]
+            if j < n - 1:
+                total += grid[i, j + 1]
+            out[i, j] = 0.2 * total
+
+    grid, out = run.array("grid"), run.array("out")
+    return lambda: stencil(grid, out)
+
+
+@variant("taichi_cpu", name="tuned", search={"chunk": [64, 32, 128]})
+def rows(run: TaichiSession, chunk: int) -> Call:
+    return vector_rows(run, _CROSS, chunk)
+
+
+@variant(
+    "taichi_cuda",
+    "taichi_vulkan",
+    name="tuned",
+    search={"across": [128, 256], "down": [1], "rows": [8, 4, 16], "columns": [1, 2]},
+)
+def tiles(run: TaichiSession, **shape: int) -> Call:
+    return register_tiles(run, _CROSS, **shape)

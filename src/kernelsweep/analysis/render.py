@@ -1,0 +1,165 @@
+"""The render study's tables, thumbnails and findings, from our scenes and local or imported glmark2 runs."""
+
+import statistics
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kernelsweep.analysis.results import Results
+from kernelsweep.analysis.series import (
+    MEASURED,
+    SOURCE_COLUMNS,
+    figure_text,
+    imported_readings,
+    measured_series,
+    stacked,
+)
+from kernelsweep.analysis.tables import write_csv
+from kernelsweep.probes.graphics import is_software
+from kernelsweep.studies.render import FAMILIES, GLMARK2
+from kernelsweep.text import duration, plural, slug
+
+OURS = "kernelsweep"
+_COLUMNS = [
+    *SOURCE_COLUMNS,
+    *("software", "suite", "scene", "frame", "frame_ms", "ci_low_ms", "ci_high_ms", "fps", "status", "note"),
+    *("flags", "samples", "shard"),
+]
+_SUMMARY_COLUMNS = [
+    *SOURCE_COLUMNS,
+    *("software", "suite", "frame", "scenes", "complete", "glmark2_score", "kernelsweep_score"),
+    *("slowest_scene", "slowest_ms", "fastest_scene", "fastest_ms"),
+]
+_GLMARK2_SCENES, _GLMARK2_FRAME = 33, "800x600"
+_SLOWEST_NAMED = 3
+
+
+def _measured(results: Results) -> pd.DataFrame:
+    rows = measured_series(results, "render")
+    is_glmark2 = rows["test"] == GLMARK2
+    repeated = rows["samples"] > 1  # glmark2 gives one mean, which has no interval
+    return rows.assign(
+        suite=np.where(is_glmark2, GLMARK2, OURS),
+        scene=[
+            case if test == GLMARK2 else f"{test} {case}".strip()
+            for test, case in zip(rows["test"], rows["case"], strict=True)
+        ],
+        frame=["{frame_width}x{frame_height}".format(**size) if size else _GLMARK2_FRAME for size in rows["params"]],
+        frame_ms=rows["median_s"] * 1e3,
+        ci_low_ms=rows["ci_low_s"].where(repeated) * 1e3,
+        ci_high_ms=rows["ci_high_s"].where(repeated) * 1e3,
+        note=rows["reason"],
+    )
+
+
+def _imported(results: Results) -> pd.DataFrame:
+    rows, scenes = imported_readings(results, GLMARK2), []
+    figures = rows[rows["test"].isin(["frame_time", "fps"])]
+    for (_, scene), group in figures.groupby(["label", "case"], sort=False):
+        values = group.groupby("test")["value"].median().reindex(["frame_time", "fps"])
+        from_fps = pd.isna(values["frame_time"]) and pd.notna(values["fps"])
+        frame_ms = 1e3 / values["fps"] if from_fps else values["frame_time"]
+        scenes.append(
+            group.iloc[0].to_dict()
+            | {"suite": GLMARK2, "scene": scene, "frame": "", "frame_ms": frame_ms}
+            | {"status": "ok" if pd.notna(frame_ms) else "invalid", "note": "from the rounded FPS" * from_fps}
+        )
+    return pd.DataFrame(scenes)
+
+
+def readings(results: Results) -> pd.DataFrame:
+    """A row for each scene on each renderer."""
+    rows = stacked([_measured(results), _imported(results)], [*_COLUMNS, "label"])
+    rows = rows.astype({"frame_ms": float, "samples": "Int64"})
+    return rows.assign(fps=1e3 / rows["frame_ms"], software=[is_software(name) for name in rows["device"]])
+
+
+def _glmark2_scores(results: Results) -> Iterator[dict[str, Any]]:
+    """The scores as glmark2 printed them. An imported log may hold a score alone."""
+    cells = results.ok("render")
+    for cell in cells[cells["algorithm"] == GLMARK2].to_dict("records"):
+        points = [shard["details"]["score"] for shard in cell["shards"]]
+        source = {"device": cell["device"], "origin": MEASURED, "file": "", "label": cell["device"]}
+        yield source | {"glmark2_score": statistics.median(points) if all(points) else np.nan}
+    rows = imported_readings(results, GLMARK2)
+    for row in rows[(rows["test"] == "score") & (rows["status"] == "ok")].to_dict("records"):
+        yield {name: row[name] for name in (*SOURCE_COLUMNS, "label")} | {"glmark2_score": row["value"]}
+
+
+def _summarise(scenes: pd.DataFrame) -> dict[str, Any]:
+    """`scenes` are the `ok` rows of one suite on one renderer."""
+    ordered = scenes.sort_values("frame_ms", kind="stable")
+    fastest, slowest = ordered.iloc[0], ordered.iloc[-1]
+    ours = fastest["suite"] == OURS
+    families = {scene.split()[0] for scene in scenes["scene"]}
+    complete = families == set(FAMILIES) if ours else len(scenes) == _GLMARK2_SCENES
+    return {
+        **fastest[[*SOURCE_COLUMNS, "label", "suite", "frame"]].to_dict(),
+        "scenes": len(scenes),
+        "complete": complete,
+        "kernelsweep_score": statistics.geometric_mean(scenes["fps"]) if ours and complete else np.nan,
+        "slowest_scene": slowest["scene"],
+        "slowest_ms": slowest["frame_ms"],
+        "fastest_scene": fastest["scene"],
+        "fastest_ms": fastest["frame_ms"],
+    }
+
+
+def summary(results: Results, rows: pd.DataFrame) -> pd.DataFrame:
+    """A row for each suite on each renderer. The two kinds of score never share a column."""
+    groups = rows[rows["status"] == "ok"].groupby(["label", "suite"], sort=False)
+    runs: dict[Any, dict[str, Any]] = {key: _summarise(scenes) for key, scenes in groups}
+    for score in _glmark2_scores(results):
+        alone = {"suite": GLMARK2, "frame": "", "scenes": 0, "complete": False}
+        runs.setdefault((score["label"], GLMARK2), alone).update(score)
+    table = stacked([pd.DataFrame(runs.values())], [*_SUMMARY_COLUMNS, "label"])
+    return table.assign(software=[is_software(name) for name in table["device"]])
+
+
+def write_tables(results: Results, folder: Path) -> None:
+    rows = readings(results)
+    write_csv(rows[_COLUMNS], folder / "tables" / "render.csv")
+    write_csv(summary(results, rows)[_SUMMARY_COLUMNS], folder / "tables" / "render_summary.csv")
+    for cell in results.ok("render").to_dict("records"):
+        for name, content in cell["shards"][0]["artifacts"].items():
+            stem = slug(f"render {cell['algorithm']} {Path(name).stem} {cell['device']}")
+            (folder / "images").mkdir(exist_ok=True)
+            (folder / "images" / f"{stem[:150]}.png").write_bytes(content)
+
+
+def _score(run: Any) -> Iterator[str]:
+    if pd.notna(run.kernelsweep_score):
+        yield (
+            f"kernelsweep's own score, the geometric mean of {run.scenes} scenes at {run.frame}, is "
+            f"{figure_text(run.kernelsweep_score)} frames a second."
+        )
+    if pd.notna(run.glmark2_score):
+        partial = f", from {plural(run.scenes, 'listed scene')}, so it may not compare with a full run's"
+        yield f"The glmark2 score is {run.glmark2_score:,.0f}{'' if run.complete else partial}."
+
+
+def _slowest(scenes: pd.DataFrame) -> Iterator[str]:
+    if len(scenes) > 1:
+        slowest = scenes.nlargest(min(_SLOWEST_NAMED, len(scenes) - 1), "frame_ms").to_dict("records")
+        named = ", ".join(f"{scene['scene']} ({duration(scene['frame_ms'] / 1e3)})" for scene in slowest)
+        times = scenes["frame_ms"]
+        yield (
+            f"Slowest of {scenes['suite'].iloc[0]}'s scenes: {named}; the first takes "
+            f"{figure_text(times.max() / times.median())}x the median scene's {duration(times.median() / 1e3)}."
+        )
+    if light := int(scenes["flags"].str.contains("near_empty_call").sum()):
+        yield f"Clearing the frame and waiting take over a third of the time in {plural(light, 'scene')}."
+
+
+def findings(results: Results) -> list[str]:
+    """A paragraph for each suite on each renderer."""
+    rows, paragraphs = readings(results), []
+    for run in summary(results, rows).itertuples():
+        scenes = rows[(rows["status"] == "ok") & (rows["label"] == run.label) & (rows["suite"] == run.suite)]
+        if sentences := [*_score(run), *_slowest(scenes)]:
+            software = " This is a software renderer, so the figures describe the CPU." if run.software else ""
+            paragraphs.append(f"{run.label!s}: {' '.join(sentences)}{software}")
+    return paragraphs
