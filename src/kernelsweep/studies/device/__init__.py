@@ -9,6 +9,7 @@ from pydantic import Field
 from kernelsweep.cell import Cell
 from kernelsweep.planning.grid import Grid, Request
 from kernelsweep.planning.schema import Count, Section, Values, one_of
+from kernelsweep.studies._devices import chosen_devices
 from kernelsweep.studies.device.catalogue import ARITHMETIC, TESTS, VECTOR_WIDTHS
 
 _Bytes = Annotated[Count, Field(ge=1 << 20)]
@@ -59,8 +60,9 @@ def _request(test: str, settings: Settings, name: str, device: dict[str, Any]) -
 
 def expand(grid: Grid) -> Iterator[Request]:
     settings: Settings = grid.config.device  # type: ignore[attr-defined]
-    # Without a device, each test still gets a row that says why it was skipped.
-    for name, device in grid.machine["opencl"].details.get("devices", {"": {}}).items():
+    devices = grid.machine["opencl"].details.get("devices", {})
+    for name, skip in chosen_devices(grid, {name: each["is_cpu"] for name, each in devices.items()}).items():
         for test in TESTS:
             if {test, "all"} & set(settings.tests):
-                yield _request(test, settings, name, device)
+                request = _request(test, settings, name, devices.get(name, {}))
+                yield replace(request, skip=skip or request.skip)

@@ -13,6 +13,8 @@ from kernelsweep.studies.device.session import EVENT_TIMER, Session
 _FLOATS_PER_ITEM = 128
 _STREAMS = 4
 _TIMES_THE_CACHE = 4
+# A GPU's driver may report its first-level caches only, and the last level can be this large.
+_LARGEST_GPU_CACHE = 128 << 20
 
 
 def _whole_numbers(count: int) -> np.ndarray:
@@ -43,7 +45,8 @@ def _macros(width: int) -> dict[str, object]:
 
 def measure(job: Job) -> Outcome:
     session, widths = Session(job), job.options["vector_widths"]
-    length = session.fitting(max(job.cell.size, _TIMES_THE_CACHE * session.cache_bytes))
+    cache_bytes = session.cache_bytes if session.is_cpu else max(session.cache_bytes, _LARGEST_GPU_CACHE)
+    length = session.fitting(max(job.cell.size, _TIMES_THE_CACHE * cache_bytes))
     kernels = session.build("bandwidth.cl", map(_macros, widths))
     values, group = _whole_numbers(length // 4), session.group_size(kernels)
     items = values.size // _FLOATS_PER_ITEM

@@ -7,6 +7,7 @@ import numpy as np
 import pyopencl as cl
 
 from kernelsweep.cell import Job, Outcome
+from kernelsweep.measure import cpus
 from kernelsweep.measure.check import Check, Expected, compare
 from kernelsweep.measure.timers import host_timer
 from kernelsweep.studies._series import Series, wrong
@@ -83,5 +84,5 @@ def measure(job: Job) -> Outcome:
         if not checks[-1].passed:
             return wrong(checks[-1])
         series.append(Series(case, session.collect(move), length))
-    in_cache = length <= session.cache_bytes
+    in_cache = length <= cpus.cache_bytes(cpus.ALLOWED)  # of the host, where every transfer starts or ends
     return session.outcome(series, series[0], checks, timer="host", bytes=length, in_cache=in_cache)

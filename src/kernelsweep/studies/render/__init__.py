@@ -1,6 +1,6 @@
 """Frame times without a monitor: our own checked scenes through EGL, and glmark2 where it is installed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Annotated
 
 from pydantic import Field
@@ -8,6 +8,8 @@ from pydantic import Field
 from kernelsweep.cell import Cell
 from kernelsweep.planning.grid import Grid, Request
 from kernelsweep.planning.schema import Count, Section, Values, one_of
+from kernelsweep.probes.graphics import is_software
+from kernelsweep.studies._devices import chosen_devices
 
 FAMILIES = ("geometry", "texture", "shading", "convolution", "conditionals", "function", "loop")
 GLMARK2 = "glmark2"
@@ -24,34 +26,47 @@ class Settings(Section):
     glmark2_scene_s: Annotated[float, Field(ge=0.001, le=60)] = 0.3
 
 
-def expand(grid: Grid) -> Iterator[Request]:
-    settings: Settings = grid.config.render  # type: ignore[attr-defined]
-    selected = [test for test in (*FAMILIES, GLMARK2) if {test, "all"} & set(settings.tests)]
+def _renderers(grid: Grid, names: Iterable[str]) -> dict[str, str]:
+    return chosen_devices(grid, {name: is_software(name) for name in names})
+
+
+def _scene_requests(grid: Grid, settings: Settings, family: str) -> Iterator[Request]:
     frame = {"frame_width": settings.frame_width, "frame_height": settings.frame_height}
     pixels = settings.frame_width * settings.frame_height
-    for test in selected:
-        if test == GLMARK2:
-            yield Request(
-                cell=Cell(study="render", algorithm=test, backend=GLMARK2, size=_GLMARK2_PIXELS),
-                runner=f"{__name__}.glmark2:measure",
-                device=GLMARK2,
-                code=("studies/render/glmark2.py", "importers/glmark2_*.py", "studies/_series.py"),
-                options={"scene_s": settings.glmark2_scene_s},
-            )
-            continue
-        # Without a renderer, the family still gets a row that says why it was skipped.
-        for renderer in grid.machine["egl"].details.get("renderers", [""]):
-            yield Request(
-                cell=Cell(study="render", algorithm=test, backend="egl", size=pixels, params=frame),
-                runner=f"{__name__}.frames:measure",
-                device="egl",
-                device_name=renderer,
-                needs=("numpy",),
-                code=(
-                    "studies/render/frames.py",
-                    "studies/render/mesh.py",
-                    "studies/render/scenes.py",
-                    "studies/render/*.glsl",
-                    "studies/_series.py",
-                ),
-            )
+    for renderer, skip in _renderers(grid, grid.machine["egl"].details.get("renderers", [])).items():
+        yield Request(
+            cell=Cell(study="render", algorithm=family, backend="egl", size=pixels, params=frame),
+            runner=f"{__name__}.frames:measure",
+            device="egl",
+            device_name=renderer,
+            needs=("numpy",),
+            code=(
+                "studies/render/frames.py",
+                "studies/render/mesh.py",
+                "studies/render/scenes.py",
+                "studies/render/*.glsl",
+                "studies/_series.py",
+            ),
+            skip=skip,
+        )
+
+
+def _glmark2_request(grid: Grid, settings: Settings) -> Request:
+    (skip,) = _renderers(grid, [grid.machine[GLMARK2].name]).values()
+    return Request(
+        cell=Cell(study="render", algorithm=GLMARK2, backend=GLMARK2, size=_GLMARK2_PIXELS),
+        runner=f"{__name__}.glmark2:measure",
+        device=GLMARK2,
+        code=("studies/render/glmark2.py", "importers/glmark2_*.py", "studies/_series.py"),
+        options={"scene_s": settings.glmark2_scene_s},
+        skip=skip,
+    )
+
+
+def expand(grid: Grid) -> Iterator[Request]:
+    settings: Settings = grid.config.render  # type: ignore[attr-defined]
+    for family in FAMILIES:
+        if {family, "all"} & set(settings.tests):
+            yield from _scene_requests(grid, settings, family)
+    if {GLMARK2, "all"} & set(settings.tests):
+        yield _glmark2_request(grid, settings)
