@@ -47,7 +47,7 @@ def compile_cubin(source: Path, flags: Sequence[str]) -> bytes:
 
 
 def build_cubin(job: Job, source: str, defines: Sequence[str] = ()) -> Built:
-    flags = ["--std=c++17", f"-arch={architecture(job)}", *defines]
+    flags = ["--std=c++17", "-default-device", f"-arch={architecture(job)}", *defines]
 
     def compile_to(output: Path) -> None:
         output.write_bytes(compile_cubin(NATIVE / source, flags))

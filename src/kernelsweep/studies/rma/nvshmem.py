@@ -15,6 +15,7 @@ from kernelsweep.studies.rma.protocol import take_part
 from kernelsweep.studies.rma.ring import Rounds, Transfer
 
 _UNIQUE_ID_BYTES = 128
+_HEAP_SLACK_BYTES = 16 << 20
 # Both PEs are on this host and use no collectives, so the library need not look for a network or NCCL.
 _ENVIRONMENT = {
     "NVSHMEM_BOOTSTRAP_UID_SOCK_IFNAME": "lo",
@@ -65,7 +66,8 @@ def measure(job: Job) -> Outcome:
     flags = ["-O3", "-std=c++17", f"-arch={architecture(job)}", "-rdc=true", "-Xcompiler=-fPIC"]
     flags += [f"-I{home}/include", f"-L{home}/lib", "-lnvshmem_device", "-l:libnvshmem_host.so.3"]
     built = build_library(job, [str(find_nvcc())], "nvshmem.cu", [*flags, f"-Xlinker=-rpath={home}/lib"])
-    os.environ.update(_ENVIRONMENT | dict(os.environ))
+    heap = {"NVSHMEM_SYMMETRIC_SIZE": str(transfer.memory_bytes + _HEAP_SLACK_BYTES)}
+    os.environ.update(_ENVIRONMENT | heap | dict(os.environ))
     reports = run_pes(
         lambda peer: take_part(_Nvshmem(job, built, peer, transfer.memory_bytes), transfer), _remove_names
     )

@@ -5,30 +5,50 @@
 
 // All loads of a batch are in flight before its first store.
 template <int BATCH>
-INLINE void move_batch(ELEMENT *target, const ELEMENT *source, u32 &index) {
+INLINE void move_batch(ELEMENT *target, const ELEMENT *source) {
     ELEMENT held[BATCH];
 #pragma unroll
-    for (int k = 0; k < BATCH; k++) held[k] = __ldcg(source + index + k * THREADS);
+    for (int k = 0; k < BATCH; k++) held[k] = __ldcg(source + k * THREADS);
 #pragma unroll
-    for (int k = 0; k < BATCH; k++) __stcg(target + index + k * THREADS, held[k]);
-    index += BATCH * THREADS;
+    for (int k = 0; k < BATCH; k++) __stcg(target + k * THREADS, held[k]);
 }
 
-struct Mover {
-    INLINE void operator()(char *target_bytes, const char *source_bytes, u32 bytes) const {
-        ELEMENT *target = (ELEMENT *)target_bytes;
-        const ELEMENT *source = (const ELEMENT *)source_bytes;
-        const u32 count = bytes / sizeof(ELEMENT);
-        u32 index = threadIdx.x;
-        if (index + THREADS < count) {
-#pragma unroll 1
-            while (index + 7 * THREADS < count) move_batch<8>(target, source, index);
-            if (index + 3 * THREADS < count) move_batch<4>(target, source, index);
-            if (index + THREADS < count) move_batch<2>(target, source, index);
-        }
-        if (index < count) move_batch<1>(target, source, index);
+// A transfer that is one batch for each thread that takes part, with no loop and no remainder.
+template <int BATCH>
+struct OneBatch {
+    INLINE void operator()(char *target, const char *source, u32 bytes) const {
+        __syncthreads();
+        if (BATCH > 1 || threadIdx.x < bytes / sizeof(ELEMENT))
+            move_batch<BATCH>((ELEMENT *)target + threadIdx.x, (const ELEMENT *)source + threadIdx.x);
+        __syncthreads();
     }
 };
+
+struct AnyLength {
+    static constexpr int BATCH = 8;
+
+    INLINE void operator()(char *target, const char *source, u32 bytes) const {
+        const u32 count = bytes / sizeof(ELEMENT);
+        u32 index = threadIdx.x;
+        __syncthreads();
+#pragma unroll 1
+        for (; index + (BATCH - 1) * THREADS < count; index += BATCH * THREADS)
+            move_batch<BATCH>((ELEMENT *)target + index, (const ELEMENT *)source + index);
+        for (; index < count; index += THREADS)
+            move_batch<1>((ELEMENT *)target + index, (const ELEMENT *)source + index);
+        __syncthreads();
+    }
+};
+
+// A short round is a few instructions in each warp, so the choice is made once, outside the rounds.
+template <class Run>
+INLINE void with_mover(u64 bytes, Run run) {
+    const u64 count = bytes / sizeof(ELEMENT);
+    if (count <= THREADS) run(OneBatch<1>());
+    else if (count == 2 * THREADS) run(OneBatch<2>());
+    else if (count == 4 * THREADS) run(OneBatch<4>());
+    else run(AnyLength());
+}
 
 #else
 
@@ -39,10 +59,10 @@ extern __shared__ __align__(128) char buffer[];
 __shared__ u64 stage_filled[STAGES];
 
 // One thread drives the copy engine. While one stage of the buffer drains, the others fill.
-struct Mover {
+struct Staged {
     u32 phases = 0;  // a bit for each stage: the phase of its mbarrier that ends next
 
-    INLINE Mover() {
+    INLINE Staged() {
         for (u32 stage = 0; stage < STAGES; stage++)
             asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" ::"r"(filled(stage)));
         asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
@@ -84,11 +104,15 @@ struct Mover {
     }
 };
 
+template <class Run>
+INLINE void with_mover(u64, Run run) { run(Staged()); }
+
 #endif
 
 extern "C" __global__ void __launch_bounds__(THREADS, 1)
     transfer(const Rounds rounds, u64 *arrivals, u64 *records, int two_gpus) {
-    run_rounds(rounds, arrivals, records, Mover(), [=] {
+    const auto complete = [=] {
         if (two_gpus) __threadfence_system();
-    });
+    };
+    with_mover(rounds.moved_bytes, [&](auto move) { run_rounds(rounds, arrivals, records, move, complete); });
 }

@@ -35,7 +35,8 @@ INLINE void meet(u64 *arrivals, u64 everyone) {
 }
 
 // Each block records its run's length in cycles and in nanoseconds, then `loops + 1` stamps in cycles.
-// All threads call `move`. Then thread 0 calls `complete`, to wait for bytes that go to another GPU.
+// All threads call `move`, which starts and ends with a block barrier, as NVSHMEM's block-level calls do.
+// Then thread 0 calls `complete`, to wait for bytes that go to another GPU.
 template <class Move, class Complete>
 INLINE void run_rounds(const Rounds &rounds, u64 *arrivals, u64 *records, Move move, Complete complete) {
     u64 *record = records + blockIdx.x * (rounds.loops + 3);
@@ -52,11 +53,9 @@ INLINE void run_rounds(const Rounds &rounds, u64 *arrivals, u64 *records, Move m
             meet(arrivals, (u64)(round + 1) * gridDim.x);
             if (round >= warmup) record[2 + round - warmup] = clock64();
         }
-        __syncthreads();
         if (round == total) break;
         move(rounds.target + offset, rounds.source + offset, (u32)rounds.moved_bytes);
         offset = next_offset(&rounds, offset);
-        __syncthreads();
     }
     if (leads) {
         const Instant end = next_timer_step();
