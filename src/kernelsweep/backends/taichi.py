@@ -69,6 +69,10 @@ class TaichiSession(Session):
         if self.arch != "vulkan":
             ti.lang.impl.current_cfg().real_matrix_scalarize = False
 
+    def skip_own_optimiser(self) -> None:
+        """Leave optimising to LLVM or the driver. Taichi's own passes are slow on long unrolled kernels."""
+        ti.lang.impl.current_cfg().advanced_optimization = False
+
     def require_float_atomics(self) -> None:
         """Skip the cell where Taichi has no atomic add for its floats."""
         if self.arch == "vulkan" and self.problem.width == 64:
