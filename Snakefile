@@ -3,7 +3,7 @@ import sys
 from kernelsweep.execution.sweep import Sweep
 
 PYTHON = sys.executable
-sweep = Sweep(config, dry_run=workflow.output_settings.dryrun, remote=not workflow.is_main_process)
+sweep = Sweep(workflow)
 
 
 rule all:

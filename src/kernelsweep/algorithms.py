@@ -153,10 +153,17 @@ class Algorithm:
         return tuple(sorted(paths))
 
 
+def require_valid_name(name: str) -> None:
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,59}", name) or name.lower() == "all":
+        raise UserError(
+            f"'{name}' cannot name an algorithm: use up to 60 ASCII letters, digits, '_' and '-', "
+            "starting with a letter, and not 'all'"
+        )
+
+
 def find_algorithms(root: Path = KERNELS) -> dict[str, Algorithm]:
     """The suite, by lower-case name."""
     folders = sorted(spec.parent for spec in root.glob("*/spec.py") if spec.parent.name[0] not in "_.")
     for folder in folders:
-        if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]*", folder.name):
-            raise UserError(f"{folder}: an algorithm's name takes ASCII letters, digits, '_' and '-'")
+        require_valid_name(folder.name)
     return {folder.name.lower(): Algorithm(folder) for folder in folders}

@@ -9,6 +9,8 @@ rule measure:
         "results/shards/{cell}.parquet",
     priority: lambda wildcards: sweep.priority(f"shards/{wildcards.cell}.parquet")
     threads: workflow.cores
+    resources:
+        cpus_per_task=sweep.node_cores,
     shell:
         "{PYTHON:q} -m kernelsweep.execution.supervisor {output:q}"
 
@@ -19,5 +21,7 @@ rule search:
         "results/searches/{cell}.parquet",
     priority: lambda wildcards: sweep.priority(f"searches/{wildcards.cell}.parquet")
     threads: workflow.cores
+    resources:
+        cpus_per_task=sweep.node_cores,
     shell:
         "{PYTHON:q} -m kernelsweep.execution.supervisor {output:q}"

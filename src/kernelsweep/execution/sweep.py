@@ -3,7 +3,7 @@
 import logging
 import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -38,30 +38,35 @@ def plain_errors() -> Iterator[None]:
 
 
 class Sweep:
-    """On a cluster node (`remote`) it reads the submitting host's jobs and plans nothing."""
+    """On a cluster node it reads the submitting host's jobs and plans nothing."""
 
-    def __init__(self, options: Mapping[str, Any], *, dry_run: bool, remote: bool) -> None:
+    def __init__(self, workflow: Any) -> None:
         with plain_errors():
-            if remote:
-                self._header, jobs = read_jobs()
+            if workflow.is_main_process:
+                jobs = self._plan(workflow)
             else:
-                jobs = self._plan(options, dry_run)
+                self._header, jobs = read_jobs()
         self.run: str = self._header["config"]["run"]
+        self.node_cores: int = self._header["node_cores"]
         self._jobs = {job.shard: job for job in jobs}
         self._order = {shard: place for place, shard in enumerate(self._jobs)}
         self.shards = [str(RESULTS / job.shard) for job in jobs if not job.skip]
 
-    def _plan(self, options: Mapping[str, Any], dry_run: bool) -> list[Job]:
+    def _plan(self, workflow: Any) -> list[Job]:
+        from kernelsweep.execution.cluster import Node, node_request
         from kernelsweep.machine import Machine
         from kernelsweep.planning.config import load_config
         from kernelsweep.planning.grid import Grid
         from kernelsweep.planning.plan import make_plan
 
-        config = load_config(options)
+        config, dry_run = load_config(workflow.config), workflow.output_settings.dryrun
         if not dry_run:
             lock_folder()
-        plan = make_plan(Grid(config, Machine()))
+        request = node_request(workflow.resource_settings.default_resources)
+        grid = Grid(config, Node(request, dry_run=dry_run) if request else Machine())
+        plan = make_plan(grid)
         self._header = {name: getattr(plan, name) for name in ("config", "studies", "imported", "boot_id")}
+        self._header["node_cores"] = grid.cpu_count
         jobs = [*plan.searches, *plan.jobs]
         self._inventory = Inventory()
         self._inventory.survey(job for job in jobs if not job.skip)

@@ -7,7 +7,7 @@ from kernelsweep.backends import cuda_driver
 from kernelsweep.probes import Fact, Probe, package_fact
 
 _ATTRIBUTES = {"multiprocessors": 16, "cache_bytes": 38, "major": 75, "minor": 76}
-_INSTALL = "run ./bootstrap on a machine with an NVIDIA driver"
+_INSTALL = "with an NVIDIA driver present, run ./bootstrap again, or install the extra cuda13 or cuda12"
 
 
 def _driver_version() -> str:

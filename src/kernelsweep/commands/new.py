@@ -1,0 +1,27 @@
+"""Write a small working algorithm into kernels/NAME, to edit into your own."""
+
+import argparse
+import shutil
+
+from kernelsweep.errors import UserError
+from kernelsweep.files import KERNELS, PACKAGE
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("name", metavar="NAME", help="ASCII letters, digits, '_' and '-'")
+
+
+def run(options: argparse.Namespace) -> int:
+    from kernelsweep.algorithms import require_valid_name
+
+    name: str = options.name
+    if not KERNELS.is_dir():
+        raise UserError(f"there is no {KERNELS}/ here; `kernelsweep init DIR` lays out a working copy")
+    require_valid_name(name)
+    for taken in KERNELS.iterdir():
+        if taken.name.lower().lstrip("_") == name.lower():
+            raise UserError(f"{taken} exists already; pick another name")
+    shutil.copytree(PACKAGE / "starter", KERNELS / name, ignore=shutil.ignore_patterns("__pycache__"))
+    print(f"Wrote {KERNELS / name}/. The next run measures it; to try it alone:")
+    print(f"  snakemake --cores 1 all --config sweep=smoke hydra='studies=[speedup] algorithms=[{name}]'")
+    return 0
