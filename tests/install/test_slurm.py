@@ -68,11 +68,14 @@ def slurm():
     """The folder of Slurm's commands, bound to this test's cluster."""
     if os.geteuid() or not all(map(shutil.which, ("munged", "slurmctld", "slurmd", "sbatch"))):
         pytest.skip("needs root, and: apt-get install munge slurmctld slurmd slurm-client")
+    host = socket.gethostname().split(".")[0]
+    if socket.gethostbyname(host) != "127.0.0.1":
+        pytest.skip("Slurm listens on this host's name, which is not 127.0.0.1")
     # Not pytest's folder: a socket's path must be short.
     with tempfile.TemporaryDirectory() as folder:
         home = Path(folder)
         home.chmod(0o755)
-        host, ports = socket.gethostname().split(".")[0], (free_port(), free_port())
+        ports = (free_port(), free_port())
         (home / "slurm.conf").write_text(SLURM_CONF.format(home=home, host=host, ports=ports, cores=CORES))
         (home / "gres.conf").write_text("Name=gpu File=/dev/null\n")
         (home / "sitecustomize.py").write_text(OTHER_CPU)
@@ -81,7 +84,7 @@ def slurm():
         write_script(home / "prolog", f"echo export PYTHONPATH={home}")
         (home / "bin").mkdir()
         # The executor drops SLURM_CONF before it starts a job's step.
-        for name in ("sbatch", "srun", "squeue", "sinfo", "scontrol", "scancel", "sacct", "sacctmgr"):
+        for name in ("salloc", "sbatch", "srun", "squeue", "sinfo", "scontrol", "scancel", "sacct", "sacctmgr"):
             write_script(home / "bin" / name, f'SLURM_CONF={home}/slurm.conf exec {shutil.which(name)} "$@"')
         munge = [f"--{name}={home}/munge.{name}" for name in ("socket", "pid-file", "seed-file")]
         environment, daemons = os.environ | {"SLURM_CONF": f"{home}/slurm.conf"}, []

@@ -110,9 +110,7 @@ def test_repeats_take_turns_between_the_sides_of_a_ratio(plan):
 
 @pytest.mark.parametrize("sweep", ["smoke", "default", "paper", "reference_cpu", "reference_gpu"])
 def test_each_shipped_sweep_plans_without_importing_a_back_end(project, sweep):
-    script = (
-        "import sys; from kernelsweep.execution.sweep import Sweep;"
-        f"print(len(Sweep({{'sweep': '{sweep}'}}, dry_run=True, remote=False).shards));"
-        "sys.exit(bool({'taichi', 'cupy', 'torch', 'pyopencl', 'moderngl', 'pandas'} & sys.modules.keys()))"
-    )
-    assert "to measure" in project.run("-c", script)
+    output = project.run("-X", "importtime", *project.command("", "--dry-run", "--quiet", "all", sweep=sweep))
+    imported = {line.split("|")[-1].strip() for line in output.splitlines() if line.startswith("import time")}
+    assert "to measure" in output and "hydra" in imported
+    assert not imported & {"taichi", "cupy", "torch", "pyopencl", "moderngl", "pandas"}

@@ -16,7 +16,7 @@ from kernelsweep.machine import Machine
 from kernelsweep.probes import Fact, all_probes
 
 # The executor plugin's resources that decide which nodes a job may get.
-_SRUN_OPTIONS = {
+_SLURM_OPTIONS = {
     "slurm_partition": "--partition",
     "slurm_account": "--account",
     "constraint": "--constraint",
@@ -28,11 +28,11 @@ _ANSWER = "kernelsweep-node: "
 
 
 def node_request(default_resources: Mapping[str, Any] | None) -> list[str]:
-    """Options for `srun` that ask for the node that a cell would get. Empty for a local run."""
+    """Options for `salloc` that ask for the node that a cell would get. Empty for a local run."""
     wanted = {name: str(value.raw).strip("'\"") for name, value in (default_resources or {}).items()}
     if not any(name.startswith("slurm_") for name in wanted):
         return []
-    request = ["--nodes=1", *(f"{flag}={wanted[name]}" for name, flag in _SRUN_OPTIONS.items() if name in wanted)]
+    request = ["--nodes=1", *(f"{flag}={wanted[name]}" for name, flag in _SLURM_OPTIONS.items() if name in wanted)]
     count = wanted.get("gpu", "1" if "gpu_model" in wanted else "0")
     if count != "0":
         request.append(f"--gpus={wanted['gpu_model']}:{count}" if "gpu_model" in wanted else f"--gpus={count}")
@@ -40,14 +40,16 @@ def node_request(default_resources: Mapping[str, Any] | None) -> list[str]:
 
 
 def _ask_a_node(request: list[str]) -> dict[str, Any]:
-    command = ["srun", *request, "--ntasks=1", "--cpu-bind=none", "--time=10", sys.executable, "-m", __name__]
-    print(f"kernelsweep: looking at a node first (srun {shlex.join(request)})", file=sys.stderr, flush=True)
+    # Given to srun itself, --exclusive would also narrow the step to one core.
+    step = ["srun", "--ntasks=1", "--cpu-bind=none", sys.executable, "-m", __name__]
+    command = ["salloc", *request, "--time=10", *step]
+    print(f"kernelsweep: looking at a node first (salloc {shlex.join(request)})", file=sys.stderr, flush=True)
     try:
         done = subprocess.run(
             command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace"
         )
     except FileNotFoundError:
-        raise UserError("the profile asks for Slurm, but there is no srun on this host") from None
+        raise UserError("the profile asks for Slurm, but there is no salloc on this host") from None
     for line in done.stdout.splitlines():
         if line.startswith(_ANSWER):
             return dict(json.loads(line.removeprefix(_ANSWER)))
