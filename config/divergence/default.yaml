@@ -1,10 +1,13 @@
+# docs/divergence-and-unrolling.md explains each key.
 kernels: [parity, heavy, branch_free, paths]
 conditions: [by_warp, predictable, alternating, random]
-paths: [1, 2, 8, 32]
+paths: [1, 8, 32]
 builds: [optimised, debug]
 exclude:
-  - {backends: [taichi_cuda], paths: [2, 8]}
-  - {builds: [debug], paths: [2, 8]}
+  - {backends: [c, taichi_cpu], kernels: [parity, branch_free], conditions: [predictable, alternating]}
+  - {backends: [taichi_cpu], kernels: [parity]}
+  - {backends: [cuda], builds: [debug], kernels: [branch_free, paths]}
+  - {backends: [taichi_cuda], paths: [8]}
 gpu_size: 2^20
 gpu_parity_size: 2^24
 cpu_size: 2^20

@@ -1,7 +1,7 @@
 #include "arms.h"
 
 #if BY_WARP
-#define TAKES_FIRST_ARM(gid) ((gid) / 32 % 2 == 0)
+#define TAKES_FIRST_ARM(gid) (((gid) >> 5) % 2 == 0)  // a debug build would really divide by 32
 #else
 #define TAKES_FIRST_ARM(gid) ((gid) % 2 == 0)
 #endif

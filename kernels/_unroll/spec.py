@@ -16,6 +16,7 @@ CASES = ["chain", "dot", "gemm", "convolution"]
 # Without reassociation, unrolling is all that a factor changes.
 FAST_MATH = False
 COLUMNS = 128
+_BLOCK_ROWS = 32  # a size is a multiple of this many rows
 
 
 def items(problem: Problem) -> int:
@@ -60,6 +61,13 @@ def outputs(problem: Problem) -> dict[str, tuple[int, ...]]:
     return {"out": (problem.size,)}
 
 
+def _filtered(image: np.ndarray, taps: np.ndarray) -> np.ndarray:
+    """A banded matrix times each block of rows, which is far quicker than a pass for each tap."""
+    band = np.array([np.pad(taps, (row, _BLOCK_ROWS - 1 - row)) for row in range(_BLOCK_ROWS)], np.float64)
+    windows = np.lib.stride_tricks.sliding_window_view(image, band.shape[1], axis=0)
+    return band @ windows[::_BLOCK_ROWS].transpose(0, 2, 1)
+
+
 def reference(problem: Problem, inputs: Arrays) -> dict[str, Expected]:
     params, x, y = problem.params, inputs["x"], inputs["y"]
     trips = params["trips"]
@@ -75,8 +83,7 @@ def reference(problem: Problem, inputs: Arrays) -> dict[str, Expected]:
     elif problem.case == "gemm":
         values = x.reshape(-1, trips).astype(np.float64) @ y.reshape(trips, COLUMNS)
     else:
-        windows = np.lib.stride_tricks.sliding_window_view(y.reshape(-1, COLUMNS), trips, axis=0)
-        values = np.einsum("rck,k->rc", windows, x, dtype=np.float64)
+        values = _filtered(y.reshape(-1, COLUMNS).astype(np.float64), x)
     return {"out": Expected(values.reshape(-1), tolerance=0.0)}
 
 

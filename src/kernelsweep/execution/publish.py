@@ -28,7 +28,14 @@ from kernelsweep.files import (
 from kernelsweep.shard import Shard, write_shard
 from kernelsweep.text import plural
 
-_ANALYSIS_CODE = ("analysis/**/*.py", "figures/**/*.py", "report/**/*.*[!c]", "outputs.py", "text.py")
+_ANALYSIS_CODE = (
+    "analysis/**/*.py",
+    "figures/**/*.py",
+    "report/**/*.*[!c]",
+    "listings/*.py",
+    "outputs.py",
+    "text.py",
+)
 _MOST_NAMED = 20
 
 

@@ -20,7 +20,7 @@ class Instruction:
     kind: Kind
     conditional: bool = False
     target: int | None = None
-    selects: bool = False  # picks one of two values without a branch
+    selects: bool = False  # turns a condition into a value, with no branch or predicate
     multiplies: int = 0  # float products, over all lanes
     fused: bool = False
     lanes: int = 0  # of a CPU's float product, or of a GPU's access to global memory
@@ -28,7 +28,7 @@ class Instruction:
 
 @dataclass(frozen=True)
 class Code:
-    """PTX has no size, registers or spills: the assembler decides those."""
+    """PTX has no size or spills, and its registers are virtual: the assembler decides those."""
 
     instructions: list[Instruction]
     size_bytes: int | None = None
@@ -45,7 +45,7 @@ class Code:
 
     @property
     def predicated(self) -> int:
-        """Instructions under a predicate, other than branches."""
+        """Instructions under a predicate, other than branches. On a CPU these are the conditional moves."""
         return sum(each.kind is not Kind.BRANCH and each.conditional for each in self.instructions)
 
     @property

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from kernelsweep.listings.code import Code, Instruction, Kind
 
+Span = tuple[int, int]
+
 
 @dataclass(frozen=True)
 class LoopBody:
@@ -32,20 +34,28 @@ def _multiplies(instructions: list[Instruction]) -> int:
     return sum(each.multiplies for each in instructions)
 
 
-def main_loop(code: Code) -> LoopBody | None:
-    """Of the innermost loops that multiply, the one that does most a turn; without any, the whole kernel."""
+def _within(inner: Span, outer: Span) -> bool:
+    return outer[0] <= inner[0] and inner[1] <= outer[1] and inner != outer
+
+
+def main_loop(code: Code, item_multiplies: int) -> LoopBody | None:
+    """Of the innermost loops that multiply, the one that does most a turn; without any, the whole kernel.
+
+    A loop within the loop over items never runs if one turn would do more than an item's `item_multiplies`.
+    """
     instructions = code.instructions
-    loops = [
-        (each.target, last)
+    loops = {
+        (each.target, last): instructions[each.target : last + 1]
         for last, each in enumerate(instructions)
         if each.target is not None
         and _multiplies(instructions[each.target : last])
         and _is_cycle(instructions, each.target, last)
-    ]
+    }
     innermost = [
-        instructions[first : last + 1]
-        for first, last in loops
-        if not any(first <= other[0] and other[1] <= last and other != (first, last) for other in loops)
+        body
+        for span, body in loops.items()
+        if not any(_within(other, span) for other in loops)
+        and (_multiplies(body) <= item_multiplies or not any(_within(span, other) for other in loops))
     ]
     body = max(innermost, key=_multiplies, default=instructions)
     if not _multiplies(body):

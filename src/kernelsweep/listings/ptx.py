@@ -6,6 +6,7 @@ from kernelsweep.listings.code import Code, Instruction, Kind
 
 _LABEL = re.compile(r"([\w$]+):")
 _STATEMENT = re.compile(r"(@!?%\w+\s+)?([a-z][\w.:]*)(?:\s+(.*))?;")
+_REGISTER = re.compile(r"%[a-z]+\d+\b")
 _KINDS = {
     **dict.fromkeys(("bra", "brx"), Kind.BRANCH),
     **dict.fromkeys(("ret", "exit"), Kind.EXIT),
@@ -13,7 +14,7 @@ _KINDS = {
 }
 
 
-def _instruction(guard: str | None, opcode: str, target: int | None) -> Instruction:
+def _instruction(guard: str, opcode: str, target: int | None) -> Instruction:
     name, *modifiers = opcode.split(".")
     kind = _KINDS.get(name, Kind.FLOAT if {"f32", "f64"} & set(modifiers) else Kind.INTEGER)
     multiplies = kind is Kind.FLOAT and name in ("mul", "fma", "mad")
@@ -33,11 +34,14 @@ def _instruction(guard: str | None, opcode: str, target: int | None) -> Instruct
 
 def read(listing: str) -> Code:
     labels: dict[str, int] = {}
-    statements = []
+    statements: list[tuple[str, ...]] = []
     for line in listing.splitlines():
         text = line.partition("//")[0].strip()
         if label := _LABEL.match(text):
             labels[label[1]] = len(statements)
         elif statement := _STATEMENT.fullmatch(text):
-            statements.append(statement.groups())
-    return Code([_instruction(guard, opcode, labels.get(operands)) for guard, opcode, operands in statements])
+            statements.append(statement.groups(""))
+    return Code(
+        [_instruction(guard, opcode, labels.get(operands)) for guard, opcode, operands in statements],
+        registers=len(set(_REGISTER.findall(listing))),
+    )

@@ -42,7 +42,7 @@ def _instruction(guard: str, opcode: str, operands: str, index_at: dict[int | No
 
 
 def read(listing: str) -> Code:
-    lines = [(int(at, 16), *rest) for at, *rest in _LINE.findall(listing)]
+    lines = [(int(at, 16), guard, opcode, rest) for at, guard, opcode, rest in _LINE.findall(listing)]
     step = lines[1][0] - lines[0][0]
     # The assembler ends each kernel with a branch to itself and padding, which never run.
     while lines[-1][2] == "NOP" or _target(*lines[-1][2:]) == lines[-1][0]:

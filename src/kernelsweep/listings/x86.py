@@ -5,11 +5,13 @@ import re
 from kernelsweep.listings.code import Code, Instruction, Kind
 
 HEADER = re.compile(r"# x86_64, (\d+) bytes")
-_LINE = re.compile(r"^ *([0-9a-f]+):\s+(?:(?:cs|ds|data16|notrack|bnd|\{e?vex\}) +)*(\S+) *([^#<\n]*)", re.MULTILINE)
+_LINE = re.compile(
+    r"^ *([0-9a-f]+):\s+(?:(?:cs|ds|data16|notrack|bnd|\{e?vex\}) +)*(\S+) *([^#<\n]*)", re.MULTILINE
+)
 _VECTOR = re.compile(r"%([xyz])mm(\d+)")
 _VECTOR_BYTES = {"x": 16, "y": 32, "z": 64}
 _PRODUCT = re.compile(r"v?(mul|fn?m(?:add|sub)\d*)([sp])([sd])")
-_SELECT = re.compile(r"cmov.*|set.*|v?p?blend[vm].*")
+_SELECT = re.compile(r"set.*|v?p?blend[vm].*")
 _PADDING = re.compile(r"nop.*|endbr64|vzeroupper|int3")
 # Vector instructions that compute indices or work on integers.
 _VECTOR_INTEGER = re.compile(r"v?p(?:add|sub|mul|s[lr][la]|and|or|cmp|extr|test).*|v?mov[dq]")
@@ -36,7 +38,7 @@ def _instruction(name: str, operands: str, index_at: dict[str, int]) -> Instruct
     masked = "{%k" in operands and "gather" not in name
     return Instruction(
         kind,
-        conditional=kind is Kind.BRANCH and not name.startswith("jmp"),
+        conditional=name.startswith(("j", "cmov")) and not name.startswith("jmp"),
         target=index_at.get(operands.removeprefix("0x")) if kind is Kind.BRANCH else None,
         selects=masked or bool(_SELECT.fullmatch(name)),
         multiplies=lanes,
@@ -48,7 +50,9 @@ def _instruction(name: str, operands: str, index_at: dict[str, int]) -> Instruct
 def _spilled_bytes(name: str, operands: str, stack: str) -> int:
     if "mov" not in name or not re.fullmatch(rf"%[xyz]mm\d+,[^,]*\({stack}\)", operands):
         return 0
-    return {"ss": 4, "vd": 4, "sd": 8, "vq": 8}.get(name[-2:]) or (8 if "lp" in name else _vector_bytes(operands))
+    return {"ss": 4, "vd": 4, "sd": 8, "vq": 8}.get(name[-2:]) or (
+        8 if "lp" in name else _vector_bytes(operands)
+    )
 
 
 def read(listing: str) -> Code:

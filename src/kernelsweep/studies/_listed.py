@@ -21,9 +21,7 @@ Size = Annotated[Count, Field(le=2**30), AfterValidator(lambda size: -(-size // 
 
 def excluded(rules: Iterable[Section], **values: Any) -> bool:
     """Whether some rule lists the cell's value under each key that it has."""
-    return any(
-        all(values.get(key) in getattr(rule, key) for key in rule.model_fields_set) for rule in rules
-    )
+    return any(all(values.get(key) in getattr(rule, key) for key in rule.model_fields_set) for rule in rules)
 
 
 def on_gpu(variant: Variant) -> bool:
@@ -47,7 +45,11 @@ def listed_request(
     if on_gpu(variant):
         gpu = machine["cuda"].details
         arch = 10 * gpu["major"] + gpu["minor"] if gpu else getattr(grid.config, study).arch_without_gpu
-        options |= {"cuda_flags": [*flags], "cuda_arch": arch, "no_disassembler": machine["cuobjdump"].missing}
+        options |= {
+            "cuda_flags": [*flags],
+            "cuda_arch": arch,
+            "no_disassembler": machine["cuobjdump"].missing,
+        }
     else:
         options["c_flags"] = [*flags]
     # Not `needs`: without this tool the timing still stands.

@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field
 from kernelsweep.algorithms import Variant
 from kernelsweep.errors import UserError
 from kernelsweep.planning.grid import Grid, Request
-from kernelsweep.planning.schema import Section, Values, one_of
+from kernelsweep.planning.schema import Count, Section, Values, one_of
 from kernelsweep.studies._listed import Architecture, Backends, Size, excluded, listed_request, on_gpu
 
 KERNELS = ("chain", "dot", "gemm", "convolution")
@@ -37,15 +37,15 @@ Trips = Annotated[int, Field(ge=2, le=_MOST_TRIPS)]
 
 
 class Axes(Section):
-    kernels: Values[Kernel] = []
-    factors: Values[Factor] = []
-    lanes: Values[Lanes] = []
-    fma: Values[bool] = []
-    tiles: Values[Tile] = []
+    kernels: Values[Kernel] = Field(default_factory=list)
+    factors: Values[Factor] = Field(default_factory=list)
+    lanes: Values[Lanes] = Field(default_factory=list)
+    fma: Values[bool] = Field(default_factory=list)
+    tiles: Values[Tile] = Field(default_factory=list)
 
 
 class Rule(Axes):
-    backends: Backends = []
+    backends: Backends = Field(default_factory=list)
 
 
 class Base(Section):
@@ -76,10 +76,11 @@ class Settings(Axes):
 
     product: bool = False
     base: Base = Base()
-    exclude: list[Rule] = []
+    exclude: list[Rule] = Field(default_factory=list)
     trips: TripCounts = TripCounts()
     gpu_sizes: Sizes = Sizes()
     cpu_sizes: Sizes = Sizes()
+    taichi_statements: Count = 1024
     arch_without_gpu: Architecture = 90
 
 
@@ -114,20 +115,43 @@ def _name(point: dict[str, Any]) -> str:
     return "unroll_{factor}-lanes{lanes}-tile{tile}-".format(**point) + ("fma" if point["fma"] else "no_fma")
 
 
+def _too_long_for_taichi(settings: Settings, params: dict[str, Any]) -> str:
+    """Taichi's compile time grows faster than a kernel's length."""
+    trips = params["trips"]
+    factor = {"off": 1, "auto": 1, "full": trips}.get(params["factor"], params["factor"])
+    statements = (min(factor, trips) + trips % factor * (factor < trips)) * params["lanes"] * params["tile"]
+    if statements <= settings.taichi_statements:
+        return ""
+    return (
+        f"ti.static would write out {statements:,} multiply-adds, above the config's unroll.taichi_statements"
+    )
+
+
 def expand(grid: Grid) -> Iterator[Request]:
     settings: Settings = getattr(grid.config, "unroll")  # noqa: B009
     loops = grid.study_kernels("unroll")
     kernels = [kernel for kernel in KERNELS if kernel in settings.kernels]
-    points = [(variant, point) for variant in grid.variants(loops) for point in _points(settings, variant.backend)]
+    points = [
+        (variant, point) for variant in grid.variants(loops) for point in _points(settings, variant.backend)
+    ]
     for kernel, (variant, point) in product(kernels, points):
         gpu, trips = on_gpu(variant), getattr(settings.trips, kernel)
         size = getattr(settings.gpu_sizes if gpu else settings.cpu_sizes, kernel)
         if kernel == "dot" and size * trips >= 2**31:
             raise UserError(f"config key unroll: a dot product of {size} x {trips} overflows 32-bit indices")
         widest = _GPU_LANES if gpu else grid.machine["cpu_vectors"].details["lanes"]
-        axes = {"factors": point["factor"], "lanes": point["lanes"], "fma": point["fma"], "tiles": point["tile"]}
-        if point["lanes"] > widest or excluded(settings.exclude, backends=variant.backend, kernels=kernel, **axes):
+        axes = {
+            "factors": point["factor"],
+            "lanes": point["lanes"],
+            "fma": point["fma"],
+            "tiles": point["tile"],
+        }
+        if point["lanes"] > widest or excluded(
+            settings.exclude, backends=variant.backend, kernels=kernel, **axes
+        ):
             continue
         params = point | {"trips": trips, "team": _WARP if gpu else 1}
         named = replace(variant, name=_name(point))
-        yield listed_request(grid, loops, named, kernel, size, params, _flags(variant, point["fma"]))
+        request = listed_request(grid, loops, named, kernel, size, params, _flags(variant, point["fma"]))
+        too_long = _too_long_for_taichi(settings, params) if variant.backend.startswith("taichi") else ""
+        yield replace(request, skip=request.skip or too_long)

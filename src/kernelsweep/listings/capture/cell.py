@@ -24,7 +24,11 @@ def _cuda_flags(job: Job, algorithm: Algorithm) -> tuple[str, ...]:
     """What `CudaSession.kernel` compiles with, known without a GPU."""
     problem = Problem(job.cell.size, 32, job.cell.case, job.cell.params)
     macros = {"real": "float", "WIDTH": 32} | algorithm.spec.defines(problem)
-    return ("--std=c++17", *job.options["cuda_flags"], *(f"-D{name}={value}" for name, value in macros.items()))
+    return (
+        "--std=c++17",
+        *job.options["cuda_flags"],
+        *(f"-D{name}={value}" for name, value in macros.items()),
+    )
 
 
 def _compile_cuda(job: Job, algorithm: Algorithm, compiler: str) -> tuple[str, bytes]:
@@ -118,7 +122,7 @@ def measure(job: Job) -> Outcome:
 def compile_only(job: Job) -> Outcome:
     """Without a GPU the timing is skipped, but the code can still be read."""
     outcome = Outcome(status="skipped", reason=job.options["no_gpu"])
-    ptx, cubin = _compile_cuda(job, Algorithm(Path(job.options["folder"])), job.options["compiler"])
     with _noting_why_not(outcome):
+        ptx, cubin = _compile_cuda(job, Algorithm(Path(job.options["folder"])), job.options["compiler"])
         _keep_gpu_code(job, outcome, ptx, lambda: cubin)
     return outcome

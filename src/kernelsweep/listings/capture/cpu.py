@@ -24,7 +24,9 @@ def c_listing(source: Path, flags: Sequence[str], function: str) -> str:
     with tempfile.TemporaryDirectory(prefix="kernelsweep-") as folder:
         compiled = str(Path(folder, "kernel.o"))
         c_compiler.run_compiler([*flags, "-fPIC", "-ffunction-sections", "-c", str(source), "-o", compiled])
-        dump = run_tool("objdump", "--syms", "-d", "--no-show-raw-insn", f"--section=.text.{function}", compiled)
+        dump = run_tool(
+            "objdump", "--syms", "-d", "--no-show-raw-insn", f"--section=.text.{function}", compiled
+        )
     size = re.search(rf" F \S+\s+([0-9a-f]+) +{function}$", dump, re.MULTILINE)
     if not size:
         raise ToolError(f"objdump shows no code for {function}")

@@ -19,10 +19,16 @@ def _library() -> ctypes.CDLL:
 
         # This is how CuPy finds it, so the listing and the timed kernel have one compiler.
         return ctypes.CDLL(load_nvidia_dynamic_lib("nvrtc").abs_path)
-    wheels = [path for name in _NAMES for entry in sys.path for path in Path(entry).glob(f"nvidia/*/lib/{name}")]
-    for path in [*wheels, *_NAMES]:
+    folders = [folder for entry in sys.path for folder in Path(entry).glob("nvidia/*/lib")]
+    for path in (folder / name for name in _NAMES for folder in folders):
         with suppress(OSError):
-            return ctypes.CDLL(path)
+            # NVRTC opens its built-ins by name, and a wheel's folder is on no search path.
+            for builtins in path.parent.glob(f"libnvrtc-builtins.so{path.suffix}.*"):
+                ctypes.CDLL(str(builtins))
+            return ctypes.CDLL(str(path))
+    for name in _NAMES:
+        with suppress(OSError):
+            return ctypes.CDLL(name)
     raise ToolError("NVRTC is not installed")
 
 

@@ -14,30 +14,31 @@ from kernelsweep.studies._listed import Architecture, Backends, Size, excluded, 
 
 KERNELS = ("parity", "heavy", "branch_free", "paths")
 CONDITIONS = ("by_warp", "predictable", "alternating", "random")
-_FLAGS = {
+COUNTERS = "counters"
+_FLAGS: dict[str, dict[str, list[str]]] = {
     "cuda": {"optimised": [], "debug": ["-G"]},
     "c": {"optimised": ["-O3"], "debug": ["-O0"]},
     "taichi_cuda": {"optimised": []},
     "taichi_cpu": {"optimised": []},
 }
-_COUNTER_CODE = ("studies/divergence/counters.py", "importers/*.py")
+_COUNTER_CODE = ("studies/divergence/counters.py", "importers/numbers.py")
 
 Steps = Annotated[int, Field(ge=1, le=4096)]
 
 
 class Axes(Section):
-    kernels: Values[Annotated[str, one_of("kernel", KERNELS)]] = []
-    conditions: Values[Annotated[str, one_of("condition", CONDITIONS)]] = []
-    paths: Values[Annotated[int, Field(ge=1, le=32)]] = []
-    builds: Values[Annotated[str, one_of("build", ("optimised", "debug"))]] = []
+    kernels: Values[Annotated[str, one_of("kernel", KERNELS)]] = Field(default_factory=list)
+    conditions: Values[Annotated[str, one_of("condition", CONDITIONS)]] = Field(default_factory=list)
+    paths: Values[Annotated[int, Field(ge=1, le=32)]] = Field(default_factory=list)
+    builds: Values[Annotated[str, one_of("build", ("optimised", "debug"))]] = Field(default_factory=list)
 
 
 class Rule(Axes):
-    backends: Backends = []
+    backends: Backends = Field(default_factory=list)
 
 
 class Settings(Axes):
-    exclude: list[Rule] = []
+    exclude: list[Rule] = Field(default_factory=list)
     gpu_size: Size = 2**20
     gpu_parity_size: Size = 2**24
     cpu_size: Size = 2**20
@@ -85,26 +86,38 @@ def _request(grid: Grid, kernels: Algorithm, variant: Variant, form: Form, build
     params = {"work": form.kernel, "condition": form.condition, "paths": form.paths, "steps": steps}
     params |= {"on_gpu": gpu, "uniform_case": form.uniform(gpu).case}
     flags = _FLAGS[variant.backend][build]
-    request = listed_request(grid, kernels, replace(variant, name=build), form.case, size, params, flags)
-    if request.device != "cuda" or grid.machine["cuda"].missing:
-        return request
-    ncu = grid.machine["ncu"]
-    no_counters = ncu.missing if settings.counters else "the config's divergence.counters is false"
+    return listed_request(grid, kernels, replace(variant, name=build), form.case, size, params, flags)
+
+
+def _counters(timed: list[Request]) -> Request:
+    """The one cell that profiles the kernels of these, which share a back end."""
+    first = timed[0]
     return replace(
-        request,
+        first,
+        cell=replace(first.cell, case=COUNTERS, variant="", size=1, params={}),
         runner="kernelsweep.studies.divergence.counters:measure",
-        options=request.options | {"ncu": ncu.identity, "no_counters": no_counters},
-        code=(*request.code, *_COUNTER_CODE),
+        needs=(*first.needs, "ncu"),
+        code=(*first.code, *_COUNTER_CODE),
+        options={"kernels": [{"cell": vars(each.cell), "options": each.options} for each in timed]},
     )
 
 
-def expand(grid: Grid) -> Iterator[Request]:
+def _requests(grid: Grid, kernels: Algorithm, variant: Variant) -> list[Request]:
     settings: Settings = getattr(grid.config, "divergence")  # noqa: B009
+    builds, gpu = [build for build in _FLAGS[variant.backend] if build in settings.builds], on_gpu(variant)
+    wanted: list[tuple[Form, str]] = []
+    for build, form in product(builds, _forms(settings, gpu)):
+        axes = {"kernels": form.kernel, "conditions": form.condition, "paths": form.paths}
+        if not excluded(settings.exclude, backends=variant.backend, builds=build, **axes):
+            wanted += [(form.uniform(gpu), build), (form, build)]
+    timed = [_request(grid, kernels, variant, form, build) for form, build in dict.fromkeys(wanted)]
+    runnable = [each for each in timed if each.device == "cuda" and not each.skip]
+    if settings.counters and runnable and not grid.machine["cuda"].missing:
+        return [*timed, _counters(runnable)]
+    return timed
+
+
+def expand(grid: Grid) -> Iterator[Request]:
     kernels = grid.study_kernels("divergence")
     for variant in grid.variants(kernels):
-        builds = [build for build in _FLAGS[variant.backend] if build in settings.builds]
-        for build, form in product(builds, _forms(settings, on_gpu(variant))):
-            axes = {"kernels": form.kernel, "conditions": form.condition, "paths": form.paths}
-            if not excluded(settings.exclude, backends=variant.backend, builds=build, **axes):
-                for each in (form.uniform(on_gpu(variant)), form):
-                    yield _request(grid, kernels, variant, each, build)
+        yield from _requests(grid, kernels, variant)

@@ -1,0 +1,122 @@
+"""Each form's slowdown beside its evidence: a GPU's counters, or a CPU's jumps and conditional moves."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from kernelsweep.analysis import divergence
+from kernelsweep.analysis.results import Results
+from kernelsweep.figures.selection import by_device
+from kernelsweep.figures.style import (
+    BACKEND_COLOURS,
+    MARKERS,
+    PALETTE,
+    panels,
+    ring_flagged,
+    save,
+    shared_legend,
+)
+from kernelsweep.studies.divergence import CONDITIONS, KERNELS
+
+
+@dataclass(frozen=True)
+class _Panel:
+    column: str
+    label: str
+    text: Callable[[Any], str]
+
+
+def _efficiency(row: Any) -> str:
+    no_branches = row.counters_note == divergence.NO_BRANCHES
+    return row.counters_note if no_branches else divergence.efficiency_text(row.branch_efficiency_pct)
+
+
+_SLOWDOWN = _Panel("slowdown", "time / uniform form's time", lambda row: f"{row.slowdown:.2f}x")
+_PANELS = (
+    _Panel("element_ns", "time per element (ns)", lambda row: f"{row.element_ns:.3g}"),
+    _SLOWDOWN,
+    _Panel("branch_efficiency_pct", "branch efficiency (%)", _efficiency),
+    _Panel("active_threads", "active threads per warp", lambda row: f"{row.active_threads:.1f}"),
+    _Panel(
+        "asm_conditional_jumps", "conditional jumps in the code", lambda row: f"{row.asm_conditional_jumps}"
+    ),
+    _Panel("branchless", "conditional moves and selects", lambda row: f"{row.branchless}"),
+)
+
+
+def _builds(rows: pd.DataFrame) -> list[tuple[dict[str, Any], pd.DataFrame]]:
+    """Each build's look and rows."""
+    builds = []
+    for _, group in rows.sort_values("backend", kind="stable").groupby(["backend", "build"], sort=False):
+        backend, build = group[["backend", "build"]].iloc[0]
+        colour = PALETTE[7] if build == "debug" else BACKEND_COLOURS[backend]
+        builds.append(({"label": divergence.build_label(backend, build), "color": colour}, group))
+    return builds
+
+
+def _form_order(row: Any) -> tuple[int, int]:
+    return KERNELS.index(row.kernel), row.paths if row.kernel == "paths" else CONDITIONS.index(row.condition)
+
+
+def _bars(rows: pd.DataFrame, shown: list[_Panel], device: str, folder: Path, name: str) -> None:
+    forms = {row.case: divergence.form_label(row) for row in sorted(rows.itertuples(), key=_form_order)}
+    builds = _builds(rows)
+    height = 0.8 / len(builds)
+    size = (2.7, 0.7 + 0.16 * len(forms) * (len(builds) + 0.5))
+    figure, all_axes = panels(len(shown), columns=len(shown), size=size, sharey=True)
+    for axes, panel in zip(all_axes, shown, strict=True):
+        for place, (look, group) in enumerate(builds):
+            known = group.dropna(subset=panel.column)
+            offset = (place + 0.5) * height - 0.4
+            known = known.assign(y=[list(forms).index(case) + offset for case in known["case"]])
+            bars = axes.barh(known["y"], known[panel.column].astype(float), height, **look)
+            axes.bar_label(bars, [panel.text(row) for row in known.itertuples()], fontsize=7, padding=6)
+            if panel is _SLOWDOWN:
+                axes.hlines(
+                    known["y"], known["slowdown_low"], known["slowdown_high"], color="0.15", linewidth=0.8
+                )
+                ring_flagged(axes, known, "slowdown", "y")
+        axes.set(xlabel=panel.label, xlim=(0, 1.45 * max(rows[panel.column].max(), 1)))
+        axes.grid(axis="y", visible=False)
+        if panel.column == "branch_efficiency_pct":
+            axes.set_xticks(range(0, 101, 25))
+        if panel.column == "active_threads":
+            axes.set_xticks(range(0, 33, 8))
+    all_axes[0].set_yticks(range(len(forms)), forms.values())
+    all_axes[0].set_ylim(len(forms) - 0.5, -0.5)
+    shared_legend(figure)
+    save(figure, folder, name, f"What a branch costs on {device}")
+
+
+def _paths(rows: pd.DataFrame, shown: list[_Panel], device: str, folder: Path, name: str) -> None:
+    figure, all_axes = panels(len(shown))
+    most = rows["paths"].max()
+    all_axes[0].plot([1, most], [1, most], ":", color="0.3", label="paths run in turn")
+    for axes, panel in zip(all_axes, shown, strict=True):
+        for marker, (look, group) in zip(MARKERS, _builds(rows), strict=False):
+            axes.plot(group["paths"], group[panel.column], marker=marker, markersize=4, **look)
+        axes.set(xlabel="paths per warp", ylabel=panel.label, ylim=(0, 1.08 * axes.dataLim.ymax))
+    ring_flagged(all_axes[0], rows, "paths", "slowdown")
+    shared_legend(figure, columns=5)
+    save(figure, folder, name, f"Paths per warp on {device}")
+
+
+def draw(results: Results, folder: Path) -> None:
+    table = divergence.table(results)
+    table = table[table["status"] == "ok"]
+    on_cpu = ~table["backend"].astype(str).str.endswith("cuda")
+    table = table.assign(
+        # A GPU's parity and heavy kernels are too far apart for one axis.
+        element_ns=(1e9 * table["median_s"] / table["size"]).where(on_cpu),
+        branchless=table["asm_conditional_moves"] + table["asm_selects"],
+    )
+    for device, name, rows in by_device(table, "divergence"):
+        shown = [panel for panel in _PANELS if rows[panel.column].notna().any()]
+        if shown:
+            _bars(rows, shown, device, folder, name)
+        paths = rows[(rows["kernel"] == "paths") & rows["slowdown"].notna()]
+        if paths["paths"].nunique() > 1:
+            _paths(paths, shown, device, folder, f"{name}_paths")

@@ -1,0 +1,86 @@
+"""Speed against the unroll factor beside the code's size, and speed along the other axes."""
+
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kernelsweep.analysis import unroll
+from kernelsweep.analysis.results import Results
+from kernelsweep.figures.selection import by_device
+from kernelsweep.figures.style import BACKEND_COLOURS, log_axis, panels, ring_flagged, save, shared_legend
+from kernelsweep.studies.unroll import KERNELS
+
+_LABELS = {
+    "factor": "unroll factor",
+    "lanes": "vector lanes",
+    "tile": "tile size",
+    "fma": "FMA",
+    "gflops": "GFLOP/s",
+    "code_bytes": "code size (bytes)",
+    "integer_per_element": "integer instructions per element",
+}
+_BY_FACTOR = [("factor", y) for y in ("gflops", "code_bytes", "integer_per_element")]
+_BY_OTHERS = [(x, "gflops") for x in ("lanes", "tile", "fma")]
+_STAR = {"marker": "*", "markersize": 13, "linestyle": "", "markerfacecolor": "gold", "color": "0.15"}
+
+
+def _curve(axes: Any, curve: pd.DataFrame, x: str, y: str) -> None:
+    backend = curve["backend"].iloc[0]
+    colour = BACKEND_COLOURS[backend]
+    look = {"color": colour, "marker": "s" if backend.startswith("taichi") else "o", "markersize": 4}
+    # The compiler's choice is no step along the axis, so no line leads to it.
+    chosen = curve[x].astype(str) == "auto"
+    axes.plot(curve.loc[~chosen, "place"], curve.loc[~chosen, y], label=backend, **look)
+    axes.plot(curve.loc[chosen, "place"], curve.loc[chosen, y], **look)
+    if y != "gflops":
+        return
+    slow, fast = (curve[y] * curve["median_s"] / curve[bound] for bound in ("ci_high_s", "ci_low_s"))
+    axes.vlines(curve["place"], slow, fast, color=colour, linewidth=1)
+    ring_flagged(axes, curve, "place", y)
+    if x == "factor" and len(best := unroll.leaders(curve)) == 1:
+        axes.plot(
+            best["place"], best[y], label="best factor, clear of the others", markeredgecolor="0.15", **_STAR
+        )
+
+
+def _panel(axes: Any, rows: pd.DataFrame, values: list[Any], x: str, y: str) -> None:
+    rows = rows.assign(place=[values.index(value) for value in rows[x]]).astype({y: float})
+    for _, curve in rows.groupby("backend"):
+        _curve(axes, curve, x, y)
+    names = [("off", "on")[bool(value)] if x == "fma" else str(value) for value in values]
+    axes.set_xticks(range(len(values)), names)
+    axes.set(xlabel=_LABELS[x], ylabel=_LABELS[y], xlim=(-0.4, len(values) - 0.6))
+    if y == "code_bytes":
+        log_axis(axes, "y")
+    else:
+        axes.set_ylim(0, 1.12 * (np.nanmax([*rows[y], 0]) or 1))
+
+
+def _grid(rows: pd.DataFrame, plots: list[tuple[str, str]], folder: Path, name: str, title: str) -> None:
+    """A row of panels for each kernel. `axis` says which axis a row's curve runs along."""
+    plots = [(x, y) for x, y in plots if rows.loc[rows["axis"] == x, y].notna().any()]
+    if not plots:
+        return
+    rows = rows[rows["axis"].isin([x for x, _ in plots])]
+    kernels = [kernel for kernel in KERNELS if kernel in set(rows["kernel"])]
+    figure, all_axes = panels(len(kernels) * len(plots), columns=len(plots), size=(3.4, 2.3))
+    for axes, (kernel, (x, y)) in zip(all_axes, product(kernels, plots), strict=True):
+        along = rows[rows["axis"] == x]
+        own = along[(along["kernel"] == kernel) & along[y].notna()]
+        if own.empty:
+            axes.remove()
+            continue
+        _panel(axes, own, sorted(set(along[x]), key=unroll.axis_order), x, y)
+        axes.set_title(kernel)
+    shared_legend(figure)
+    save(figure, folder, name, title)
+
+
+def draw(results: Results, folder: Path) -> None:
+    curves = [curve.assign(axis=axis) for axis in unroll.AXES for curve in unroll.curves(results, axis)]
+    for device, name, rows in by_device(pd.concat(curves), "unroll") if curves else ():
+        _grid(rows, _BY_FACTOR, folder, name, f"Loop unrolling on {device}, float32")
+        _grid(rows, _BY_OTHERS, folder, f"{name}_axes", f"Vectors, tiles and FMA on {device}, float32")
