@@ -1,4 +1,1 @@
-tests: [all]
-frame_width: 1920
-frame_height: 1080
-glmark2_scene_s: 0.3
+defaults: [default]

@@ -29,8 +29,8 @@ UNITS = {
 }
 _COLUMNS = [
     *SOURCE_COLUMNS,
-    *("test", "case", "vector_width", "value", "unit", "ci_low", "ci_high", "status", "usable", "note"),
-    *("flags", "in_cache", "samples", "median_s", "shard"),
+    *("test", "case", "vector_width", "value", "unit", "ci_low", "ci_high", "status", "usable", "best"),
+    *("note", "flags", "in_cache", "samples", "median_s", "shard"),
 ]
 # The summary's ratios: a test's best rate over that of the test it is compared with.
 _RATIOS = {
@@ -49,7 +49,7 @@ _SUMMARY_COLUMNS = [
 _VECTOR_TYPE = re.compile(r"(?:float|half|double|int|short|char)(\d*)")
 # No copy is this many times as fast as the device's fastest real transfer.
 _TOO_FAST_TO_COPY = 5
-_LAUNCH_SHARE = 0.1
+_LAUNCH_SHARE, _NO_GAIN = 0.1, 1.02
 
 
 def _measured(results: Results) -> pd.DataFrame:
@@ -87,17 +87,24 @@ def readings(results: Results) -> pd.DataFrame:
     rows = rows.astype({"value": float, "samples": "Int64"})
     ok, is_mapping = rows["status"] == "ok", rows["case"].isin([MAP, UNMAP])
     rows["usable"] = ok & ~is_mapping & (rows["unit"] == rows["test"].map(UNITS).fillna(rows["unit"]))
+    rows.loc[ok & ~rows["usable"], "note"] = "not compared: the unit is not this test's usual one"
+    rates = rows["value"].where(rows["usable"] & (rows["test"] != "launch_latency"))
+    rows["best"] = rates.groupby([rows["label"], rows["test"]]).rank(method="first", ascending=False) == 1
     real_transfers = rows["value"].where(rows["usable"] & (rows["test"] == "transfer_bandwidth"))
     fastest = real_transfers.groupby(rows["label"]).transform("max")
     rows.loc[ok & is_mapping, "note"] = "not a bandwidth: map and unmap need not move data"
-    rows.loc[is_mapping & (rows["value"] > _TOO_FAST_TO_COPY * fastest), "note"] = "not a bandwidth: moved no data"
+    rows.loc[is_mapping & (rows["value"] > _TOO_FAST_TO_COPY * fastest), "note"] = (
+        "not a bandwidth: moved no data"
+    )
     return rows
 
 
 def _summarise(rows: pd.DataFrame) -> dict[str, Any]:
     """`rows` are one device's usable readings."""
-    best = rows.loc[rows.groupby("test")["value"].idxmax()].set_index("test").reindex(list(UNITS))
+    best = rows[rows["best"]].set_index("test").reindex(list(UNITS))
     peak, of_case = best["value"], rows.groupby("case")["value"].median()
+    quoted = rows["best"] | rows["case"].isin([WRITE, READ]) | (rows["test"] == "launch_latency")
+    flags = {flag for listed in rows.loc[quoted, "flags"] for flag in listed.split(";")}
     return {
         **rows.iloc[0][[*SOURCE_COLUMNS, "label"]].to_dict(),
         "bandwidth_gbps": peak["global_bandwidth"],
@@ -111,7 +118,7 @@ def _summarise(rows: pd.DataFrame) -> dict[str, Any]:
         "read_gbps": of_case.get(READ, np.nan),
         "dispatch_us": of_case.get("dispatch", np.nan),
         "roundtrip_us": of_case.get("roundtrip", np.nan),
-        "flags": ";".join(sorted({flag for flags in best["flags"].dropna() for flag in flags.split(";")} - {""})),
+        "flags": ";".join(sorted(flags - {""})),
     }
 
 
@@ -129,12 +136,16 @@ def write_tables(results: Results, folder: Path) -> None:
 
 def _peaks(device: Any, rows: pd.DataFrame) -> Iterator[str]:
     for test, what, peak, case in (
-        ("global_bandwidth", "Global memory reads", device.bandwidth_gbps, device.bandwidth_case),
-        ("compute_sp", "Single precision runs", device.float_gflops, device.float_case),
+        ("global_bandwidth", "Global memory is", device.bandwidth_gbps, device.bandwidth_case),
+        ("compute_sp", "Single precision is", device.float_gflops, device.float_case),
     ):
         if pd.notna(peak):
-            scalar = rows.loc[rows["usable"] & (rows["test"] == test) & (rows["case"] == "float"), "value"].max()
+            scalar = rows.loc[
+                rows["usable"] & (rows["test"] == test) & (rows["case"] == "float"), "value"
+            ].max()
             gain = f", {peak / scalar:.2f}x the rate of scalar float" if peak > scalar else ""
+            if scalar < peak < _NO_GAIN * scalar:
+                gain = ", but scalar float is about as fast"
             yield f"{what} fastest as {case}, at {figure_text(peak)} {UNITS[test]}{gain}."
     if pd.notna(ridge := device.ridge_flop_per_byte):
         yield f"The ridge point is {figure_text(ridge)} flop a byte; below it, memory limits a kernel."
@@ -194,8 +205,17 @@ def findings(results: Results) -> list[str]:
     rows, paragraphs = readings(results), []
     for device in summary(rows).itertuples():
         own = rows[rows["label"] == device.label]
-        sentences = [*_peaks(device, own), *_types(device), *_transfers(device, own), *_launches(results, device)]
+        sentences = [
+            *_peaks(device, own),
+            *_types(device),
+            *_transfers(device, own),
+            *_launches(results, device),
+        ]
         if sentences:
-            doubt = f" Some of these figures are flagged ({device.flags!s})." if device.flags else ""
+            doubt = (
+                f" Some of these figures are flagged ({str(device.flags).replace(';', ', ')})."
+                if device.flags
+                else ""
+            )
             paragraphs.append(f"{device.label!s}: {' '.join(sentences)}{doubt}")
     return paragraphs

@@ -30,7 +30,8 @@ _COLUMNS = [
 ]
 _SUMMARY_COLUMNS = [
     *SOURCE_COLUMNS,
-    *("software", "suite", "frame", "scenes", "complete", "glmark2_score", "kernelsweep_score"),
+    *("software", "suite", "frame", "scenes", "complete"),
+    *("glmark2_score", "partial_glmark2_score", "kernelsweep_score"),
     *("slowest_scene", "slowest_ms", "fastest_scene", "fastest_ms"),
 ]
 _GLMARK2_SCENES, _GLMARK2_FRAME = 33, "800x600"
@@ -47,7 +48,10 @@ def _measured(results: Results) -> pd.DataFrame:
             case if test == GLMARK2 else f"{test} {case}".strip()
             for test, case in zip(rows["test"], rows["case"], strict=True)
         ],
-        frame=["{frame_width}x{frame_height}".format(**size) if size else _GLMARK2_FRAME for size in rows["params"]],
+        frame=[
+            "{frame_width}x{frame_height}".format(**size) if size else _GLMARK2_FRAME
+            for size in rows["params"]
+        ],
         frame_ms=rows["median_s"] * 1e3,
         ci_low_ms=rows["ci_low_s"].where(repeated) * 1e3,
         ci_high_ms=rows["ci_high_s"].where(repeated) * 1e3,
@@ -77,16 +81,17 @@ def readings(results: Results) -> pd.DataFrame:
     return rows.assign(fps=1e3 / rows["frame_ms"], software=[is_software(name) for name in rows["device"]])
 
 
-def _glmark2_scores(results: Results) -> Iterator[dict[str, Any]]:
-    """The scores as glmark2 printed them. An imported log may hold a score alone."""
+def _glmark2_scores(results: Results) -> Iterator[tuple[dict[str, Any], float, bool]]:
+    """Each score as glmark2 printed it, after its source, and whether its log shows a shortened run."""
     cells = results.ok("render")
     for cell in cells[cells["algorithm"] == GLMARK2].to_dict("records"):
         points = [shard["details"]["score"] for shard in cell["shards"]]
         source = {"device": cell["device"], "origin": MEASURED, "file": "", "label": cell["device"]}
-        yield source | {"glmark2_score": statistics.median(points) if all(points) else np.nan}
+        if all(points):
+            yield source, statistics.median(points), False
     rows = imported_readings(results, GLMARK2)
     for row in rows[(rows["test"] == "score") & (rows["status"] == "ok")].to_dict("records"):
-        yield {name: row[name] for name in (*SOURCE_COLUMNS, "label")} | {"glmark2_score": row["value"]}
+        yield {name: row[name] for name in (*SOURCE_COLUMNS, "label")}, row["value"], bool(row["case"])
 
 
 def _summarise(scenes: pd.DataFrame) -> dict[str, Any]:
@@ -109,12 +114,15 @@ def _summarise(scenes: pd.DataFrame) -> dict[str, Any]:
 
 
 def summary(results: Results, rows: pd.DataFrame) -> pd.DataFrame:
-    """A row for each suite on each renderer. The two kinds of score never share a column."""
+    """A row for each suite on each renderer. Scores that do not compare never share a column."""
     groups = rows[rows["status"] == "ok"].groupby(["label", "suite"], sort=False)
     runs: dict[Any, dict[str, Any]] = {key: _summarise(scenes) for key, scenes in groups}
-    for score in _glmark2_scores(results):
-        alone = {"suite": GLMARK2, "frame": "", "scenes": 0, "complete": False}
-        runs.setdefault((score["label"], GLMARK2), alone).update(score)
+    for source, points, shortened in _glmark2_scores(results):
+        # An imported log may hold a score alone.
+        alone = source | {"suite": GLMARK2, "frame": "", "scenes": 0, "complete": False}
+        run = runs.setdefault((source["label"], GLMARK2), alone)
+        partial = shortened or 0 < run["scenes"] < _GLMARK2_SCENES
+        run["partial_glmark2_score" if partial else "glmark2_score"] = points
     table = stacked([pd.DataFrame(runs.values())], [*_SUMMARY_COLUMNS, "label"])
     return table.assign(software=[is_software(name) for name in table["device"]])
 
@@ -123,9 +131,11 @@ def write_tables(results: Results, folder: Path) -> None:
     rows = readings(results)
     write_csv(rows[_COLUMNS], folder / "tables" / "render.csv")
     write_csv(summary(results, rows)[_SUMMARY_COLUMNS], folder / "tables" / "render_summary.csv")
-    for cell in results.ok("render").to_dict("records"):
-        for name, content in cell["shards"][0]["artifacts"].items():
-            stem = slug(f"render {cell['algorithm']} {Path(name).stem} {cell['device']}")
+    for cell in results.cells[results.cells["study"] == "render"].to_dict("records"):
+        shard = next(shard for shard in cell["shards"] if shard["shard"] == cell["shard"])
+        for name, content in shard["artifacts"].items():
+            verdict = "wrong" * (cell["status"] == "wrong")
+            stem = slug(f"render {verdict} {cell['algorithm']} {Path(name).stem} {cell['device']}")
             (folder / "images").mkdir(exist_ok=True)
             (folder / "images" / f"{stem[:150]}.png").write_bytes(content)
 
@@ -137,18 +147,32 @@ def _score(run: Any) -> Iterator[str]:
             f"{figure_text(run.kernelsweep_score)} frames a second."
         )
     if pd.notna(run.glmark2_score):
-        partial = f", from {plural(run.scenes, 'listed scene')}, so it may not compare with a full run's"
-        yield f"The glmark2 score is {run.glmark2_score:,.0f}{'' if run.complete else partial}."
+        unlisted = "" if run.scenes else ", from a log that lists no scenes"
+        yield f"The glmark2 score is {run.glmark2_score:,.0f}{unlisted}."
+    if pd.notna(partial := run.partial_glmark2_score):
+        yield (
+            f"glmark2 printed a score of {partial:,.0f} with {plural(run.scenes, 'scene')} "
+            f"timed, which does not compare with a score of its {_GLMARK2_SCENES} default scenes."
+        )
+
+
+def _conditions(results: Results, run: Any) -> Iterator[str]:
+    if run.origin == MEASURED and run.suite == GLMARK2:
+        settings = results.config["render"]
+        unchecked = "" if settings["glmark2_validate"] else ", and no frame was validated"
+        yield f"Each scene ran off screen for {duration(settings['glmark2_scene_s'])}{unchecked}."
+    if run.software:
+        yield "This is a software renderer, so the figures describe the CPU."
 
 
 def _slowest(scenes: pd.DataFrame) -> Iterator[str]:
     if len(scenes) > 1:
         slowest = scenes.nlargest(min(_SLOWEST_NAMED, len(scenes) - 1), "frame_ms").to_dict("records")
         named = ", ".join(f"{scene['scene']} ({duration(scene['frame_ms'] / 1e3)})" for scene in slowest)
-        times = scenes["frame_ms"]
+        longest_ms, median_ms = scenes["frame_ms"].max(), scenes["frame_ms"].median()
         yield (
             f"Slowest of {scenes['suite'].iloc[0]}'s scenes: {named}; the first takes "
-            f"{figure_text(times.max() / times.median())}x the median scene's {duration(times.median() / 1e3)}."
+            f"{figure_text(longest_ms / median_ms)}x the median scene's {duration(median_ms / 1e3)}."
         )
     if light := int(scenes["flags"].str.contains("near_empty_call").sum()):
         yield f"Clearing the frame and waiting take over a third of the time in {plural(light, 'scene')}."
@@ -160,6 +184,5 @@ def findings(results: Results) -> list[str]:
     for run in summary(results, rows).itertuples():
         scenes = rows[(rows["status"] == "ok") & (rows["label"] == run.label) & (rows["suite"] == run.suite)]
         if sentences := [*_score(run), *_slowest(scenes)]:
-            software = " This is a software renderer, so the figures describe the CPU." if run.software else ""
-            paragraphs.append(f"{run.label!s}: {' '.join(sentences)}{software}")
+            paragraphs.append(f"{run.label!s}: {' '.join([*sentences, *_conditions(results, run)])}")
     return paragraphs

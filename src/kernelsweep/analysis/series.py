@@ -38,7 +38,9 @@ def imported_readings(results: Results, tool: str) -> pd.DataFrame:
     rows = results.imported[results.imported["tool"] == tool]
     namesakes = rows.groupby(["file", "device"])["device_index"].transform("nunique")
     labels = [
-        f"{row.device or 'unnamed device'} (imported: {row.file}" + f", device {row.device_index}" * (count > 1) + ")"
+        f"{row.device or 'unnamed device'} (imported: {row.file}"
+        + f", device {row.device_index}" * (count > 1)
+        + ")"
         for row, count in zip(rows.itertuples(), namesakes, strict=True)
     ]
     return rows.assign(origin=IMPORTED, label=labels, flags="").astype({"value": float})

@@ -10,8 +10,13 @@ from kernelsweep.figures.side_by_side import Looks, device_looks, dot_plot, fit_
 from kernelsweep.figures.style import log_axis, panels, ring_flagged, save, shared_legend
 from kernelsweep.studies.device.catalogue import ARITHMETIC
 
-_BY_WIDTH = {"global_bandwidth": "global memory reads"} | {test: each.title for test, each in ARITHMETIC.items()}
-_WITH_THE_HOST = {"transfer_bandwidth": "transfers (map and unmap left out)", "launch_latency": "launch latency"}
+_BY_WIDTH = {"global_bandwidth": "global memory reads"} | {
+    test: each.title for test, each in ARITHMETIC.items()
+}
+_WITH_THE_HOST = {
+    "transfer_bandwidth": "transfers (map and unmap left out)",
+    "launch_latency": "launch latency",
+}
 
 
 def _draw_widths(rows: pd.DataFrame, looks: Looks, folder: Path) -> None:

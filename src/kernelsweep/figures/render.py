@@ -1,6 +1,5 @@
 """Each scene's frame time on each renderer: a figure for our scenes, and one for glmark2's."""
 
-import textwrap
 from pathlib import Path
 
 from kernelsweep.analysis.render import OURS, readings
@@ -8,7 +7,7 @@ from kernelsweep.analysis.results import Results
 from kernelsweep.figures.side_by_side import device_looks, dot_plot, legend_inches
 from kernelsweep.figures.style import panels, save, shared_legend
 
-_LINE_INCHES, _LONGEST_LINE = 0.2, 60
+_LINE_INCHES, _PLOT_INCHES, _LETTER_INCHES, _LONGEST_NAME = 0.17, 5, 0.05, 110
 
 
 def draw(results: Results, folder: Path) -> None:
@@ -16,11 +15,15 @@ def draw(results: Results, folder: Path) -> None:
     rows = rows[rows["status"] == "ok"]
     looks = device_looks(rows)
     for suite, scenes in rows.groupby("suite"):
-        names = [textwrap.fill(scene, _LONGEST_LINE, max_lines=2) for scene in scenes["scene"]]
-        height = _LINE_INCHES * scenes["scene"].nunique() + legend_inches(scenes) + 0.5
-        figure, (axes,) = panels(1, size=(8, height))
+        names = [
+            name if len(name) <= _LONGEST_NAME else f"{name[:_LONGEST_NAME]}..."
+            for name in scenes["scene"].unique()
+        ]
+        width = _PLOT_INCHES + _LETTER_INCHES * max(map(len, names))
+        height = _LINE_INCHES * len(names) + legend_inches(scenes) + 0.5
+        figure, (axes,) = panels(1, size=(width, height))
         dot_plot(axes, scenes, "scene", "frame_ms", looks)
-        axes.set_yticklabels(dict(zip(scenes["scene"], names, strict=True)).values(), linespacing=0.85)
+        axes.set_yticklabels(names)
         axes.tick_params("y", labelsize=7)
         axes.set_xlabel("frame time (ms); lower is better")
         shared_legend(figure, columns=1)

@@ -38,6 +38,7 @@ def legend_inches(rows: pd.DataFrame) -> float:
 def fit_axis(axes: Any, which: str, values: pd.Series) -> None:
     if values.max() > _WIDE_RANGE * values.min():
         log_axis(axes, which)
+        axes.grid(which="minor", axis=which, linewidth=0.3)
     else:
         getattr(axes, f"set_{which}lim")(0, 1.08 * values.max())
 

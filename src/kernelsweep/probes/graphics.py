@@ -17,7 +17,7 @@ _X11_PROGRAMS = ("glmark2-es2", "glmark2")
 _WAYLAND_PROGRAMS = ("glmark2-es2-wayland", "glmark2-wayland")
 NO_DISPLAY = (
     "glmark2 found no display that it can draw on: install xvfb, xauth and libgl1-mesa-dri, or start "
-    "'weston --backend=headless', set WAYLAND_DISPLAY and install glmark2-es2-wayland"
+    "'weston --backend=headless-backend.so --use-gl', set WAYLAND_DISPLAY and install glmark2-es2-wayland"
 )
 
 

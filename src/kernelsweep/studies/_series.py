@@ -27,10 +27,13 @@ def wrong(check: Check, **fields: Any) -> Outcome:
     return Outcome(status="wrong", reason=check.reason, error=check.error, **fields)
 
 
-def bundle(series: list[Series], shown: Series, checks: list[Check], **fields: Any) -> Outcome:
-    """`shown` gives the cell's own samples. One failed check spoils the whole cell."""
-    check = combine(checks)
-    if not check.passed:
-        return wrong(check)
+def bundle(series: list[Series], shown: Series, **fields: Any) -> Outcome:
+    """`shown` gives the cell's own samples."""
     details = {"shown": shown.case, "series": [asdict(each) for each in series]}
-    return Outcome(samples_s=shown.samples_s, error=check.error, details=details, **fields)
+    return Outcome(samples_s=shown.samples_s, details=details, **fields)
+
+
+def checked_bundle(series: list[Series], shown: Series, checks: list[Check], **fields: Any) -> Outcome:
+    """One failed check spoils the whole cell."""
+    check = combine(checks)
+    return bundle(series, shown, error=check.error, **fields) if check.passed else wrong(check)

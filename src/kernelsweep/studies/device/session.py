@@ -15,7 +15,7 @@ from kernelsweep.measure.check import Check
 from kernelsweep.measure.conditions import GpuWatch
 from kernelsweep.measure.sampling import Sampling, collect
 from kernelsweep.probes.opencl import all_devices, describe
-from kernelsweep.studies._series import Series, bundle
+from kernelsweep.studies._series import Series, checked_bundle
 
 EVENT_TIMER = "opencl_event"
 _MIB = 1 << 20
@@ -105,6 +105,8 @@ class Session:
 
     def outcome(self, series: list[Series], shown: Series, checks: list[Check], **fields: Any) -> Outcome:
         flags = self._watch.flags() if self._watch else []
-        outcome = bundle(series, shown, checks, compile_s=self._compile_s or None, flags=flags, **fields)
+        outcome = checked_bundle(
+            series, shown, checks, compile_s=self._compile_s or None, flags=flags, **fields
+        )
         outcome.details["is_cpu"] = self.is_cpu
         return outcome

@@ -24,6 +24,7 @@ class Settings(Section):
     frame_width: _Side = 1920
     frame_height: _Side = 1080
     glmark2_scene_s: Annotated[float, Field(ge=0.001, le=60)] = 0.3
+    glmark2_validate: bool = True
 
 
 def _renderers(grid: Grid, names: Iterable[str]) -> dict[str, str]:
@@ -58,7 +59,7 @@ def _glmark2_request(grid: Grid, settings: Settings) -> Request:
         runner=f"{__name__}.glmark2:measure",
         device=GLMARK2,
         code=("studies/render/glmark2.py", "importers/glmark2_*.py", "studies/_series.py"),
-        options={"scene_s": settings.glmark2_scene_s},
+        options={"scene_s": settings.glmark2_scene_s, "validate": settings.glmark2_validate},
         skip=skip,
     )
 

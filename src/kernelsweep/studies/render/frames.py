@@ -18,7 +18,7 @@ from kernelsweep.measure.check import Check, Expected, compare
 from kernelsweep.measure.sampling import Sampling, collect
 from kernelsweep.measure.timers import host_timer
 from kernelsweep.probes.graphics import egl_contexts, renderer_name
-from kernelsweep.studies._series import Series, bundle, wrong
+from kernelsweep.studies._series import Series, checked_bundle, wrong
 from kernelsweep.studies.render.mesh import Mesh
 from kernelsweep.studies.render.scenes import LEVEL, SCENES, Scene
 
@@ -112,11 +112,12 @@ def measure(job: Job) -> Outcome:
         checks.append(check_frame(scene, frame))
         if checks[-1].passed:
             series.append(Series(scene.name, collect(partial(timed, draw), Sampling(**job.sampling))))
-            if not np.array_equal(last := canvas.read(), frame):
-                checks.append(check_frame(scene, last))
+            first, frame = frame, canvas.read()
+            if not np.array_equal(frame, first):
+                checks.append(check_frame(scene, frame))
         if not checks[-1].passed:
-            return wrong(checks[-1], artifacts=thumbnails)
-    return bundle(
+            return wrong(checks[-1], artifacts={f"{scene.name}.png": _thumbnail(frame)})
+    return checked_bundle(
         series,
         series[-1],
         checks,

@@ -9,13 +9,11 @@ from pathlib import Path
 from kernelsweep.cell import Job, Outcome
 from kernelsweep.errors import Skip
 from kernelsweep.importers import Reading, read_log
-from kernelsweep.measure.check import Check
 from kernelsweep.probes.graphics import NO_DISPLAY, renderer_name
 from kernelsweep.studies._series import Series, bundle
 
 _VERDICT = re.compile(r"^(\[\w+\] \S+):(?:(?!^\[\w+\] \S+:).)*?Validation: (\w+)", re.MULTILINE | re.DOTALL)
-_NOTES = {"Success": "", "Failure": "the frame failed glmark2's validation"}
-_UNVALIDATED = "glmark2 has no reference for this frame"
+_NOTES = {"Success": "", "Unknown": "not validated: glmark2 has no reference for this frame"}
 
 
 def _run(command: list[str]) -> str:
@@ -34,15 +32,20 @@ def _run(command: list[str]) -> str:
 def _scene(frame_time: Reading, verdict: str) -> Series:
     if frame_time.value is None:
         return Series(frame_time.case, status="skipped", note="glmark2 cannot run this scene on this driver")
-    note = _NOTES.get(verdict, _UNVALIDATED)
-    if verdict == "Failure":
-        return Series(frame_time.case, status="wrong", note=note)
-    return Series(frame_time.case, [frame_time.value / 1e3], note=note)
+    return Series(frame_time.case, [frame_time.value / 1e3], note=_NOTES.get(verdict, "not validated"))
 
 
 def measure(job: Job) -> Outcome:
-    command = job.details["command"]
-    verdicts = dict(_VERDICT.findall(_run([*command, "--validate"])))
+    command, verdicts = job.details["command"], {}
+    if job.options["validate"]:
+        verdicts = dict(_VERDICT.findall(_run([*command, "--validate"])))
+        if not verdicts:
+            raise RuntimeError("glmark2 --validate gave no verdict on any scene")
+    if failed := [scene for scene, verdict in verdicts.items() if verdict == "Failure"]:
+        remedy = "render.glmark2_validate=false times it unchecked"
+        return Outcome(
+            status="wrong", reason=f"glmark2's validation failed for {', '.join(failed)}; {remedy}"
+        )
     with tempfile.NamedTemporaryFile("w", suffix="-glmark2.txt") as log:
         log.write(_run([*command, "--benchmark", f":duration={job.options['scene_s']:f}"]))
         log.flush()
@@ -54,11 +57,8 @@ def measure(job: Job) -> Outcome:
     score = next((each for each in readings if each.test == "score"), None)
     if not timed or not score:
         raise RuntimeError("glmark2 ended without a frame time or a score")
-    failed = [scene.case for scene in scenes if scene.status == "wrong"]
-    check = Check(not failed, float(bool(failed)), f"glmark2's validation failed for {', '.join(failed)}")
     # The score is a mean of frame rates, so this is the frame time that it stands for.
     overall = Series("all scenes", [statistics.harmonic_mean(timed)])
-    outcome = bundle(scenes, overall, [check], timer="glmark2", items=job.cell.size)
-    outcome.error = None  # glmark2 gives a verdict, not a distance
+    outcome = bundle(scenes, overall, timer="glmark2", items=job.cell.size)
     outcome.details["score"] = score.value
     return outcome
