@@ -75,7 +75,8 @@ __device__ __forceinline__ Source as_source(const Particle &particle, const Poin
 __device__ __forceinline__ void accumulate(Quad &sum, const Source &source, const Point &shift) {
   Quad momentum = source.first;
   real weight = 1;
-  EACH(axis, DIM) {
+  // The first axis comes last, so that the nodes of one lane share the rest of the work.
+  UNROLLED for (int axis = LAST; axis >= 0; axis--) {
     weight *= spline(source.along[axis].v[DIM], shift.at[axis]);
     EACH(i, DIM) momentum.v[i] += source.along[axis].v[i] * shift.at[axis];
   }
@@ -86,7 +87,29 @@ __device__ __forceinline__ void accumulate(Quad &sum, const Source &source, cons
 __device__ __forceinline__ void scatter(const Particle &particle, bool live, Quad *grid) {
   const Point base = first_node(particle.row[DIM]);
   const Source own = as_source(particle, base);
-#if BY_WARP
+#if BY_WARP == 2
+  constexpr int TEAM = REACHED / 3, TEAMS = 32 / TEAM, SHARE = (32 + TEAMS - 1) / TEAMS, PLANE = power(SIDE, LAST);
+  __shared__ Quad staged[BLOCK / 32][DIM + 1][32];
+  const int lane = threadIdx.x % 32, cell = live ? base.index() : -1;
+  auto &stage = staged[threadIdx.x / 32];
+  stage[DIM][lane] = own.first;
+  EACH(axis, DIM) stage[axis][lane] = own.along[axis];
+  __syncwarp();
+  const int next = __shfl_down_sync(WARP, cell, 1), first = lane / TEAM * SHARE;
+  const unsigned ends = __ballot_sync(WARP, live && (next != cell || lane % SHARE == SHARE - 1 || lane == 31));
+  const unsigned own_ends = lane < TEAMS * TEAM && first < 32 ? ends >> first : 0;
+  Point shift = Point::of(lane % TEAM, 3);
+  grid += shift.index();
+  Quad sums[3] = {};
+  EACH(turn, SHARE) {
+    const int member = min(first + turn, 31), current = __shfl_sync(WARP, cell, member);
+    Source source;
+    source.first = stage[DIM][member];
+    EACH(axis, DIM) source.along[axis] = stage[axis][member];
+    EACH(k, 3) shift.at[0] = k, accumulate(sums[k], source, shift);
+    if (own_ends >> turn & 1) EACH(k, 3) add(grid + current + k * PLANE, sums[k]), sums[k] = {};
+  }
+#elif BY_WARP
   // One atomic instruction serves all of a cell's particles, and neighbouring nodes share its sectors.
   __shared__ Quad staged[BLOCK / 32][DIM + 1][32];
   const int lane = threadIdx.x % 32, cell = live ? base.index() : -1;

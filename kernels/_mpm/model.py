@@ -65,7 +65,7 @@ def spline(positions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 class Patch:
-    """Some particles, as float64 with the particle index last, on the smallest box of nodes in their reach."""
+    """Some particles (float64, particle index last) on the smallest box of nodes in their reach."""
 
     def __init__(self, state: np.ndarray) -> None:
         self.state, self.dim = state, len(state) - 1
@@ -116,5 +116,5 @@ def scatter_flops(dim: int) -> int:
 
 
 def gather_flops(dim: int) -> int:
-    """For each row of three nodes: two weighted sums a component, which feed the velocity and its gradient."""
+    """For each line of three nodes: two weighted sums a component, for the velocity and its gradient."""
     return 3 ** (dim - 1) * dim * (12 + 2 * (dim + 1))

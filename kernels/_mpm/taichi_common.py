@@ -1,5 +1,7 @@
 """The physics of model.py as Taichi functions, for the tuned variants. Arrays are flat."""
 
+# ruff: noqa: ANN001 (Taichi has no annotation for a vector of any length that is passed by value)
+
 from typing import Any
 
 import numpy as np
@@ -38,17 +40,18 @@ def ravel(point, side: ti.template()):
 
 @ti.data_oriented
 class Physics:
-    def __init__(self, scene: Scene) -> None:
+    def __init__(self, run: TaichiSession, scene: Scene) -> None:
+        run.skip_own_optimiser()
         self.dim, self.side, self.count = scene.dim, scene.side, scene.particles
         self.row, self.record, self.last = scene.dim + 1, (scene.dim + 1) ** 2, scene.dim - 1
         self.tiles, self.tiles_per_side, self.tile_nodes = scene.tiles, scene.tiles_per_side, TILE**scene.dim
-        # The lines of three nodes, along the last axis, that a particle reaches.
-        self.lines = [(*shift, 0) for shift in np.ndindex(*[3] * self.last)]
+        # A particle reaches lines of three nodes along the last axis: each one's shift, and that as an index.
+        shifts = [(*shift, 0) for shift in np.ndindex(*[3] * self.last)]
+        self.lines = [(shift, int(np.ravel_multi_index(shift, [self.side] * self.dim))) for shift in shifts]
         self.line_count = len(self.lines)
-        self.line_starts = [int(np.ravel_multi_index(line, [scene.side] * scene.dim)) for line in self.lines]
 
     @ti.func
-    def unravel(self, index, side: ti.template()):
+    def unravel(self, index: int, side: ti.template()):
         # Unsigned division needs no correction of its sign.
         return ti.Vector(
             [
@@ -58,28 +61,28 @@ class Physics:
         )
 
     @ti.func
-    def load_row(self, array: ti.template(), start):
+    def load_row(self, array: ti.template(), start: int):
         return ti.Vector([array[start + k] for k in ti.static(range(self.row))])
 
     @ti.func
-    def store_row(self, array: ti.template(), start, values):
+    def store_row(self, array: ti.template(), start: int, values):
         for k in ti.static(range(self.row)):
             array[start + k] = values[k]
 
     @ti.func
-    def load(self, array: ti.template(), start):
+    def load(self, array: ti.template(), start: int):
         return ti.Matrix.rows(
             [self.load_row(array, start + i * self.row) for i in ti.static(range(self.row))]
         )
 
     @ti.func
-    def store(self, array: ti.template(), start, particle):
+    def store(self, array: ti.template(), start: int, particle):
         for i, k in ti.static(ti.ndrange(self.row, self.row)):
             array[start + i * self.row + k] = particle[i, k]
 
     @ti.func
     def as_source(self, particle, offset):
-        """For each channel: its change from node to node along each axis, then its value at the first node."""
+        """For each channel: its change between nodes along each axis, then its value at the first node."""
         source = ti.Matrix.zero(float, self.row, self.row)
         source[self.dim, self.dim] = 1
         for i in ti.static(range(self.dim)):
@@ -109,12 +112,12 @@ class Physics:
 
     @ti.func
     def gather(self, place, grid: ti.template(), updated: ti.template()):
-        """The particle at `place` a step later. `grid` holds velocities if `updated`, else momentum and mass."""
+        """The particle at `place` a step later. `grid` holds velocities if `updated`, or else momenta."""
         base = first_node(place)
         offset, first = place[: self.dim] - base, ravel(base, self.side)
         weights = spline(offset)
         particle = ti.Matrix.zero(float, self.row, self.row)
-        for line, start in ti.static(zip(self.lines, self.line_starts)):
+        for line, start in ti.static(self.lines):
             total, moment = ti.Vector.zero(float, self.dim), ti.Vector.zero(float, self.dim)
             for k in ti.static(range(3)):
                 velocity = ti.Vector.zero(float, self.dim)
@@ -123,7 +126,9 @@ class Physics:
                     velocity = ti.Vector([grid[at + i] for i in ti.static(range(self.dim))])
                 else:
                     node = self.load_row(grid, (first + start + k) * self.row)
-                    velocity = self.node_velocity(node, base + ti.Vector(line[:-1] + (k,)))
+                    velocity = self.node_velocity(
+                        node, base + ti.Vector(line) + k * ti.Vector.unit(self.dim, self.last, int)
+                    )
                 total += weights[k, self.last] * velocity
                 moment += weights[k, self.last] * 4 * (k - offset[self.last]) * velocity
             weight = 1.0

@@ -3,6 +3,8 @@
 On an array, `+=` is an atomic add, which costs a CPU far more than the arithmetic; hence `a = a + b`.
 """
 
+# ruff: noqa: ANN001 (Taichi has no annotation for a vector of any length that is passed by value)
+
 import numpy as np
 import taichi as ti
 
@@ -16,7 +18,7 @@ from .taichi_common import TILE_BITS, Array, Physics, first_node, flat_array, ra
 @ti.data_oriented
 class _Kernels(Physics):
     def __init__(self, run: TaichiSession, scene: Scene) -> None:
-        super().__init__(scene)
+        super().__init__(run, scene)
         run.split_loops_as_written()
         self.workers, self.share = run.cores, ceil_div(self.count, run.cores)
         self.colours, self.pairs_per_side = 2**self.dim, ceil_div(self.tiles_per_side, 2)
@@ -50,7 +52,7 @@ class _Kernels(Physics):
                 order[slot], cursors[worker, keys[i]] = i, slot + 1
 
     @ti.func
-    def _slots(self, starts: ti.template(), colour, index):
+    def _slots(self, starts: ti.template(), colour: int, index: int):
         """The range of sorted slots in this colour's tile of the given index."""
         tile = 2 * self.unravel(index, self.pairs_per_side) + self.unravel(colour, 2)
         first, end = 0, 0
@@ -64,7 +66,7 @@ class _Kernels(Physics):
         base = first_node(particle[self.dim, :])
         offset, first = particle[self.dim, : self.dim] - base, ravel(base, self.side)
         weights, source = spline(offset), self.as_source(particle, offset)
-        for line, start in ti.static(zip(self.lines, self.line_starts)):
+        for line, start in ti.static(self.lines):
             value, weight = source[:, self.dim], 1.0
             for axis in ti.static(range(self.last)):
                 value += line[axis] * source[:, axis]

@@ -4,6 +4,8 @@ Taichi has no vector atomics, loads or stores. So neighbouring lanes take neighb
 GPU merges into the same transactions, and particles pass through shared memory to get to those lanes.
 """
 
+# ruff: noqa: ANN001 (Taichi has no annotation for a vector of any length that is passed by value)
+
 import numpy as np
 import taichi as ti
 
@@ -17,7 +19,7 @@ from .taichi_common import TILE_BITS, Array, Physics, first_node, flat_array, ra
 @ti.data_oriented
 class _Kernels(Physics):
     def __init__(self, run: TaichiSession, scene: Scene, block: int, sort: bool) -> None:
-        super().__init__(scene)
+        super().__init__(run, scene)
         run.require_float_atomics()
         run.launch_whole_grids()
         self.block, self.sorted, self.real = block, sort, run.real
@@ -65,13 +67,13 @@ class _Kernels(Physics):
             order[starts[tickets[i]] + tickets[self.count + i]] = i
 
     @ti.func
-    def _lane(self, thread):
+    def _lane(self, thread: int):
         return int(ti.u32(thread) % ti.u32(self.block))
 
     @ti.func
     def _copy_records(
         self,
-        thread,
+        thread: int,
         stage: ti.template(),
         records: ti.template(),
         order: ti.template(),
@@ -92,7 +94,7 @@ class _Kernels(Physics):
         ti.simt.block.sync()
 
     @ti.func
-    def _scatter(self, thread, particle, stage: ti.template(), grid: ti.template()):
+    def _scatter(self, thread: int, particle, stage: ti.template(), grid: ti.template()):
         """A team sums consecutive particles of one cell in registers before it adds them to the grid."""
         cells = ti.simt.block.SharedArray((self.block,), ti.i32)
         lane, base = self._lane(thread), first_node(particle[self.dim, :])
@@ -112,7 +114,8 @@ class _Kernels(Physics):
             source = self.load_row(stage, at + channel * self.row)
             own_value = source[self.dim] + shift * source[self.last]
             own_weight = stage[at + shift + (self.record + 3 * self.last)]
-            for index, line in ti.static(enumerate(self.lines)):
+            for index in ti.static(range(self.line_count)):
+                line = ti.static(self.lines[index][0])
                 value, weight = own_value, own_weight
                 for axis in ti.static(range(self.last)):
                     value += line[axis] * source[axis]
@@ -120,8 +123,8 @@ class _Kernels(Physics):
                 sums[index] += weight * value
             cell = cells[member]
             if member + 1 == end or cells[ti.min(member + 1, self.block - 1)] != cell:
-                for index, start in ti.static(enumerate(self.line_starts)):
-                    grid[(cell + shift + start) * self.row + channel] += sums[index]
+                for index in ti.static(range(self.line_count)):
+                    grid[(cell + shift + self.lines[index][1]) * self.row + channel] += sums[index]
                     sums[index] = 0
         ti.simt.block.sync()
 
@@ -143,7 +146,7 @@ class _Kernels(Physics):
             self._scatter(thread, particle, stage, grid)
 
     @ti.func
-    def _moved(self, thread, places: ti.template(), previous: ti.template()):
+    def _moved(self, thread: int, places: ti.template(), previous: ti.template()):
         """Threads beyond the last particle follow a copy of it, which is never scattered or written out."""
         place = ti.Vector([places[k * self.threads + thread] for k in ti.static(range(self.row))])
         return self.gather(place, previous, self.sorted)

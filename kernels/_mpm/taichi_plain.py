@@ -17,13 +17,13 @@ class _Kernels:
         self.nodes, self.reach = (scene.side,) * scene.dim, (3,) * scene.dim
 
     @ti.func
-    def _locate(self, state: ti.template(), p):
+    def _locate(self, state: ti.template(), p: int):
         position = ti.Vector([state[p, self.dim, axis] for axis in range(self.dim)])
         base = int(position - 0.5)
         return base, position - base
 
     @ti.func
-    def _weight(self, weights, shift: ti.template()):
+    def _weight(self, weights: ti.template(), shift: ti.template()):
         weight = 1.0
         for axis in ti.static(range(self.dim)):
             weight *= weights[shift[axis], axis]
@@ -41,7 +41,7 @@ class _Kernels:
             velocity = ti.Vector([state[p, i, dim] for i in range(dim)])
             affine = ti.Matrix([[state[p, i, j] for j in range(dim)] for i in range(dim)])
             affine += STIFFNESS * (1 - state[p, dim, dim]) * ti.Matrix.identity(float, dim)
-            for shift in ti.static(ti.grouped(ti.ndrange(*self.reach))):
+            for shift in ti.grouped(ti.ndrange(*self.reach)):
                 weight, node = self._weight(weights, shift), base + shift
                 momentum = weight * (velocity + affine @ (shift - offset))
                 for i in ti.static(range(dim)):
@@ -60,7 +60,7 @@ class _Kernels:
             base, offset = self._locate(state, p)
             weights = spline(offset)
             velocity, gradient = ti.Vector.zero(float, dim), ti.Matrix.zero(float, dim, dim)
-            for shift in ti.static(ti.grouped(ti.ndrange(*self.reach))):
+            for shift in ti.grouped(ti.ndrange(*self.reach)):
                 node = base + shift
                 share = self._weight(weights, shift) * ti.Vector([grid[node, i] for i in range(dim)])
                 velocity += share

@@ -1,4 +1,4 @@
-"""The particle-to-grid scatter of a 3D MLS-MPM step. The size counts particles, which come in random order."""
+"""The particle-to-grid scatter of a 3D MLS-MPM step. The size counts particles, in random order."""
 
 from collections.abc import Iterator
 
@@ -10,6 +10,8 @@ from .._mpm.model import Patch, Scene, scatter_flops, spline
 from .._mpm.particles import FULLY_CHECKED_PARTICLES, SPEED, near, particle_last, random_state, total_velocity
 
 TITLE = "P2G"
+SIZE_UNIT = "particles"
+ITEM_UNIT = "particles"
 SHARED = "_mpm"
 SIZES = {"smoke": [2**12], "default": [2**11, 2**14, 2**17], "paper": [2**n for n in range(9, 23)]}
 MIN_SIZE = 1

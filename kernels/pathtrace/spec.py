@@ -9,19 +9,13 @@ from functools import cache
 
 import numpy as np
 
-from kernelsweep.plugin import (
-    Arrays,
-    Check,
-    Cost,
-    Expected,
-    Problem,
-    ceil_div,
-    edge_subset,
-    in_chunks)
+from kernelsweep.plugin import Arrays, Check, Cost, Expected, Problem, ceil_div, edge_subset, in_chunks
 
 from . import scene, tracer
 
 TITLE = "Path tracer"
+SIZE_UNIT = "samples a pixel"
+ITEM_UNIT = "paths"
 SIZES = {"smoke": [1], "default": [1, 2, 4], "paper": [32, 64, 128, 256]}
 MIN_SIZE = 1
 AWKWARD_SIZES = [1, 3]

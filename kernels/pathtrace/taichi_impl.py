@@ -132,7 +132,9 @@ def plain(run: TaichiSession) -> Call:
                         angle = 2 * math.pi * (random[1] - 0.5)
                         direction = _diffused(normal, random[0], ti.cos(angle), ti.sin(angle))
                     else:
-                        direction, side = _specular(direction, normal, finishes[surface] == GLASS, random[0], side)
+                        direction, side = _specular(
+                            direction, normal, finishes[surface] == GLASS, random[0], side
+                        )
             for channel in ti.static(range(3)):
                 image[channel, pixel] = light[channel] / samples
 
@@ -157,7 +159,13 @@ def _on_circle(v: float, terms: ti.template()):
 
 
 @ti.func
-def _describe(table: ti.template(), surface: int, spheres: ti.template(), colours: ti.template(), finishes: ti.template()):
+def _describe(
+    table: ti.template(),
+    surface: int,
+    spheres: ti.template(),
+    colours: ti.template(),
+    finishes: ti.template(),
+):
     """Fill a surface's row. Its outward normal is `curvature * point + normal`."""
     normal = ti.Vector([ti.select(surface // 2 == axis, 1.0 - 2 * (surface % 2), 0.0) for axis in range(3)])
     curvature, row = 0.0, _ROW * surface
@@ -171,8 +179,10 @@ def _describe(table: ti.template(), surface: int, spheres: ti.template(), colour
 
 
 @ti.func
-def _advance(path: ti.template(), pixel: int, table: ti.template(), balls: ti.template(), terms: ti.template()):
-    """Trace one segment: from the eye if the last path has ended, or else onward. `terms` picks the series."""
+def _advance(
+    path: ti.template(), pixel: int, table: ti.template(), balls: ti.template(), terms: ti.template()
+):
+    """Trace one segment: from the eye if the last path has ended, or else onward."""
     random = _random_pair(_mix(pixel) + ti.u32(path.step))
     direction = ti.Vector([0.0, 0.0, 0.0])
     if path.step & (COUNTERS - 1) == 0:
@@ -243,6 +253,7 @@ def pooled(run: TaichiSession, lanes: int) -> Call:
     """Neighbouring pixels advance together. Their state is in local matrices, so that LLVM can vectorise."""
     samples, path_type, terms = run.size, _path_type(run), _SERIES_TERMS[run.problem.width]
     run.split_loops_as_written()
+    run.skip_own_optimiser()  # in Taichi 1.7 it compiles this kernel to one that gives wrong values
 
     @ti.kernel
     def pathtrace(spheres: Array, colours: Array, finishes: Array, image: Array):
@@ -254,12 +265,23 @@ def pooled(run: TaichiSession, lanes: int) -> Call:
             balls = ti.Matrix([[spheres[s, k] for k in range(4)] for s in range(_SPHERE_COUNT)])
             points, directions = ti.Matrix.zero(float, 3, lanes), ti.Matrix.zero(float, 3, lanes)
             weights, lights = ti.Matrix.zero(float, 3, lanes), ti.Matrix.zero(float, 3, lanes)
-            sides, steps, rows = ti.Vector.zero(float, lanes), ti.Vector.zero(int, lanes), ti.Vector.zero(int, lanes)
+            sides, steps, rows = (
+                ti.Vector.zero(float, lanes),
+                ti.Vector.zero(int, lanes),
+                ti.Vector.zero(int, lanes),
+            )
             slowest = 0
             while slowest < samples * COUNTERS:
                 slowest = samples * COUNTERS
                 for lane in range(lanes):
-                    path = path_type(points[:, lane], directions[:, lane], weights[:, lane], sides[lane], steps[lane], rows[lane])
+                    path = path_type(
+                        points[:, lane],
+                        directions[:, lane],
+                        weights[:, lane],
+                        sides[lane],
+                        steps[lane],
+                        rows[lane],
+                    )
                     # A lane that has all its samples traces on, for nothing.
                     wanted = path.step < samples * COUNTERS
                     light = _advance(path, group * lanes + lane, table, balls, terms)

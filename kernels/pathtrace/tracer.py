@@ -48,7 +48,7 @@ def _nearest(
     return surface, point, normal
 
 
-def _scatter(
+def scatter(
     finish: np.ndarray, direction: np.ndarray, normal: np.ndarray, side: np.ndarray, counter: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The next direction, of any length, and the next side."""
@@ -87,7 +87,7 @@ def trace(inputs: Arrays, pixel: np.ndarray, sample: np.ndarray) -> tuple[np.nda
         colour, finish = colours[surface].T, inputs["finishes"][surface]
         light[:, path] += weight * colour[3]
         weight, counter = weight * colour[:3], counter + np.uint32(1)
-        direction, side = _scatter(finish, direction, normal, side, counter)
+        direction, side = scatter(finish, direction, normal, side, counter)
         alive = np.flatnonzero(finish != scene.ABSORBER)
         path, origin, direction, side, weight, counter = (
             values.take(alive, axis=-1) for values in (path, origin, direction, side, weight, counter)

@@ -11,6 +11,8 @@ import numpy as np
 from kernelsweep.plugin import Arrays, Check, Cost, Expected, Problem, edge_subset, in_chunks, uniform
 
 TITLE = "3x3 SVD"
+SIZE_UNIT = "matrices"
+ITEM_UNIT = "matrices"
 SIZES = {"smoke": [2**12], "default": [2**12, 2**14, 2**16], "paper": [2**n for n in range(13, 21)]}
 MIN_SIZE = 1
 AWKWARD_SIZES = [1, 1003]
@@ -84,7 +86,10 @@ def invariants(problem: Problem, inputs: Arrays, outputs: Arrays) -> Iterator[Ch
         identity = np.eye(3)[..., None]
         with np.errstate(invalid="ignore", over="ignore"):
             return {
-                "U diag(S) Vt is not the matrix": _largest(_times_transpose(u * s, vt.swapaxes(0, 1)) - matrices) / scale,
+                "U diag(S) Vt is not the matrix": _largest(
+                    _times_transpose(u * s, vt.swapaxes(0, 1)) - matrices
+                )
+                / scale,
                 "U is not orthogonal": _largest(_times_transpose(u, u) - identity) / problem.eps,
                 "Vt is not orthogonal": _largest(_times_transpose(vt, vt) - identity) / problem.eps,
                 "S does not descend to 0 or more": np.diff(s, axis=0, append=0).max(axis=0) / scale,

@@ -15,7 +15,7 @@ def _rotate(a: ti.template(), b: ti.template(), x: float, y: float):
     """Turn two rows by the angle of the vector (x, y)."""
     scale = ti.rsqrt(x * x + y * y)
     cosine, sine = x * scale, y * scale
-    # Entry by entry: Taichi 1.7 gives wrong values in a loop that writes whole vectors and reads their entries.
+    # By entry: Taichi 1.7 gives wrong values in a loop that writes whole vectors and reads their entries.
     for k in ti.static(range(6)):
         a[k], b[k] = cosine * a[k] + sine * b[k], cosine * b[k] - sine * a[k]
 
@@ -85,7 +85,9 @@ def plain(run: TaichiSession) -> Call:
     return lambda: svd3(*arrays)
 
 
-@variant("taichi_cuda", "taichi_vulkan", name="tuned", search={"block": [128, 256], "unrolled": [True, False]})
+@variant(
+    "taichi_cuda", "taichi_vulkan", name="tuned", search={"block": [128, 256], "unrolled": [True, False]}
+)
 def flat(run: TaichiSession, block: int, unrolled: bool) -> Call:
     """Flat arrays make each plane a constant offset."""
     n, sweeps = run.size, SWEEPS[run.problem.width]
@@ -103,7 +105,9 @@ def flat(run: TaichiSession, block: int, unrolled: bool) -> Call:
             for row in ti.static(range(3)):
                 all_s[row * n + i] = s[row]
 
-    arrays = [run.array(name, pack=lambda planes: planes.reshape(-1)) for name in ("matrices", "u", "s", "vt")]
+    arrays = [
+        run.array(name, pack=lambda planes: planes.reshape(-1)) for name in ("matrices", "u", "s", "vt")
+    ]
     return lambda: svd3(*arrays)
 
 
@@ -138,5 +142,7 @@ def staged(run: TaichiSession, batch: int) -> Call:
                 for i in range(count):
                     all_s[plane * n + first + i] = stage[(18 + plane) * batch + i]
 
-    arrays = [run.array(name, pack=lambda planes: planes.reshape(-1)) for name in ("matrices", "u", "s", "vt")]
+    arrays = [
+        run.array(name, pack=lambda planes: planes.reshape(-1)) for name in ("matrices", "u", "s", "vt")
+    ]
     return lambda: svd3(*arrays)
