@@ -87,7 +87,8 @@ class Project:
 
     def table(self, name="cells", run="smoke"):
         table = pd.read_csv(self.folder / "results" / run / "tables" / f"{name}.csv")
-        return table.fillna({column: "" for column in ("case", "reason", "flags") if column in table})
+        texts = [column for column in ("case", "reason", "flags") if column in table]
+        return table.astype(dict.fromkeys(texts, object)).fillna(dict.fromkeys(texts, ""))
 
     def shard_files(self):
         """Each shard with its inode, which changes when the cell is measured again."""

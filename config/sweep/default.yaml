@@ -1,7 +1,8 @@
 # A laptop's quarter of an hour: three sizes in float32 on all cores under the kernel timer,
-# and each other axis value once, at the largest size.
+# and each other axis value once, on one memory-bound and one compute-bound algorithm.
 preset: default
 spot_checks:
+  algorithms: [saxpy, nbody]
   backends: [taichi_vulkan]
   timing: [external]
   widths: [64]

@@ -94,8 +94,15 @@ def test_spot_checks_thin_the_grid_unless_the_user_names_the_axis(plan):
         jobs = plan(SMALL + "backends=[c] sizes.fill=[10,20] " + hydra, "default").jobs
         return [job.cell.size for job in jobs if job.cell.width == 64]
 
-    assert sizes_in_float64("") == [20]
+    assert sizes_in_float64("spot_checks.algorithms=[fill]") == [20]
+    assert sizes_in_float64("spot_checks.algorithms=[saxpy]") == []
     assert set(sizes_in_float64("widths=[32,64]")) == {10, 20}
+
+
+def test_numpy_meets_its_rivals_under_the_external_timer(plan):
+    jobs = plan("studies=[speedup] algorithms=[fill] backends=[c,numpy] sizes.fill=[10,20]", "default").jobs
+    external = {(job.cell.backend, job.cell.size) for job in jobs if job.cell.timing == "external"}
+    assert external == {("c", 20), ("numpy", 20)}
 
 
 def test_repeats_take_turns_between_the_sides_of_a_ratio(plan):

@@ -53,7 +53,8 @@ class Point:
     timing: str
     width: int
     cores: int | None
-    spot: bool = False
+    spot: bool = False  # a spot check of another width, core count or back end
+    spot_timing: bool = False
 
 
 class Grid:
@@ -70,6 +71,7 @@ class Grid:
             ("algorithms", config.algorithms),
             ("sizes", config.sizes),
             ("cases", config.cases),
+            ("spot_checks.algorithms", config.spot_checks.algorithms),
         ):
             for name in set(names) - self.suite.keys() - ({"all"} if key == "algorithms" else set()):
                 raise UserError(f"config key {key}: {unknown_name('algorithm', name, self.suite)}")
@@ -133,7 +135,8 @@ class Grid:
 
         spot_backend = backend in spot_values(self.backends, config.spot_checks.backends)
         # A back end that is only spot-checked needs both timers: only `external` compares across APIs.
-        spot_timings = set() if spot_backend else spot_values(timings, config.spot_checks.timing)
+        usable = config.timing if any(map(self.kernel_timer, self.backends)) else timings
+        spot_timings = set() if spot_backend else spot_values(usable, config.spot_checks.timing)
         spot_widths = spot_values(config.widths, config.spot_checks.widths)
         spot_cores = spot_values(core_counts, config.spot_checks.cores)
         spot_size = sizes[:1] if self.machine[device].details.get("software") else sizes[-1:]
@@ -141,7 +144,17 @@ class Grid:
             reshaped = width in spot_widths or cores in spot_cores
             spots = spot_backend + (timing in spot_timings) + (width in spot_widths) + (cores in spot_cores)
             for size in sizes if spots == 0 else spot_size if spots == 1 else ():
-                yield Point(size, timing, width, cores, spot=reshaped or spot_backend)
+                yield Point(size, timing, width, cores, reshaped or spot_backend, timing in spot_timings)
+
+    def _is_wanted(self, algorithm: Algorithm, backend: str, point: Point) -> bool:
+        """Spot checks may be kept to a few of the suite's algorithms."""
+        name, chosen = algorithm.name.lower(), self.config.spot_checks.algorithms
+        if not chosen or name in chosen or name not in self.suite:
+            return True
+        if point.spot_timing:  # the only timer under which NumPy can be a baseline
+            rivals = (variant.backend for variant in self.variants(algorithm))
+            return any(self.device(rival) == self.device(backend) and not self.kernel_timer(rival) for rival in rivals)
+        return not point.spot
 
     def kernel_requests(
         self,
@@ -155,7 +168,7 @@ class Grid:
         large = self._preset_sizes(algorithm)[-1]
         for variant in variants:
             for case, point in itertools.product(cases, self.points(variant.backend, sizes)):
-                if variant.handles(case, point.width):
+                if variant.handles(case, point.width) and self._is_wanted(algorithm, variant.backend, point):
                     basic = case in algorithm.cases and not point.spot
                     search = self.config.search == "all" or (
                         self.config.search == "large" and basic and point.size >= large

@@ -92,6 +92,7 @@ class Section(BaseModel):
 class SpotChecks(Section):
     """Axis values that are run at one size only, and never crossed with each other."""
 
+    algorithms: Values[Name] = []  # those that get spot checks; empty for all
     backends: Values[Annotated[str, one_of("back end", BACKENDS)]] = []
     timing: Values[Timing] = []
     widths: Values[Width] = []

@@ -1,0 +1,9 @@
+# The published CPU run: `default`, with the cells that the studies' speed targets need.
+defaults:
+  - default
+  - override /rma: reference_cpu
+  - override /divergence: reference_cpu
+  - override /unroll: reference_cpu
+  - _self_
+
+backends: [taichi_cpu, taichi_vulkan, c, numpy]
