@@ -30,6 +30,11 @@ def markdown_safe(text: str) -> str:
     return re.sub(r"[\\`*\[\]<>|&~$]|(?<!\w)_|_(?!\w)", r"\\\g<0>", " ".join(text.split()))
 
 
+def printable(text: str) -> str:
+    """Text from someone else's files could hold codes that rewrite the terminal."""
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
+
+
 def slug(text: str) -> str:
     """A form of `text` that is safe in a file name and a shell."""
     return re.sub(r"[^A-Za-z0-9_]+", "-", text).strip("-")

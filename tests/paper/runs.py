@@ -25,15 +25,14 @@ class RunMaker:
         self.root, self.device, self.shards = root, device, []
         self.config = load_config({"sweep": "smoke", "hydra": hydra}, ROOT / "config").model_dump()
 
-    def add(self, backend, size, outcome, *, algorithm="saxpy", variant="tuned", repeat=0, study="speedup"):
-        cell = Cell(
-            study=study, algorithm=algorithm, backend=backend, variant=variant, size=size, width=32, cores=1
-        )
-        name = f"{backend}-{variant}-n{size}-r{repeat}-{digest(vars(cell))}.parquet"
+    def add(self, backend, size, outcome, *, repeat=0, **axes):
+        usual = {"study": "speedup", "algorithm": "saxpy", "variant": "tuned", "width": 32, "cores": 1}
+        cell = Cell(backend=backend, size=size, **usual | axes)
+        name = f"{backend}-{cell.variant}-n{size}-r{repeat}-{digest(vars(cell))}.parquet"
         job = Job(
             cell=cell,
             repeat=repeat,
-            shard=f"shards/{study}/{algorithm}/{name}",
+            shard=f"shards/{cell.study}/{cell.algorithm}/{name}",
             runner="",
             options={},
             device=self.device,

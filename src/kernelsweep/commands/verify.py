@@ -4,16 +4,11 @@ import argparse
 import sys
 from pathlib import Path
 
-from kernelsweep.text import plural
+from kernelsweep.text import plural, printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("archive", type=Path, metavar="ARCHIVE", help="a results/<run>.tar.gz")
-
-
-def _printable(text: str) -> str:
-    """A member's name could hold codes that rewrite the terminal."""
-    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
 
 
 def run(options: argparse.Namespace) -> int:
@@ -23,12 +18,12 @@ def run(options: argparse.Namespace) -> int:
     if verdict.problems:
         print(f"{options.archive} does not verify:", file=sys.stderr)
         for problem in verdict.problems:
-            print(f"  {_printable(problem)}", file=sys.stderr)
+            print(f"  {printable(problem)}", file=sys.stderr)
         return 1
     print(
         f"{options.archive} verifies: {plural(verdict.files, 'checksum')} match, and "
         f"{plural(verdict.rebuilt, 'file')} rebuilt from {plural(verdict.shards, 'shard')} agree"
     )
     for name in verdict.rounded:
-        print(f"  {_printable(name)} differs only in rounding or compression")
+        print(f"  {printable(name)} differs only in rounding or compression")
     return 0

@@ -1,0 +1,1 @@
+"""Two runs, cell by cell: what got faster or slower, beyond the noise. See docs/compare.md."""
