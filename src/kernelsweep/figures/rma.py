@@ -18,6 +18,11 @@ from kernelsweep.text import plural, slug
 _AXES = {"operation": "operation", "mode": "mode", "width": "width", "cores": "core count"}
 _USUAL = {"segment_kb": USUAL_SEGMENT_KB, "operation": "put", "mode": "simt", "width": 32, "cores": None}
 _SETTINGS = ["thread_count", "ub_size", "warmup_loops", "loops"]
+_ORDERS = {
+    "operation": ("put", "get", "none"),
+    "mode": ("simt", "simd"),
+    "transport": ("shm", "mpi", "cuda_ipc", "nvshmem"),
+}
 _LIBRARIES = ("mpi", "nvshmem")
 _METRICS = {
     "bandwidth": ("bandwidth_gbps", "bandwidth (GB/s)", "RMA bandwidth"),
@@ -95,9 +100,16 @@ def _series(rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
         yield "".join(f", {name}={value}" for name, value in zip(differing, values, strict=True)), part
 
 
+def _place(values: pd.Series) -> pd.Series:
+    order = _ORDERS.get(str(values.name))
+    return values.map(order.index) if order else values
+
+
 def _draw_measured(axes: Any, panel: _Panel, copies: pd.DataFrame, column: str) -> None:
     colours: dict[tuple[Any, ...], Any] = {}
-    for key, rows in panel.cells.groupby([*panel.varied, "transport", "link"]):
+    # `none` has no bandwidth. It comes last, so that the other lines keep their colours in both figures.
+    ordered = panel.cells.sort_values([*panel.varied, "transport"], key=_place, kind="stable")
+    for key, rows in ordered.groupby([*panel.varied, "transport", "link"], sort=False):
         *values, transport, link = key
         colour = colours.setdefault(tuple(values), style.PALETTE[len(colours) % len(style.PALETTE)])
         names = [rma.transport_label(str(transport), str(link)), *map(_value_label, panel.varied, values)]
@@ -140,6 +152,7 @@ def _draw_figure(rows: pd.DataFrame, imported: pd.DataFrame, metric: str, folder
         axes.set(xlabel="bytes per transfer and core", ylabel=axis_label)
         axes.set_title(panel.title, fontsize=8)
         style.log_axis(axes, "x", base=2)
+        axes.tick_params(axis="x", labelsize=7)
         style.log_axis(axes, "y")
         columns = 1 if panel.imported is not None else 2
         axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=columns, fontsize=7, frameon=False)

@@ -13,6 +13,7 @@ from kernelsweep.studies.rma.settings import Ring, Settings
 _SHARED_CODE = ("ring.py", "protocol.py", "processes.py", "build.py", "native/ring.h", "native/pattern.h")
 _DEVICE_CODE = {"cpu": ("cpu.py", "native/cpu.h"), "cuda": ("gpu.py", "native/gpu.cuh")}
 _BULK_COPY_UNIT = 16
+_THREADS_PER_MULTIPROCESSOR, _BLOCKS_PER_MULTIPROCESSOR = 2048, 32
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,12 @@ def _link(grid: Grid, settings: Settings, backend: str) -> str:
     return "two hosts" if backend == "mpi" and len(set(settings.mpi_hosts)) == 2 else "one host"
 
 
+def _most_blocks(cell: Cell, details: dict[str, Any]) -> int:
+    """No GPU holds more. The cell itself asks the driver for the exact limit of its kernel."""
+    by_threads = _THREADS_PER_MULTIPROCESSOR // cell.params.get("thread_count", 1)
+    return details.get("multiprocessors", 0) * min(by_threads, _BLOCKS_PER_MULTIPROCESSOR)
+
+
 def _why_not(grid: Grid, cell: Cell) -> str:
     backend, transfer = BACKENDS[cell.backend], Transfer.of(cell)
     details = grid.machine[backend.device].details
@@ -73,6 +80,8 @@ def _why_not(grid: Grid, cell: Cell) -> str:
         return f"a {cell.size}-byte transfer is smaller than one {cell.width}-bit element"
     if backend.device == "cpu" and transfer.cores > grid.cpu_count:
         return f"needs {transfer.cores} cores at once, and this machine has {grid.cpu_count}"
+    if backend.device == "cuda" and cell.variant and transfer.cores > (limit := _most_blocks(cell, details)):
+        return f"needs {transfer.cores} blocks at once, and this GPU can run at most {limit} of this shape"
     if backend.device == "cuda" and cell.variant == "simd":
         if details.get("major", 0) < 9:
             return "simd needs asynchronous bulk copies, which came with compute capability 9.0"

@@ -55,7 +55,7 @@ class Endpoint(ABC):
         """Run all rounds to their end. Gives the seconds of the counted ones, core by core."""
 
 
-def _summarise(cores: Iterator[list[float]]) -> Report:
+def summarise(cores: Iterator[list[float]]) -> Report:
     means, longest, slowest = [], 0.0, [0.0]
     for rounds in cores:
         means.append(statistics.fmean(rounds))
@@ -93,7 +93,7 @@ def take_part(endpoint: Endpoint, transfer: Transfer) -> Report:
             endpoint.write(image)
         endpoint.barrier()
         if 0 in endpoint.held:
-            report |= _summarise(endpoint.run(transfer.rounds(endpoint.addresses, warmup, loops)))
+            report |= summarise(endpoint.run(transfer.rounds(endpoint.addresses, warmup, loops)))
         endpoint.barrier()
         found = [
             (pe, start + difference.first_offset - GUARD_BYTES, difference.wrong_bytes)

@@ -5,7 +5,7 @@
 
 #include "cpu.h"
 
-enum { PASSIVE_PE = 1, LONGEST_NAP_US = 20000 };
+enum { PASSIVE_PE = 1, NAP_US = 20000 };
 
 // In any round the cores are in different segments. With a window for each segment they need not queue
 // for one lock in the library, which would cost many times more than the transfer.
@@ -65,16 +65,16 @@ static void make_progress(void) {
         MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, segments[index].channel, &pending, MPI_STATUS_IGNORE);
 }
 
-// A waiting PE sleeps, except across hosts, where many networks need the target to make progress.
+// A waiting PE takes long naps, since each waking holds up one of PE 0's cores. Across hosts it stays
+// awake, because many networks need the target to make progress.
 void barrier(void) {
     MPI_Request request;
     int done = 0;
     synchronize_windows();
     MPI_Ibarrier(MPI_COMM_WORLD, &request);
-    for (int nap_us = 50; MPI_Test(&request, &done, MPI_STATUS_IGNORE), !done;) {
-        if (shares_host) usleep(nap_us);
+    while (MPI_Test(&request, &done, MPI_STATUS_IGNORE), !done) {
+        if (shares_host) usleep(NAP_US);
         else make_progress();
-        if (nap_us < LONGEST_NAP_US) nap_us *= 2;
     }
     synchronize_windows();
 }

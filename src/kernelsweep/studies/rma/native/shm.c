@@ -2,37 +2,36 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
-#if defined(BEYOND_CACHE) && defined(__x86_64__)
-#include <immintrin.h>
-#endif
 
 #include "cpu.h"
 
-// `volatile` keeps the compiler from widening the accesses or calling memcpy in their place.
-#define MOVE_BATCHES(Type, BATCH)                                                       \
-    for (; bytes >= BATCH * sizeof(Type); bytes -= BATCH * sizeof(Type)) {              \
-        Type held[BATCH];                                                               \
-        _Pragma("GCC unroll 8") for (int k = 0; k < BATCH; k++)                         \
-            held[k] = ((const volatile Type *)source)[k];                               \
-        _Pragma("GCC unroll 8") for (int k = 0; k < BATCH; k++)                         \
-            ((volatile Type *)target)[k] = held[k];                                     \
-        source += BATCH * sizeof(Type), target += BATCH * sizeof(Type);                 \
-    }
-
+#if defined(BEYOND_CACHE) && defined(__x86_64__)
+#include <immintrin.h>
 #if defined(__AVX512F__)
-#define VECTOR_BYTES 64
+typedef __m512i Vector;
 #define STREAM _mm512_stream_si512
 #elif defined(__AVX__)
-#define VECTOR_BYTES 32
+typedef __m256i Vector;
 #define STREAM _mm256_stream_si256
 #else
-#define VECTOR_BYTES 16
+typedef __m128i Vector;
 #define STREAM _mm_stream_si128
 #endif
-typedef long long Vector __attribute__((vector_size(VECTOR_BYTES)));
-typedef long long NarrowVector __attribute__((vector_size(16)));
+#endif
+
+// `volatile` keeps the compiler from widening the accesses or calling memcpy in their place.
+#define MOVE_BATCHES(BATCH)                                                        \
+    for (; bytes >= BATCH * sizeof(ELEMENT); bytes -= BATCH * sizeof(ELEMENT)) {   \
+        ELEMENT held[BATCH];                                                       \
+        _Pragma("GCC unroll 8") for (int k = 0; k < BATCH; k++)                    \
+            held[k] = ((const volatile ELEMENT *)source)[k];                       \
+        _Pragma("GCC unroll 8") for (int k = 0; k < BATCH; k++)                    \
+            ((volatile ELEMENT *)target)[k] = held[k];                             \
+        source += BATCH * sizeof(ELEMENT), target += BATCH * sizeof(ELEMENT);      \
+    }
 
 // A transfer is a power of two long and aligned to its length, so it is aligned for any type that fits.
 static inline void move(const Rounds *rounds, u64 offset) {
@@ -40,20 +39,19 @@ static inline void move(const Rounds *rounds, u64 offset) {
     const char *source = rounds->source + offset;
     u64 bytes = rounds->moved_bytes;
 #ifdef SIMD
-#if defined(BEYOND_CACHE) && defined(__x86_64__)
-    // Non-temporal stores do not first read the lines that they overwrite.
+#ifdef STREAM
+    // Non-temporal stores do not first read the lines that they overwrite. memcpy sees one transfer only,
+    // so it cannot know that the ring will leave the cache.
     for (; bytes >= sizeof(Vector); bytes -= sizeof(Vector)) {
-        STREAM((void *)target, *(const Vector *)source);
+        STREAM((Vector *)target, *(const Vector *)source);
         source += sizeof(Vector), target += sizeof(Vector);
     }
     _mm_sfence();
 #endif
-    MOVE_BATCHES(Vector, 4)
-    MOVE_BATCHES(NarrowVector, 1)
-    MOVE_BATCHES(uint8_t, 1)
+    memcpy(target, source, bytes);  // the C library picks this processor's best vector copy for the length
 #else
-    MOVE_BATCHES(ELEMENT, 8)
-    MOVE_BATCHES(ELEMENT, 1)
+    MOVE_BATCHES(8)
+    MOVE_BATCHES(1)
 #endif
 }
 

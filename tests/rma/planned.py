@@ -1,0 +1,52 @@
+"""Plans for a made-up machine, and runs whose round times a test chooses."""
+
+from support import ROOT
+
+from kernelsweep.analysis.results import Results
+from kernelsweep.cell import Outcome
+from kernelsweep.planning.config import load_config
+from kernelsweep.planning.grid import Grid
+from kernelsweep.planning.plan import make_plan
+from kernelsweep.probes import Fact
+from kernelsweep.shard import write_shard
+from kernelsweep.studies.rma.build import Built
+from kernelsweep.studies.rma.protocol import outcome_of, summarise
+
+CACHE_BYTES = 32 << 20
+
+
+class MadeUpMachine(dict):
+    boot_id = ""
+
+    def __init__(self, cpus=4, gpus=0, major=9):
+        sizes = {"cache_bytes": CACHE_BYTES, "memory_bytes": 16 << 30}
+        gpu = Fact("Some GPU", "gpu", sizes | {"count": gpus, "multiprocessors": 100, "major": major})
+        cpu = Fact("Some CPU", "cpu", sizes | {"cores": cpus})
+        super().__init__(cpu=cpu, cuda=gpu if gpus else Fact(missing="no NVIDIA GPU"))
+
+    def __missing__(self, name):
+        return Fact(name, name)
+
+
+def configure(hydra):
+    return load_config({"sweep": "smoke", "hydra": f"studies=[rma] {hydra}"}, ROOT / "config")
+
+
+def plan(hydra="", **machine):
+    return make_plan(Grid(configure(hydra), MadeUpMachine(**machine), ROOT / "kernels"))
+
+
+def made_up_run(folder, hydra, rounds_us, **machine):
+    """`rounds_us(job)` gives each core's round times, or None for a cell that fails its check."""
+    planned = plan(hydra, **machine)
+    for job in planned.jobs:
+        if job.skip:
+            outcome = Outcome(status="skipped", reason=job.skip)
+        elif cores := rounds_us(job):
+            report = summarise([time / 1e6 for time in core] for core in cores)
+            outcome = outcome_of(job, [report], Built(folder, 0.0, {}), "made up", CACHE_BYTES)
+        else:
+            outcome = Outcome(status="wrong", reason="made up")
+        write_shard(folder, job, outcome)
+    manifest = {"config": planned.config, "studies": planned.studies, "imported": planned.imported}
+    return Results(manifest | {"shards": [job.shard for job in planned.jobs]}, folder)
