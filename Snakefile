@@ -7,10 +7,10 @@ sweep = Sweep(workflow)
 
 
 rule all:
+    default_target: True
     """Measure what is missing, then write results/<run>/."""
     input:
         sweep.shards,
-    default_target: True
     localrule: True
     shell:
         "{PYTHON:q} -m kernelsweep.execution.publish"

@@ -75,7 +75,11 @@ def _grid_of(count: int) -> str:
 
 
 def trivial_cells() -> Iterator[Row]:
-    _run(_snakemake(f"studies=speedup algorithms=fill sizes.fill=1 timing=external backends=[{','.join(_BARE)}]"))
+    _run(
+        _snakemake(
+            f"studies=speedup algorithms=fill sizes.fill=1 timing=external backends=[{','.join(_BARE)}]"
+        )
+    )
     for job in read_jobs()[1]:
         if (job.cell.backend, job.cell.variant) != ("taichi_cpu", "tuned"):
             cell = ["-m", "kernelsweep.execution.supervisor", str(RESULTS / job.shard)]
@@ -99,7 +103,11 @@ def rerun_with_nothing_to_do(count: int = 2000) -> Iterator[Row]:
 
 def ten_times_the_cells() -> Iterator[Row]:
     (few, _), (many, peak) = (_run(_snakemake(_grid_of(count))) for count in (1000, 10000))
-    yield "planning and aggregating 10,000 cells against 1,000", f"{many:.1f} s / {few:.1f} s = {many / few:.1f}", "12"
+    yield (
+        "planning and aggregating 10,000 cells against 1,000",
+        f"{many:.1f} s / {few:.1f} s = {many / few:.1f}",
+        "12",
+    )
     yield "the largest process at 10,000 cells", f"{peak / 2**30:.2f} GiB", "1 GiB"
 
 

@@ -21,7 +21,8 @@ def main() -> None:
         for study in pkgutil.iter_modules(targets.__path__):
             if study.name in results.studies:
                 for what, ratio, least in importlib.import_module(f"targets.{study.name}").targets(results):
-                    print(f"| {what} | {ratio:.3f} | {least:.2f} | {'met' if ratio >= least else '**missed**'} |")
+                    verdict = "met" if ratio >= least else "**missed**"
+                    print(f"| {what} | {ratio:.3f} | {least:.2f} | {verdict} |")
 
 
 if __name__ == "__main__":

@@ -81,7 +81,7 @@ class Project:
         return self.run(*self.command(hydra, *flags, **options), status=status)
 
     def measure(self, hydra, *only, sweep="smoke"):
-        """The shards of the grid's cells, without Snakemake or figures. `only` are words of a cell's label."""
+        """The shards of the grid's cells, without Snakemake or figures. `only` are words of a label."""
         output = self.run(ROOT / "tests" / "run_cells.py", sweep, hydra, *only)
         return [read_shard(self.folder / "results" / path) for path in json.loads(output.splitlines()[-1])]
 

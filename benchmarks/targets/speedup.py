@@ -1,4 +1,4 @@
-"""The suite's speed targets: float32, the largest size, all cores, and the kernel timer where both have it."""
+"""The suite's speed targets: float32, the largest size, all cores, the kernel timer where both have it."""
 
 from collections.abc import Iterator
 

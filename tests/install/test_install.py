@@ -82,10 +82,14 @@ def test_init_and_new_overwrite_nothing(tmp_path, monkeypatch, capsys):
 
 def test_one_added_file_is_a_stronger_baseline(project):
     slow = "import time\nfrom kernelsweep.plugin import variant\n@variant('numpy')\ndef {name}(run):\n"
-    slow += "    out = run.array('out')\n    return lambda: (time.sleep({wait}), out.fill(run.inputs['value']))\n"
+    slow += (
+        "    out = run.array('out')\n    return lambda: (time.sleep({wait}), out.fill(run.inputs['value']))\n"
+    )
     (project.folder / "kernels/fill/library.py").write_text(slow.format(name="library", wait=0.05))
     (project.folder / "kernels/fill/library_mine.py").write_text(slow.format(name="mine", wait=0))
-    project.snakemake("studies=[speedup] algorithms=[fill] sizes.fill=9 backends=[numpy,taichi_cpu] timing=external")
+    project.snakemake(
+        "studies=[speedup] algorithms=[fill] sizes.fill=9 backends=[numpy,taichi_cpu] timing=external"
+    )
     assert set(project.table("speedup")["baseline_variant"]) == {"mine"}
 
 
@@ -93,5 +97,7 @@ def test_doctor_names_what_is_missing_and_the_fix(monkeypatch, capsys):
     monkeypatch.setenv("CC", "no-such-cc")
     assert main(["doctor"]) == 0
     output = capsys.readouterr().out
-    assert "missing  c: no C compiler: 'no-such-cc' cannot be run\n           fix: apt-get install gcc" in output
+    assert (
+        "missing  c: no C compiler: 'no-such-cc' cannot be run\n           fix: apt-get install gcc" in output
+    )
     assert "found    numpy: numpy" in output and "kernel, on CUDA" in output and "glmark2" in output

@@ -84,7 +84,17 @@ def slurm():
         write_script(home / "prolog", f"echo export PYTHONPATH={home}")
         (home / "bin").mkdir()
         # The executor drops SLURM_CONF before it starts a job's step.
-        for name in ("salloc", "sbatch", "srun", "squeue", "sinfo", "scontrol", "scancel", "sacct", "sacctmgr"):
+        for name in (
+            "salloc",
+            "sbatch",
+            "srun",
+            "squeue",
+            "sinfo",
+            "scontrol",
+            "scancel",
+            "sacct",
+            "sacctmgr",
+        ):
             write_script(home / "bin" / name, f'SLURM_CONF={home}/slurm.conf exec {shutil.which(name)} "$@"')
         munge = [f"--{name}={home}/munge.{name}" for name in ("socket", "pid-file", "seed-file")]
         environment, daemons = os.environ | {"SLURM_CONF": f"{home}/slurm.conf"}, []

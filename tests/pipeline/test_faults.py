@@ -118,9 +118,9 @@ def test_broken_kernels_are_named_and_only_they_are_retried(project):
     for name, body in bodies.items():
         (project.folder / f"kernels/fill/cpu_{name}.c").write_text(f"{SIGNATURE} {{ {body} }}")
     (project.folder / "kernels/fill/library_greedy.py").write_text(
-        'from kernelsweep.plugin import variant\n@variant("numpy")\ndef greedy(run):\n    run.scratch(1 << 55)'
+        'from kernelsweep.plugin import variant\n@variant("numpy")\ndef greedy(run): run.scratch(1 << 55)'
     )
-    grid = "studies=[speedup] algorithms=[fill] timing=[external] backends=[c,numpy] sizes.fill=[10,2^45] timeout_s=8"
+    grid = f"{GRID} backends=[c,numpy] sizes.fill=[10,2^45] timeout_s=8"
     output = project.snakemake(grid, status=None)
     cells = project.table()
     assert set(cells.loc[cells["size"] > 10, "status"]) == {"skipped"}

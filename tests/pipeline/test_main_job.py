@@ -8,18 +8,18 @@ from support import machine, needs
 from kernelsweep.shard import read_shard
 
 CONTRACT_COLUMNS = (
-    "study algorithm case backend variant size timing width cores device status reason samples median_s "
-    "mean_s ci_low_s ci_high_s gbps gflops roof_pct in_cache error shard"
-).split()
+    "study,algorithm,case,backend,variant,size,timing,width,cores,device,status,reason,samples,median_s,"
+    "mean_s,ci_low_s,ci_high_s,gbps,gflops,roof_pct,in_cache,error,shard,"
+)
 
 
 def test_speedups_roofline_and_provenance(project):
     needs("cc")
     project.snakemake(
-        "studies=[speedup,roofline] algorithms=[saxpy] sizes.saxpy=5000 timing=[kernel] backends=[c,taichi_cpu]"
+        "studies=[speedup,roofline] algorithms=saxpy sizes.saxpy=5000 timing=kernel backends=[c,taichi_cpu]"
     )
     cells, speedups = project.table(), project.table("speedup")
-    assert list(cells.columns[: len(CONTRACT_COLUMNS)]) == CONTRACT_COLUMNS
+    assert ",".join(cells.columns).startswith(CONTRACT_COLUMNS)
     assert set(cells["status"]) == {"ok"} and cells["roof_pct"].notna().all()
     assert ((cells["ci_low_s"] <= cells["median_s"]) & (cells["median_s"] <= cells["ci_high_s"])).all()
     assert set(speedups["variant"]) == {"plain", "tuned"} and set(speedups["baseline"]) == {"c"}
@@ -47,7 +47,7 @@ def test_speedups_roofline_and_provenance(project):
 def test_a_kernel_that_skips_its_last_element_is_wrong_and_enters_no_ratio(project):
     needs("cc")
     project.edit("kernels/saxpy/cpu.c", "i < n; i++", "i < n - 1; i++")
-    grid = "studies=[speedup] algorithms=[saxpy] sizes.saxpy=5003 timing=[external] backends=[c,numpy,taichi_cpu]"
+    grid = "studies=speedup algorithms=saxpy sizes.saxpy=5003 timing=external backends=[c,numpy,taichi_cpu]"
     output = project.snakemake(grid, status=None)
     wrong = project.table().query("backend == 'c'").iloc[0]
     assert (wrong["status"], wrong["samples"]) == ("wrong", 0) and "y[5002]" in wrong["reason"]
@@ -77,7 +77,8 @@ def test_a_search_checks_each_candidate_and_repeats_merge(project):
     (project.folder / "kernels/fill/library.py").write_text(
         "import time\n"
         "from kernelsweep.plugin import variant\n"
-        '@variant("numpy", search=[{"wait": 0.03, "stop": None}, {"wait": 0, "stop": -1}, {"wait": 0.002, "stop": None}])\n'
+        '@variant("numpy", search=[{"wait": 0.03, "stop": None}, {"wait": 0, "stop": -1},'
+        '    {"wait": 0.002, "stop": None}])\n'
         "def tuned(run, wait, stop):\n"
         '    out = run.array("out")[:stop]\n'
         '    return lambda: (time.sleep(wait), out.fill(run.inputs["value"]))\n'

@@ -7,7 +7,7 @@ import time
 import pytest
 from support import ROOT, Project, needs
 
-GRID = "studies=[speedup] algorithms=[saxpy,fill] backends=[c,numpy] timing=[external] sizes.fill=64 sizes.saxpy="
+GRID = "studies=speedup algorithms=[saxpy,fill] backends=[c,numpy] timing=external sizes.fill=64 sizes.saxpy="
 A, B = GRID + "64", GRID + "[64,100]"
 
 

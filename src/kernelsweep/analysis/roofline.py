@@ -6,7 +6,7 @@ import pandas as pd
 
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.roofs import measured_roofs, with_roofs
-from kernelsweep.analysis.tables import write_csv
+from kernelsweep.analysis.tables import each_row, write_csv
 
 _COLUMNS = [
     *("device", "algorithm", "case", "backend", "variant", "size", "timing", "width", "cores", "intensity"),
@@ -37,6 +37,7 @@ def findings(results: Results) -> list[str]:
     )
     return [
         f"{roof.device} moves {roof.roof_gbps:,.0f} GB/s and computes {roof.roof_gflops:,.0f} GFLOP/s in "
-        f"float{roof.width}, so kernels below {roof.roof_gflops / roof.roof_gbps:.1f} FLOP per byte are memory-bound."
-        for roof in roofs.drop_duplicates(["device", "width"]).sort_values(["device", "width"]).itertuples()
+        f"float{roof.width}, so kernels below {roof.roof_gflops / roof.roof_gbps:.1f} FLOP per byte "
+        "are memory-bound."
+        for roof in each_row(roofs.drop_duplicates(["device", "width"]).sort_values(["device", "width"]))
     ]

@@ -10,7 +10,7 @@ import pandas as pd
 
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.statistics import interval
-from kernelsweep.analysis.tables import latex_table, markdown_table, write_csv
+from kernelsweep.analysis.tables import each_row, latex_table, markdown_table, write_csv
 from kernelsweep.text import plural, slug
 
 BEST = "best"
@@ -74,7 +74,7 @@ def geometric_mean(values: Any) -> float:
 
 @lru_cache(maxsize=1)
 def summary(results: Results) -> pd.DataFrame:
-    """Over an algorithm's sizes, cases and core counts. The interval is that of measuring these very cells."""
+    """Over an algorithm's sizes, cases and core counts. The interval is that of measuring these cells."""
     both = pd.concat([speedups(results), best_speedups(results).assign(variant=BEST)])
     rows = []
     for key, group in both.groupby(_GROUP):
@@ -98,7 +98,7 @@ def write_tables(results: Results, folder: Path) -> None:
     (tables / "speedup_summary.md").write_text(markdown_table(readable), encoding="utf-8")
     (tables / "speedup_summary.tex").write_text(latex_table(readable), encoding="utf-8")
     # An algorithm's pictures, such as the path tracer's: the largest size of each variant.
-    for cell in results.ok("speedup").sort_values(["size", "shard"]).itertuples():
+    for cell in each_row(results.ok("speedup").sort_values(["size", "shard"])):
         for name, content in cell.shards[0]["artifacts"].items():
             (folder / "images").mkdir(exist_ok=True)
             (folder / "images" / artifact_name(cell, name)).write_bytes(content)
@@ -122,8 +122,9 @@ def findings(results: Results) -> list[str]:
         if best.empty:
             continue
         sentence = (
-            f"On {device}, the best {backend} variant reaches {geometric_mean(best):.0f}% of the fastest baseline's "
-            f"speed (float{width}, {timing} timer, geometric mean over {plural(len(best), 'algorithm')} and all sizes)"
+            f"On {device}, the best {backend} variant reaches {geometric_mean(best):.0f}% of the fastest "
+            f"baseline's speed (float{width}, {timing} timer, geometric mean over "
+            f"{plural(len(best), 'algorithm')} and all sizes)"
         )
         if len(best) > 1:
             sentence += f", from {best.min():.0f}% on {best.idxmin()} to {best.max():.0f}% on {best.idxmax()}"

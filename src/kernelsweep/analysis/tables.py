@@ -1,12 +1,17 @@
 """Writes tables as CSV, Markdown and LaTeX, keeping text as text."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from kernelsweep.text import latex_safe, markdown_safe, spreadsheet_safe
+
+
+def each_row(table: pd.DataFrame) -> Iterator[Any]:
+    """Named tuples whose fields are untyped; pandas' stubs make each a union of every scalar."""
+    return table.itertuples(index=False)
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
@@ -23,7 +28,7 @@ def _rows(table: pd.DataFrame, escape: Callable[[str], str]) -> list[list[str]]:
     def text(value: Any) -> str:
         return "" if pd.isna(value) else f"{value:.1f}" if isinstance(value, float) else escape(str(value))
 
-    return [[text(value) for value in row] for row in [table.columns, *table.itertuples(index=False)]]
+    return [[text(value) for value in row] for row in [table.columns, *each_row(table)]]
 
 
 def _numeric(table: pd.DataFrame) -> list[bool]:

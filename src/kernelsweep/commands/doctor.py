@@ -19,12 +19,12 @@ _TIMERS = {
 def _lines(machine: Machine, title: str, needs: Sequence[str]) -> Iterator[str]:
     missing = [name for name in needs if machine[name].missing]
     if not missing:
-        yield f"  found    {title}: {'; '.join(machine[name].identity or machine[name].name for name in needs)}"
+        yield f"  found    {title}: {'; '.join(machine[name].identity for name in needs)}"
         return
     yield f"  missing  {title}: {'; '.join(machine[name].missing for name in missing)}"
     for fix in dict.fromkeys(all_probes()[name].fix for name in missing):
-        # A working copy from `kernelsweep init` has no ./bootstrap.
-        yield f"           fix: {fix if Path('bootstrap').exists() else fix.replace('./bootstrap pip', 'pip')}"
+        pip = "./bootstrap pip" if Path("bootstrap").exists() else "pip"  # `init` lays out no ./bootstrap
+        yield f"           fix: {fix.replace('./bootstrap pip', pip)}"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -32,10 +32,15 @@ def node_request(default_resources: Mapping[str, Any] | None) -> list[str]:
     wanted = {name: str(value.raw).strip("'\"") for name, value in (default_resources or {}).items()}
     if not any(name.startswith("slurm_") for name in wanted):
         return []
-    request = ["--nodes=1", *(f"{flag}={wanted[name]}" for name, flag in _SLURM_OPTIONS.items() if name in wanted)]
+    request = [
+        "--nodes=1",
+        *(f"{flag}={wanted[name]}" for name, flag in _SLURM_OPTIONS.items() if name in wanted),
+    ]
     count = wanted.get("gpu", "1" if "gpu_model" in wanted else "0")
     if count != "0":
-        request.append(f"--gpus={wanted['gpu_model']}:{count}" if "gpu_model" in wanted else f"--gpus={count}")
+        request.append(
+            f"--gpus={wanted['gpu_model']}:{count}" if "gpu_model" in wanted else f"--gpus={count}"
+        )
     return request + shlex.split(wanted.get("slurm_extra", ""))
 
 

@@ -90,7 +90,8 @@ class Inventory:
         why = ", ".join(f"{count:,} {reason}" for reason, count in reasons.most_common())
         searches = len(self.todo) - reasons.total()
         extra = f" and {searches:,} parameter search{'es' * (searches > 1)}" if searches else ""
-        return f"{plural(reasons.total(), 'cell')} to measure ({why}){extra}, roughly {duration(round(seconds) or 1)}; {rest}"
+        how_long = duration(round(seconds) or 1)
+        return f"{plural(reasons.total(), 'cell')} to measure ({why}){extra}, roughly {how_long}; {rest}"
 
 
 def set_aside(path: Path) -> Path:

@@ -35,7 +35,8 @@ def _changed_environment(job: Job, planned_boot_id: str) -> str:
     machine = Machine()
     for name, planned in job.environment.items():
         if machine[name].identity != planned:
-            return f"planned for '{planned}', but this machine has '{machine[name].identity or machine[name].missing}'"
+            found = machine[name].identity or machine[name].missing
+            return f"planned for '{planned}', but this machine has '{found}'"
     if job.device_kind == "cpu" and (job.cell.cores or 0) > len(cpus.ALLOWED):
         return f"planned for {job.cell.cores} cores, but this job may use {len(cpus.ALLOWED)}"
     job.details.update(machine[job.device_kind].details)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.roofline import roofline_points
+from kernelsweep.analysis.tables import each_row
 from kernelsweep.figures.selection import by_device, main_slice
 from kernelsweep.figures.style import (
     BACKEND_COLOURS,
@@ -54,7 +55,7 @@ def _algorithms(axes: Any, points: pd.DataFrame) -> None:
     tops = best.drop_duplicates(["algorithm", "case"]).sort_values("intensity")
     low, high = np.log(axes.get_xlim())
     place = -np.inf
-    for top in tops.itertuples():
+    for top in each_row(tops):
         place = max((np.log(top.intensity) - low) / (high - low), place + 0.033)
         axes.annotate(
             f"{top.algorithm} {top.case}".strip(),
@@ -76,7 +77,7 @@ def _roofline(points: pd.DataFrame, device: str, folder: Path, name: str) -> Non
     points = points[(points["algorithm"] != "roof") & (points["flops"] > 0)]
     swept = points["algorithm"].isin(points.loc[points["study"] == "roofline", "algorithm"])
     others = points[points["study"] == "speedup"]
-    parts = [
+    parts: list[tuple[Any, pd.DataFrame]] = [
         (plot, rows) for plot, rows in ((_sweeps, points[swept]), (_algorithms, others)) if not rows.empty
     ]
     figure, all_axes = panels(max(len(parts), 1), size=(5.2, 3.8), sharey=True)

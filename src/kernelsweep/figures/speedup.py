@@ -8,6 +8,7 @@ import pandas as pd
 
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.speedup import BEST, summary
+from kernelsweep.analysis.tables import each_row
 from kernelsweep.figures import ladder, scaling
 from kernelsweep.figures.selection import by_device
 from kernelsweep.figures.style import PALETTE, panels, save, shared_legend
@@ -22,7 +23,7 @@ def _bars(axes: Any, table: pd.DataFrame, algorithms: list[str]) -> None:
         places = np.array([algorithms.index(name) for name in rows["algorithm"]]) + (side - 0.5) * _BAR_WIDTH
         axes.bar(places, rows["geomean_pct"], _BAR_WIDTH, color=colour, label=label)
         axes.vlines(places, rows["ci_low_pct"], rows["ci_high_pct"], color="0.1", linewidth=1)
-        for place, row in zip(places, rows.itertuples(), strict=True):
+        for place, row in zip(places, each_row(rows), strict=True):
             text = f"{row.geomean_pct:.{0 if row.geomean_pct >= 9.5 else 1}f}{'*' * (row.flagged > 0)}"
             top = min(row.ci_high_pct, 1.1 * row.geomean_pct)
             axes.annotate(text, (place, top), (0, 2), textcoords="offset points", ha="center", fontsize=7)

@@ -46,7 +46,7 @@ def uniform(shape: int | tuple[int, ...], low: float, high: float, dtype: Any, *
 
 
 def edge_subset(count: int, random_picks: int, *, seed: int = 0) -> np.ndarray:
-    """Sorted indices below `count`: the ends, both sides of each first and last tile edge, and random ones."""
+    """Indices below `count`: the ends, both sides of the first and last tile edges, and random ones."""
     edges = [0, count]
     for tile in (1 << power for power in range(1, 13)):
         edges += [tile, (count - 1) // tile * tile]

@@ -153,7 +153,10 @@ class Grid:
             return True
         if point.spot_timing:  # the only timer under which NumPy can be a baseline
             rivals = (variant.backend for variant in self.variants(algorithm))
-            return any(self.device(rival) == self.device(backend) and not self.kernel_timer(rival) for rival in rivals)
+            return any(
+                self.device(rival) == self.device(backend) and not self.kernel_timer(rival)
+                for rival in rivals
+            )
         return not point.spot
 
     def kernel_requests(

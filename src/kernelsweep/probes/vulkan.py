@@ -38,7 +38,7 @@ def _device() -> Fact:
     failed = loader.vkCreateInstance(request, None, ctypes.byref(instance))
     if failed or loader.vkEnumeratePhysicalDevices(instance, ctypes.byref(count), handles) or not count.value:
         return Fact(missing="no Vulkan driver found a device")
-    devices = [_describe(loader, index, handles[index]) for index in range(count.value)]
+    devices = [_describe(loader, index, handles[index] or 0) for index in range(count.value)]
     return min(devices, key=lambda device: device[0])[1]
 
 
