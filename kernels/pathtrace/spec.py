@@ -97,7 +97,8 @@ def artifacts(problem: Problem, outputs: Arrays) -> dict[str, bytes]:
 
     levels = np.rint(255 * outputs["image"].clip(0, 1) ** (1 / 2.2)).astype(np.uint8)
     png = io.BytesIO()
-    Image.fromarray(levels.T.reshape(scene.SIDE, scene.SIDE, 3)).save(png, "PNG", compress_level=1)
+    # Every shard keeps one, and noise does not compress: half the side and a palette take a ninth.
+    Image.fromarray(levels.T.reshape(scene.SIDE, scene.SIDE, 3)).reduce(2).quantize().save(png, "PNG")
     return {"pathtrace.png": png.getvalue()}
 
 

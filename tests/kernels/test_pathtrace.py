@@ -56,11 +56,11 @@ def test_glass_follows_snell_and_fresnel(side, sine_in, sine_out, reflected_shar
 def test_the_saved_picture_has_the_lamp_above_red_on_the_left_and_green_on_the_right(project):
     shard = measure_c(project, 4)
     assert shard["status"] == "ok"
-    picture = np.asarray(Image.open(io.BytesIO(dict(shard["artifacts"])["pathtrace.png"])))
-    assert picture.shape == (scene.SIDE, scene.SIDE, 3)
-    assert (picture[55:80, 220:290] == 255).all()
-    assert picture[150:300, :50].mean(axis=(0, 1)).argmax() == 0
-    assert picture[150:300, -50:].mean(axis=(0, 1)).argmax() == 1
+    picture = np.asarray(Image.open(io.BytesIO(dict(shard["artifacts"])["pathtrace.png"])).convert("RGB"))
+    assert picture.shape == (scene.SIDE // 2, scene.SIDE // 2, 3)
+    assert (picture[28:40, 110:145] > 245).all()
+    assert picture[75:150, :25].mean(axis=(0, 1)).argmax() == 0
+    assert picture[75:150, -25:].mean(axis=(0, 1)).argmax() == 1
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """One look for every figure: colour-blind safe, with units and the device's name, as PNG and PDF."""
 
+import io
 import textwrap
 import warnings
 from collections.abc import Sequence
@@ -16,6 +17,8 @@ import seaborn as sns
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, NullFormatter
+from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 
 from kernelsweep.backends import BACKENDS
 
@@ -109,7 +112,11 @@ def save(figure: Figure, folder: Path, name: str, title: str) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     width = int(figure.get_figwidth() * 12)
     figure.suptitle("\n".join(textwrap.fill(line, width) for line in title.splitlines()), fontsize=10)
-    figure.savefig(folder / f"{name}.png", dpi=130, metadata={"Title": title, "Software": None})
+    drawn, text = io.BytesIO(), PngInfo()
+    figure.savefig(drawn, format="tiff", dpi=130)
+    text.add_text("Title", title)
+    # A plot has few colours, and with a palette the file is less than half as large.
+    Image.open(drawn).convert("RGB").quantize().save(folder / f"{name}.png", pnginfo=text, dpi=(130, 130))
     figure.set_layout_engine("none")  # the layout is done, and takes half of the drawing time
     figure.savefig(folder / f"{name}.pdf", metadata={"Title": title, "CreationDate": None})
     plt.close(figure)

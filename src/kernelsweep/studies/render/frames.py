@@ -90,7 +90,7 @@ def check_frame(scene: Scene, frame: np.ndarray) -> Check:
 def _thumbnail(frame: np.ndarray) -> bytes:
     image, file = Image.fromarray(frame[::-1]), io.BytesIO()
     image.thumbnail(_THUMBNAIL)
-    image.save(file, "PNG")
+    image.quantize(64).save(file, "PNG")  # a quarter of the bytes, in every archive
     return file.getvalue()
 
 
