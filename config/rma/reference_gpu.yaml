@@ -1,4 +1,4 @@
-# The published run on a GPU: every speed target, operation and mode in few cells.
+# The published run on a GPU: every speed target, operation, mode and width in under 50 cells.
 defaults: [default, _self_]
 
 transports: [cuda_ipc, nvshmem]
@@ -15,5 +15,5 @@ rings:
     ub_size: 64
     loops: 200
     bytes_in_exp_min: 20
-    bytes_in_exp_max: 22
+    bytes_in_exp_max: 21
   - {<<: *beyond_cache, transports: [cuda_ipc], vf_types: [simd]}

@@ -1,4 +1,4 @@
-"""RMA bandwidth and latency against size. Each panel varies one axis and holds the others at a usual value."""
+"""RMA bandwidth and latency against size. A panel varies one axis and holds the others at a usual value."""
 
 import itertools
 import textwrap

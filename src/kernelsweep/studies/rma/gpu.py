@@ -2,7 +2,9 @@
 
 import ctypes
 import itertools
+import multiprocessing
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -50,7 +52,9 @@ def build_cubin(job: Job, source: str, defines: Sequence[str] = ()) -> Built:
     flags = ["--std=c++17", "-default-device", f"-arch={architecture(job)}", *defines]
 
     def compile_to(output: Path) -> None:
-        output.write_bytes(compile_cubin(NATIVE / source, flags))
+        # NVRTC may start the driver, and then the PEs that this process forks could not.
+        with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as child:
+            output.write_bytes(child.submit(compile_cubin, NATIVE / source, flags).result())
 
     return build(job, flags, compile_to)
 

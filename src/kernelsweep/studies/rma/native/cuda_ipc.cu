@@ -88,7 +88,7 @@ struct Staged {
         asm volatile("cp.async.bulk.commit_group;" ::: "memory");
     }
 
-    INLINE void operator()(char *target, const char *source, u32 bytes) {
+    INLINE void pipeline(char *target, const char *source, u32 bytes) {
         u32 loaded = 0;
         for (u32 stage = 0; stage < STAGES && loaded < bytes; stage++, loaded += STAGE_BYTES)
             load(stage, source + loaded, min(STAGE_BYTES, bytes - loaded));
@@ -99,6 +99,15 @@ struct Staged {
                 load((piece - 1) % STAGES, source + loaded, min(STAGE_BYTES, bytes - loaded));
                 loaded += STAGE_BYTES;
             }
+        }
+    }
+
+    INLINE void operator()(char *target, const char *source, u32 bytes) {
+        if (bytes > BUFFER_BYTES) {
+            pipeline(target, source, bytes);
+        } else if (bytes) {  // each piece has a fixed cost, so what fits the buffer goes in one
+            load(0, source, bytes);
+            store(0, target, bytes);
         }
         asm volatile("cp.async.bulk.wait_group 0;" ::: "memory");
     }
