@@ -92,7 +92,8 @@ def findings(results: Results) -> list[str]:
             f"{peak['bandwidth_gbps']:,.1f} GB/s ({peak['operation']}, {peak['mode']}, "
             f"{size_label(peak['size'])} on {plural(peak['cores'], 'core')}, "
             f"ring {'in' if peak['in_cache'] else 'beyond'} the cache). Its quickest median round takes "
-            f"{duration(quickest['median_us'] / 1e6)}, at {size_label(quickest['size'])}."
+            f"{duration(quickest['median_us'] / 1e6)}, at {size_label(quickest['size'])} "
+            f"on {plural(quickest['cores'], 'core')}."
         )
     for transport, baseline in (("shm", "mpi"), ("cuda_ipc", "nvshmem")):
         if not (ratios := against(rows, transport, baseline)["ratio"]).empty:

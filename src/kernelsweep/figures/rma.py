@@ -23,6 +23,10 @@ _ORDERS = {
     "mode": ("simt", "simd"),
     "transport": ("shm", "mpi", "cuda_ipc", "nvshmem"),
 }
+_COLOURS = [style.PALETTE[index] for index in (0, 1, 2, 4, 9, 5, 3)]  # neighbours differ most
+_LINEAR_UP_TO = 3
+# Lines often coincide, so each one's markers are smaller than those under them.
+_MARKER_SIZES = (7, 5.2, 4, 3.2)
 _LIBRARIES = ("mpi", "nvshmem")
 _METRICS = {
     "bandwidth": ("bandwidth_gbps", "bandwidth (GB/s)", "RMA bandwidth"),
@@ -83,7 +87,7 @@ def _panels(cells: pd.DataFrame, imported: pd.DataFrame) -> Iterator[_Panel]:
 
 def _line(axes: Any, rows: pd.DataFrame, column: str, label: str, **look: Any) -> None:
     rows = rows.sort_values("size").astype({"size": float})
-    axes.plot(rows["size"], rows[column], label=label, markersize=4, linewidth=1.2, **look)
+    axes.plot(rows["size"], rows[column], label=label, linewidth=1.2, **{"markersize": 4} | look)
     if column == "median_us":
         tails = rows.dropna(subset="p99_us")
         axes.vlines(tails["size"], tails[column], tails["p99_us"], color=look["color"], linewidth=0.6)
@@ -106,16 +110,17 @@ def _place(values: pd.Series) -> pd.Series:
 
 
 def _draw_measured(axes: Any, panel: _Panel, copies: pd.DataFrame, column: str) -> None:
-    colours: dict[tuple[Any, ...], Any] = {}
+    places: dict[tuple[Any, ...], int] = {}
     # `none` has no bandwidth. It comes last, so that the other lines keep their colours in both figures.
     ordered = panel.cells.sort_values([*panel.varied, "transport"], key=_place, kind="stable")
     for key, rows in ordered.groupby([*panel.varied, "transport", "link"], sort=False):
         *values, transport, link = key
-        colour = colours.setdefault(tuple(values), style.PALETTE[len(colours) % len(style.PALETTE)])
+        place = places.setdefault(tuple(values), len(places))
+        colour, size = _COLOURS[place % len(_COLOURS)], _MARKER_SIZES[min(place, len(_MARKER_SIZES) - 1)]
         names = [rma.transport_label(str(transport), str(link)), *map(_value_label, panel.varied, values)]
         look = {"linestyle": "--", "marker": "s"} if transport in _LIBRARIES else {"marker": "o"}
         for suffix, part in _series(rows):
-            _line(axes, part, column, ", ".join(names) + suffix, color=colour, **look)
+            _line(axes, part, column, ", ".join(names) + suffix, color=colour, markersize=size, **look)
     beside = copies.merge(panel.cells[rma.SAME_WORK].drop_duplicates(), on=rma.SAME_WORK)
     for (cores, rows), marker in zip(beside.groupby("cores"), itertools.cycle("^vP*"), strict=False):
         label = "plain copy" + f", {_value_label('cores', cores)}" * ("cores" in panel.varied)
@@ -153,7 +158,10 @@ def _draw_figure(rows: pd.DataFrame, imported: pd.DataFrame, metric: str, folder
         axes.set_title(panel.title, fontsize=8)
         style.log_axis(axes, "x", base=2)
         axes.tick_params(axis="x", labelsize=7)
-        style.log_axis(axes, "y")
+        if axes.dataLim.ymax > _LINEAR_UP_TO * axes.dataLim.ymin:
+            style.log_axis(axes, "y")
+        else:  # from zero, so that a few percent look like a few percent
+            axes.set_ylim(0, 1.1 * axes.dataLim.ymax)
         columns = 1 if panel.imported is not None else 2
         axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=columns, fontsize=7, frameon=False)
     style.save(figure, folder, f"rma_{metric}_{slug(device).lower()[:60]}", f"{title}\n{device}")
