@@ -1,18 +1,5 @@
 // The ladder. Each rung adds one idea to the one before.
-struct alignas(4 * sizeof(real)) Body { real x, y, z, unused; };
-struct Pull { real x = 0, y = 0, z = 0; };
-
-// Twelve instructions in float32.
-__device__ __forceinline__ void attract(const Body &target, const Body &source, real softening, Pull &pull) {
-  const real dx = source.x - target.x, dy = source.y - target.y, dz = source.z - target.z;
-  const real inverse = rsqrt(fma(dz, dz, fma(dy, dy, fma(dx, dx, softening))));
-  const real weight = inverse * inverse * inverse;
-  pull.x = fma(weight, dx, pull.x), pull.y = fma(weight, dy, pull.y), pull.z = fma(weight, dz, pull.z);
-}
-
-__device__ void store(real *accelerations, int n, int i, const Pull &pull) {
-  accelerations[i] = pull.x, accelerations[n + i] = pull.y, accelerations[2 * n + i] = pull.z;
-}
+#include "body.cuh"
 
 extern "C" __global__ void plain(const real *positions, real *accelerations, int n, real softening) {
   const int i = blockIdx.x * blockDim.x + threadIdx.x;
@@ -34,20 +21,11 @@ extern "C" __global__ void packed(const Body *__restrict__ bodies, real *acceler
 
 // Sources pass through shared memory a tile at a time, and a thread holds TARGETS bodies in registers.
 // With gridDim.y above 1, each row of blocks takes a share of the sources and adds into zeroed output.
-extern "C" __global__ void __launch_bounds__(BLOCK)
+// Asking for one resident block lets the compiler spend registers on a better schedule.
+extern "C" __global__ void __launch_bounds__(BLOCK, 1)
     tiled(const Body *__restrict__ bodies, real *accelerations, int n, real softening) {
   __shared__ Body tile[BLOCK];
-  const int first = blockIdx.x * (BLOCK * TARGETS) + threadIdx.x;
-  Body targets[TARGETS];
-  Pull pulls[TARGETS];
-#pragma unroll
-  for (int t = 0; t < TARGETS; t++) targets[t] = bodies[min(first + t * BLOCK, n - 1)];
-
-  const auto visit = [&](int j) {
-    const Body source = tile[j];
-#pragma unroll
-    for (int t = 0; t < TARGETS; t++) attract(targets[t], source, softening, pulls[t]);
-  };
+  Targets targets(bodies, n);
   constexpr int unroll = UNROLL;
   for (int start = blockIdx.y * BLOCK; start < n; start += gridDim.y * BLOCK) {
     const Body loaded = bodies[min(start + (int)threadIdx.x, n - 1)];
@@ -56,22 +34,11 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
     __syncthreads();
     if (start + BLOCK <= n) {
 #pragma unroll unroll
-      for (int j = 0; j < BLOCK; j++) visit(j);
+      for (int j = 0; j < BLOCK; j++) targets.attract(tile[j], softening);
     } else {
 #pragma unroll 1
-      for (int j = 0; j < n - start; j++) visit(j);
+      for (int j = 0; j < n - start; j++) targets.attract(tile[j], softening);
     }
   }
-#pragma unroll
-  for (int t = 0; t < TARGETS; t++) {
-    const int i = first + t * BLOCK;
-    if (i >= n) break;
-    if (gridDim.y == 1) {
-      store(accelerations, n, i, pulls[t]);
-    } else {
-      atomicAdd(accelerations + i, pulls[t].x);
-      atomicAdd(accelerations + n + i, pulls[t].y);
-      atomicAdd(accelerations + 2 * n + i, pulls[t].z);
-    }
-  }
+  targets.write(accelerations, n, gridDim.y > 1);
 }

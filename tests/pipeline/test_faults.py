@@ -59,7 +59,8 @@ def stalled(project):
     wait_for(lambda: len(events(project)) == 3)
     yield run
     (project.folder / "go").touch()
-    run.communicate()
+    if not run.stdout.closed:
+        run.communicate()
 
 
 def test_after_kill_9_the_orphan_never_overlaps_the_next_measurement(project, stalled):
@@ -113,7 +114,7 @@ def test_broken_kernels_are_named_and_only_they_are_retried(project):
         "syntax": "not C",
         "segfault": "*(volatile real *)0 = 1;",
         "hang": 'for (;;) __asm__ volatile("");',
-        "nan": 'for (int64_t i = 0; i < n; i++) out[i] = __builtin_nan("");',
+        "no_number": 'for (int64_t i = 0; i < n; i++) out[i] = __builtin_nan("");',
     }
     for name, body in bodies.items():
         (project.folder / f"kernels/fill/cpu_{name}.c").write_text(f"{SIGNATURE} {{ {body} }}")
@@ -131,7 +132,7 @@ def test_broken_kernels_are_named_and_only_they_are_retried(project):
         ("syntax", "failed", "cpu_syntax.c:1"),
         ("segfault", "failed", "segmentation fault"),
         ("hang", "failed", "timed out after 8 s"),
-        ("nan", "wrong", "is nan"),
+        ("no_number", "wrong", "is nan"),
         ("greedy", "failed", "out of memory"),
     ]:
         assert cells.loc[variant, "status"] == status and cause in cells.loc[variant, "reason"]

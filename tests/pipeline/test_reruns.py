@@ -97,7 +97,7 @@ def test_another_library_version_reuses_no_shard(project):
 
 def test_another_device_reuses_no_shard(project):
     project.edit(
-        "src/kernelsweep/probes/host.py", 'info.get("model name",', '"Other CPU" or info.get("model name",'
+        "src/kernelsweep/probes/host.py", "    # Virtual", '    name = "Other CPU"\n    # Virtual'
     )
     assert len(measured_by(project, A)) == 4
     assert set(project.table()["device"]) == {"Other CPU"}

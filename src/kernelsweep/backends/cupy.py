@@ -53,27 +53,23 @@ class CudaSession(CupySession):
         super().__init__(job, algorithm, problem)
         self.modules: list[tuple[str, tuple[str, ...]]] = []
 
-    def kernel(
-        self,
-        name: str,
-        file: str = "cuda.cu",
-        *,
-        flags: tuple[str, ...] = (),
-        shared_bytes: int = 0,
-        **defines: Any,
-    ) -> Any:
-        """Compile an `extern "C"` kernel. The source sees `real`, `WIDTH` and each of `defines` as macros."""
+    def module(self, file: str = "cuda.cu", *, flags: tuple[str, ...] = (), **defines: Any) -> Any:
+        """Compile a file. It sees `real`, `WIDTH` and each of `defines` as macros."""
         macros = {"real": "float" if self.problem.width == 32 else "double", "WIDTH": self.problem.width}
         flags = ("--std=c++17", *["--use_fast_math"] * self.fast_math, *flags)
         flags += tuple(f"-D{macro}={value}" for macro, value in (macros | defines).items())
+        if (file, flags) not in self.modules:
+            self.modules.append((file, flags))
         path = self.algorithm.folder / file
         # CuPy compiles from a temporary folder, so includes need the full path.
         options = (*flags, f"-I{path.parent.resolve()}", f"-I{INCLUDE}")
-        kernel = cupy.RawModule(code=path.read_text(), options=options).get_function(name)
+        return cupy.RawModule(code=path.read_text(), options=options)
+
+    def kernel(self, name: str, file: str = "cuda.cu", *, shared_bytes: int = 0, **options: Any) -> Any:
+        """An `extern "C"` kernel of the `module` with these options."""
+        kernel = CudaSession.module(self, file, **options).get_function(name)
         if shared_bytes > _DEFAULT_SHARED_BYTES:
             kernel.max_dynamic_shared_size_bytes = shared_bytes
-        if (file, flags) not in self.modules:
-            self.modules.append((file, flags))
         return kernel
 
     def provenance(self) -> dict[str, Any]:
