@@ -126,6 +126,12 @@ def test_map_and_unmap_keep_their_rows_and_are_never_a_bandwidth(run):
     assert list(transfers.loc[transfers["best"], "value"]) == [20, 13]
 
 
+def test_a_mapping_at_the_speed_of_a_bus_is_not_said_to_move_nothing(run):
+    run.import_log("card.txt", CLPEAK.replace("10.00", "3000.00").replace("26.00", "90.00"))
+    rows, _ = run.tables(device, "device")
+    assert "need not move data" in rows.set_index("value")["note"][90]
+
+
 def test_devices_of_one_name_stay_apart(run):
     run.import_log("two.txt", CLPEAK + CLPEAK.replace("10.00", "30.00"))
     _, summary = run.tables(device, "device")

@@ -40,7 +40,7 @@ def test_every_test_on_the_gpu_alone(project):
 
 def test_work_left_out_makes_a_cell_wrong(project, sabotage):
     needs("opencl")
-    sabotage("device/bandwidth.cl", "d += x[", "if (turn || get_global_id(0) != 77) d += x[")
+    sabotage("device/bandwidth.cl", "sum += read", "if (turn || get_global_id(0) != 77) sum += read")
     sabotage("device/compute.cl", "int step = 0", "int step = 1")
     sabotage("device/latency.cl", "+= 1", "= 1")
     sabotage("device/transfers.py", "np.copyto, target, source", "np.copyto, target[1:], source[1:]")

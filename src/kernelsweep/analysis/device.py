@@ -17,7 +17,7 @@ from kernelsweep.analysis.series import (
     measured_series,
     stacked,
 )
-from kernelsweep.analysis.tables import write_csv
+from kernelsweep.analysis.tables import each_row, write_csv
 from kernelsweep.studies.device.catalogue import ARITHMETIC, MAP, READ, UNMAP, WRITE
 from kernelsweep.text import duration, plural
 
@@ -47,7 +47,7 @@ _SUMMARY_COLUMNS = [
     *("write_gbps", "read_gbps", "dispatch_us", "roundtrip_us", "flags"),
 ]
 _VECTOR_TYPE = re.compile(r"(?:float|half|double|int|short|char)(\d*)")
-# No copy is this many times as fast as the device's fastest real transfer.
+# No copy is this many times as fast as both the device's memory and its fastest real transfer.
 _TOO_FAST_TO_COPY = 5
 _LAUNCH_SHARE, _NO_GAIN = 0.1, 1.02
 
@@ -90,8 +90,11 @@ def readings(results: Results) -> pd.DataFrame:
     rows.loc[ok & ~rows["usable"], "note"] = "not compared: the unit is not this test's usual one"
     rates = rows["value"].where(rows["usable"] & (rows["test"] != "launch_latency"))
     rows["best"] = rates.groupby([rows["label"], rows["test"]]).rank(method="first", ascending=False) == 1
-    real_transfers = rows["value"].where(rows["usable"] & (rows["test"] == "transfer_bandwidth"))
-    fastest = real_transfers.groupby(rows["label"]).transform("max")
+    memory, transfers = (
+        rates.where(rows["test"] == test).groupby(rows["label"]).transform("max")
+        for test in ("global_bandwidth", "transfer_bandwidth")
+    )
+    fastest = memory.clip(lower=transfers)
     rows.loc[ok & is_mapping, "note"] = "not a bandwidth: map and unmap need not move data"
     rows.loc[is_mapping & (rows["value"] > _TOO_FAST_TO_COPY * fastest), "note"] = (
         "not a bandwidth: moved no data"
@@ -106,7 +109,7 @@ def _summarise(rows: pd.DataFrame) -> dict[str, Any]:
     quoted = rows["best"] | rows["case"].isin([WRITE, READ]) | (rows["test"] == "launch_latency")
     flags = {flag for listed in rows.loc[quoted, "flags"] for flag in listed.split(";")}
     return {
-        **rows.iloc[0][[*SOURCE_COLUMNS, "label"]].to_dict(),
+        **{name: rows[name].iloc[0] for name in (*SOURCE_COLUMNS, "label")},
         "bandwidth_gbps": peak["global_bandwidth"],
         "bandwidth_case": best["case"]["global_bandwidth"],
         "float_gflops": peak["compute_sp"],
@@ -203,7 +206,7 @@ def _launches(results: Results, device: Any) -> Iterator[str]:
 def findings(results: Results) -> list[str]:
     """A paragraph for each device."""
     rows, paragraphs = readings(results), []
-    for device in summary(rows).itertuples():
+    for device in each_row(summary(rows)):
         own = rows[rows["label"] == device.label]
         sentences = [
             *_peaks(device, own),
@@ -213,9 +216,9 @@ def findings(results: Results) -> list[str]:
         ]
         if sentences:
             doubt = (
-                f" Some of these figures are flagged ({str(device.flags).replace(';', ', ')})."
+                f" Some of these figures are flagged ({device.flags.replace(';', ', ')})."
                 if device.flags
                 else ""
             )
-            paragraphs.append(f"{device.label!s}: {' '.join(sentences)}{doubt}")
+            paragraphs.append(f"{device.label}: {' '.join(sentences)}{doubt}")
     return paragraphs

@@ -17,7 +17,7 @@ from kernelsweep.analysis.series import (
     measured_series,
     stacked,
 )
-from kernelsweep.analysis.tables import write_csv
+from kernelsweep.analysis.tables import each_row, write_csv
 from kernelsweep.probes.graphics import is_software
 from kernelsweep.studies.render import FAMILIES, GLMARK2
 from kernelsweep.text import duration, plural, slug
@@ -102,7 +102,7 @@ def _summarise(scenes: pd.DataFrame) -> dict[str, Any]:
     families = {scene.split()[0] for scene in scenes["scene"]}
     complete = families == set(FAMILIES) if ours else len(scenes) == _GLMARK2_SCENES
     return {
-        **fastest[[*SOURCE_COLUMNS, "label", "suite", "frame"]].to_dict(),
+        **{name: fastest[name] for name in (*SOURCE_COLUMNS, "label", "suite", "frame")},
         "scenes": len(scenes),
         "complete": complete,
         "kernelsweep_score": statistics.geometric_mean(scenes["fps"]) if ours and complete else np.nan,
@@ -181,8 +181,8 @@ def _slowest(scenes: pd.DataFrame) -> Iterator[str]:
 def findings(results: Results) -> list[str]:
     """A paragraph for each suite on each renderer."""
     rows, paragraphs = readings(results), []
-    for run in summary(results, rows).itertuples():
+    for run in each_row(summary(results, rows)):
         scenes = rows[(rows["status"] == "ok") & (rows["label"] == run.label) & (rows["suite"] == run.suite)]
         if sentences := [*_score(run), *_slowest(scenes)]:
-            paragraphs.append(f"{run.label!s}: {' '.join([*sentences, *_conditions(results, run)])}")
+            paragraphs.append(f"{run.label}: {' '.join([*sentences, *_conditions(results, run)])}")
     return paragraphs

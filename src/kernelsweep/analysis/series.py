@@ -6,6 +6,7 @@ import pandas as pd
 
 from kernelsweep.analysis.cells import cell_frame
 from kernelsweep.analysis.results import Results
+from kernelsweep.analysis.tables import each_row
 from kernelsweep.shard import Shard
 
 MEASURED, IMPORTED = "measured", "imported"
@@ -41,7 +42,7 @@ def imported_readings(results: Results, tool: str) -> pd.DataFrame:
         f"{row.device or 'unnamed device'} (imported: {row.file}"
         + f", device {row.device_index}" * (count > 1)
         + ")"
-        for row, count in zip(rows.itertuples(), namesakes, strict=True)
+        for row, count in zip(each_row(rows), namesakes, strict=True)
     ]
     return rows.assign(origin=IMPORTED, label=labels, flags="").astype({"value": float})
 

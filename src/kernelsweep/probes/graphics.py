@@ -37,10 +37,11 @@ def egl_contexts() -> Iterator[Any]:
     """An OpenGL 3.3 context on each EGL device that gives one, released when the next is asked for."""
     import moderngl
 
-    libraries: dict[str, Any] = {"backend": "egl", "libgl": "libGL.so.1", "libegl": "libEGL.so.1"}
+    settings: dict[str, Any] = {"backend": "egl", "libgl": "libGL.so.1", "libegl": "libEGL.so.1"}
     for index in range(_MOST_EGL_DEVICES):
+        settings["device_index"] = index
         try:
-            context = moderngl.create_context(330, standalone=True, device_index=index, **libraries)
+            context = moderngl.create_context(330, standalone=True, **settings)
         except Exception:  # glcontext raises no narrower type
             continue
         yield context

@@ -1,6 +1,6 @@
-// Each work-group sums one block of each quarter of x. Four streams keep more reads in flight than one.
+// Each work-group sums one block of each of x's STREAMS equal parts.
 __kernel void KERNEL(__global const VECTOR *restrict x, __global float *restrict sums) {
-  const size_t quarter = get_global_size(0) * TURNS;
+  const size_t part = get_global_size(0) * TURNS;
 #if ON_CPU
   // A core runs its work-items one after another, so each reads on where the last one stopped.
   const size_t stride = 1;
@@ -10,14 +10,13 @@ __kernel void KERNEL(__global const VECTOR *restrict x, __global float *restrict
   const size_t stride = get_local_size(0);
   x += get_group_id(0) * stride * TURNS + get_local_id(0);
 #endif
-  VECTOR a = 0, b = 0, c = 0, d = 0;
-#pragma unroll 2
+  VECTOR sum = 0;
+#pragma unroll UNROLL
   for (int turn = 0; turn < TURNS; turn++, x += stride) {
-    a += x[0];
-    b += x[quarter];
-    c += x[2 * quarter];
-    d += x[3 * quarter];
+    VECTOR read = x[0];
+#pragma unroll
+    for (int stream = 1; stream < STREAMS; stream++) read += x[stream * part];
+    sum += read;
   }
-  const VECTOR sum = (a + b) + (c + d);
   sums[get_global_id(0)] = SUM_OF_LANES;
 }

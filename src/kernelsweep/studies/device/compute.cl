@@ -15,11 +15,7 @@ __kernel void KERNEL(__global const VECTOR *restrict in, __global VECTOR *restri
   VECTOR v[CHAINS];
 #pragma unroll
   for (int k = 0; k < CHAINS; k++) v[k] = in[k * items + item];
-#if ON_CPU
-#pragma unroll 2
-#else
-#pragma unroll 32
-#endif
+#pragma unroll UNROLL
   for (int step = 0; step < steps; step++) {
 #pragma unroll
     for (int k = 0; k < CHAINS; k++) {

@@ -15,6 +15,8 @@ _LANES_PER_COMPUTE_UNIT = 1 << 16
 _GPU_WORK_FACTOR = 8
 # Eight 256-bit registers: enough to hide the latency of two multiply-add units, too few to spill.
 _BYTES_IN_FLIGHT, _MOST_CHAINS = 256, 8
+# A GPU spends issue slots on the loop itself. Longer bodies only compile slowly and overflow its code cache.
+_GPU_LANES_PER_TURN = 256
 
 
 @dataclass(frozen=True)
@@ -46,12 +48,14 @@ def _chains(arithmetic: Arithmetic, width: int) -> int:
     return min(_BYTES_IN_FLIGHT // (width * np.dtype(arithmetic.dtype).itemsize), _MOST_CHAINS)
 
 
-def _macros(arithmetic: Arithmetic, width: int) -> dict[str, object]:
+def _macros(arithmetic: Arithmetic, width: int, on_cpu: bool) -> dict[str, object]:
+    chains = _chains(arithmetic, width)
     return {
         "SCALAR": arithmetic.scalar,
         "VECTOR": vector_type(arithmetic.scalar, width),
         "LANES": width,
-        "CHAINS": _chains(arithmetic, width),
+        "CHAINS": chains,
+        "UNROLL": 2 if on_cpu else _GPU_LANES_PER_TURN // (chains * width),
         "COUPLED": int(Recurrence.of(arithmetic).coupled),
         "USE_MAD24": int(arithmetic.bits == 24),
     }
@@ -68,7 +72,7 @@ def measure(job: Job) -> Outcome:
     expected = recurrence.after(steps, start)
     poison, operations = (expected + 1).astype(dtype), 2 * lanes * steps
 
-    kernels = session.build("compute.cl", (_macros(arithmetic, width) for width in widths))
+    kernels = session.build("compute.cl", (_macros(arithmetic, width, session.is_cpu) for width in widths))
     group, values = session.group_size(kernels), session.upload(start)
     series, checks = [], []
     for width, kernel in zip(widths, kernels, strict=True):

@@ -64,7 +64,7 @@ class Session:
             defines = [f"#define {name} {value}" for name, value in macros.items()]
             parts.append("\n".join([*defines, template, *(f"#undef {name}" for name in macros)]))
         started = time.perf_counter()
-        program = cl.Program(self.context, "\n".join(parts)).build(cache_dir=False)
+        program = cl.Program(self.context, "\n".join(parts)).build(cache_dir=False)  # type: ignore[arg-type]
         self._compile_s += time.perf_counter() - started
         return [cl.Kernel(program, f"kernel{index}") for index in range(len(parts))]
 
