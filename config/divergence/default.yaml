@@ -9,8 +9,8 @@ exclude:
   - {backends: [cuda], builds: [debug], kernels: [branch_free, paths]}
   - {backends: [taichi_cuda], paths: [8]}
 gpu_size: 2^20
-gpu_parity_size: 2^24
-cpu_size: 2^20
+gpu_parity_size: 2^23
+cpu_size: 2^18
 gpu_steps: 256
 cpu_steps: 2
 counters: true

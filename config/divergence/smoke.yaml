@@ -9,4 +9,3 @@ exclude:
   - {backends: [cuda], kernels: [heavy]}
 gpu_size: 2^18
 gpu_parity_size: 2^22
-cpu_size: 2^18

@@ -19,6 +19,6 @@ exclude:
   - {backends: [taichi_cpu, taichi_cuda], tiles: [4, 16]}
 trips: {chain: 251, dot: 101, gemm: 125, convolution: 81}
 gpu_sizes: {chain: 2^22, dot: 2^18, gemm: 2^22, convolution: 2^22}
-cpu_sizes: {chain: 2^15, dot: 2^12, gemm: 2^16, convolution: 2^16}
-taichi_statements: 1024
+cpu_sizes: {chain: 2^13, dot: 2^12, gemm: 2^14, convolution: 2^14}
+taichi_statements: 512
 arch_without_gpu: 90

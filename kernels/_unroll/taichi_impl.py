@@ -7,41 +7,51 @@ from kernelsweep.plugin import Call, variant
 
 from .spec import COLUMNS, defines, items
 
+_VECTOR_ARRAYS = {"chain": ("x",), "dot": ("x", "y"), "gemm": ("y",), "convolution": ("y",)}
+
 
 @variant("taichi_cpu", "taichi_cuda")
 def loop(run: TaichiSession) -> Call:
     case, params, count = run.problem.case, run.problem.params, items(run.problem)
     trips, lanes, tile = params["trips"], params["lanes"], params["tile"]
-    stride = params["team"] * lanes if case in ("chain", "dot") else COLUMNS  # in floats
+    stride = params["team"] if case in ("chain", "dot") else COLUMNS // lanes
     copies = min(defines(run.problem)["FACTOR"], trips)
     looped = 0 if copies == trips else trips // copies * copies if copies else trips
-    # Taichi fuses a multiply and an add only under fast math.
+    # Fast math is the nearest that Taichi has to a switch for FMA; the listing tells what came of it.
     run.fast_math = ti.lang.impl.current_cfg().fast_math = params["fma"]
     run.launch_whole_grids()
+    vector_arrays = ("out", *_VECTOR_ARRAYS[case]) if lanes > 1 else ()
+    if vector_arrays:
+        run.keep_vectors()
+    vec = ti.types.vector(lanes, ti.f32) if lanes > 1 else ti.f32
+    x_type, y_type, out_type = (
+        ti.types.ndarray(vec if name in vector_arrays else ti.f32, ndim=1) for name in ("x", "y", "out")
+    )
 
     @ti.func
     def trip(sums: ti.template(), x: ti.template(), y: ti.template(), a, group, place, k):  # noqa: ANN001
-        for j, lane in ti.static(ti.ndrange(tile, lanes)):
+        for j in ti.static(range(tile)):
             if ti.static(case == "chain"):
-                sums[j * lanes + lane] = a * sums[j * lanes + lane] + 1.0
+                sums[j] = a * sums[j] + 1.0
             elif ti.static(case == "dot"):
-                at = (group * (trips * tile) + k * tile + j) * stride + place + lane
-                sums[j * lanes + lane] += x[at] * y[at]
+                at = (group * (trips * tile) + k * tile + j) * stride + place
+                sums[j] = x[at] * y[at] + sums[j]
             elif ti.static(case == "gemm"):
-                sums[j * lanes + lane] += x[(group * tile + j) * trips + k] * y[k * stride + place + lane]
+                sums[j] = x[(group * tile + j) * trips + k] * y[k * stride + place] + sums[j]
             else:
-                sums[j * lanes + lane] += x[k] * y[(group * tile + j + k) * stride + place + lane]
+                sums[j] = x[k] * y[(group * tile + j + k) * stride + place] + sums[j]
 
     @ti.kernel
-    def kernel(turns: ti.i32, x: ti.types.ndarray(), y: ti.types.ndarray(), out: ti.types.ndarray()):
+    def kernel(turns: ti.i32, x: x_type, y: y_type, out: out_type):
         ti.loop_config(block_dim=128)
         for item in range(count):
-            group, place = ti.i32(ti.u32(item * lanes) // stride), ti.i32(ti.u32(item * lanes) % stride)
-            first, a = group * tile * stride + place, y[0]
-            sums = ti.Vector.zero(ti.f32, tile * lanes)
+            group, place = ti.i32(ti.u32(item) // stride), ti.i32(ti.u32(item) % stride)
+            first, a = group * tile * stride + place, 0.0
+            sums = [vec(0.0) for _ in ti.static(range(tile))]
             if ti.static(case == "chain"):
-                for j, lane in ti.static(ti.ndrange(tile, lanes)):
-                    sums[j * lanes + lane] = x[first + j * stride + lane]
+                a = y[0]
+                for j in ti.static(range(tile)):
+                    sums[j] = x[first + j * stride]
             if ti.static(copies == 0):
                 for k in range(trips):
                     trip(sums, x, y, a, group, place, k)
@@ -52,8 +62,13 @@ def loop(run: TaichiSession) -> Call:
                         trip(sums, x, y, a, group, place, turn * copies + copy)
             for k in ti.static(range(looped, trips)):
                 trip(sums, x, y, a, group, place, k)
-            for j, lane in ti.static(ti.ndrange(tile, lanes)):
-                out[first + j * stride + lane] = sums[j * lanes + lane]
+            for j in ti.static(range(tile)):
+                out[first + j * stride] = sums[j]
 
-    arguments = (looped // max(copies, 1), *map(run.array, ("x", "y", "out")))
-    return lambda: kernel(*arguments)
+    arrays = [
+        run.array(name, lambda flat: flat.reshape(-1, lanes), vector=True)
+        if name in vector_arrays
+        else run.array(name)
+        for name in ("x", "y", "out")
+    ]
+    return lambda: kernel(looped // max(copies, 1), *arrays)

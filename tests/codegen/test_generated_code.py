@@ -45,7 +45,8 @@ def test_c_unrolls_by_the_factor(run):
 
 def test_c_vectors_fma_and_spills(run):
     needs("cc", "objdump")
-    rows = run("unroll", loops(["chain"], "c", lanes=[1, 4], fma=[True, False], tiles=[1, 32]))
+    overrides = loops(["chain"], "c", lanes=[1, 2, 4], fma=[True, False], tiles=[1, 32])
+    rows = run("unroll", f"{overrides} unroll.base.lanes=4")
     assert set(rows["status"]) == {"ok"} and set(rows["copies"]) == {8}
     assert list(rows["vector_lanes"]) == list(rows["lanes"])
     assert list(rows["fused"]) == list(rows["fma"])

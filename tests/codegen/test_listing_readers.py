@@ -91,6 +91,11 @@ def test_sass_leaves_out_the_closing_branch_and_padding():
     assert main_loop(code, 100) == LoopBody(multiplies=1, integer_instructions=3, lanes=2, fused=False)
 
 
+def test_a_loaded_pointer_is_no_vector():
+    pointer = SASS.replace("FMUL.FTZ R4, R2, R3", "LD.E R3, desc[UR4][R2.64]").replace("FADD", "FMUL")
+    assert main_loop(sass.read(pointer), 100).lanes == 1
+
+
 def test_x86_prefers_the_vector_loop_to_its_remainder():
     code = x86.read(X86)
     assert (code.size_bytes, code.registers, code.spill_bytes) == (64, 3, 32)

@@ -11,7 +11,7 @@ from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.statistics import interval
 from kernelsweep.analysis.tables import write_csv
 from kernelsweep.listings.kept import read_listings, write_listings
-from kernelsweep.studies.divergence import COUNTERS
+from kernelsweep.studies.divergence import CONDITIONS, COUNTERS, KERNELS
 
 NO_BRANCHES = "no branches"
 # A column, with the language and the property of `Code` that fill it.
@@ -75,12 +75,22 @@ def _code(cell: Any) -> dict[str, Any]:
     return counts | {"listings": listings.paths, "listings_note": listings.note}
 
 
+def _order(cell: Any) -> tuple[int, int, str]:
+    """Within a kernel, from the uniform form to the one that is hardest on the hardware."""
+    params = cell.params
+    return (
+        KERNELS.index(params["work"]),
+        params["paths"] or CONDITIONS.index(params["condition"]),
+        cell.backend,
+    )
+
+
 @lru_cache(maxsize=1)  # the tables, figures and findings all start here, and listings are slow to read
 def table(results: Results) -> pd.DataFrame:
     """A row per timed cell, with the counters from its back end's profile."""
     cells = {(cell.backend, cell.variant, cell.case): cell for cell in _cells(results)}
     rows = []
-    for cell in (cell for cell in cells.values() if cell.case != COUNTERS):
+    for cell in sorted((cell for cell in cells.values() if cell.case != COUNTERS), key=_order):
         row = {name: getattr(cell, name) for name in (*_COPIED, *_TIMES)}
         row |= cell.params | {"kernel": cell.params["work"], "build": cell.variant} | _code(cell)
         row |= _slowdown(results, cell, cells.get((cell.backend, cell.variant, row["uniform_case"])))
@@ -122,7 +132,7 @@ def _described(row: Any) -> str:
 
 
 def _slowdowns(rows: pd.DataFrame) -> Iterator[str]:
-    """For each kernel, the form that is hardest on the hardware: it comes last in the table."""
+    """For each kernel, its hardest form."""
     uneven = rows[rows["slowdown"].notna() & (rows["case"] != rows["uniform_case"])]
     for (device, backend, build), group in uneven.groupby(["device", "backend", "build"], sort=False):
         forms = "; ".join(map(_described, group.drop_duplicates("kernel", keep="last").itertuples()))

@@ -42,7 +42,16 @@ _COLUMNS = [
     "listings_note",
     *_ORIGIN,
 ]
-_SUMMARY_COLUMNS = [*_LOOP, *AXES[1:], "factors", "best_factor", "tied_factors", "gflops", "speedup_over_off"]
+_SUMMARY_COLUMNS = [
+    *_LOOP,
+    *AXES[1:],
+    "factors",
+    "best_factor",
+    "tied_factors",
+    "gflops",
+    "speedup_over_off",
+    "flags",
+]
 
 
 def _cells(results: Results) -> list[Any]:
@@ -99,6 +108,8 @@ def leaders(curve: pd.DataFrame) -> pd.DataFrame:
 
 def _along(rows: pd.DataFrame, axis: str) -> list[pd.DataFrame]:
     """Each set of two or more timed rows that differ in `axis` alone."""
+    if axis == "fma":  # Taichi may ignore the switch, and then the two sides would not be what they say
+        rows = rows[(rows["fused"] == rows["fma"]).fillna(True)]
     groups = rows[rows["status"] == "ok"].groupby(
         [*_LOOP, *(each for each in AXES if each != axis)], sort=False
     )
@@ -126,6 +137,7 @@ def _verdict(curve: pd.DataFrame) -> dict[str, Any]:
         "tied_factors": " ".join(tied) if len(tied) > 1 else "",
         "gflops": curve["gflops"].max(),
         "speedup_over_off": off.min() / curve["median_s"].min(),
+        "flags": ";".join(sorted(set(";".join(curve["flags"]).split(";")) - {""})),
     }
 
 
@@ -146,9 +158,10 @@ def _in_words(verdict: dict[str, Any]) -> str:
         choice = (
             f"no best factor, as the intervals do not separate {verdict['tied_factors'].replace(' ', ', ')}"
         )
-    gain = verdict["speedup_over_off"]
+    gain = verdict["speedup_over_off", "flags"]
     over_off = f", {gain:.2f}x the speed of off" if pd.notna(gain) and verdict["best_factor"] != "off" else ""
-    return f"{verdict['kernel']}: {choice} ({verdict['gflops']:,.1f} GFLOP/s{over_off})"
+    doubt = f", flagged {verdict['flags'].replace(';', ' and ')}" if verdict["flags"] else ""
+    return f"{verdict['kernel']}: {choice} ({verdict['gflops']:,.1f} GFLOP/s{over_off}{doubt})"
 
 
 def _best_factors(results: Results) -> Iterator[str]:

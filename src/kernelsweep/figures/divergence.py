@@ -19,7 +19,8 @@ from kernelsweep.figures.style import (
     save,
     shared_legend,
 )
-from kernelsweep.studies.divergence import CONDITIONS, KERNELS
+
+_BESIDE_THE_BAR = {"xytext": (6, 0), "textcoords": "offset points", "va": "center", "fontsize": 7}
 
 
 @dataclass(frozen=True)
@@ -57,12 +58,8 @@ def _builds(rows: pd.DataFrame) -> list[tuple[dict[str, Any], pd.DataFrame]]:
     return builds
 
 
-def _form_order(row: Any) -> tuple[int, int]:
-    return KERNELS.index(row.kernel), row.paths if row.kernel == "paths" else CONDITIONS.index(row.condition)
-
-
 def _bars(rows: pd.DataFrame, shown: list[_Panel], device: str, folder: Path, name: str) -> None:
-    forms = {row.case: divergence.form_label(row) for row in sorted(rows.itertuples(), key=_form_order)}
+    forms = {row.case: divergence.form_label(row) for row in rows.itertuples()}
     builds = _builds(rows)
     height = 0.8 / len(builds)
     size = (2.7, 0.7 + 0.16 * len(forms) * (len(builds) + 0.5))
@@ -72,14 +69,16 @@ def _bars(rows: pd.DataFrame, shown: list[_Panel], device: str, folder: Path, na
             known = group.dropna(subset=panel.column)
             offset = (place + 0.5) * height - 0.4
             known = known.assign(y=[list(forms).index(case) + offset for case in known["case"]])
-            bars = axes.barh(known["y"], known[panel.column].astype(float), height, **look)
-            axes.bar_label(bars, [panel.text(row) for row in known.itertuples()], fontsize=7, padding=6)
+            axes.barh(known["y"], known[panel.column].astype(float), height, **look)
+            ends = known["slowdown_high" if panel is _SLOWDOWN else panel.column]
+            for row, end in zip(known.itertuples(), ends, strict=True):
+                axes.annotate(panel.text(row), (end, row.y), **_BESIDE_THE_BAR)
             if panel is _SLOWDOWN:
                 axes.hlines(
                     known["y"], known["slowdown_low"], known["slowdown_high"], color="0.15", linewidth=0.8
                 )
                 ring_flagged(axes, known, "slowdown", "y")
-        axes.set(xlabel=panel.label, xlim=(0, 1.45 * max(rows[panel.column].max(), 1)))
+        axes.set(xlabel=panel.label, xlim=(0, 1.45 * max(axes.dataLim.xmax, 1)))
         axes.grid(axis="y", visible=False)
         if panel.column == "branch_efficiency_pct":
             axes.set_xticks(range(0, 101, 25))

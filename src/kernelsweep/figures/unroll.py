@@ -1,5 +1,6 @@
 """Speed against the unroll factor beside the code's size, and speed along the other axes."""
 
+from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -20,11 +21,15 @@ _LABELS = {
     "fma": "FMA",
     "gflops": "GFLOP/s",
     "code_bytes": "code size (bytes)",
-    "integer_per_element": "integer instructions per element",
+    "integer_per_element": "integer instructions\nper element",
 }
 _BY_FACTOR = [("factor", y) for y in ("gflops", "code_bytes", "integer_per_element")]
 _BY_OTHERS = [(x, "gflops") for x in ("lanes", "tile", "fma")]
 _STAR = {"marker": "*", "markersize": 13, "linestyle": "", "markerfacecolor": "gold", "color": "0.15"}
+
+
+def _value_name(axis: str, value: Any) -> str:
+    return ("on" if value else "off") if axis == "fma" else str(value)
 
 
 def _curve(axes: Any, curve: pd.DataFrame, x: str, y: str) -> None:
@@ -50,13 +55,24 @@ def _panel(axes: Any, rows: pd.DataFrame, values: list[Any], x: str, y: str) -> 
     rows = rows.assign(place=[values.index(value) for value in rows[x]]).astype({y: float})
     for _, curve in rows.groupby("backend"):
         _curve(axes, curve, x, y)
-    names = [("off", "on")[bool(value)] if x == "fma" else str(value) for value in values]
-    axes.set_xticks(range(len(values)), names)
+    axes.set_xticks(range(len(values)), [_value_name(x, value) for value in values])
     axes.set(xlabel=_LABELS[x], ylabel=_LABELS[y], xlim=(-0.4, len(values) - 0.6))
     if y == "code_bytes":
         log_axis(axes, "y")
     else:
         axes.set_ylim(0, 1.12 * (np.nanmax([*rows[y], 0]) or 1))
+
+
+def _held_axes(rows: pd.DataFrame) -> Iterator[str]:
+    """For each back end, the values that its curves do not vary."""
+    for backend, own in rows.groupby("backend"):
+        held = {axis: own.loc[own["axis"] != axis, axis].unique() for axis in unroll.AXES}
+        named = [
+            f"{_LABELS[axis]} {' or '.join(_value_name(axis, value) for value in values)}"
+            for axis, values in held.items()
+            if len(values)
+        ]
+        yield f"{backend!s}: {', '.join(named)}"
 
 
 def _grid(rows: pd.DataFrame, plots: list[tuple[str, str]], folder: Path, name: str, title: str) -> None:
@@ -76,7 +92,7 @@ def _grid(rows: pd.DataFrame, plots: list[tuple[str, str]], folder: Path, name: 
         _panel(axes, own, sorted(set(along[x]), key=unroll.axis_order), x, y)
         axes.set_title(kernel)
     shared_legend(figure)
-    save(figure, folder, name, title)
+    save(figure, folder, name, f"{title}\n{'; '.join(_held_axes(rows))}")
 
 
 def draw(results: Results, folder: Path) -> None:

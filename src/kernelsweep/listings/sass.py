@@ -4,6 +4,8 @@ import re
 
 from kernelsweep.listings.code import Code, Instruction, Kind
 
+Line = tuple[int, str, str, str]  # address, guard, opcode, operands
+
 _LINE = re.compile(r"^/\*([0-9a-f]+)\*/\s+(@!?U?P\w+\s+)?([A-Z][\w.]*)(.*);", re.MULTILINE)
 _KINDS = (
     (re.compile(r"BRA|BRXU?|JMP|JMXU?"), Kind.BRANCH),
@@ -27,9 +29,25 @@ def _target(opcode: str, operands: str) -> int | None:
     return int(address[1], 16) if address and opcode.split(".")[0] == "BRA" else None
 
 
-def _instruction(guard: str, opcode: str, operands: str, index_at: dict[int | None, int]) -> Instruction:
+def _kind(name: str) -> Kind:
+    return next((kind for names, kind in _KINDS if names.fullmatch(name)), Kind.INTEGER)
+
+
+def _loads_a_pointer(lines: list[Line], index: int) -> bool:
+    """A pointer is as wide as two floats, but the next to name its register is no float instruction."""
+    _, _, opcode, operands = lines[index]
+    if not opcode.startswith("LD") or _words(opcode) != 2:
+        return False
+    register = re.compile(rf"\b{re.escape(operands.split(',')[0].strip())}\b")
+    user = next((line[2] for line in lines[index + 1 :] if register.search(line[3])), "")
+    return _kind(user.split(".")[0]) is not Kind.FLOAT
+
+
+def _instruction(lines: list[Line], index: int, index_at: dict[int | None, int]) -> Instruction:
+    _, guard, opcode, operands = lines[index]
     name = opcode.split(".")[0]
-    kind = next((kind for names, kind in _KINDS if names.fullmatch(name)), Kind.INTEGER)
+    kind = _kind(name)
+    moves_data = name in ("LDG", "STG", "LD", "ST") and not _loads_a_pointer(lines, index)
     return Instruction(
         kind,
         conditional=bool(guard or (kind is Kind.BRANCH and _PREDICATE_OPERAND.search(operands))),
@@ -37,7 +55,7 @@ def _instruction(guard: str, opcode: str, operands: str, index_at: dict[int | No
         selects=name in ("SEL", "FSEL", "USEL"),
         multiplies=int(name in ("FFMA", "FMUL", "DFMA", "DMUL")),
         fused=name in ("FFMA", "DFMA"),
-        lanes=_words(opcode) if name in ("LDG", "STG", "LD", "ST") else 0,
+        lanes=_words(opcode) if moves_data else 0,
     )
 
 
@@ -50,7 +68,7 @@ def read(listing: str) -> Code:
     index_at: dict[int | None, int] = {line[0]: index for index, line in enumerate(lines)}
     registers = re.search(r"\bREG:(\d+)", listing)
     return Code(
-        [_instruction(guard, opcode, operands, index_at) for _, guard, opcode, operands in lines],
+        [_instruction(lines, index, index_at) for index in range(len(lines))],
         size_bytes=lines[-1][0] + step,
         registers=int(registers[1]) if registers else None,
         spill_bytes=sum(4 * _words(opcode) for _, _, opcode, _ in lines if opcode.startswith("STL")),

@@ -10,6 +10,7 @@ _LINE = re.compile(
 )
 _VECTOR = re.compile(r"%([xyz])mm(\d+)")
 _VECTOR_BYTES = {"x": 16, "y": 32, "z": 64}
+_STORE = re.compile(r"%[xyz]mm\d+,[^%]*\(")
 _PRODUCT = re.compile(r"v?(mul|fn?m(?:add|sub)\d*)([sp])([sd])")
 _SELECT = re.compile(r"set.*|v?p?blend[vm].*")
 _PADDING = re.compile(r"nop.*|endbr64|vzeroupper|int3")
@@ -31,10 +32,11 @@ def _kind(name: str, operands: str) -> Kind:
     return Kind.FLOAT if _VECTOR.search(operands) and not _VECTOR_INTEGER.fullmatch(name) else Kind.INTEGER
 
 
-def _instruction(name: str, operands: str, index_at: dict[str, int]) -> Instruction:
+def _instruction(name: str, operands: str, index_at: dict[str, int], xmm_bytes: int) -> Instruction:
     kind, lanes = _kind(name, operands), 0
     if product := _PRODUCT.fullmatch(name):
-        lanes = 1 if product[2] == "s" else _vector_bytes(operands) // (4 if product[3] == "s" else 8)
+        used_bytes = xmm_bytes if _vector_bytes(operands) == 16 else _vector_bytes(operands)
+        lanes = 1 if product[2] == "s" else used_bytes // (4 if product[3] == "s" else 8)
     masked = "{%k" in operands and "gather" not in name
     return Instruction(
         kind,
@@ -47,9 +49,7 @@ def _instruction(name: str, operands: str, index_at: dict[str, int]) -> Instruct
     )
 
 
-def _spilled_bytes(name: str, operands: str, stack: str) -> int:
-    if "mov" not in name or not re.fullmatch(rf"%[xyz]mm\d+,[^,]*\({stack}\)", operands):
-        return 0
+def _stored_bytes(name: str, operands: str) -> int:
     return {"ss": 4, "vd": 4, "sd": 8, "vq": 8}.get(name[-2:]) or (
         8 if "lp" in name else _vector_bytes(operands)
     )
@@ -61,10 +61,15 @@ def read(listing: str) -> Code:
     index_at = {at: index for index, (at, _, _) in enumerate(lines)}
     has_frame = any(line[1:] == ("mov", "%rsp,%rbp") for line in lines)
     stack = "%r[sb]p" if has_frame else "%rsp"
+    stores = [(name, operands) for _, name, operands in lines if "mov" in name and _STORE.match(operands)]
+    spills = [store for store in stores if re.search(rf"\({stack}\)", store[1])]
+    # Two floats take an xmm register, like four. Only the width of the results tells them apart.
+    widest = max((_stored_bytes(*store) for store in stores if store not in spills), default=0)
+    xmm_bytes = 8 if widest == 8 else 16
     header = HEADER.match(listing)
     return Code(
-        [_instruction(name, operands, index_at) for _, name, operands in lines],
+        [_instruction(name, operands, index_at, xmm_bytes) for _, name, operands in lines],
         size_bytes=int(header[1]) if header else None,
         registers=len({number for _, number in _VECTOR.findall(listing)}),
-        spill_bytes=sum(_spilled_bytes(name, operands, stack) for _, name, operands in lines),
+        spill_bytes=sum(_stored_bytes(name, operands) for name, operands in spills),
     )

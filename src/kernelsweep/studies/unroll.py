@@ -80,7 +80,7 @@ class Settings(Axes):
     trips: TripCounts = TripCounts()
     gpu_sizes: Sizes = Sizes()
     cpu_sizes: Sizes = Sizes()
-    taichi_statements: Count = 1024
+    taichi_statements: Count = 512
     arch_without_gpu: Architecture = 90
 
 
@@ -95,7 +95,7 @@ def _points(settings: Settings, backend: str) -> Iterator[dict[str, Any]]:
         yield from (dict(zip(axes, values, strict=True)) for values in product(*axes.values()))
         return
     base = settings.base.model_dump()
-    if backend == "taichi_cpu":  # where fast math fuses nothing, but lets LLVM reorder the sums
+    if backend == "taichi_cpu":  # where fast math fuses nothing, but lets LLVM reorder and vectorise the sums
         base["fma"] = False
     # An axis that does not list the base's value starts from its own first one.
     base |= {axis: values[0] for axis, values in axes.items() if values and base[axis] not in values}
@@ -119,7 +119,7 @@ def _too_long_for_taichi(settings: Settings, params: dict[str, Any]) -> str:
     """Taichi's compile time grows faster than a kernel's length."""
     trips = params["trips"]
     factor = {"off": 1, "auto": 1, "full": trips}.get(params["factor"], params["factor"])
-    statements = (min(factor, trips) + trips % factor * (factor < trips)) * params["lanes"] * params["tile"]
+    statements = (min(factor, trips) + trips % factor * (factor < trips)) * params["tile"]
     if statements <= settings.taichi_statements:
         return ""
     return (
