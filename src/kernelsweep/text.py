@@ -14,6 +14,7 @@ _LATEX = {
     "*": "{*}",
     **{character: "\\" + character for character in "&%$#_{}"},
 }
+_BEYOND_PDFLATEX = re.compile("[^ -~©®™°µÀ-ÏÑ-Ýß-ïñ-ý]")
 
 
 def spreadsheet_safe(text: str) -> str:
@@ -22,7 +23,9 @@ def spreadsheet_safe(text: str) -> str:
 
 
 def latex_safe(text: str) -> str:
-    return "".join(_LATEX.get(character, character) for character in " ".join(text.split()))
+    """A character that pdfLaTeX has no glyph for would stop it, so it is given by its number."""
+    escaped = "".join(_LATEX.get(character, character) for character in " ".join(text.split()))
+    return _BEYOND_PDFLATEX.sub(lambda found: f"(U+{ord(found[0]):04X})", escaped)
 
 
 def markdown_safe(text: str) -> str:

@@ -110,8 +110,8 @@ def test_unpacked_it_measures_nothing_and_redraws_in_place(packed, tmp_path):
     assert main(["redraw", str(copy.folder)]) == 0
     assert (folder / "report.html").read_bytes() == files["results/my run/report.html"]
 
-    assert "--config sweep=archived" in (copy.folder / "ARCHIVE.md").read_text()
-    assert "0 cells to measure" in copy.snakemake(sweep="archived")
+    assert "`./bootstrap snakemake --cores 1 all`" in (copy.folder / "ARCHIVE.md").read_text()
+    assert ": 0 cells to measure" in copy.run("-m", "snakemake", "--cores", "1", "all")
     assert copy.shard_files() == before
     assert copy.table(run="my run-again").equals(copy.table(run="my run"))
     assert "Board X1" in (folder / "tables" / "imported.csv").read_text()
@@ -128,7 +128,7 @@ def test_a_run_with_a_failed_cell_is_archived_and_exits_non_zero(project):
     assert main(["verify", str(archive)]) == 0
 
 
-@pytest.mark.parametrize("sweep", ["smoke", "default", "paper"])
+@pytest.mark.parametrize("sweep", ["smoke", "default", "paper", "reference_gpu"])
 def test_the_archived_sweep_resolves_to_the_same_config(project, monkeypatch, sweep):
     monkeypatch.chdir(project.folder)
     config = load_config({"sweep": sweep, "hydra": "run=1e3 sizes.fill=[2^20] widths=[64]"}).model_dump()

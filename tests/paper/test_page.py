@@ -1,11 +1,17 @@
 import json
 import shutil
+from dataclasses import asdict
 
 import pytest
 from paper.browser import Browser
-from paper.runs import MARKUP
+from paper.runs import MARKUP, RunMaker, samples
 
 from kernelsweep.analysis.speedup import findings
+from kernelsweep.cell import Outcome
+from kernelsweep.outputs import write_tables
+from kernelsweep.report import data
+from kernelsweep.report.page import write_report
+from kernelsweep.studies._series import Series
 
 SPEEDUP = '[data-name="tables/speedup.csv"]'
 SUMMARY = '[data-name="tables/speedup_summary.csv"]'
@@ -96,7 +102,7 @@ def test_a_number_leads_to_its_samples_and_provenance(page, run, clicked, backen
     first = "#cell[open] article:first-child"
     assert page.read(f"{first} summary") == [shard["shard"] for shard in shards]
     for listing, shard in zip(page.read(f"{first} textarea"), shards, strict=True):
-        assert [float(word) for word in listing.split()] == pytest.approx(shard["samples_s"], rel=5e-4)
+        assert [float(word) for word in listing.split()] == pytest.approx(list(shard["samples_s"]), rel=5e-4)
     assert len(page.read(f"{first} circle")) == sum(len(shard["samples_s"]) for shard in shards)
     assert {"c0ffee", "taichi 0.0.7"} <= set(page.read(f"{first} dd"))
     assert len(page.read("#cell article")) == 2
@@ -110,8 +116,24 @@ def test_a_summary_leads_to_the_rows_that_it_sums_up(page):
 
 def test_doubtful_cells_are_listed_with_their_reasons(page):
     assert page.read("#doubts .tag") == ["wrong", "failed", "noisy", "skipped"]
-    assert sorted(column(page, "#doubtful", "status")) == ["failed", "ok", "skipped", "wrong"]
+    assert column(page, "#doubtful", "status") == ["wrong", "failed", "ok", "skipped"]
     page.click("#doubts .plain a")
     assert column(page, "#doubtful", "reason") == [f"=y[0] is off\nby {MARKUP}"]
     page.click(f"#doubts a[data-filters='{json.dumps({'flags': 'noisy'})}']")
     assert sizes(page, "#doubtful") == [9]
+
+
+def test_a_row_of_one_series_leads_to_that_series(browser, tmp_path, monkeypatch):
+    monkeypatch.setattr(data, "MOST_SAMPLES", 20)
+    maker, folder = RunMaker(tmp_path), tmp_path / "smoke"
+    series = [asdict(Series(case, samples(time, 30))) for case, time in (("float", 1), ("float4", 2))]
+    maker.add("opencl", 8, Outcome(samples_s=series[0]["samples_s"], details={"series": series}))
+    write_tables(maker.results([]), folder)
+    (folder / "tables" / "device.csv").write_text(f"case,source\nfloat4,{maker.shards[0]}\n")
+    write_report(maker.results([]), {}, folder / "report.html")
+    browser.open(folder / "report.html")
+    browser.click('[data-name="tables/device.csv"] td')
+    assert browser.read("#cell .series h4") == ["float4"]
+    assert browser.read("#cell svg", "ariaLabel")[0].startswith("10 of 30 samples")
+    shown = [float(word) for word in browser.read("#cell textarea")[0].split()]
+    assert shown == pytest.approx(series[1]["samples_s"][::3], rel=5e-4)

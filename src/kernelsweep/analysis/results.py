@@ -1,6 +1,7 @@
 """A run as the analysis sees it: its manifest and its shards."""
 
 import json
+from array import array
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -34,7 +35,9 @@ class Results:
 
     @cached_property
     def shards(self) -> list[Shard]:
-        return [read_shard(self.root / path) for path in self.manifest["shards"]]
+        # As a list, the samples of a large sweep would take four times the memory.
+        shards = (read_shard(self.root / path) for path in self.manifest["shards"])
+        return [shard | {"samples_s": array("d", shard["samples_s"])} for shard in shards]
 
     @cached_property
     def cells(self) -> pd.DataFrame:

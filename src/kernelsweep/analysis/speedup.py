@@ -96,7 +96,12 @@ def write_tables(results: Results, folder: Path) -> None:
     }
     readable = summary(results).rename(columns=headings)
     (tables / "speedup_summary.md").write_text(markdown_table(readable), encoding="utf-8")
-    (tables / "speedup_summary.tex").write_text(latex_table(readable), encoding="utf-8")
+    # As one table it would be wider and longer than a page.
+    parts = (
+        latex_table(part.drop(columns=_GROUP[:4]), [str(device), f"{backend}, {timing} timer, float{width}"])
+        for (device, backend, timing, width), part in readable.groupby(_GROUP[:4])
+    )
+    (tables / "speedup_summary.tex").write_text("\n".join(parts), encoding="utf-8")
     # An algorithm's pictures, such as the path tracer's: the largest size of each variant.
     for cell in each_row(results.ok("speedup").sort_values(["size", "shard"])):
         for name, content in cell.shards[0]["artifacts"].items():

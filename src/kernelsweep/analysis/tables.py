@@ -41,12 +41,13 @@ def markdown_table(table: pd.DataFrame) -> str:
     return "".join(f"| {' | '.join(row)} |\n" for row in [header, rule, *body])
 
 
-def latex_table(table: pd.DataFrame) -> str:
-    """A `tabular` that needs no package."""
+def latex_table(table: pd.DataFrame, titles: list[str]) -> str:
+    """A `tabular` that needs no package, with a line above it for each title."""
     header, *body = (" & ".join(row) + r" \\" for row in _rows(table, latex_safe))
     columns = "".join("r" if numeric else "l" for numeric in _numeric(table))
     lines = [
         rf"\begin{{tabular}}{{{columns}}}",
+        *(rf"\multicolumn{{{len(columns)}}}{{l}}{{{latex_safe(title)}}} \\" for title in titles),
         r"\hline",
         header,
         r"\hline",

@@ -12,8 +12,8 @@ from kernelsweep.archive.crate import Content
 from kernelsweep.archive.opening import shard_paths
 from kernelsweep.archive.privacy import without_folders
 from kernelsweep.files import CONFIG, KERNELS, RESULTS
+from kernelsweep.planning.config import ARCHIVED_SWEEP
 
-ARCHIVED_SWEEP = "archived"
 _WORKING_COPY = (
     *("Snakefile", "workflow", "profiles", CONFIG, KERNELS),
     *("bootstrap", "requirements", "pyproject.toml", "README.md", "LICENSE", "src/kernelsweep"),
@@ -56,7 +56,7 @@ Start with `{RESULTS}/{run}/report.html`. `ro-crate-metadata.json` lists every f
 | To | Run in this folder |
 |---|---|
 | draw the tables, figures and report again from the shards, on any machine | `kernelsweep redraw .` |
-| run the workflow as it was run | `{prefix}snakemake --cores 1 all --config sweep={ARCHIVED_SWEEP}` |
+| run the workflow as it was run | `{prefix}snakemake --cores 1 all` |
 
 The workflow measures no cell that has an `ok` shard for the same device, versions and sources; on another
 machine it measures afresh. It runs the code in this folder, so read that first if the archive is not yours.

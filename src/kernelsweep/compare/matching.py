@@ -19,7 +19,7 @@ def has_series(cell: Any) -> bool:
 def _measurements(results: Results) -> Iterator[Any]:
     """A cell of several series is taken apart, since each run may show another as the cell's own time."""
     cells = results.cells
-    bundled = sorted({cell.study for cell in cells.itertuples() if has_series(cell)})
+    bundled = sorted({str(cell.study) for cell in cells.itertuples() if has_series(cell)})
     yield from cells[~cells["study"].isin(bundled)].itertuples()
     for study in bundled:
         yield from measured_series(results, study).itertuples()

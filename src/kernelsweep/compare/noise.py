@@ -22,6 +22,7 @@ _DISTURBED_FACTOR = 2.0
 _MOST_RAISED = 2.0
 # Above the median, since noise has long tails and differs between cells; a fifth may still be outliers.
 _QUANTILE = 0.8
+_SHORTEST_S = 1e-10
 _KERNEL = ["study", "algorithm", "backend"]
 _LIKE_CONDITIONS = ["device_a", "device_b", "timer", "disturbed"]
 
@@ -40,11 +41,16 @@ def _normal_bound(outside: float) -> float:
     return NormalDist().inv_cdf(1 - outside / 2)
 
 
+def _samples(cell: Any) -> list[Any]:
+    """A coarse clock can read zero, which has no logarithm."""
+    return [np.maximum(shard["samples_s"], _SHORTEST_S) for shard in cell.shards]
+
+
 def own_spread(a: Any, b: Any) -> float:
     """From the two cells' samples, or from their repeats where those say more."""
     variance = 0.0
     for cell in (a, b):
-        repeats = [shard["samples_s"] for shard in cell.shards]
+        repeats = _samples(cell)
         within = np.mean([np.log(median_draws([samples], cell.shard)).var() for samples in repeats])
         between = np.log([np.median(samples) for samples in repeats]).var(ddof=1) if cell.repeats > 1 else 0
         variance += max(within, between) / cell.repeats
@@ -65,7 +71,7 @@ def interference(cell: Any) -> float:
         return 0.0
     if "noisy" in cell.flags:  # threads that wait for each other can lose any factor, in every sample
         return np.inf
-    return float(np.log(cell.median_s / min(min(shard["samples_s"]) for shard in cell.shards)))
+    return float(np.log(cell.median_s / min(samples.min() for samples in _samples(cell))))
 
 
 def _scatter(logs: np.ndarray) -> float:

@@ -20,6 +20,7 @@ from kernelsweep.files import CONFIG
 from kernelsweep.planning.schema import Config, SpotChecks
 from kernelsweep.studies import load_study, study_names
 
+ARCHIVED_SWEEP = "archived"
 _FORM = "--config sweep=smoke hydra='algorithms=[saxpy] sizes.saxpy=[2^20]'"
 # A value runs to the next space that is outside brackets and quotes.
 _OVERRIDE = re.compile(
@@ -114,7 +115,9 @@ def load_config(options: Mapping[str, Any], folder: Path = CONFIG) -> Config:
             f"there is no {folder}/config.yaml here; `kernelsweep init DIR` lays out a working copy"
         )
     overrides = _split_overrides(str(options.get("hydra") or ""))
-    sweep = _group_choice(folder, "sweep", overrides.pop("sweep", str(options.get("sweep", "default"))))
+    # In an unpacked archive, a bare `all` is the archived run.
+    usual = ARCHIVED_SWEEP if (folder / "sweep" / f"{ARCHIVED_SWEEP}.yaml").exists() else "default"
+    sweep = _group_choice(folder, "sweep", overrides.pop("sweep", str(options.get("sweep", usual))))
     try:
         values = _compose(folder, sweep, overrides)
     except (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError) as error:

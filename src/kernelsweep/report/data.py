@@ -4,7 +4,7 @@ import csv
 import json
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,8 @@ from kernelsweep.text import spreadsheet_safe
 
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:\.\d+)?(?:e[-+]\d\d)?")
 _SAMPLE_DIGITS = 4
+# About 16 MiB of page. A larger run shows every second, third, ... sample of its longest cells.
+MOST_SAMPLES = 4_000_000
 _OUTCOME = (
     *("status", "reason", "flags", "timer", "error", "compile_s", "empty_s", "energy_j"),
     *("flops", "bytes", "items", "in_cache", "params", "tuning"),
@@ -35,10 +37,8 @@ def _shortened(value: Any) -> Any:
     return [_shortened(item) for item in value] if isinstance(value, list) else value
 
 
-def pack_samples(samples: list[float]) -> list[int]:
+def pack_samples(samples: Sequence[float]) -> list[int]:
     """A power of ten, the least sample in that unit, and how far each sample lies above the least."""
-    if not samples:
-        return []
     exponent = math.floor(math.log10(min(filter(None, map(abs, samples)), default=1))) + 1 - _SAMPLE_DIGITS
     steps = [round(sample / 10.0**exponent) for sample in samples]
     least = min(steps)
@@ -50,6 +50,11 @@ def _as_measured(text: str) -> str:
     return text[1:] if text and spreadsheet_safe(text[1:]) == text else text
 
 
+def _series(shard: Shard) -> list[dict[str, Any]]:
+    """The lists of samples in a shard, each with its `case` where there are several."""
+    return shard["details"].get("series") or [{"case": "", "samples_s": shard["samples_s"]}]
+
+
 class PageData:
     """Texts and facts recur in many rows and cells, so each is stored once, in a pool, and named by index."""
 
@@ -59,6 +64,8 @@ class PageData:
             shard["shard"]: index for index, shards in enumerate(self._cells) for shard in shards
         }
         self._pool: dict[str, int] = {}
+        counts = [len(series["samples_s"]) for shard in results.shards for series in _series(shard)]
+        self._longest = MOST_SAMPLES if sum(counts) <= MOST_SAMPLES else max(MOST_SAMPLES // len(counts), 1)
 
     def _pooled(self, value: Any) -> int:
         return self._pool.setdefault(_script_json(value), len(self._pool))
@@ -78,14 +85,15 @@ class PageData:
         """A CSV file, column by column."""
         with path.open(encoding="utf-8", newline="") as file:
             header, *rows = [row for row in csv.reader(file) if row] or [[]]
-        return _script_json(
-            [self._column(name, [row[place] for row in rows]) for place, name in enumerate(header)]
-        )
+        columns = {name: [row[place] for row in rows] for place, name in enumerate(header)}
+        if "source" in columns:  # a shard, or the name of an imported file
+            columns.setdefault("shard", columns["source"])
+        return _script_json([self._column(name, texts) for name, texts in columns.items()])
 
     def _repeat(self, shard: Shard) -> dict[str, Any]:
         groups = {
             "result": {name: shard[name] for name in _OUTCOME} | {"files": sorted(shard["artifacts"])},
-            "details": shard["details"],
+            "details": {name: value for name, value in shard["details"].items() if name != "series"},
             "provenance": shard["provenance"],
         }
         facts = {
@@ -96,7 +104,13 @@ class PageData:
             ]
             for group, values in groups.items()
         }
-        return facts | {"shard": shard["shard"], "samples": pack_samples(shard["samples_s"])}
+        series = [
+            self._samples(each["case"], each["samples_s"]) for each in _series(shard) if each["samples_s"]
+        ]
+        return facts | {"shard": shard["shard"], "series": series}
+
+    def _samples(self, case: str, samples: Sequence[float]) -> list[Any]:
+        return [case, len(samples), pack_samples(samples[:: math.ceil(len(samples) / self._longest)])]
 
     def cells(self) -> Iterator[Markup]:
         """A line for each row of cells.csv; the script parses only the lines that are asked for."""

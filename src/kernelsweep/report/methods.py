@@ -14,6 +14,10 @@ _TIMERS = {
     "cupti": "the summed device time of a call's kernels, memsets and copies from CUPTI",
     "cpu_kernel": "the time spent inside the CPU kernel",
     "vulkan": "Vulkan device timestamps",
+    "opencl_event": "OpenCL event timestamps",
+    "rma_cpu_clock": "the clock of the core that runs a round of remote memory access",
+    "rma_gpu_clock": "the cycle counter of the GPU block that runs a round of remote memory access",
+    "glmark2": "glmark2's own mean frame time",
 }
 
 
@@ -56,15 +60,21 @@ def _sampling(results: Results, ok: pd.DataFrame) -> Iterator[str]:
         )
     if timers := _distinct(ok["timer"]):
         named = (_TIMERS.get(str(timer), f"the '{timer}' timer") for timer in timers)
-        yield f"A time is {', or '.join(named)}; times from different timers were never divided."
+        yield f"Times came from {'; '.join(named)}. Times from different timers were never divided."
     processes = "a fresh process" if repeats == 1 else f"{repeats} fresh processes"
     yield (
         f"Each configuration ran in {processes}, one at a time. Sampling stopped once the 95% interval of "
         f"the median was within {rule['precision_pct']:g}% of it (after at least {rule['min_samples']} "
         f"samples), after {rule['budget_s']:g} s, or at {rule['max_samples']} samples."
     )
+    if (ok["study"] == "rma").any():
+        yield "Remote memory access instead ran a fixed number of rounds, and every byte was verified."
     median = "the median" if repeats == 1 else "the median of the processes' medians"
-    spread = "" if repeats == 1 else ", widened by Student's t for the spread between processes"
+    spread = (
+        ", which leaves out the spread between processes"
+        if repeats == 1
+        else ", widened by Student's t for the spread between processes"
+    )
     yield f"We report {median} with a 95% bootstrap interval ({DRAWS:,} draws){spread}."
 
 

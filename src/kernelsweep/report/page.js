@@ -167,7 +167,8 @@ class Table {
   leadFrom(row) {
     const links = this.links.filter(({ values }) => values[row] !== null);
     if (links.length) {
-      const named = links.map(({ name, values }) => ({ role: name.replace(/_?shard$/, ""), index: values[row] }));
+      const series = this.holder.id ? null : (this.column("scene") ?? this.column("case"))?.values[row];
+      const named = links.map(({ name, values }) => ({ role: name.replace(/_?shard$/, ""), index: values[row], series }));
       return (clicked) => {
         const fit = ({ role }) => (clicked.startsWith(role) ? role.length : -1);
         showCells([...named].sort((a, b) => fit(b) - fit(a)));
@@ -178,7 +179,8 @@ class Table {
     return () => {
       const detail = tables.find((table) => table.links.length && section.contains(table.holder)) ?? cells;
       const known = (name) => this.column(name) && detail.column(name)?.values.includes(this.column(name).values[row]);
-      const shared = AXES.filter(known).map((name) => [name, `=${this.column(name).values[row] ?? ""}`]);
+      const texts = this.shown.filter(({ name, kind }) => kind === "text" && name !== "flags").map(({ name }) => name);
+      const shared = [...AXES, ...texts].filter(known).map((name) => [name, `=${this.column(name).values[row] ?? ""}`]);
       detail.setFilters(Object.fromEntries(shared));
       detail.holder.scrollIntoView();
     };
@@ -191,7 +193,7 @@ function unpackSamples([exponent, least, ...above]) {
   return above.map((steps) => Number(`${least + steps}e${exponent}`));
 }
 
-function samplePlot(samples) {
+function samplePlot(samples, taken) {
   const sorted = [...samples].sort((a, b) => a - b);
   const [low, high] = [sorted[0], sorted.at(-1)];
   const median = (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
@@ -202,7 +204,8 @@ function samplePlot(samples) {
   const tick = (value) => svg("text", { x: 64, y: y(value) + 4, "text-anchor": "end" }, duration(value));
   const dots = svg("g");
   samples.forEach((value, place) => dots.append(svg("circle", { cx: x(place), cy: y(value), r: 2.2 })));
-  const caption = `${samples.length} samples in the order taken, on a logarithmic scale`;
+  const count = taken > samples.length ? `${samples.length} of ${taken}` : taken;
+  const caption = `${count} sample${taken > 1 ? "s" : ""} in the order taken, on a logarithmic scale`;
   return svg(
     "svg",
     { viewBox: "0 0 780 155", role: "img", "aria-label": caption },
@@ -227,15 +230,18 @@ function factList(pairs) {
   return list;
 }
 
-function repeatView(repeat, title, open) {
-  const view = html("details", { class: "repeat" }, html("summary", {}, title));
+function seriesView([name, taken, packed]) {
+  const samples = unpackSamples(packed);
+  const listing = html("textarea", { readonly: "" }, samples.map((value) => value.toExponential()).join(" "));
+  const label = html("label", { class: "quiet" }, "Samples in seconds, rounded; the shard has every digit", listing);
+  return html("div", { class: "series" }, ...(name ? [html("h4", {}, name)] : []), samplePlot(samples, taken), label);
+}
+
+function repeatView(repeat, open, wanted) {
+  const view = html("details", { class: "repeat" }, html("summary", {}, repeat.shard));
   view.open = open;
-  const samples = unpackSamples(repeat.samples);
-  if (samples.length) {
-    const label = "Samples in seconds, rounded; the shard has every digit";
-    const listing = samples.map((value) => value.toExponential()).join(" ");
-    view.append(samplePlot(samples), html("label", { class: "quiet" }, label, html("textarea", { readonly: "" }, listing)));
-  }
+  const chosen = repeat.series.filter(([name]) => ` ${wanted}`.endsWith(` ${name}`));
+  view.append(...(chosen.length ? chosen : repeat.series).map(seriesView));
   const groups = [["Result", repeat.result], ["Provenance", repeat.provenance], ["Details", repeat.details]];
   for (const [heading, facts] of groups.filter(([, facts]) => facts.length)) {
     view.append(html("h4", {}, heading), factList(facts.map(pooled)));
@@ -243,11 +249,12 @@ function repeatView(repeat, title, open) {
   return view;
 }
 
-function cellView({ role, index }) {
+function cellView({ role, index, series }) {
   const value = (name) => cells.column(name).values[index];
   const label = ["study", "algorithm", "case", "backend", "variant"].map(value).filter(Boolean).join(" ");
   const facts = ["device", "size", "timing", "width", "cores", "flags"].map((name) => [name, value(name)]);
-  if (value("median_s") !== null) {
+  // A cell of several series has the median of one of them, which need not be the one that is shown.
+  if (value("median_s") !== null && repeatsOf(index)[0].series.length === 1) {
     const [median, low, high] = ["median_s", "ci_low_s", "ci_high_s"].map((name) => duration(value(name)));
     facts.push(["median", `${median} (95% interval ${low} to ${high})`]);
   }
@@ -256,7 +263,7 @@ function cellView({ role, index }) {
     {},
     html("h2", {}, role ? `${role}: ${label}` : label),
     factList(facts.filter(([, fact]) => fact !== null)),
-    ...repeatsOf(index).map((repeat, place) => repeatView(repeat, repeat.shard, place === 0)),
+    ...repeatsOf(index).map((repeat, place) => repeatView(repeat, place === 0, series)),
   );
 }
 
@@ -270,6 +277,9 @@ function showCells(links) {
 
 const tables = [...document.querySelectorAll(".table")].map((holder) => new Table(holder, readColumns(holder)));
 const cells = tables.find((table) => table.holder.id === "cells");
+const urgency = (row) => ["wrong", "failed", "ok", "skipped"].indexOf(cells.column("status").values[row]);
+cells.rows.sort((a, b) => urgency(a) - urgency(b));
+cells.filter();
 const isDoubtful = (row) => cells.column("status").values[row] !== "ok" || cells.column("flags").values[row];
 const doubtfulColumns = ["status", "flags", "reason", ...AXES, "shard"].map((name) => cells.column(name));
 tables.push(new Table(byId("doubtful"), doubtfulColumns, cells.rows.filter(isDoubtful)));
