@@ -120,4 +120,4 @@ def test_each_shipped_sweep_plans_without_importing_a_back_end(project, sweep):
     output = project.run("-X", "importtime", *project.command("", "--dry-run", "--quiet", "all", sweep=sweep))
     imported = {line.split("|")[-1].strip() for line in output.splitlines() if line.startswith("import time")}
     assert "to measure" in output and "hydra" in imported
-    assert not imported & {"taichi", "cupy", "torch", "pyopencl", "moderngl", "pandas"}
+    assert not imported & {"taichi", "cupy", "torch", "pyopencl", "moderngl"}

@@ -48,8 +48,6 @@ class CudaSession(CupySession):
     """`modules` lists the (file, NVRTC flags) that the current variant compiled."""
 
     def __init__(self, job: Job, algorithm: Algorithm, problem: Problem) -> None:
-        # CuPy's disk cache would hide the compile time, and misses edits to included files.
-        os.environ["CUPY_CACHE_IN_MEMORY"] = "1"
         super().__init__(job, algorithm, problem)
         self.modules: list[tuple[str, tuple[str, ...]]] = []
 
@@ -63,7 +61,14 @@ class CudaSession(CupySession):
         path = self.algorithm.folder / file
         # CuPy compiles from a temporary folder, so includes need the full path.
         options = (*flags, f"-I{path.parent.resolve()}", f"-I{INCLUDE}")
-        return cupy.RawModule(code=path.read_text(), options=options)
+        module = cupy.RawModule(code=path.read_text(), options=options)
+        # CuPy's disk cache would hide the compile time, and misses edits to included files.
+        os.environ["CUPY_CACHE_IN_MEMORY"] = "1"
+        try:
+            module.compile()
+        finally:
+            del os.environ["CUPY_CACHE_IN_MEMORY"]
+        return module
 
     def kernel(self, name: str, file: str = "cuda.cu", *, shared_bytes: int = 0, **options: Any) -> Any:
         """An `extern "C"` kernel of the `module` with these options."""
