@@ -1,5 +1,6 @@
 """Taichi on the CPU, on CUDA and on Vulkan."""
 
+import gc
 import os
 from functools import cached_property
 from typing import Any
@@ -14,7 +15,7 @@ from kernelsweep.cell import Job
 from kernelsweep.errors import Skip
 from kernelsweep.measure import cpus
 from kernelsweep.measure.timers import Timer
-from kernelsweep.plugin import Call, Problem
+from kernelsweep.plugin import Arrays, Call, Problem
 
 # TI_ARCH and its kin override ti.init's arguments, and the version check uses the network.
 for _name in [name for name in os.environ if name.startswith("TI_")]:
@@ -125,6 +126,11 @@ class TaichiCudaSession(_TaichiGpuSession, CudaDeviceSession):
     arch = "cuda"
     synchronize = CudaDeviceSession.synchronize
     kernel_timer = CudaDeviceSession.kernel_timer
+
+    def results(self) -> Arrays:
+        # An earlier candidate's arrays must be freed here: the check's threads have no CUDA context.
+        gc.collect()
+        return super().results()
 
     # Taichi would compile a kernel for each copy, and stage the data in a second device buffer.
     def _upload(self, device: Any, host: np.ndarray) -> None:
