@@ -37,4 +37,6 @@ def one_pass(problem: Problem, flops_per_point: int) -> Cost:
     """Each point is read once and written once; caches supply the neighbours."""
     points = problem.size**2
     length = 2 * points * problem.itemsize
-    return Cost(flops=flops_per_point * points, bytes=length, footprint=length, memory_bound=True, items=points)
+    return Cost(
+        flops=flops_per_point * points, bytes=length, footprint=length, memory_bound=True, items=points
+    )

@@ -3,6 +3,7 @@
 Arrays are flat and the side is a constant, which keeps index arithmetic short.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +11,12 @@ import numpy as np
 import taichi as ti
 
 from kernelsweep.backends.taichi import TaichiSession
-from kernelsweep.plugin import Call, Skip, ceil_div
+from kernelsweep.plugin import Call, ceil_div
+
+# Enough to fill a large GPU; a small grid gets shorter strips.
+_FEWEST_THREADS = 1 << 16
+_CPU_VECTOR_BYTES = 64
+_CPU_CHUNK = 64
 
 
 @dataclass(frozen=True)
@@ -38,98 +44,152 @@ def _weights_loader(window: Window) -> Any:
     return load
 
 
-def _call(run: TaichiSession, window: Window, kernel: Call) -> Call:
-    if (run.size + 64) ** 2 >= 2**31:
-        raise Skip("Taichi's indices have 32 bits, too few for this grid as a flat array")
-    grid, out = run.array("grid", pack=np.ravel), run.array("out", pack=np.ravel)
-    weights = run.array("weights", pack=np.ravel) if window.constant is None else run.scratch(1)
+def _call(run: TaichiSession, window: Window, kernel: Call, span: int | None = None) -> Call:
+    """With a `span`, the grids hold vectors of that length."""
+    shape = (-1, span) if span else (-1,)
+    grid, out = (
+        run.array(name, lambda rows: rows.reshape(shape), vector=bool(span)) for name in ("grid", "out")
+    )
+    weights = run.array("weights", np.ravel) if window.constant is None else run.scratch(1)
     return lambda: kernel(grid, weights, out)
 
 
-def register_tiles(run: TaichiSession, window: Window, across: int, down: int, rows: int, columns: int) -> Call:
-    """As window.cuh: a thread keeps `rows` x `columns` sums in registers, and loads each value once."""
+def _shifts(radius: int, span: int) -> list[list[tuple[int, int]]]:
+    """For each dx, where each lane's neighbour lies in a line of vectors: (vector, lane)."""
+    first = ceil_div(radius, span) * span - radius
+    return [[divmod(first + dx + lane, span) for lane in range(span)] for dx in range(2 * radius + 1)]
+
+
+def register_tiles(run: TaichiSession, window: Window, block: int, rows: int, vector_bytes: int = 16) -> Call:
+    """As window.cuh: a thread keeps `rows` vectors of sums, and loads each row that they need once."""
     n, radius, side = run.size, window.radius, 2 * window.radius + 1
-    block, blocks_across = across * down, ceil_div(n, across * columns)
-    threads = blocks_across * ceil_div(n, down * rows) * block
-    uses: dict[tuple[int, int], list[tuple[int, int]]] = {}
-    for row, column in np.ndindex(rows, columns):
-        for dy, dx in window.taps:
-            place = (row + dy - radius, column + dx - radius)
-            uses.setdefault(place, []).append((row * columns + column, dy * side + dx))
-    loads = [(y, x, served) for (y, x), served in sorted(uses.items())]
+    span = math.gcd(n, vector_bytes // run.problem.itemsize)
+    spans, halo = n // span, ceil_div(radius, span)
+    blocks_down, across = ceil_div(n, rows), ceil_div(spans, 32) * 32
+    threads = ceil_div(blocks_down * across, block) * block
+    # For each row loaded and each shift along it, the (row of sums, weight) that it serves.
+    served = [
+        [
+            [(y - dy, dy * side + dx) for dy in range(side) if (dy, dx) in window.taps and 0 <= y - dy < rows]
+            for dx in range(side)
+        ]
+        for y in range(rows + 2 * radius)
+    ]
+    shifts = _shifts(radius, span)
+    vectors = ti.types.ndarray(ti.types.vector(span, run.real), ndim=1)
     load_weights = _weights_loader(window)
     run.launch_whole_grids()
+    run.keep_vectors()
 
     @ti.kernel
-    def sweep(grid: ti.types.ndarray(), weights: ti.types.ndarray(), out: ti.types.ndarray()):
-        ti.loop_config(block_dim=block)
-        for signed in range(threads):
-            thread = ti.u32(signed)
-            left = ti.i32(thread // block % blocks_across * across + thread % across) * columns
-            top = ti.i32(thread // (block * blocks_across) * down + thread // across % down) * rows
-            held, sums = load_weights(weights), ti.Vector.zero(float, rows * columns)
-            corner = top * n + left
-            for y, x, served in ti.static(loads):
-                value = 0.0
-                if (ti.u32(top + y) < n) & (ti.u32(left + x) < n):
-                    value = grid[corner + (y * n + x)]
-                for target, tap in ti.static(served):
-                    sums[target] = sums[target] + held[tap] * value
-            for y, x in ti.static(ti.ndrange(rows, columns)):
-                if (top + y < n) & (left + x < n):
-                    out[corner + (y * n + x)] = sums[y * columns + x]
-
-    return _call(run, window, sweep)
-
-
-def sliding_strips(run: TaichiSession, window: Window, block: int, columns: int, batch: int, steps: int) -> Call:
-    """A thread walks down a strip, `batch` rows a step, with a partial sum for each row of the window.
-
-    The first and last rows of a strip waste some work, but the code is short enough to compile quickly.
-    """
-    n, radius, side = run.size, window.radius, 2 * window.radius + 1
-    rows, blocks_across = steps * batch - 2 * radius, ceil_div(n, block * columns)
-    threads = blocks_across * ceil_div(n, rows) * block
-    taps_by_row = [[dx for y, dx in window.taps if y == dy] for dy in range(side)]
-    load_weights = _weights_loader(window)
-    run.launch_whole_grids()
-
-    @ti.kernel
-    def sweep(grid: ti.types.ndarray(), weights: ti.types.ndarray(), out: ti.types.ndarray()):
+    def sweep(grid: vectors, weights: ti.types.ndarray(), out: vectors):
         ti.loop_config(block_dim=block)
         for thread in range(threads):
-            left = ti.i32(ti.u32(thread) % (blocks_across * block)) * columns
-            top = ti.i32(ti.u32(thread) // (blocks_across * block)) * rows
-            held, sums = load_weights(weights), ti.Vector.zero(float, side * columns)
+            column, top = ti.i32(ti.u32(thread) % across), ti.i32(ti.u32(thread) // across) * rows
+            corner, held = top * spans + column, load_weights(weights)
+            # One load outside any branch, or each branch would fetch the array's address again.
+            own = grid[ti.min(corner, n * spans - 1)]
+            sums = [ti.Vector.zero(float, span) for _ in range(rows)]
+            for y in ti.static(range(-radius, rows + radius)):
+                line = [ti.Vector.zero(float, span) for _ in range(2 * halo + 1)]
+                for x in ti.static(range(-halo, halo + 1)):
+                    if ti.static(y == 0 and x == 0):
+                        line[halo] = own
+                    elif (ti.u32(top + y) < n) & (ti.u32(column + x) < spans):
+                        line[halo + x] = grid[corner + (y * spans + x)]
+                for dx in ti.static(range(side)):
+                    shifted = ti.Vector([line[x][lane] for x, lane in shifts[dx]])
+                    for row, tap in ti.static(served[radius + y][dx]):
+                        sums[row] = sums[row] + held[tap] * shifted
+            for row in ti.static(range(rows)):
+                if (top + row < n) & (column < spans):
+                    out[corner + row * spans] = sums[row]
+
+    return _call(run, window, sweep, span)
+
+
+def sliding_strips(run: TaichiSession, window: Window, block: int, batch: int, most_steps: int) -> Call:
+    """A thread walks down a strip one vector wide, with a partial sum for each row of a full window.
+
+    The weights take so many registers that few threads fit. To hide the memory's delay nonetheless,
+    a thread fetches its next `batch` rows while it works on the last.
+    """
+    n, radius, side = run.size, window.radius, 2 * window.radius + 1
+    span = math.gcd(n, 16 // run.problem.itemsize)
+    spans, halo, shifts = n // span, ceil_div(radius, span), _shifts(radius, span)
+    steps = min(most_steps, max(ceil_div(2 * side, batch), n * spans // (batch * _FEWEST_THREADS)))
+    rows, across = steps * batch - 2 * radius, ceil_div(spans, 32) * 32
+    threads = ceil_div(ceil_div(n, rows) * across, block) * block
+    vectors = ti.types.ndarray(ti.types.vector(span, run.real), ndim=1)
+    load_weights = _weights_loader(window)
+    run.launch_whole_grids()
+    run.keep_vectors()
+
+    @ti.func
+    def nearest(grid: ti.template(), y: int, x: int):
+        return grid[ti.min(ti.max(y, 0), n - 1) * spans + ti.min(ti.max(x, 0), spans - 1)]
+
+    @ti.func
+    def or_zero(grid: ti.template(), y: int, x: int):
+        value = ti.Vector.zero(float, span)
+        if (ti.u32(y) < n) & (ti.u32(x) < spans):
+            value = grid[y * spans + x]
+        return value
+
+    @ti.kernel
+    def sweep(grid: vectors, weights: ti.types.ndarray(), out: vectors):
+        ti.loop_config(block_dim=block)
+        for thread in range(threads):
+            column, top = ti.i32(ti.u32(thread) % across), ti.i32(ti.u32(thread) // across) * rows
+            coming = [nearest(grid, top - radius + y, column) for y in range(batch)]
+            held, partial = load_weights(weights), [ti.Vector.zero(float, span) for _ in range(side)]
             for step in range(steps):
                 first = top - radius + step * batch
-                corner, lines = first * n + left, ti.Matrix.zero(float, batch, columns + 2 * radius)
-                for y, x in ti.static(ti.ndrange(batch, columns + 2 * radius)):
-                    if (ti.u32(first + y) < n) & (ti.u32(left + (x - radius)) < n):
-                        lines[y, x] = grid[corner + (y * n + x - radius)]
-                for y, x in ti.static(ti.ndrange(batch, columns)):
-                    for dy in ti.static(range(side - 1, -1, -1)):
-                        total = 0.0
-                        if ti.static(dy > 0):
-                            total = sums[x * side + dy - 1]
-                        for dx in ti.static(taps_by_row[dy]):
-                            total = total + held[dy * side + dx] * lines[y, x + dx]
-                        sums[x * side + dy] = total
-                    if (top <= first + y - radius) & (first + y - radius < n) & (left + x < n):
-                        out[corner + ((y - radius) * n + x)] = sums[x * side + side - 1]
+                lines = [
+                    [
+                        ti.select(ti.u32(first + y) < n, coming[y], 0.0)
+                        if ti.static(x == 0)
+                        else or_zero(grid, first + y, column + x)
+                        for x in range(-halo, halo + 1)
+                    ]
+                    for y in range(batch)
+                ]
+                for y in ti.static(range(batch)):
+                    coming[y] = nearest(grid, first + batch + y, column)
+                done = [ti.Vector.zero(float, span) for _ in range(batch)]
+                for y in ti.static(range(batch)):
+                    for dy in ti.static(range(side - 1, 0, -1)):
+                        partial[dy] = partial[dy - 1]
+                    partial[0] = ti.Vector.zero(float, span)
+                    for dx in ti.static(range(side)):
+                        shifted = ti.Vector([lines[y][x][lane] for x, lane in shifts[dx]])
+                        for dy in ti.static(range(side)):
+                            partial[dy] = partial[dy] + held[dy * side + dx] * shifted
+                    done[y] = partial[side - 1]
+                for y in ti.static(range(batch)):
+                    row = first + y - radius
+                    if (top <= row) & (row < n) & (column < spans):
+                        out[row * spans + column] = done[y]
 
-    return _call(run, window, sweep)
+    return _call(run, window, sweep, span)
 
 
-def vector_rows(run: TaichiSession, window: Window, chunk: int) -> Call:
+def cpu_sweep(run: TaichiSession, window: Window, rows: int) -> Call:
+    """Tiles are faster, but need rows of whole vectors, and LLVM compiles those of a wide window badly."""
+    if window.radius == 1 and run.size * run.problem.itemsize % _CPU_VECTOR_BYTES == 0:
+        return register_tiles(run, window, block=32, rows=rows, vector_bytes=_CPU_VECTOR_BYTES)
+    return _vector_rows(run, window)
+
+
+def _vector_rows(run: TaichiSession, window: Window) -> Call:
     """A task per row, whose inner columns need no bounds check.
 
     A store to an array might change another's address, as far as LLVM knows, and then it will not
-    vectorise. So `chunk` sums at a time go to a local vector first.
+    vectorise. So a chunk of sums goes to a local vector first.
     """
     n, radius, side = run.size, window.radius, 2 * window.radius + 1
     inner = n - 2 * radius
-    chunk = min(chunk, inner)
+    chunk = min(_CPU_CHUNK, inner)
     chunks = ceil_div(inner, chunk)
     load_weights = _weights_loader(window)
     run.split_loops_as_written()

@@ -5,15 +5,22 @@
 
 enum { TAPS = 2 * RADIUS + 1, VECTORS = VECTOR_BYTES == 64 ? 4 : 2, COLUMNS = VECTORS * LANES };
 
-// The includer's sum with one more tap. dy and dx count from the window's corner and are constants.
+// The includer's sum with one more tap. dy and dx count from the window's corner.
 static inline vec add_tap(vec sum, vec values, const real *weights, int dy, int dx);
 
 // `in` is the corner of the first window.
-static inline __attribute__((always_inline)) void tile(const real *in, int64_t in_pitch, const real *weights,
-                                                       real *out, int64_t out_pitch, int streamed) {
-  vec sums[ROWS][VECTORS] = {0};
-  UNROLLED for (int y = 0; y < ROWS + 2 * RADIUS; y++) UNROLLED for (int dx = 0; dx < TAPS; dx++)
-    UNROLLED for (int v = 0; v < VECTORS; v++) {
+static __attribute__((noinline)) void tile(const real *in, int64_t in_pitch, const real *weights, real *out,
+                                           int64_t out_pitch, int streamed) {
+  vec sums[ROWS][VECTORS];
+  UNROLLED for (int row = 0; row < ROWS; row++) UNROLLED for (int v = 0; v < VECTORS; v++) sums[row][v] = splat(0);
+  // A wide window goes a column at a time, so that only that column's weights need registers.
+#if RADIUS == 1
+  UNROLLED
+#else
+#pragma GCC unroll 1
+#endif
+  for (int dx = 0; dx < TAPS; dx++)
+    UNROLLED for (int y = 0; y < ROWS + 2 * RADIUS; y++) UNROLLED for (int v = 0; v < VECTORS; v++) {
       const vec values = opaque(load(in + y * in_pitch + v * LANES + dx));
       UNROLLED for (int row = 0; row < ROWS; row++)
         if (row <= y && y - row < TAPS) sums[row][v] = opaque(add_tap(sums[row][v], values, weights, y - row, dx));

@@ -7,7 +7,12 @@ from .._window.cuda_launch import launch
 from .spec import radius
 
 
-@variant("cuda", search={"across": [128, 32], "down": [1, 4], "rows": [4, 2, 8]})
+@variant("cuda", cases=["3x3"], search={"across": [128], "down": [1], "rows": [2, 4]})
+@variant(
+    "cuda",
+    cases=["7x7"],
+    search=[{"across": 32, "down": 4, "rows": 8}, {"across": 128, "down": 1, "rows": 4}],
+)
 def tuned(run: CudaSession, **shape: int) -> Call:
     weights = run.inputs["weights"]
     by_value = np.frombuffer(weights.tobytes(), [("at", weights.dtype, (weights.size,))])

@@ -4,7 +4,7 @@ import taichi as ti
 from kernelsweep.backends.taichi import TaichiSession
 from kernelsweep.plugin import Call, variant
 
-from .._window.taichi_sweeps import Window, register_tiles, sliding_strips, vector_rows
+from .._window.taichi_sweeps import Window, cpu_sweep, register_tiles, sliding_strips
 from .spec import radius
 
 
@@ -31,32 +31,22 @@ def plain(run: TaichiSession) -> Call:
     return lambda: conv2d(*arguments)
 
 
-@variant("taichi_cpu", name="tuned", search={"chunk": [64, 32, 128]})
-def rows(run: TaichiSession, chunk: int) -> Call:
-    return vector_rows(run, _square(run), chunk)
+@variant("taichi_cpu", name="tuned")
+def on_cpu(run: TaichiSession) -> Call:
+    return cpu_sweep(run, _square(run), rows=4)
+
+
+@variant("taichi_cuda", "taichi_vulkan", name="tuned", cases=["3x3"], search={"block": [128], "rows": [4, 2]})
+def tiles(run: TaichiSession, block: int, rows: int) -> Call:
+    return register_tiles(run, _square(run), block, rows)
 
 
 @variant(
     "taichi_cuda",
     "taichi_vulkan",
     name="tuned",
-    cases=["3x3"],
-    search={"across": [128], "down": [1], "rows": [8, 4, 16], "columns": [1, 2]},
+    cases=["7x7"],
+    search={"block": [128], "batch": [4], "most_steps": [32, 16]},
 )
-def tiles(run: TaichiSession, **shape: int) -> Call:
-    return register_tiles(run, _square(run), **shape)
-
-
-@variant("taichi_cuda", "taichi_vulkan", name="tuned", cases=["7x7"], search=[{"across": 128, "down": 1, "rows": 8, "columns": 1}, {"across": 64, "down": 2, "rows": 4, "columns": 2}])
-def tiles7(run: TaichiSession, **shape: int) -> Call:
-    return register_tiles(run, _square(run), **shape)
-
-
-@variant("taichi_cuda", "taichi_vulkan", search=[{"block": 128, "columns": 2, "batch": 2, "steps": 32}, {"block": 128, "columns": 1, "batch": 4, "steps": 16}, {"block": 128, "columns": 4, "batch": 1, "steps": 64}])
-def strips(run: TaichiSession, **shape: int) -> Call:
-    return sliding_strips(run, _square(run), **shape)
-
-
-@variant("taichi_cuda", cases=["7x7"], search=[{"block": 128, "columns": 2, "batch": 1, "steps": 64}, {"block": 128, "columns": 1, "batch": 2, "steps": 32}, {"block": 128, "columns": 4, "batch": 2, "steps": 32}])
-def strips2(run: TaichiSession, **shape: int) -> Call:
-    return sliding_strips(run, _square(run), **shape)
+def strips(run: TaichiSession, block: int, batch: int, most_steps: int) -> Call:
+    return sliding_strips(run, _square(run), block, batch, most_steps)

@@ -36,7 +36,8 @@ static void pack_b_row(real *restrict panels, const real *restrict row, int64_t 
     for (int i = 0; i < COLUMNS; i++) panels[j * depth + i] = j + i < n ? row[j + i] : 0;
 }
 
-static __attribute__((noinline)) void multiply(const real *a, const real *b, int depth, real *c, int64_t pitch, int add) {
+static __attribute__((noinline)) void multiply(const real *a, const real *b, int depth, real *c,
+                                               int64_t pitch, int add) {
   vec sums[ROWS][VECTORS];
   UNROLLED for (int i = 0; i < ROWS; i++) UNROLLED for (int v = 0; v < VECTORS; v++) {
     sums[i][v] = splat(0);
@@ -53,7 +54,8 @@ static __attribute__((noinline)) void multiply(const real *a, const real *b, int
   }
 }
 
-static void multiply_edge(const real *a, const real *b, int depth, real *c, int64_t pitch, int add, int rows, int columns) {
+static void multiply_edge(const real *a, const real *b, int depth, real *c, int64_t pitch, int add,
+                          int rows, int columns) {
   real tile[ROWS][COLUMNS];
   multiply(a, b, depth, tile[0], COLUMNS, 0);
   for (int i = 0; i < rows; i++)

@@ -12,6 +12,7 @@ constexpr int RUN = SIDE % LANES ? 1 : LANES;
 
 // The slice of a is transposed; its padding spreads the transposing writes over all banks.
 struct alignas(16) Stage { real a[DEPTH][ROWS + LANES], b[DEPTH][COLUMNS]; };
+constexpr int STAGES = 4 * sizeof(Stage) <= 48 * 1024 ? 4 : 3;
 struct Operands { Pack a[ROW_PACKS], b[COLUMN_PACKS]; };
 
 // Starts to copy COUNT elements to shared memory, or zeros where they lie outside the matrix.
@@ -41,7 +42,7 @@ __device__ __forceinline__ void await_oldest_slice() {
   __syncthreads();
 }
 
-extern "C" __global__ void __launch_bounds__(BLOCK, RESIDENT)
+extern "C" __global__ void __launch_bounds__(BLOCK, 2)
     gemm(const real *__restrict__ a, const real *__restrict__ b, real *__restrict__ c) {
   __shared__ Stage ring[STAGES];
   const int top = blockIdx.y * ROWS, left = blockIdx.x * COLUMNS;
@@ -100,33 +101,23 @@ extern "C" __global__ void __launch_bounds__(BLOCK, RESIDENT)
       next = read(ring[reading], (k + 1) % DEPTH);
       if (k == 0) fetch(ring[filling], slice + STAGES - 1);
       // Back and forth, so that each multiply-add reuses an operand of the one before.
-#if ORDER == 0
 #pragma unroll
       for (int i = 0; i < THREAD_ROWS; i++)
 #pragma unroll
         for (int step = 0; step < THREAD_COLUMNS; step++) {
           const int j = i % 2 ? THREAD_COLUMNS - 1 - step : step;
-#else
-#pragma unroll
-      for (int j = 0; j < THREAD_COLUMNS; j++)
-#pragma unroll
-        for (int step = 0; step < THREAD_ROWS; step++) {
-          const int i = j % 2 ? THREAD_ROWS - 1 - step : step;
-#endif
           sums[i][j] = fma(now.a[i / LANES].v[i % LANES], now.b[j / LANES].v[j % LANES], sums[i][j]);
         }
     }
   }
 
+  // Stores of whole packs would tie the sums to aligned registers, whose banks then clash in the main loop.
 #pragma unroll
   for (int i = 0; i < THREAD_ROWS; i++)
 #pragma unroll
-    for (int j = 0; j < THREAD_COLUMNS; j += STORE) {
+    for (int j = 0; j < THREAD_COLUMNS; j++) {
       const int y = top + row + i / LANES * 4 * LANES + i % LANES;
       const int x = left + column + j / LANES * 8 * LANES + j % LANES;
-      struct alignas(STORE * sizeof(real)) Run { real v[STORE]; } run;
-#pragma unroll
-      for (int e = 0; e < STORE; e++) run.v[e] = sums[i][j + e];
-      if (!RAGGED || (y < SIDE && x < SIDE)) *(Run *)&c[(long long)y * SIDE + x] = run;
+      if (!RAGGED || (y < SIDE && x < SIDE)) c[(long long)y * SIDE + x] = sums[i][j];
     }
 }

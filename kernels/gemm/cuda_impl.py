@@ -1,33 +1,24 @@
 from kernelsweep.backends.cupy import CudaSession
 from kernelsweep.plugin import Call, ceil_div, variant
 
+from .tiling import fit
+
 
 @variant(
     "cuda",
-    search=[
-        {"tile": [128, 128], "per_thread": [16, 8], "stages": 4, "resident": 2},
-        {"tile": [128, 128], "per_thread": [8, 8], "stages": 4, "resident": 2},
-        {"tile": [32, 64], "per_thread": [4, 4], "stages": 4, "resident": 4},
-    ],
+    search=[{"threads": [8, 16], "per_thread": [16, 8]}, {"threads": [16, 16], "per_thread": [8, 8]}],
 )
-def tuned(run: CudaSession, tile: list[int], per_thread: list[int], stages: int, resident: int) -> Call:
-    """The shapes are for float32. In float64 they have half the rows, to fit the same registers."""
-    rows, thread_rows = (count * 32 // run.problem.width for count in (tile[0], per_thread[0]))
-    columns, thread_columns = tile[1], per_thread[1]
+def tuned(run: CudaSession, threads: list[int], per_thread: list[int]) -> Call:
+    tiling = fit(run.problem, threads, per_thread)
     kernel = run.kernel(
         "gemm",
         SIDE=run.size,
-        ROWS=rows,
-        COLUMNS=columns,
-        THREAD_ROWS=thread_rows,
-        THREAD_COLUMNS=thread_columns,
-        DEPTH=8,
-        STAGES=stages if run.problem.width == 32 else 3,
-        RESIDENT=resident,
-        ORDER=0,
-        STORE=1,
+        ROWS=tiling.rows,
+        COLUMNS=tiling.columns,
+        THREAD_ROWS=tiling.thread_rows,
+        THREAD_COLUMNS=tiling.thread_columns,
+        DEPTH=tiling.depth,
     )
-    grid = (ceil_div(run.size, columns), ceil_div(run.size, rows))
-    block = (rows // thread_rows * (columns // thread_columns),)
+    grid = (ceil_div(run.size, tiling.columns), ceil_div(run.size, tiling.rows))
     arguments = tuple(run.array(name) for name in "abc")
-    return lambda: kernel(grid, block, arguments)
+    return lambda: kernel(grid, (tiling.block,), arguments)

@@ -9,7 +9,7 @@ constexpr int WARPS = BLOCK / 32, TILE = BLOCK * PACKS * LANES;
 // Each word holds 32 bits of the value under a tag, so a post needs no fence. The tag is the call's even
 // `stamp`, plus 1 once the value covers all earlier tiles; earlier calls' posts thus need no clearing.
 constexpr int WORDS = WIDTH / 32;
-struct Post { volatile unsigned long long words[WORDS]; };
+struct Post { volatile unsigned long long words[POST_WORDS]; };
 union Bits { real value; unsigned parts[WORDS]; };
 
 __device__ __forceinline__ void write(Post &post, real value, unsigned tag) {
@@ -35,7 +35,7 @@ __device__ __forceinline__ real look_back(const Post *posts, unsigned stamp) {
   real sum = 0;
   for (int tile = (int)blockIdx.x - 1 - (int)threadIdx.x;; tile -= 32) {
     bool covers_all = true;
-    const real value = tile < 0 ? 0 : await(posts[tile * SPREAD], stamp, covers_all);
+    const real value = tile < 0 ? 0 : await(posts[tile], stamp, covers_all);
     const unsigned complete = __ballot_sync(ALL, covers_all);
     if ((complete & ((1u << threadIdx.x) - 1)) == 0) sum += value;
     if (complete) return warp_sum(sum);
@@ -71,9 +71,9 @@ __device__ __forceinline__ void scan_tile(const real *x, real *sums, int count, 
   __syncthreads();
   if (warp == 0) {
     total = warp_sum(lane < WARPS ? of_warp[lane] : 0);
-    if (lane == 0) write(posts[blockIdx.x * SPREAD], total, stamp);
+    if (lane == 0) write(posts[blockIdx.x], total, stamp);
     const real before = look_back(posts, stamp);
-    if (lane == 0) write(posts[blockIdx.x * SPREAD], before + total, stamp + 1), before_tile = before;
+    if (lane == 0) write(posts[blockIdx.x], before + total, stamp + 1), before_tile = before;
   }
   real carry = warp_sum(lane < warp ? of_warp[lane] : 0);
   __syncthreads();

@@ -30,9 +30,13 @@ def outputs(problem: Problem) -> dict[str, tuple[int, ...]]:
 
 def reference(problem: Problem, inputs: Arrays) -> dict[str, Expected]:
     x = inputs["x"]
-    starts, totals = zip(*in_chunks(lambda part: (part.start, x[part].sum(dtype=np.float64)), x.size), strict=True)
+    starts, totals = zip(
+        *in_chunks(lambda part: (part.start, x[part].sum(dtype=np.float64)), x.size), strict=True
+    )
     before = dict(zip(starts, itertools.accumulate(totals, initial=0.0), strict=False))
-    return {"sums": Expected(lambda part: before[part.start] + x[part].cumsum(dtype=np.float64), tolerance=0.0)}
+    return {
+        "sums": Expected(lambda part: before[part.start] + x[part].cumsum(dtype=np.float64), tolerance=0.0)
+    }
 
 
 def cost(problem: Problem) -> Cost:

@@ -7,6 +7,8 @@ import taichi as ti
 from kernelsweep.backends.taichi import TaichiSession
 from kernelsweep.plugin import Call, ceil_div, variant
 
+from .tiling import POST_WORDS, fit
+
 _ALL_LANES = 0xFFFFFFFF
 # On Vulkan, each block adds up the totals of all spans before its own.
 _MOST_SPANS = 4096
@@ -38,26 +40,17 @@ def plain(run: TaichiSession) -> Call:
     return lambda: scan(*arguments)
 
 
-@variant(
-    "taichi_cuda",
-    name="tuned",
-    search=[
-        {"block": 256, "items": 45, "spread": 4},
-        {"block": 256, "items": 45, "spread": 16},
-        {"block": 256, "items": 45, "spread": 2},
-        {"block": 256, "items": 35, "spread": 4},
-        {"block": 512, "items": 23, "spread": 4},
-    ],
-)
-def single_pass(run: TaichiSession, block: int, items: int, spread: int) -> Call:
-    """The look-back of cuda.cu. With no 16-byte loads, a warp regroups its share in shared memory."""
-    n, real, words = run.size, run.real, run.problem.width // 32
-    items = items // words | 1  # an odd stride meets no bank twice
-    warps, tile = block // 32, block * items
-    tiles = ceil_div(n, tile)
-    index_mask = (1 << tiles.bit_length()) - 1
+@variant("taichi_cuda", name="tuned", search={"block": [256], "packs": [8, 12]})
+def single_pass(run: TaichiSession, block: int, packs: int) -> Call:
+    """The look-back of cuda.cu. The arrays hold 16-byte vectors, padded to whole tiles."""
+    n, real, words, lanes = run.size, run.real, run.problem.width // 32, 16 // run.problem.itemsize
+    (packs, tiles), warps = fit(run.problem, block, packs), block // 32
+    # With the range of an index known, a thread's addresses are constant offsets from its first.
+    warp_mask = (1 << (tiles * warps).bit_length()) - 1
     bits_type = ti.u32 if words == 1 else ti.u64
+    vectors = ti.types.ndarray(ti.types.vector(lanes, real), ndim=1)
     run.launch_whole_grids()
+    run.keep_vectors()
 
     @ti.func
     def shuffle(move: ti.template(), value: float, argument: int):
@@ -83,7 +76,7 @@ def single_pass(run: TaichiSession, block: int, items: int, spread: int) -> Call
     def write(posts: ti.template(), index: int, value: float, tag: int):
         for w in ti.static(range(words)):
             part = ti.u32(ti.bit_cast(value, bits_type) >> 32 * w)
-            ti.atomic_max(posts[index * spread + w], ti.i64(tag) << 32 | ti.i64(part))
+            ti.atomic_max(posts[index * POST_WORDS + w], ti.i64(tag) << 32 | ti.i64(part))
 
     @ti.func
     def look_back(posts: ti.template(), index: int, lane: int, stamp: int):
@@ -91,7 +84,9 @@ def single_pass(run: TaichiSession, block: int, items: int, spread: int) -> Call
         while complete == 0:
             bits, tag, pending = bits_type(0), stamp + 1, earlier >= 0
             while pending:
-                read = ti.Vector([ti.atomic_max(posts[earlier * spread + w], ti.i64(0)) for w in range(words)])
+                read = ti.Vector(
+                    [ti.atomic_max(posts[earlier * POST_WORDS + w], ti.i64(0)) for w in range(words)]
+                )
                 tag, bits = ti.i32(read[0] >> 32), 0
                 pending = tag < stamp or ti.i32(read[words - 1] >> 32) != tag
                 for w in ti.static(range(words)):
@@ -104,28 +99,21 @@ def single_pass(run: TaichiSession, block: int, items: int, spread: int) -> Call
         return warp_sum(total, lane)
 
     @ti.kernel
-    def scan(x: ti.types.ndarray(), sums: ti.types.ndarray(), posts: ti.types.ndarray(), stamp: int):
+    def scan(x: vectors, sums: vectors, posts: ti.types.ndarray(), stamp: int):
         ti.loop_config(block_dim=block)
         for thread in range(tiles * block):
-            held = ti.simt.block.SharedArray((tile,), real)
             of_warp = ti.simt.block.SharedArray((warps + 1,), real)
-            index, warp, lane = ti.i32(ti.u32(thread) // block) & index_mask, thread >> 5 & (warps - 1), thread & 31
-            striped, own = warp * 32 * items + lane, (warp * 32 + lane) * items
-            first, whole = index * tile + striped, (index + 1) * tile <= n
-            if whole:
-                loaded = ti.Vector([x[first + 32 * k] for k in range(items)])
-                for k in ti.static(range(items)):
-                    held[striped + 32 * k] = loaded[k]
-            else:
-                for k in range(items):
-                    held[striped + 32 * k] = x[ti.min(first + 32 * k, n - 1)]
-            ti.simt.warp.sync(ti.u32(_ALL_LANES))
+            index, warp, lane = ti.i32(ti.u32(thread) // block), thread >> 5 & (warps - 1), thread & 31
+            first = (thread >> 5 & warp_mask) * (32 * packs) + lane
+            held = [x[first + 32 * p] for p in range(packs)]
             total = 0.0
-            for k in range(items):
-                total += held[own + k]
-            through = warp_scan(total, lane)
-            if lane == 31:
-                of_warp[warp] = through
+            for p in ti.static(range(packs)):
+                for e in ti.static(range(1, lanes)):
+                    held[p][e] = held[p][e] + held[p][e - 1]
+                total += held[p][lanes - 1]
+            total = warp_sum(total, lane)
+            if lane == 0:
+                of_warp[warp] = total
             ti.simt.block.sync()
             warp_total = of_warp[lane & (warps - 1)]
             if warp == 0:
@@ -136,22 +124,26 @@ def single_pass(run: TaichiSession, block: int, items: int, spread: int) -> Call
                 if lane == 0:
                     write(posts, index, before + tile_total, stamp + 1)
                     of_warp[warps] = before
-            running = warp_sum(ti.select(lane < warp, warp_total, 0.0), lane) + (through - total)
-            for k in range(items):
-                running += held[own + k]
-                held[own + k] = running
+            carry = warp_sum(ti.select(lane < warp, warp_total, 0.0), lane)
+            for p in ti.static(range(packs)):
+                through = warp_scan(held[p][lanes - 1], lane)
+                held[p] = held[p] + (carry + (through - held[p][lanes - 1]))
+                carry += shuffle(ti.simt.warp.shfl_sync_i32, through, 31)
             ti.simt.block.sync()
             before_tile = of_warp[warps]
-            if whole:
-                for k in ti.static(range(items)):
-                    sums[first + 32 * k] = before_tile + held[striped + 32 * k]
-            else:
-                for k in range(ti.min(items, (n - first + 31) // 32)):
-                    sums[first + 32 * k] = before_tile + held[striped + 32 * k]
+            for p in ti.static(range(packs)):
+                sums[first + 32 * p] = held[p] + before_tile
 
-    arguments = (run.array("x"), run.array("sums"), run.scratch(tiles * spread, np.int64))
+    def pack(flat: np.ndarray) -> np.ndarray:
+        padding = tiles * block * packs * lanes - n
+        return (np.pad(flat, (0, padding)) if padding else flat).reshape(-1, lanes)
+
+    x, sums = (
+        run.array(name, pack, lambda packed: packed.reshape(-1)[:n], vector=True) for name in ("x", "sums")
+    )
+    posts = run.scratch(tiles * POST_WORDS, np.int64)
     stamps = itertools.count(2, 2)
-    return lambda: scan(*arguments, next(stamps))
+    return lambda: scan(x, sums, posts, next(stamps))
 
 
 @variant("taichi_cpu", name="tuned", search={"group": [8, 4]})
@@ -217,7 +209,7 @@ def two_passes(run: TaichiSession, block: int, items: int) -> Call:
         return ti.select(i < n, x[ti.min(i, n - 1)], 0.0)
 
     @ti.kernel
-    def scan(x: ti.types.ndarray(), sums: ti.types.ndarray(), totals: ti.types.ndarray()):
+    def sum_spans(x: ti.types.ndarray(), totals: ti.types.ndarray()):
         ti.loop_config(block_dim=block)
         for thread in range(spans * block):
             through = ti.simt.block.SharedArray((block,), real)
@@ -228,6 +220,9 @@ def two_passes(run: TaichiSession, block: int, items: int) -> Call:
             block_scan(through, me, total)
             if me == 0:
                 totals[span] = through[block - 1]
+
+    @ti.kernel
+    def scan_spans(x: ti.types.ndarray(), sums: ti.types.ndarray(), totals: ti.types.ndarray()):
         ti.loop_config(block_dim=block)
         for thread in range(spans * block):
             through = ti.simt.block.SharedArray((block,), real)
@@ -255,5 +250,5 @@ def two_passes(run: TaichiSession, block: int, items: int) -> Call:
                     if first + k * block < n:
                         sums[first + k * block] = held[me + k * block]
 
-    arguments = (run.array("x"), run.array("sums"), run.scratch(spans))
-    return lambda: scan(*arguments)
+    x, sums, totals = run.array("x"), run.array("sums"), run.scratch(spans)
+    return lambda: (sum_spans(x, totals), scan_spans(x, sums, totals))

@@ -1,4 +1,4 @@
-// search ROWS: 2 1 4
+// search ROWS: 4 2
 #define RADIUS 1
 #include "../_window/window.h"
 

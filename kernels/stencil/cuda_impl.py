@@ -4,6 +4,6 @@ from kernelsweep.plugin import Call, variant
 from .._window.cuda_launch import launch
 
 
-@variant("cuda", search={"across": [128, 32], "down": [1, 4], "rows": [4, 1, 2, 8]})
+@variant("cuda", search={"across": [128], "down": [1], "rows": [2, 4]})
 def tuned(run: CudaSession, **shape: int) -> Call:
     return launch(run, "stencil", radius=1, **shape)

@@ -3,7 +3,7 @@ import taichi as ti
 from kernelsweep.backends.taichi import TaichiSession
 from kernelsweep.plugin import Call, variant
 
-from .._window.taichi_sweeps import Window, register_tiles, sliding_strips, vector_rows
+from .._window.taichi_sweeps import Window, cpu_sweep, register_tiles
 
 _CROSS = Window(radius=1, taps=[(0, 1), (1, 0), (1, 1), (1, 2), (2, 1)], constant=0.2)
 
@@ -30,16 +30,11 @@ def plain(run: TaichiSession) -> Call:
     return lambda: stencil(grid, out)
 
 
-@variant("taichi_cpu", name="tuned", search={"chunk": [64, 32, 128]})
-def rows(run: TaichiSession, chunk: int) -> Call:
-    return vector_rows(run, _CROSS, chunk)
+@variant("taichi_cpu", name="tuned", search={"rows": [4, 2]})
+def on_cpu(run: TaichiSession, rows: int) -> Call:
+    return cpu_sweep(run, _CROSS, rows)
 
 
-@variant(
-    "taichi_cuda",
-    "taichi_vulkan",
-    name="tuned",
-    search={"across": [128, 256], "down": [1], "rows": [8, 4, 16], "columns": [1, 2]},
-)
-def tiles(run: TaichiSession, **shape: int) -> Call:
-    return register_tiles(run, _CROSS, **shape)
+@variant("taichi_cuda", "taichi_vulkan", name="tuned", search={"block": [128], "rows": [4, 2]})
+def tiles(run: TaichiSession, block: int, rows: int) -> Call:
+    return register_tiles(run, _CROSS, block, rows)

@@ -29,6 +29,8 @@ from taichi.lang.util import to_numpy_type, to_taichi_type  # noqa: E402
 _ASSUMED_GPU_CACHE_BYTES = 128 << 20
 # Taichi numbers threads with 32 bits.
 _MOST_BLOCKS = 1 << 20
+# It indexes arrays with 31 bits; the rest is room for a variant's padding.
+_MOST_ELEMENTS = (1 << 31) - (1 << 27)
 
 
 class TaichiSession(Session):
@@ -38,6 +40,9 @@ class TaichiSession(Session):
 
     def __init__(self, job: Job, algorithm: Algorithm, problem: Problem) -> None:
         super().__init__(job, algorithm, problem)
+        shapes = [*map(np.shape, self.inputs.values()), *(shape for shape, _ in self.outputs.values())]
+        if any(np.prod(shape) > _MOST_ELEMENTS for shape in shapes):
+            raise Skip(f"Taichi's 32-bit indices do not reach beyond {_MOST_ELEMENTS:,} elements")
         self.real = ti.f32 if problem.width == 32 else ti.f64
         wanted = getattr(ti, self.arch)
         ti.init(
