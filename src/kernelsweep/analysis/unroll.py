@@ -158,7 +158,7 @@ def _in_words(verdict: dict[str, Any]) -> str:
         choice = (
             f"no best factor, as the intervals do not separate {verdict['tied_factors'].replace(' ', ', ')}"
         )
-    gain = verdict["speedup_over_off", "flags"]
+    gain = verdict["speedup_over_off"]
     over_off = f", {gain:.2f}x the speed of off" if pd.notna(gain) and verdict["best_factor"] != "off" else ""
     doubt = f", flagged {verdict['flags'].replace(';', ' and ')}" if verdict["flags"] else ""
     return f"{verdict['kernel']}: {choice} ({verdict['gflops']:,.1f} GFLOP/s{over_off}{doubt})"
