@@ -25,7 +25,7 @@ from kernelsweep.compare.ratios import compare
 ROOT = Path(__file__).resolve().parents[1]
 REPEATS, TOLERANCE_PCT, MOST_FLAGGED = 3, 5.0, 0.05
 COMMON = f"studies=[speedup] timing=[external] repeats={REPEATS}"
-SIZES = " ".join(f"sizes.{name}=[2^17,2^21]" for name in ("fill", "reduce", "saxpy", "scan"))
+SIZES = " ".join(f"sizes.{name}=[2^19,2^21]" for name in ("fill", "reduce", "saxpy", "scan"))
 GRID = f"{COMMON} algorithms=[fill,reduce,saxpy,scan] backends=[c,numpy] cores=[1,all] {SIZES}"
 # A Taichi cell takes as long as five of the others.
 TAICHI_GRID = f"{COMMON} algorithms=[saxpy] backends=[taichi_cpu] cores=[all] sizes.saxpy=[2^21]"

@@ -11,7 +11,7 @@ from kernelsweep.shard import write_shard
 
 MARKUP = (
     "</script><script>window.hit=1</script><img src=x.png onerror='window.hit=1'><!-- "
-    '"GPU" &amp; {{ 7*7 }} $x^2$ 50% #1 a_b \\input{x} ~ [1] ®™ é 摩'
+    '"GPU" &amp; {{ 7*7 }} $x^2$ 50% #1 a_b \\input{x} ~ [1] ®™ é'
 )
 SOURCE = "kernels/saxpy/spec.py"
 

@@ -59,6 +59,7 @@ def test_a_folder_against_an_archive_gives_a_table_a_figure_and_an_exit_status(c
     assert command(a, "b.tar.gz", "--fail-slower", "60%")[0] == 0
 
 
+@pytest.mark.filterwarnings("ignore:Glyph")
 def test_it_says_what_differs_and_keeps_text_as_text(command, tmp_path):
     a, b = kernels(tmp_path / "a", 0, {}), kernels(tmp_path / "b", 100, {"k1": 3}, f"=\x1b[2J{MARKUP}")
     status, output = command(saved(a), saved(b))

@@ -14,6 +14,7 @@ from kernelsweep.outputs import write_outputs, write_tables
 from kernelsweep.report.data import pack_samples
 from kernelsweep.report.methods import methods_paragraph
 from kernelsweep.report.page import write_report
+from kernelsweep.text import latex_safe
 
 
 def section(page, name):
@@ -87,7 +88,7 @@ def test_the_latex_tables_and_methods_compile(run, tmp_path):
     assert tables
     page = (run.root / "smoke" / "report.html").read_text()
     methods = html.unescape(re.search(r'id="methods-latex">(.*?)</pre>', page, re.DOTALL)[1])
-    body = "\n\n".join([methods, *(table.read_text() for table in tables)])
+    body = "\n\n".join([methods, latex_safe("摩 \x1b þ"), *(table.read_text() for table in tables)])
     (tmp_path / "paper.tex").write_text(
         f"\\documentclass{{article}}\\begin{{document}}\n{body}\n\\end{{document}}"
     )

@@ -38,6 +38,7 @@ def draw(cells: pd.DataFrame, tolerance_pct: float, names: tuple[str, str], fold
     ends = cells[["ci_low", "ci_high"]].clip(low, high)
     axes.axvspan(1 / band, band, color="0.9", label=f"within {tolerance_pct:g}%")
     axes.axvline(1, color="0.2", linewidth=0.8)
+    axes.grid(False, axis="y")  # it would look like intervals
     for verdict, (colour, marker) in _LOOKS.items():
         if len(some := cells[cells["verdict"] == verdict]):
             heights = place[some.index]

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kernelsweep.analysis.statistics import median_draws
+from kernelsweep.analysis.statistics import interval, median_draws
 
 FALSE_ALARM = 0.05
 FEWEST_WITNESSES = 8
@@ -21,7 +21,8 @@ _DISTURBED_FACTOR = 2.0
 # Changed cells mix noise with real effects, so they may raise the assumed spread by this factor at most.
 _MOST_RAISED = 2.0
 # Above the median, since noise has long tails and differs between cells; a fifth may still be outliers.
-_QUANTILE = 0.8
+_QUANTILE, _OUTLIER = 0.8, 2.5
+_ERRATIC = 1.2  # the upper end of one process's interval over its lower end
 _SHORTEST_S = 1e-10
 _KERNEL = ["study", "algorithm", "backend"]
 _LIKE_CONDITIONS = ["device_a", "device_b", "timer", "disturbed"]
@@ -69,31 +70,30 @@ def interference(cell: Any) -> float:
     """The logarithm of how much other programs may have added: they never make a sample quicker."""
     if not is_disturbed(cell):
         return 0.0
-    if "noisy" in cell.flags:  # threads that wait for each other can lose any factor, in every sample
-        return np.inf
+    bounds = np.array([interval(median_draws([samples], cell.shard)) for samples in _samples(cell)])
+    if np.median(bounds[:, 1] / bounds[:, 0]) > _ERRATIC:
+        return np.inf  # threads that wait for each other can lose any factor, in every sample
     return float(np.log(cell.median_s / min(samples.min() for samples in _samples(cell))))
 
 
 def _scatter(logs: np.ndarray) -> float:
-    return float(np.quantile(np.abs(logs), _QUANTILE)) / _normal_bound(1 - _QUANTILE)
+    """A standard deviation in which an outlier counts only so much."""
+    distances = np.abs(logs - np.median(logs))
+    rough = np.quantile(distances, _QUANTILE) / _normal_bound(1 - _QUANTILE)
+    return float(np.sqrt(np.square(np.minimum(distances, _OUTLIER * rough)).sum() / (len(logs) - 1)))
 
 
-def _between_runs(kernel: pd.DataFrame, others: pd.DataFrame, assumed_pct: float | None) -> tuple[Any, int]:
-    """The spread for a kernel's cells, and how many unchanged cells show it; 0 where it is assumed."""
-    unchanged = others.loc[others["unchanged"], "log_ratio"].to_numpy()
-    if len(unchanged) >= FEWEST_WITNESSES:
-        return _scatter(unchanged), len(unchanged)  # about zero, so that a drift of the machine counts
-    if assumed_pct is None:
-        assumed_pct = ASSUMED_GPU_PCT if kernel["timer"].iloc[0] in _GPU_TIMERS else ASSUMED_PCT
-    assumed = assumed_pct / 100 / np.sqrt(kernel["repeats"].to_numpy())
+def _assumed(kernel: pd.DataFrame, others: pd.DataFrame, percent: float | None) -> np.ndarray:
+    if percent is None:
+        percent = ASSUMED_GPU_PCT if kernel["timer"].iloc[0] in _GPU_TIMERS else ASSUMED_PCT
+    assumed = percent / 100 / np.sqrt(kernel["repeats"].to_numpy())
     assumed *= _DISTURBED_FACTOR if kernel["disturbed"].iloc[0] else 1
-    logs = others["log_ratio"].to_numpy()
-    hint = _scatter(logs - np.median(logs)) if len(logs) >= FEWEST_WITNESSES else 0
-    return np.clip(hint, assumed, _MOST_RAISED * assumed), 0
+    hint = _scatter(others["log_ratio"].to_numpy()) if len(others) >= FEWEST_WITNESSES else 0
+    return np.clip(hint, assumed, _MOST_RAISED * assumed)
 
 
 def margins(ratios: pd.DataFrame, assumed_pct: float | None = None) -> pd.DataFrame:
-    """For each ratio, the `margin` of an interval that holds for all of them at once, and its grounds.
+    """For each ratio, a `margin` that holds for all at once, the machine's `drift`, and their grounds.
 
     A kernel is never its own witness, so a change that provenance misses cannot pass as noise.
     """
@@ -101,9 +101,16 @@ def margins(ratios: pd.DataFrame, assumed_pct: float | None = None) -> pd.DataFr
     parts = []
     for _, alike in ratios.groupby(_LIKE_CONDITIONS):
         for _, kernel in alike.groupby(_KERNEL):
-            spread, witnesses = _between_runs(kernel, alike.drop(kernel.index), assumed_pct)
-            # A quantile of n values tells as much as the standard deviation of about 0.6 n.
-            bound = student_bound(round(0.6 * witnesses), outside) if witnesses else _normal_bound(outside)
+            others = alike.drop(kernel.index)
+            witnesses = others.loc[others["unchanged"], "log_ratio"].to_numpy()
+            spread: Any
+            if len(witnesses) >= FEWEST_WITNESSES:
+                spread, drift, count = _scatter(witnesses), np.median(witnesses), len(witnesses)
+                bound = student_bound(count - 1, outside)
+            else:
+                spread, drift, count = _assumed(kernel, others, assumed_pct), 0.0, 0
+                bound = _normal_bound(outside)
             margin = np.maximum(bound * spread, _normal_bound(outside) * kernel["own_spread"])
-            parts.append(pd.DataFrame({"margin": margin, "noise_pct": 100 * spread, "witnesses": witnesses}))
+            grounds = {"drift": np.exp(drift), "noise_pct": 100 * spread, "witnesses": count}
+            parts.append(pd.DataFrame({"margin": margin, **grounds}))
     return pd.concat(parts)

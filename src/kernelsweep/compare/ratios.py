@@ -19,8 +19,8 @@ BROKEN, NOT_COMPARED = "broken", "not compared"
 SAME_SHARDS = "both runs hold the same measurement"
 COLUMNS = [
     *AXES,
-    *("params", "verdict", "ratio", "ci_low", "ci_high", "a_s", "b_s", "noise_pct", "witnesses", "note"),
-    *("flags", "differs", "timer", "device_a", "device_b", "shard_a", "shard_b"),
+    *("params", "verdict", "ratio", "ci_low", "ci_high", "a_s", "b_s", "noise_pct", "drift", "witnesses"),
+    *("note", "flags", "differs", "timer", "device_a", "device_b", "shard_a", "shard_b"),
 ]
 
 
@@ -81,9 +81,11 @@ def _measured(a: Any, b: Any, found: list[Difference]) -> dict[str, Any]:
 
 def _judged(ratios: pd.DataFrame, tolerance_pct: float, noise_pct: float | None) -> pd.DataFrame:
     ratios = ratios.astype({"unchanged": bool, "disturbed": bool})
-    ratios = ratios.drop(columns=["noise_pct", "witnesses"]).join(margins(ratios, noise_pct))
+    ratios = ratios.drop(columns=["drift", "noise_pct", "witnesses"]).join(margins(ratios, noise_pct))
     log, margin, tolerance = ratios["log_ratio"], ratios["margin"], np.log1p(tolerance_pct / 100)
-    low, high = log - margin - ratios["added_to_b"], log + margin + ratios["added_to_a"]
+    drift = np.log(ratios["drift"])  # a cell may have shared the machine's drift, or not
+    low = log - margin - np.maximum(drift, 0) - ratios["added_to_b"]
+    high = log + margin - np.minimum(drift, 0) + ratios["added_to_a"]
     slower, faster = (low > 0) & (log > tolerance), (high < 0) & (log < -tolerance)
     same = (low >= -tolerance) & (high <= tolerance)
     verdict = np.select([slower, faster, same], JUDGED[:3], JUDGED[3])

@@ -55,9 +55,10 @@ def _grounds(cells: pd.DataFrame) -> Iterator[str]:
         cells.loc[chosen, "noise_pct"] for chosen in (cells["witnesses"] > 0, cells["witnesses"] == 0)
     )
     if len(measured):
+        drift = cells["drift"][measured.index].median() - 1
         yield (
             f"For {len(measured):,}, the noise between runs is {_span(measured)}, "
-            "measured on other kernels that did not change."
+            f"measured on other kernels that did not change; those drifted by {drift:+.1%}."
         )
     if len(assumed):
         yield (
