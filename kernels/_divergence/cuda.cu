@@ -6,7 +6,8 @@
 #define TAKES_FIRST_ARM(gid) ((gid) % 2 == 0)
 #endif
 
-#define CASE(arm) case arm: ARM(arm, word); break;
+// Unrolled as far as the compiler likes, 32 arms outgrow the instruction cache, which slows even one path.
+#define CASE(arm) case arm: _Pragma("unroll 8") ARM(arm, word); break;
 #define FOUR_CASES(arm) CASE((arm)) CASE((arm + 1)) CASE((arm + 2)) CASE((arm + 3))
 
 // The size is a whole number of blocks: a bounds check would be one more branch.
