@@ -7,7 +7,11 @@ from .._window.cuda_launch import launch
 from .spec import radius
 
 
-@variant("cuda", cases=["3x3"], search={"across": [128], "down": [1], "rows": [2, 4]})
+@variant(
+    "cuda",
+    cases=["3x3"],
+    search=[{"across": 128, "down": 1, "rows": 2}, {"across": 256, "down": 1, "rows": 4}],
+)
 @variant(
     "cuda",
     cases=["7x7"],

@@ -36,7 +36,7 @@ def on_cpu(run: TaichiSession) -> Call:
     return cpu_sweep(run, _square(run), rows=4)
 
 
-@variant("taichi_cuda", "taichi_vulkan", name="tuned", cases=["3x3"], search={"block": [128], "rows": [4, 2]})
+@variant("taichi_cuda", "taichi_vulkan", name="tuned", cases=["3x3"], search={"block": [256], "rows": [4, 2]})
 def tiles(run: TaichiSession, block: int, rows: int) -> Call:
     return register_tiles(run, _square(run), block, rows)
 
@@ -46,7 +46,7 @@ def tiles(run: TaichiSession, block: int, rows: int) -> Call:
     "taichi_vulkan",
     name="tuned",
     cases=["7x7"],
-    search={"block": [128], "batch": [4], "most_steps": [32, 16]},
+    search=[{"block": 128, "batch": 6, "most_steps": 22}, {"block": 128, "batch": 2, "most_steps": 32}],
 )
 def strips(run: TaichiSession, block: int, batch: int, most_steps: int) -> Call:
     return sliding_strips(run, _square(run), block, batch, most_steps)

@@ -43,7 +43,7 @@ def _split(number: int, divisor: ti.template()):
     name="tuned",
     search=[{"threads": [8, 16], "per_thread": [16, 8]}, {"threads": [16, 16], "per_thread": [8, 8]}],
 )
-def register_tiles(run: TaichiSession, threads: list[int], per_thread: list[int], early: int = 1) -> Call:
+def register_tiles(run: TaichiSession, threads: list[int], per_thread: list[int]) -> Call:
     """The tiles of cuda.cu. Taichi has no asynchronous copy, so the next slice waits in registers."""
     n, real, lanes = run.size, run.real, 16 // run.problem.itemsize
     block, rows, columns, thread_rows, thread_columns, depth = astuple(fit(run.problem, threads, per_thread))
@@ -54,8 +54,9 @@ def register_tiles(run: TaichiSession, threads: list[int], per_thread: list[int]
     a_step, b_step, pitch = block * span // depth, block * span // columns, rows + lanes
     a_count, b_count, stage = rows // a_step, depth // b_step, depth * (pitch + columns)
     whole = n % rows == 0 and n % columns == 0
+    # Where a thread's rows and vectors of sums lie, from its first.
     ys = [i // lanes * 4 * lanes + i % lanes for i in range(thread_rows)]
-    xs = [j // lanes * 8 * lanes + j % lanes for j in range(thread_columns)]
+    xs = [j // lanes * 8 * lanes + j % lanes for j in range(0, thread_columns, span)]
     vectors = ti.types.ndarray(ti.types.vector(span, real), ndim=1)
     run.launch_whole_grids()
     run.keep_vectors()
@@ -68,23 +69,22 @@ def register_tiles(run: TaichiSession, threads: list[int], per_thread: list[int]
         return value
 
     @ti.kernel
-    def gemm(a: vectors, b: vectors, c: ti.types.ndarray()):
+    def gemm(a: vectors, b: vectors, c: vectors):
         ti.loop_config(block_dim=block)
         for thread in range(all_threads):
             ring = ti.simt.block.SharedArray((2 * stage,), real)
             index, me = _split(thread, block)
             tile_row, tile_column = _split(index, tiles_across)
-            top, left = tile_row * rows, tile_column * columns
+            top, left = tile_row * rows, tile_column * (columns // span)
             warp_row, warp_column = _split(me >> 5, warps_across)
             row = warp_row * (4 * thread_rows) + ((me >> 3 & 2) + (me & 1)) * lanes
             column = warp_column * (8 * thread_columns) + (me >> 1 & 7) * lanes
             a_row, a_k = _split(me, depth // span)
             b_k, b_column = _split(me, columns // span)
-            b_column += tile_column * (columns // span)
+            b_column += left
             next_a = [fetch(a, top + a_row, a_k, i * a_step) for i in range(a_count)]
             next_b = [fetch(b, b_k, b_column, i * b_step) for i in range(b_count)]
-            sums = [ti.Vector.zero(float, thread_columns) for _ in ys]
-            last_a, last_b = ti.Vector.zero(float, thread_rows), ti.Vector.zero(float, thread_columns)
+            sums = [[ti.Vector.zero(float, span) for _x in xs] for _y in ys]
             for turn in range(slices):
                 at_a = (turn & 1) * stage
                 at_b = at_a + depth * pitch
@@ -99,24 +99,18 @@ def register_tiles(run: TaichiSession, threads: list[int], per_thread: list[int]
                     next_b[i] = fetch(b, coming * depth + b_k, b_column, i * b_step)
                 ti.simt.block.sync()
                 for k in ti.static(range(depth)):
-                    of_a = ti.Vector([ring[at_a + row + (k * pitch + y)] for y in ys])
-                    of_b = ti.Vector([ring[at_b + column + (k * columns + x)] for x in xs])
-                    if ti.static(not early):
-                        last_a, last_b = of_a, of_b
-                    for i in ti.static(range(thread_rows)):
-                        sums[i] = sums[i] + last_a[i] * last_b
-                    last_a, last_b = of_a, of_b
-            for i in ti.static(range(thread_rows)):
-                if ti.static(early):
-                    sums[i] = sums[i] + last_a[i] * last_b
-                for j in ti.static(range(thread_columns)):
-                    y, x = top + row + ys[i], left + column + xs[j]
-                    if ti.static(whole) or (y < n) & (x < n):
-                        c[y * n + x] = sums[i][j]
+                    from_a, from_b = at_a + row + k * pitch, at_b + column + k * columns
+                    of_a = [ring[from_a + y] for y in ys]
+                    of_b = [ti.Vector([ring[from_b + (x + e)] for e in range(span)]) for x in xs]
+                    for i, j in ti.static(ti.ndrange(thread_rows, thread_columns // span)):
+                        sums[i][j] = sums[i][j] + of_a[i] * of_b[j]
+            for i, j in ti.static(ti.ndrange(thread_rows, thread_columns // span)):
+                y, x = top + row + ys[i], left + (column + xs[j]) // span
+                if ti.static(whole) or (y < n) & (x < spans):
+                    c[y * spans + x] = sums[i][j]
 
-    a, b = (run.array(name, pack=lambda matrix: matrix.reshape(-1, span), vector=True) for name in "ab")
-    c = run.array("c", pack=np.ravel)
-    return lambda: gemm(a, b, c)
+    matrices = [run.array(name, lambda matrix: matrix.reshape(-1, span), vector=True) for name in "abc"]
+    return lambda: gemm(*matrices)
 
 
 @variant("taichi_cpu", name="tuned", search={"row_bytes": [256, 64]})
