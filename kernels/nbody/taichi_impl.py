@@ -6,7 +6,7 @@ from kernelsweep.plugin import Call, ceil_div, variant
 from .spec import interleave
 
 # As in cuda_impl.py, for a GPU of about 128 multiprocessors: Vulkan does not tell their number.
-_WANTED_BLOCKS = 12288
+_WANTED_BLOCKS = 49152
 
 
 @ti.func
@@ -58,8 +58,11 @@ def float4(run: TaichiSession) -> Call:
     return _call(run, nbody, packed=True)
 
 
-def _tiled(run: TaichiSession, block: int = 256, unroll: int = 1, targets: int = 1) -> Call:
-    """The same scheme as `tiled` in cuda.cu."""
+def _tiled(
+    run: TaichiSession, block: int = 256, unroll: int = 1, targets: int = 1, planes: bool = False
+) -> Call:
+    """The same scheme as `tiled` in cuda.cu. With `planes`, the tile keeps x, y and z apart."""
+    per_body, per_axis = (1, block) if planes else (4, 1)
     n, real = run.size, run.real
     columns, tiles = ceil_div(n, block * targets), ceil_div(n, block)
     wanted_rows = ceil_div(_WANTED_BLOCKS, columns) if targets > 1 and run.arch == "cuda" else 1
@@ -68,7 +71,7 @@ def _tiled(run: TaichiSession, block: int = 256, unroll: int = 1, targets: int =
 
     @ti.func
     def visit(tile: ti.template(), j: int, held: ti.template(), pulls: ti.template(), softening: float):
-        source = ti.Vector([tile[4 * j], tile[4 * j + 1], tile[4 * j + 2]])
+        source = ti.Vector([tile[j * per_body + axis * per_axis] for axis in ti.static(range(3))])
         for t in ti.static(range(targets)):
             pull = _pull(ti.Vector([held[t, 0], held[t, 1], held[t, 2]]), source, softening)
             for axis in ti.static(range(3)):
@@ -93,7 +96,7 @@ def _tiled(run: TaichiSession, block: int = 256, unroll: int = 1, targets: int =
                 loaded = bodies[ti.min(start + lane, n - 1)]
                 ti.simt.block.sync()
                 for axis in ti.static(range(3)):
-                    tile[4 * lane + axis] = loaded[axis]
+                    tile[lane * per_body + axis * per_axis] = loaded[axis]
                 ti.simt.block.sync()
                 if ti.static(n % block == 0) or start + block <= n:
                     for group in range(block // unroll):
@@ -129,13 +132,12 @@ def unrolled(run: TaichiSession) -> Call:
     name="tuned",
     rung="register-blocked",
     search=[
-        {"block": 128, "unroll": 4, "targets": 4},
-        {"block": 128, "unroll": 2, "targets": 8},
-        {"block": 256, "unroll": 8, "targets": 2},
+        {"block": 128, "unroll": 2, "targets": 8, "planes": False},
+        {"block": 128, "unroll": 4, "targets": 6, "planes": True},
     ],
 )
-def register_blocked(run: TaichiSession, block: int, unroll: int, targets: int) -> Call:
-    return _tiled(run, block, unroll, targets)
+def register_blocked(run: TaichiSession, block: int, unroll: int, targets: int, planes: bool) -> Call:
+    return _tiled(run, block, unroll, targets, planes)
 
 
 @variant("taichi_cpu", name="tuned", rung="register-blocked", search={"targets": [2, 1]})

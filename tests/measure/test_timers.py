@@ -46,13 +46,13 @@ from kernelsweep.plugin import variant
 def chain(run):
     @ti.kernel
     def spin(out: ti.types.ndarray(), turns: int):
+        out[0] = 1  # first, or the loop's store would be dead and the loop removed
         for i in range(run.size):
             value = ti.u32(i)
             for _ in range(turns):
                 value = (value ^ (value >> 7)) * 1664525 + 1
             if value == 12345:
                 out[0] = 2
-        out[0] = 1
     out, times = run.array("out"), []
     for _ in range(5):
         started = time.perf_counter()
@@ -119,4 +119,4 @@ def test_taichis_kernel_timer_leaves_out_the_host(delay, project, backend, devic
     needs(device)
     measured = delay(backend, "kernel", 256)
     assert abs(np.log(measured / float((project.folder / "delay").read_text()))) < np.log(3)
-    assert measured < HOST_S
+    assert 2e-5 < measured < HOST_S  # no device takes the chain's 150,000 dependent steps faster

@@ -51,8 +51,7 @@ class CudaSession(CupySession):
         super().__init__(job, algorithm, problem)
         self.modules: list[tuple[str, tuple[str, ...]]] = []
 
-    def module(self, file: str = "cuda.cu", *, flags: tuple[str, ...] = (), **defines: Any) -> Any:
-        """Compile a file. It sees `real`, `WIDTH` and each of `defines` as macros."""
+    def _module(self, file: str = "cuda.cu", *, flags: tuple[str, ...] = (), **defines: Any) -> Any:
         macros = {"real": "float" if self.problem.width == 32 else "double", "WIDTH": self.problem.width}
         flags = ("--std=c++17", *["--use_fast_math"] * self.fast_math, *flags)
         flags += tuple(f"-D{macro}={value}" for macro, value in (macros | defines).items())
@@ -71,8 +70,8 @@ class CudaSession(CupySession):
         return module
 
     def kernel(self, name: str, file: str = "cuda.cu", *, shared_bytes: int = 0, **options: Any) -> Any:
-        """An `extern "C"` kernel of the `module` with these options."""
-        kernel = CudaSession.module(self, file, **options).get_function(name)
+        """Compile an `extern "C"` kernel. `real`, `WIDTH` and each option but `flags` become macros."""
+        kernel = self._module(file, **options).get_function(name)
         if shared_bytes > _DEFAULT_SHARED_BYTES:
             kernel.max_dynamic_shared_size_bytes = shared_bytes
         return kernel
