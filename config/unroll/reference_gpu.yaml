@@ -1,4 +1,4 @@
-# Every axis for convolution in CUDA, and the ends of the factor's axis for the rest.
+# Every axis for convolution in CUDA, and two or three factors for the rest.
 defaults: [default, _self_]
 
 lanes: [1, 4]
@@ -8,9 +8,9 @@ exclude:
   - {kernels: [chain, dot, gemm], factors: [2, 4, 20, 32, auto]}
   - {kernels: [chain, dot, gemm], lanes: [4]}
   - {kernels: [chain, dot, gemm], tiles: [4]}
-  - {kernels: [chain, dot, gemm], fma: [false]}
+  - {kernels: [dot, gemm], fma: [false]}
+  - {kernels: [dot], factors: [full]}
   - {backends: [taichi_cuda], kernels: [chain, dot, gemm]}
   - {backends: [taichi_cuda], factors: [2, 4, 20, 32, auto]}
-  - {backends: [taichi_cuda], lanes: [4]}
   - {backends: [taichi_cuda], tiles: [4]}
   - {backends: [taichi_cuda], fma: [false]}

@@ -14,12 +14,14 @@ from kernelsweep.figures.style import (
     BACKEND_COLOURS,
     MARKERS,
     PALETTE,
+    log_axis,
     panels,
     ring_flagged,
     save,
     shared_legend,
 )
 
+_WIDEST_LINEAR_SLOWDOWN = 12
 _BESIDE_THE_BAR = {"xytext": (6, 0), "textcoords": "offset points", "va": "center", "fontsize": 7}
 
 
@@ -78,7 +80,10 @@ def _bars(rows: pd.DataFrame, shown: list[_Panel], device: str, folder: Path, na
                     known["y"], known["slowdown_low"], known["slowdown_high"], color="0.15", linewidth=0.8
                 )
                 ring_flagged(axes, known, "slowdown", "y")
-        axes.set(xlabel=panel.label, xlim=(0, 1.45 * max(axes.dataLim.xmax, 1)))
+        axes.set(xlabel=panel.label, xlim=(0, 1.55 * max(axes.dataLim.xmax, 1)))
+        if panel is _SLOWDOWN and (most := axes.dataLim.xmax) > _WIDEST_LINEAR_SLOWDOWN:
+            axes.set_xlim(min(0.5, rows["slowdown"].min() / 2), 5 * most)
+            log_axis(axes, "x", base=2)
         axes.grid(axis="y", visible=False)
         if panel.column == "branch_efficiency_pct":
             axes.set_xticks(range(0, 101, 25))
@@ -97,7 +102,12 @@ def _paths(rows: pd.DataFrame, shown: list[_Panel], device: str, folder: Path, n
     for axes, panel in zip(all_axes, shown, strict=True):
         for marker, (look, group) in zip(MARKERS, _builds(rows), strict=False):
             axes.plot(group["paths"], group[panel.column], marker=marker, markersize=4, **look)
-        axes.set(xlabel="paths per warp", ylabel=panel.label, ylim=(0, 1.08 * axes.dataLim.ymax))
+        axes.set(xlabel="paths per warp", ylabel=panel.label)
+        log_axis(axes, "x", base=2)
+        if panel.column == "branch_efficiency_pct":
+            axes.set_ylim(0, 108)
+        else:
+            log_axis(axes, "y", base=2)
     ring_flagged(all_axes[0], rows, "paths", "slowdown")
     shared_legend(figure, columns=5)
     save(figure, folder, name, f"Paths per warp on {device}")

@@ -92,7 +92,7 @@ def _grid(rows: pd.DataFrame, plots: list[tuple[str, str]], folder: Path, name: 
         _panel(axes, own, sorted(set(along[x]), key=unroll.axis_order), x, y)
         axes.set_title(kernel)
     shared_legend(figure)
-    save(figure, folder, name, f"{title}\n{'; '.join(_held_axes(rows))}")
+    save(figure, folder, name, "\n".join([title, *_held_axes(rows)]))
 
 
 def draw(results: Results, folder: Path) -> None:
