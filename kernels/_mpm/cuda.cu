@@ -3,7 +3,9 @@
 //
 // SORTED:  threads take particles in cell order, and only tiles near particles are updated and cleared.
 //          Otherwise each step has a grid of its own, and the gather turns momentum into velocity itself.
-// BY_WARP: a warp scatters one cell's particles at a time, a node to a lane. Otherwise a thread scatters its own.
+// WHOLE_STEPS: if 0, there is only the first scatter.
+// DEPTH:   if not 0, in the first scatter a warp takes a slab of so many planes of a tile, and sums it in
+//          shared memory. Later scatters gain nothing from that, as particles leave their slabs.
 #define UNROLLED _Pragma("unroll")
 #define EACH(index, count) UNROLLED for (int index = 0; index < (count); index++)
 
@@ -84,41 +86,33 @@ __device__ __forceinline__ void accumulate(Quad &sum, const Source &source, cons
   sum.v[DIM] += weight;
 }
 
-__device__ __forceinline__ void scatter(const Particle &particle, bool live, Quad *grid) {
-  const Point base = first_node(particle.row[DIM]);
-  const Source own = as_source(particle, base);
-#if BY_WARP == 2
-  constexpr int TEAM = REACHED / 3, TEAMS = 32 / TEAM, SHARE = (32 + TEAMS - 1) / TEAMS, PLANE = power(SIDE, LAST);
-  __shared__ Quad staged[BLOCK / 32][DIM + 1][32];
-  const int lane = threadIdx.x % 32, cell = live ? base.index() : -1;
-  auto &stage = staged[threadIdx.x / 32];
-  stage[DIM][lane] = own.first;
-  EACH(axis, DIM) stage[axis][lane] = own.along[axis];
-  __syncwarp();
-  const int next = __shfl_down_sync(WARP, cell, 1), first = lane / TEAM * SHARE;
-  const unsigned ends = __ballot_sync(WARP, live && (next != cell || lane % SHARE == SHARE - 1 || lane == 31));
-  const unsigned own_ends = lane < TEAMS * TEAM && first < 32 ? ends >> first : 0;
-  Point shift = Point::of(lane % TEAM, 3);
-  grid += shift.index();
-  Quad sums[3] = {};
-  EACH(turn, SHARE) {
-    const int member = min(first + turn, 31), current = __shfl_sync(WARP, cell, member);
+// The sources of a warp's particles, in shared memory.
+struct Stage {
+  Quad quads[DIM + 1][32];
+  __device__ Source operator[](int member) const {
     Source source;
-    source.first = stage[DIM][member];
-    EACH(axis, DIM) source.along[axis] = stage[axis][member];
-    EACH(k, 3) shift.at[0] = k, accumulate(sums[k], source, shift);
-    if (own_ends >> turn & 1) EACH(k, 3) add(grid + current + k * PLANE, sums[k]), sums[k] = {};
+    source.first = quads[DIM][member];
+    EACH(axis, DIM) source.along[axis] = quads[axis][member];
+    return source;
   }
-#elif BY_WARP
-  // One atomic instruction serves all of a cell's particles, and neighbouring nodes share its sectors.
-  __shared__ Quad staged[BLOCK / 32][DIM + 1][32];
-  const int lane = threadIdx.x % 32, cell = live ? base.index() : -1;
-  auto &stage = staged[threadIdx.x / 32];
-  stage[DIM][lane] = own.first;
-  EACH(axis, DIM) stage[axis][lane] = own.along[axis];
+};
+
+__device__ __forceinline__ const Stage &share_with_warp(const Source &own) {
+  __shared__ Stage stages[BLOCK / 32];
+  Stage &stage = stages[threadIdx.x / 32];
+  stage.quads[DIM][threadIdx.x % 32] = own.first;
+  EACH(axis, DIM) stage.quads[axis][threadIdx.x % 32] = own.along[axis];
   __syncwarp();
+  return stage;
+}
+
+// The warp takes one cell at a time, a node to a lane: one atomic instruction serves all its particles.
+__device__ __forceinline__ void scatter_by_warp(const Source &own, int cell, bool live, Quad *grid) {
+  const Stage &stage = share_with_warp(own);
+  const int lane = threadIdx.x % 32;
   const Point shift = Point::of(lane, 3);
   grid += shift.index();
+  if (!live) cell = -1;
   for (unsigned waiting = __ballot_sync(WARP, live); waiting;) {
     const int current = __shfl_sync(WARP, cell, 31 - __clz(waiting));
     unsigned group = __ballot_sync(WARP, cell == current);
@@ -127,20 +121,50 @@ __device__ __forceinline__ void scatter(const Particle &particle, bool live, Qua
     do {
       const int member = 31 - __clz(group);
       group ^= 1u << member;
-      Source source;
-      source.first = stage[DIM][member];
-      EACH(axis, DIM) source.along[axis] = stage[axis][member];
-      accumulate(sum, source, shift);
+      accumulate(sum, stage[member], shift);
     } while (group);
     if (lane < REACHED) add(grid + current, sum);
   }
-#else
-  if (live) EACH(node, REACHED) {
-    Quad share = {};
-    accumulate(share, own, Point::of(node, 3));
-    add(grid + base.index() + Point::of(node, 3).index(), share);
+}
+
+// Teams of lanes go through the warp's particles, three nodes to a lane, and sum while the cell stays the same.
+// `flush(cell, shift, sum)` takes each sum; with ALONE, from one team at a time. Idle lanes come last.
+template <bool ALONE, typename Flush>
+__device__ __forceinline__ void scatter_by_teams(const Source &own, int cell, bool live, Flush flush) {
+  constexpr int TEAM = REACHED / 3, TEAMS = 32 / TEAM, SHARE = (32 + TEAMS - 1) / TEAMS;
+  const Stage &stage = share_with_warp(own);
+  const int lane = threadIdx.x % 32, first = lane / TEAM * SHARE;
+  const int next = __shfl_down_sync(WARP, cell, 1), last = 31 - __clz(__ballot_sync(WARP, live));
+  const unsigned ends = __ballot_sync(WARP, live && (next != cell || lane % SHARE == SHARE - 1 || lane == last));
+  const unsigned own_ends = lane < TEAMS * TEAM && first < 32 ? ends >> first : 0;
+  Point shift = Point::of(lane % TEAM, 3);
+  Quad sums[3] = {};
+  const auto flush_own = [&](int current) { EACH(k, 3) shift.at[0] = k, flush(current, shift, sums[k]), sums[k] = {}; };
+#pragma unroll 4
+  for (int turn = 0; turn < SHARE; turn++) {
+    const int member = min(first + turn, 31);
+    const Source source = stage[member];
+    EACH(k, 3) shift.at[0] = k, accumulate(sums[k], source, shift);
+    if (ALONE) {
+      EACH(team, TEAMS) if (const int end = team * SHARE + turn; end < 32 && ends >> end & 1) {
+        const int current = __shfl_sync(WARP, cell, end);
+        if (lane / TEAM == team) flush_own(current);
+        __syncwarp();
+      }
+    } else {
+      const int current = __shfl_sync(WARP, cell, member);
+      if (own_ends >> turn & 1) flush_own(current);
+    }
   }
-#endif
+  __syncwarp();
+}
+
+__device__ __forceinline__ void scatter(const Particle &particle, bool live, Quad *grid) {
+  const Point base = first_node(particle.row[DIM]);
+  const Source own = as_source(particle, base);
+  if (SORTED) return scatter_by_warp(own, base.index(), live, grid);
+  scatter_by_teams<false>(own, base.index(), live,
+                          [=](int cell, const Point &shift, const Quad &sum) { add(grid + cell + shift.index(), sum); });
 }
 
 __device__ __forceinline__ Quad node_velocity(Quad node, const Point &point) {
@@ -192,23 +216,55 @@ __device__ __forceinline__ Quad place_of(const Particle &particle) {
   return place;
 }
 
-#define KERNEL extern "C" __global__ void __launch_bounds__(BLOCK)
-__device__ __forceinline__ int thread_index() { return blockIdx.x * BLOCK + threadIdx.x; }
+#define SCATTERING extern "C" __global__ void __launch_bounds__(BLOCK)
+#define KERNEL extern "C" __global__ void __launch_bounds__(MOVING_BLOCK)
+__device__ __forceinline__ int thread_index() { return blockIdx.x * blockDim.x + threadIdx.x; }
 
-KERNEL scatter_only(const Particle *__restrict__ particles, const int *__restrict__ order, Quad *grid) {
-  const int slot = min(thread_index(), COUNT - 1);
-  const Particle particle = particles[SORTED ? order[slot] : slot];
-  scatter(particle, thread_index() < COUNT, grid);
+// `slabs` lists the slabs that hold particles, in no order; `marks[TILES + 1]` counts them.
+struct alignas(16) Slab { int index, first, end; };
+constexpr int SLAB_DEPTH = DEPTH ? DEPTH : TILE, SLABS_PER_TILE = TILE / SLAB_DEPTH;
+
+SCATTERING begin(const Particle *__restrict__ before, const int *__restrict__ order, const Slab *slabs, const int *marks,
+                 Quad *places, Quad *grid) {
+  const auto read = [=](int slot, bool live) {
+    Particle particle = {};
+    if (live) particle = before[SORTED ? order[slot] : slot];
+    if (live && WHOLE_STEPS) places[slot] = place_of(particle);
+    return particle;
+  };
+#if DEPTH
+  // The patch is the warp's own, so it needs no atomics.
+  constexpr int PITCH = TILE + 2, PATCH = (DEPTH + 2) * power(PITCH, LAST);
+  __shared__ Quad patches[BLOCK / 32][PATCH];
+  Quad *patch = patches[threadIdx.x / 32];
+  const auto add_to_patch = [=](int cell, const Point &shift, const Quad &sum) {
+    Quad total = patch[cell + shift.index(PITCH)];
+    EACH(channel, DIM + 1) total.v[channel] += sum.v[channel];
+    patch[cell + shift.index(PITCH)] = total;
+  };
+  const int lane = threadIdx.x % 32;
+  for (int listed = thread_index() / 32; listed < marks[TILES + 1]; listed += gridDim.x * (BLOCK / 32)) {
+    const Slab slab = slabs[listed];
+    Point origin = Point::of(slab.index / SLABS_PER_TILE, TILES_PER_SIDE);
+    EACH(axis, DIM) origin.at[axis] *= TILE;
+    origin.at[0] += slab.index % SLABS_PER_TILE * DEPTH;
+    for (int node = lane; node < PATCH; node += 32) patch[node] = {};
+    for (int first = slab.first; first < slab.end; first += 32) {
+      const bool live = first + lane < slab.end;
+      const Particle particle = read(first + lane, live);
+      const Point base = first_node(particle.row[DIM]);
+      scatter_by_teams<true>(as_source(particle, base), base.index(PITCH) - origin.index(PITCH), live, add_to_patch);
+    }
+    for (int node = lane; node < PATCH; node += 32)
+      if (patch[node].v[DIM] != 0) add(grid + origin.index() + Point::of(node, PITCH).index(), patch[node]);
+  }
+#else
+  scatter(read(thread_index(), thread_index() < COUNT), thread_index() < COUNT, grid);
+#endif
 }
 
-KERNEL begin(const Particle *__restrict__ before, const int *__restrict__ order, Quad *places, Quad *grid) {
-  const int slot = min(thread_index(), COUNT - 1);
-  const Particle particle = before[SORTED ? order[slot] : slot];
-  places[slot] = place_of(particle);
-  scatter(particle, thread_index() < COUNT, grid);
-}
-
-KERNEL advance(const Quad *__restrict__ previous, Quad *places, Quad *grid, int *marks) {
+#if WHOLE_STEPS
+SCATTERING advance(const Quad *__restrict__ previous, Quad *places, Quad *grid, int *marks) {
   const int slot = thread_index();
   Particle particle = {};
   if (slot < COUNT) {
@@ -220,8 +276,22 @@ KERNEL advance(const Quad *__restrict__ previous, Quad *places, Quad *grid, int 
 }
 
 KERNEL finish(const Quad *__restrict__ previous, const Quad *places, const int *__restrict__ order, Particle *after) {
-  const int slot = thread_index();
-  if (slot < COUNT) after[SORTED ? order[slot] : slot] = gather(places[slot], previous);
+  const int slot = min(thread_index(), COUNT - 1), index = SORTED ? order[slot] : slot;
+  const Particle particle = gather(places[slot], previous);
+#if DIM == 3
+  // Four lanes store a record together, so that memory sees whole sectors. Spare lanes repeat the last one.
+  __shared__ Quad staged[MOVING_BLOCK / 32][4][34];
+  auto &stage = staged[threadIdx.x / 32];
+  const int lane = threadIdx.x % 32;
+  EACH(i, 4) stage[i][lane] = {particle.row[i][0], particle.row[i][1], particle.row[i][2], particle.row[i][3]};
+  __syncwarp();
+  EACH(turn, 4) {
+    const int member = 8 * turn + lane / 4;
+    ((Quad *)after)[4 * __shfl_sync(WARP, index, member) + lane % 4] = stage[lane % 4][member];
+  }
+#else
+  after[index] = particle;
+#endif
 }
 
 // A warp takes one slice of a tile that particles reach: momentum becomes velocity, and is cleared for the next step.
@@ -240,6 +310,7 @@ KERNEL update(Quad *grid, Quad *velocities, const int *__restrict__ marks) {
     if (inside) velocities[point.index()] = node_velocity(grid[point.index()], point), grid[point.index()] = {};
   }
 }
+#endif
 
 // A counting sort by cell, in three kernels. Cells are numbered tile by tile.
 KERNEL count_cells(const Particle *__restrict__ particles, int *counts, int2 *tickets, int *marks) {
@@ -254,7 +325,7 @@ KERNEL count_cells(const Particle *__restrict__ particles, int *counts, int2 *ti
 }
 
 // A warp claims room for a marked tile from the counter behind the marks: tiles need no order, so no global scan.
-KERNEL allot_slots(int *counts, int *starts, int *marks) {
+KERNEL allot_slots(int *counts, int *starts, int *marks, Slab *slabs) {
   constexpr int OWN = power(TILE, DIM) / 32;
   struct alignas(OWN >= 4 ? 16 : 8) Run { int cell[OWN]; };
   const int lane = threadIdx.x % 32, tile = thread_index() / 32;
@@ -268,8 +339,12 @@ KERNEL allot_slots(int *counts, int *starts, int *marks) {
     if (lane >= 1 << level) end += lower;
   }
   end += __shfl_sync(WARP, lane == 31 ? atomicAdd(marks + TILES, end) : 0, 31);
+  constexpr int SLAB_LANES = 32 / SLABS_PER_TILE;
+  const int slab_end = __shfl_sync(WARP, end, lane | (SLAB_LANES - 1));
   EACH(k, OWN) run.cell[OWN - 1 - k] = end -= run.cell[OWN - 1 - k];
   ((Run *)starts)[thread_index()] = run;
+  if (DEPTH && lane % SLAB_LANES == 0 && slab_end > end)
+    slabs[atomicAdd(marks + TILES + 1, 1)] = {thread_index() / SLAB_LANES, end, slab_end};
 }
 
 KERNEL fill_slots(const int2 *__restrict__ tickets, const int *__restrict__ starts, int *order) {

@@ -1,8 +1,11 @@
-"""The physics of model.py as Taichi functions, for the tuned variants. Arrays are flat."""
+"""The physics of model.py as Taichi functions, for the tuned variants.
 
-# ruff: noqa: ANN001 (Taichi has no annotation for a vector of any length that is passed by value)
+As in transfer.h, a node is a vector of four, and so is a particle's place (position, then volume ratio) and
+each of its columns (those of the velocity gradient, then the velocity). Vectors are kept whole, and Taichi
+cannot cast those: hence the lists.
+"""
 
-from typing import Any
+# ruff: noqa: ANN001 (Taichi has no annotation for a list, or a vector of any length, passed by value)
 
 import numpy as np
 import taichi as ti
@@ -13,135 +16,131 @@ from .model import GRAVITY, STIFFNESS, TILE, TINY_MASS, WALL, Scene
 
 Array = ti.types.ndarray()
 TILE_BITS = TILE.bit_length() - 1
+_UNIT = np.eye(4).tolist()
 
 
-def flat_array(run: TaichiSession, name: str) -> Any:
-    return run.array(name, pack=np.ravel)
-
-
-@ti.func
-def first_node(place):
-    return ti.cast(place[: place.n - 1] - 0.5, int)
+def as_quads(values: np.ndarray) -> np.ndarray:
+    return values.reshape(-1, 4)
 
 
 @ti.func
 def spline(offset):
-    """The three weights (rows) along each axis (columns)."""
-    return ti.Matrix.rows([0.5 * (1.5 - offset) ** 2, 0.75 - (offset - 1) ** 2, 0.5 * (offset - 0.5) ** 2])
-
-
-@ti.func
-def ravel(point, side: ti.template()):
-    index = point[0]
-    for axis in ti.static(range(1, point.n)):
-        index = index * side + point[axis]
-    return index
+    """The weights of the three nodes in reach."""
+    return [0.5 * (1.5 - offset) ** 2, 0.75 - (offset - 1) ** 2, 0.5 * (offset - 0.5) ** 2]
 
 
 @ti.data_oriented
 class Physics:
     def __init__(self, run: TaichiSession, scene: Scene) -> None:
+        run.keep_vectors()
         run.skip_own_optimiser()
         self.dim, self.side, self.count = scene.dim, scene.side, scene.particles
         self.row, self.record, self.last = scene.dim + 1, (scene.dim + 1) ** 2, scene.dim - 1
         self.tiles, self.tiles_per_side, self.tile_nodes = scene.tiles, scene.tiles_per_side, TILE**scene.dim
+        self.axes = range(scene.dim)
         # A particle reaches lines of three nodes along the last axis: each one's shift, and that as an index.
         shifts = [(*shift, 0) for shift in np.ndindex(*[3] * self.last)]
         self.lines = [(shift, int(np.ravel_multi_index(shift, [self.side] * self.dim))) for shift in shifts]
         self.line_count = len(self.lines)
 
     @ti.func
+    def ravel(self, point, side: ti.template()):
+        index = 0
+        for axis in ti.static(self.axes):
+            index = index * side + point[axis]
+        return index
+
+    @ti.func
     def unravel(self, index: int, side: ti.template()):
         # Unsigned division needs no correction of its sign.
-        return ti.Vector(
-            [
-                int(ti.u32(index) // ti.u32(side**k) % ti.u32(side))
-                for k in ti.static(range(self.last, -1, -1))
-            ]
-        )
+        return [int(ti.u32(index) // ti.u32(side ** (self.last - axis)) % ti.u32(side)) for axis in self.axes]
 
     @ti.func
-    def load_row(self, array: ti.template(), start: int):
-        return ti.Vector([array[start + k] for k in ti.static(range(self.row))])
+    def first_node(self, place):
+        return [int(place[axis] - 0.5) for axis in self.axes]
 
     @ti.func
-    def store_row(self, array: ti.template(), start: int, values):
+    def tile_of(self, node):
+        return self.ravel([node[axis] >> TILE_BITS for axis in self.axes], self.tiles_per_side)
+
+    @ti.func
+    def locate(self, place):
+        """The first node in reach, the distance from it, and the weights along each axis."""
+        base = self.first_node(place)
+        offset = [place[axis] - base[axis] for axis in self.axes]
+        return base, offset, [spline(offset[axis]) for axis in self.axes]
+
+    @ti.func
+    def _quad(self, numbers: ti.template(), start: int, step: ti.template(), length: ti.template()):
+        return ti.Vector([numbers[start + k * step] if ti.static(k < length) else 0.0 for k in range(4)])
+
+    @ti.func
+    def load_place(self, numbers: ti.template(), index: int):
+        return self._quad(numbers, (index + 1) * self.record - self.row, 1, self.row)
+
+    @ti.func
+    def load_columns(self, numbers: ti.template(), index: int):
+        return [self._quad(numbers, index * self.record + k, self.row, self.dim) for k in range(self.row)]
+
+    @ti.func
+    def store_particle(self, numbers: ti.template(), index: int, place, columns):
         for k in ti.static(range(self.row)):
-            array[start + k] = values[k]
+            for i in ti.static(self.axes):
+                numbers[index * self.record + (i * self.row + k)] = columns[k][i]
+            numbers[index * self.record + (self.dim * self.row + k)] = place[k]
 
     @ti.func
-    def load(self, array: ti.template(), start: int):
-        return ti.Matrix.rows(
-            [self.load_row(array, start + i * self.row) for i in ti.static(range(self.row))]
-        )
+    def as_source(self, place, columns, offset):
+        """Momentum and mass at the first node, before weighting, and their change along each axis."""
+        pressure = STIFFNESS * (1 - place[self.dim])
+        slopes = [columns[axis] + pressure * ti.Vector(_UNIT[axis]) for axis in self.axes]
+        corner = columns[self.dim] + ti.Vector(_UNIT[self.dim])
+        for axis in ti.static(self.axes):
+            corner = corner - offset[axis] * slopes[axis]
+        return corner, slopes
 
     @ti.func
-    def store(self, array: ti.template(), start: int, particle):
-        for i, k in ti.static(ti.ndrange(self.row, self.row)):
-            array[start + i * self.row + k] = particle[i, k]
+    def _node_velocity(self, node, point):
+        inverse, velocity = 1 / (node[self.dim] + TINY_MASS), [0.0, 0.0, 0.0, 0.0]
+        for axis in ti.static(self.axes):
+            speed = node[axis] * inverse - GRAVITY * _UNIT[1][axis]
+            speed = ti.select(point[axis] < WALL, ti.max(speed, 0), speed)
+            velocity[axis] = ti.select(point[axis] >= self.side - WALL, ti.min(speed, 0), speed)
+        return ti.Vector(velocity)
 
     @ti.func
-    def as_source(self, particle, offset):
-        """For each channel: its change between nodes along each axis, then its value at the first node."""
-        source = ti.Matrix.zero(float, self.row, self.row)
-        source[self.dim, self.dim] = 1
-        for i in ti.static(range(self.dim)):
-            source[i, self.dim] = particle[i, self.dim]
-            source[i, i] = STIFFNESS * (1 - particle[self.dim, self.dim])
-            for axis in ti.static(range(self.dim)):
-                source[i, axis] += particle[i, axis]
-                source[i, self.dim] -= source[i, axis] * offset[axis]
-        return source
-
-    @ti.func
-    def node_velocity(self, node, point):
-        velocity = node[: self.dim] * (1 / (node[self.dim] + TINY_MASS))
-        velocity[1] -= GRAVITY
-        velocity = ti.select(point < WALL, ti.max(velocity, 0), velocity)
-        return ti.select(point >= self.side - WALL, ti.min(velocity, 0), velocity)
-
-    @ti.func
-    def update_node(self, point, grid: ti.template(), velocities: ti.template()):
+    def update_node(self, tile, within: int, grid: ti.template(), velocities: ti.template()):
         """Momentum becomes velocity, and is cleared for the next step."""
-        if point.max() < self.side:
-            node = ravel(point, self.side)
-            velocity = self.node_velocity(self.load_row(grid, node * self.row), point)
-            for i in ti.static(range(self.dim)):
-                velocities[node * self.dim + i] = velocity[i]
-            self.store_row(grid, node * self.row, ti.Vector.zero(float, self.row))
+        shift = self.unravel(within, TILE)
+        point = [tile[axis] * TILE + shift[axis] for axis in self.axes]
+        if ti.max(*point) < self.side:
+            node = self.ravel(point, self.side)
+            velocities[node], grid[node] = self._node_velocity(grid[node], point), ti.Vector.zero(float, 4)
 
     @ti.func
-    def gather(self, place, grid: ti.template(), updated: ti.template()):
-        """The particle at `place` a step later. `grid` holds velocities if `updated`, or else momenta."""
-        base = first_node(place)
-        offset, first = place[: self.dim] - base, ravel(base, self.side)
-        weights = spline(offset)
-        particle = ti.Matrix.zero(float, self.row, self.row)
+    def gather(self, place, grid: ti.template(), origin: int, updated: ti.template()):
+        """The place and columns a step later. From `origin` on, `grid` holds velocities or else momenta."""
+        base, offset, weights = self.locate(place)
+        first = origin + self.ravel(base, self.side)
+        columns = [ti.Vector.zero(float, 4) for _ in range(self.row)]
         for line, start in ti.static(self.lines):
-            total, moment = ti.Vector.zero(float, self.dim), ti.Vector.zero(float, self.dim)
-            for k in ti.static(range(3)):
-                velocity = ti.Vector.zero(float, self.dim)
-                if ti.static(updated):
-                    at = (first + start + k) * self.dim
-                    velocity = ti.Vector([grid[at + i] for i in ti.static(range(self.dim))])
-                else:
-                    node = self.load_row(grid, (first + start + k) * self.row)
-                    velocity = self.node_velocity(
-                        node, base + ti.Vector(line) + k * ti.Vector.unit(self.dim, self.last, int)
-                    )
-                total += weights[k, self.last] * velocity
-                moment += weights[k, self.last] * 4 * (k - offset[self.last]) * velocity
-            weight = 1.0
+            nodes, weight = [grid[first + (start + k)] for k in range(3)], 1.0
+            if ti.static(not updated):
+                for k in ti.static(range(3)):
+                    point = [base[axis] + line[axis] + k * (axis // self.last) for axis in self.axes]
+                    nodes[k] = self._node_velocity(nodes[k], point)
             for axis in ti.static(range(self.last)):
-                weight *= weights[line[axis], axis]
-            for i in ti.static(range(self.dim)):
-                particle[i, self.dim] += weight * total[i]
-                particle[i, self.last] += weight * moment[i]
-                for axis in ti.static(range(self.last)):
-                    particle[i, axis] += weight * (4 * (line[axis] - offset[axis])) * total[i]
-        growth = 1.0
-        for i in ti.static(range(self.dim)):
-            particle[self.dim, i] = place[i] + particle[i, self.dim]
-            growth += particle[i, i]
-        particle[self.dim, self.dim] = place[self.dim] * growth
-        return particle
+                weight *= weights[axis][line[axis]]
+            # Moments are taken about the middle node, where a third of their terms vanish.
+            low, high = weights[self.last][0] * nodes[0], weights[self.last][2] * nodes[2]
+            total = weight * (low + high + weights[self.last][1] * nodes[1])
+            columns[self.dim] += total
+            columns[self.last] += weight * (high - low)
+            for axis in ti.static(range(self.last)):
+                if ti.static(line[axis] != 1):
+                    columns[axis] += (line[axis] - 1) * total
+        divergence = 0.0
+        for axis in ti.static(self.axes):
+            columns[axis] = 4 * (columns[axis] + (1 - offset[axis]) * columns[self.dim])
+            divergence += columns[axis][axis]
+        return place + columns[self.dim] + place[self.dim] * divergence * ti.Vector(_UNIT[self.dim]), columns

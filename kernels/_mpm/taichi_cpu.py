@@ -3,16 +3,16 @@
 On an array, `+=` is an atomic add, which costs a CPU far more than the arithmetic; hence `a = a + b`.
 """
 
-# ruff: noqa: ANN001 (Taichi has no annotation for a vector of any length that is passed by value)
-
 import numpy as np
 import taichi as ti
 
 from kernelsweep.backends.taichi import TaichiSession
 from kernelsweep.plugin import Call, ceil_div
 
-from .model import STEPS, TILE, Scene
-from .taichi_common import TILE_BITS, Array, Physics, first_node, flat_array, ravel, spline
+from .model import STEPS, Scene
+from .taichi_common import Array, Physics, as_quads
+
+Quads = ti.types.ndarray(ti.types.vector(4, float), ndim=1)
 
 
 @ti.data_oriented
@@ -36,8 +36,7 @@ class _Kernels(Physics):
             for tile in range(self.tiles):
                 cursors[worker, tile] = 0
             for i in range(worker * self.share, ti.min((worker + 1) * self.share, self.count)):
-                base = first_node(self.load_row(particles, (i + 1) * self.record - self.row))
-                tile = ravel(base >> TILE_BITS, self.tiles_per_side)
+                tile = self.tile_of(self.first_node(self.load_place(particles, i)))
                 keys[i], cursors[worker, tile] = tile, cursors[worker, tile] + 1
         ti.loop_config(serialize=True)
         for tile in range(self.tiles):
@@ -54,33 +53,32 @@ class _Kernels(Physics):
     @ti.func
     def _slots(self, starts: ti.template(), colour: int, index: int):
         """The range of sorted slots in this colour's tile of the given index."""
-        tile = 2 * self.unravel(index, self.pairs_per_side) + self.unravel(colour, 2)
+        pair, parity = self.unravel(index, self.pairs_per_side), self.unravel(colour, 2)
+        tile = [2 * pair[axis] + parity[axis] for axis in self.axes]
         first, end = 0, 0
-        if tile.max() < self.tiles_per_side:
-            flat = ravel(tile, self.tiles_per_side)
+        if ti.max(*tile) < self.tiles_per_side:
+            flat = self.ravel(tile, self.tiles_per_side)
             first, end = starts[flat], starts[flat + 1]
         return first, end
 
     @ti.func
-    def _scatter(self, particle, grid: ti.template()):
-        base = first_node(particle[self.dim, :])
-        offset, first = particle[self.dim, : self.dim] - base, ravel(base, self.side)
-        weights, source = spline(offset), self.as_source(particle, offset)
+    def _scatter(self, place: ti.template(), columns: ti.template(), grid: ti.template()):
+        base, offset, weights = self.locate(place)
+        corner, slopes = self.as_source(place, columns, offset)
+        first = self.ravel(base, self.side)
         for line, start in ti.static(self.lines):
-            value, weight = source[:, self.dim], 1.0
+            value, weight = corner, 1.0
             for axis in ti.static(range(self.last)):
-                value += line[axis] * source[:, axis]
-                weight *= weights[line[axis], axis]
+                value, weight = value + line[axis] * slopes[axis], weight * weights[axis][line[axis]]
             for k in ti.static(range(3)):
-                node = (first + start + k) * self.row
-                share = weight * weights[k, self.last] * (value + k * source[:, self.last])
-                self.store_row(grid, node, self.load_row(grid, node) + share)
+                node = first + (start + k)
+                grid[node] = grid[node] + weight * weights[self.last][k] * (value + k * slopes[self.last])
 
     @ti.kernel
-    def clear(self, grid: Array):
+    def clear(self, grid: Quads):
         ti.loop_config(block_dim=4096)
-        for number in range(self.side**self.dim * self.row):
-            grid[number] = 0
+        for node in range(self.side**self.dim):
+            grid[node] = ti.Vector.zero(float, 4)
 
     @ti.kernel
     def begin(
@@ -89,55 +87,53 @@ class _Kernels(Physics):
         starts: Array,
         order: Array,
         before: Array,
-        places: Array,
-        grid: Array,
+        places: Quads,
+        grid: Quads,
         keep_places: ti.template(),
     ):
         ti.loop_config(block_dim=1)
         for index in range(self.pairs_per_side**self.dim):
             first, end = self._slots(starts, colour, index)
             for slot in range(first, end):
-                particle = self.load(before, order[slot] * self.record)
+                place, columns = self.load_place(before, order[slot]), self.load_columns(before, order[slot])
                 if ti.static(keep_places):
-                    self.store_row(places, slot * self.row, particle[self.dim, :])
-                self._scatter(particle, grid)
+                    places[slot] = place
+                self._scatter(place, columns, grid)
 
     @ti.kernel
-    def advance(self, colour: int, starts: Array, velocities: Array, places: Array, grid: Array):
+    def advance(self, colour: int, starts: Array, velocities: Quads, places: Quads, grid: Quads):
         ti.loop_config(block_dim=1)
         for index in range(self.pairs_per_side**self.dim):
             first, end = self._slots(starts, colour, index)
             for slot in range(first, end):
-                particle = self.gather(self.load_row(places, slot * self.row), velocities, True)
-                self.store_row(places, slot * self.row, particle[self.dim, :])
-                self._scatter(particle, grid)
+                place, columns = self.gather(places[slot], velocities, 0, True)
+                places[slot] = place
+                self._scatter(place, columns, grid)
 
     @ti.kernel
-    def finish(self, velocities: Array, places: Array, order: Array, after: Array):
+    def finish(self, velocities: Quads, places: Quads, order: Array, after: Array):
         ti.loop_config(block_dim=256)
         for slot in range(self.count):
-            self.store(
-                after,
-                order[slot] * self.record,
-                self.gather(self.load_row(places, slot * self.row), velocities, True),
-            )
+            place, columns = self.gather(places[slot], velocities, 0, True)
+            self.store_particle(after, order[slot], place, columns)
 
     @ti.kernel
-    def update(self, starts: Array, grid: Array, velocities: Array):
+    def update(self, starts: Array, grid: Quads, velocities: Quads):
         ti.loop_config(block_dim=4)
         for index in range(self.tiles):
             tile, held = self.unravel(index, self.tiles_per_side), 0
             for way in range(3**self.dim):
-                other = ti.math.clamp(tile + self.unravel(way, 3) - 1, 0, self.tiles_per_side - 1)
-                flat = ravel(other, self.tiles_per_side)
+                shift, edge = self.unravel(way, 3), self.tiles_per_side - 1
+                other = [ti.max(0, ti.min(tile[axis] + shift[axis] - 1, edge)) for axis in self.axes]
+                flat = self.ravel(other, self.tiles_per_side)
                 held += starts[flat + 1] - starts[flat]
             for within in range(self.tile_nodes if held else 0):
-                self.update_node(tile * TILE + self.unravel(within, TILE), grid, velocities)
+                self.update_node(tile, within, grid, velocities)
 
 
 def scatter(run: TaichiSession, scene: Scene) -> Call:
-    kernels, particles = _Kernels(run, scene), flat_array(run, "particles")
-    grid = flat_array(run, "grid")
+    kernels = _Kernels(run, scene)
+    particles, grid = run.array("particles", pack=np.ravel), run.array("grid", pack=as_quads)
 
     def call() -> None:
         kernels.sort(particles)
@@ -149,9 +145,11 @@ def scatter(run: TaichiSession, scene: Scene) -> Call:
 
 
 def steps(run: TaichiSession, scene: Scene) -> Call:
-    kernels, before, after = _Kernels(run, scene), flat_array(run, "before"), flat_array(run, "after")
-    places, grid = run.scratch(scene.particles * kernels.row), run.scratch(scene.nodes * kernels.row)
-    velocities = run.scratch(scene.nodes * scene.dim)
+    kernels = _Kernels(run, scene)
+    before, after = (run.array(name, pack=np.ravel) for name in ("before", "after"))
+    places, grid, velocities = (
+        run.scratch((count, 4)) for count in (scene.particles, scene.nodes, scene.nodes)
+    )
 
     def call() -> None:
         kernels.sort(before)

@@ -37,7 +37,7 @@ class _Kernels:
                 grid[node, channel] = 0
         for p in range(self.count):
             base, offset = self._locate(state, p)
-            weights = spline(offset)
+            weights = ti.Matrix.rows(spline(offset))
             velocity = ti.Vector([state[p, i, dim] for i in range(dim)])
             affine = ti.Matrix([[state[p, i, j] for j in range(dim)] for i in range(dim)])
             affine += STIFFNESS * (1 - state[p, dim, dim]) * ti.Matrix.identity(float, dim)
@@ -58,7 +58,7 @@ class _Kernels:
                 grid[node, axis] = 0.0 if outwards else speed
         for p in range(self.count):
             base, offset = self._locate(state, p)
-            weights = spline(offset)
+            weights = ti.Matrix.rows(spline(offset))
             velocity, gradient = ti.Vector.zero(float, dim), ti.Matrix.zero(float, dim, dim)
             for shift in ti.grouped(ti.ndrange(*self.reach)):
                 node = base + shift

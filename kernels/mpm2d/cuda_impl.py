@@ -5,6 +5,6 @@ from .._mpm import cuda_launch
 from .spec import scene
 
 
-@variant("cuda", search={"sort": [False], "by_warp": [0, 1, 2], "block": [64, 128]})
-def tuned(run: CudaSession, block: int, sort: bool, by_warp: bool) -> Call:
-    return cuda_launch.steps(run, scene(run.problem), block, sort, by_warp)
+@variant("cuda", search=[{"block": 32, "sort": False, "depth": 0}, {"block": 64, "sort": False, "depth": 0}])
+def tuned(run: CudaSession, block: int, sort: bool, depth: int) -> Call:
+    return cuda_launch.steps(run, scene(run.problem), block, sort, depth)

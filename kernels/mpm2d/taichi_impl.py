@@ -1,7 +1,7 @@
 from kernelsweep.backends.taichi import TaichiSession
 from kernelsweep.plugin import Call, variant
 
-from .._mpm import taichi_cpu, taichi_gpu, taichi_plain
+from .._mpm import taichi_cpu, taichi_plain, taichi_unsorted
 from .spec import scene
 
 
@@ -10,9 +10,14 @@ def plain(run: TaichiSession) -> Call:
     return taichi_plain.steps(run, scene(run.problem))
 
 
-@variant("taichi_cuda", "taichi_vulkan", name="tuned", search={"sort": [False], "block": [64, 128]})
-def in_teams(run: TaichiSession, block: int, sort: bool) -> Call:
-    return taichi_gpu.steps(run, scene(run.problem), block, sort)
+@variant(
+    "taichi_cuda",
+    "taichi_vulkan",
+    name="tuned",
+    search=[{"block": 96, "members": 32}, {"block": 160, "members": 64}],
+)
+def in_teams(run: TaichiSession, block: int, members: int) -> Call:
+    return taichi_unsorted.steps(run, scene(run.problem), block, members)
 
 
 @variant("taichi_cpu", name="tuned")

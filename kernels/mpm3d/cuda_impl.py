@@ -8,11 +8,10 @@ from .spec import scene
 @variant(
     "cuda",
     search=[
-        {"sort": True, "by_warp": True, "block": 128},
-        {"sort": True, "by_warp": True, "block": 256},
-        {"sort": True, "by_warp": False, "block": 128},
-        {"sort": False, "by_warp": True, "block": 128},
+        {"block": 64, "sort": True, "depth": 1},
+        {"block": 128, "sort": True, "depth": 0},
+        {"block": 64, "sort": False, "depth": 0},
     ],
 )
-def tuned(run: CudaSession, block: int, sort: bool, by_warp: bool) -> Call:
-    return cuda_launch.steps(run, scene(run.problem), block, sort, by_warp)
+def tuned(run: CudaSession, block: int, sort: bool, depth: int) -> Call:
+    return cuda_launch.steps(run, scene(run.problem), block, sort, depth)

@@ -5,6 +5,13 @@ from .._mpm import cuda_launch
 from .spec import scene
 
 
-@variant("cuda", search={"sort": [True, False], "by_warp": [True, False], "block": [128, 256]})
-def tuned(run: CudaSession, block: int, sort: bool, by_warp: bool) -> Call:
-    return cuda_launch.scatter(run, scene(run.problem), block, sort, by_warp)
+@variant(
+    "cuda",
+    search=[
+        {"block": 64, "sort": True, "depth": 1},
+        {"block": 128, "sort": True, "depth": 0},
+        {"block": 64, "sort": False, "depth": 0},
+    ],
+)
+def tuned(run: CudaSession, block: int, sort: bool, depth: int) -> Call:
+    return cuda_launch.scatter(run, scene(run.problem), block, sort, depth)

@@ -1,7 +1,7 @@
 // A thread keeps a pool of paths, one a lane, and moves all by a segment in three short passes, so that
 // the CPU overlaps neighbouring vectors. A lane whose path ends starts its next sample, and then its
 // next pixel. The scene's macros come from scene.py.
-// search VECTORS: 4 8 2
+// search VECTORS: 4 8
 #include <kernelsweep/simd.h>
 
 enum { PIXELS = SIDE * SIDE, SURFACES = FIRST_SPHERE + SPHERES, POOL = VECTORS * LANES, TASK = 4096 };

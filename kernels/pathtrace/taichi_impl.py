@@ -214,7 +214,7 @@ def _path_type(run: TaichiSession) -> type:
     return ti.types.struct(point=vector, direction=vector, weight=vector, side=run.real, step=int, row=int)
 
 
-@variant("taichi_cuda", "taichi_vulkan", name="tuned", search={"block": [64, 128], "shares": [1, 2]})
+@variant("taichi_cuda", "taichi_vulkan", name="tuned", search={"block": [64], "shares": [4, 2]})
 def regenerating(run: TaichiSession, block: int, shares: int) -> Call:
     """The same scheme as cuda.cu."""
     samples, real, path_type = run.size, run.real, _path_type(run)

@@ -1,6 +1,6 @@
 // One-sided Jacobi as in cuda.cu, a matrix in each lane. A thread works on GROUPS vectors at once, because
 // each rotation is one long chain of dependent steps.
-// search GROUPS: 2 4 1 3
+// search GROUPS: 2 4
 #include <kernelsweep/simd.h>
 
 enum { BATCH = GROUPS * LANES };

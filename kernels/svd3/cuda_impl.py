@@ -8,7 +8,7 @@ from kernelsweep.plugin import Call, ceil_div, variant
 from .spec import defines
 
 
-@variant("cuda", search={"block": [128, 64, 256], "matrices": [1, 2]})
+@variant("cuda", search=[{"block": 128, "matrices": 2}, {"block": 64, "matrices": 1}])
 def tuned(run: CudaSession, block: int, matrices: int) -> Call:
     matrices = math.gcd(matrices, run.size)
     kernel = run.kernel("svd3", BLOCK=block, MATRICES=matrices, **defines(run.problem))

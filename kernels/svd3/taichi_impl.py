@@ -1,5 +1,6 @@
 """One-sided Jacobi, as in cuda.cu. `ti.svd` is too inexact for the check: see docs/algorithms.md."""
 
+import numpy as np
 import taichi as ti
 
 from kernelsweep.backends.taichi import TaichiSession
@@ -86,28 +87,36 @@ def plain(run: TaichiSession) -> Call:
 
 
 @variant(
-    "taichi_cuda", "taichi_vulkan", name="tuned", search={"block": [128, 256], "unrolled": [True, False]}
+    "taichi_cuda",
+    "taichi_vulkan",
+    name="tuned",
+    search=[{"block": 128, "per_thread": 2}, {"block": 256, "per_thread": 1}],
 )
-def flat(run: TaichiSession, block: int, unrolled: bool) -> Call:
-    """Flat arrays make each plane a constant offset."""
+def flat(run: TaichiSession, block: int, per_thread: int) -> Call:
+    """Flat arrays make each plane a constant offset. A thread loads all its matrices before it uses any."""
     n, sweeps = run.size, SWEEPS[run.problem.width]
+    threads = ceil_div(n, block * per_thread) * block
     run.launch_whole_grids()
 
     @ti.kernel
     def svd3(matrices: Array, all_u: Array, all_s: Array, all_vt: Array):
         ti.loop_config(block_dim=block)
-        for i in range(n):
-            matrix = ti.Matrix([[matrices[(3 * r + c) * n + i] for c in range(3)] for r in range(3)])
-            u, s, vt = _svd(matrix, sweeps, unrolled)
-            for row, column in ti.static(ti.ndrange(3, 3)):
-                all_u[(3 * row + column) * n + i] = u[row, column]
-                all_vt[(3 * row + column) * n + i] = vt[row, column]
-            for row in ti.static(range(3)):
-                all_s[row * n + i] = s[row]
+        for thread in range(threads):
+            first = ti.i32(ti.u32(thread) // block) * (block * (per_thread - 1)) + thread
+            # Threads beyond the end repeat the last matrix.
+            own = [ti.min(first + m * block, n - 1) for m in range(per_thread)]
+            loaded = [
+                ti.Matrix([[matrices[(3 * r + c) * n + i] for c in range(3)] for r in range(3)]) for i in own
+            ]
+            for m in ti.static(range(per_thread)):
+                u, s, vt = _svd(loaded[m], sweeps, False)
+                for row, column in ti.static(ti.ndrange(3, 3)):
+                    all_u[(3 * row + column) * n + own[m]] = u[row, column]
+                    all_vt[(3 * row + column) * n + own[m]] = vt[row, column]
+                for row in ti.static(range(3)):
+                    all_s[row * n + own[m]] = s[row]
 
-    arrays = [
-        run.array(name, pack=lambda planes: planes.reshape(-1)) for name in ("matrices", "u", "s", "vt")
-    ]
+    arrays = [run.array(name, pack=np.ravel) for name in ("matrices", "u", "s", "vt")]
     return lambda: svd3(*arrays)
 
 
@@ -142,7 +151,5 @@ def staged(run: TaichiSession, batch: int) -> Call:
                 for i in range(count):
                     all_s[plane * n + first + i] = stage[(18 + plane) * batch + i]
 
-    arrays = [
-        run.array(name, pack=lambda planes: planes.reshape(-1)) for name in ("matrices", "u", "s", "vt")
-    ]
+    arrays = [run.array(name, pack=np.ravel) for name in ("matrices", "u", "s", "vt")]
     return lambda: svd3(*arrays)
