@@ -13,8 +13,10 @@ import pytest
 from rma.planned import plan
 from support import ROOT, machine, needs
 
+from kernelsweep.errors import Skip
 from kernelsweep.shard import read_shard
 from kernelsweep.studies.rma import shm
+from kernelsweep.studies.rma.gpu import round_seconds
 from kernelsweep.studies.rma.ring import Transfer
 
 PROBES = {"shm": "cc", "mpi": "mpi", "cuda_ipc": "cupy", "nvshmem": "nvshmem"}
@@ -130,7 +132,18 @@ def test_the_gpu_clock_measures_a_known_delay(project, sabotage):
     delay = "if (blockIdx.x == 0) for (const u64 end = now_ns() + 100000; now_ns() < end;) {}"
     sabotage(*GPU_MOVE, delay + GPU_MOVE[1])
     (shard,) = project.measure(overrides("cuda_ipc"))
+    assert_checked_and_timed(shard)
     assert sorted(shard["samples_s"])[20] == pytest.approx(100e-6, rel=0.1)
+
+
+def test_cycles_become_seconds_at_the_measured_rate():
+    assert round_seconds(8000, 4000, [1000, 3000, 7000]) == pytest.approx([1e-6, 2e-6])
+
+
+@pytest.mark.parametrize(("cycles", "stamps"), [(0, [1, 2]), (8000, [1000, 900, 7000]), (8000, [0, 9000])])
+def test_a_block_that_changed_clocks_gives_no_times(cycles, stamps):
+    with pytest.raises(Skip, match="another clock"):
+        round_seconds(cycles, 4000, stamps)
 
 
 def test_mpi_spans_two_hosts(project):

@@ -59,6 +59,14 @@ def build_cubin(job: Job, source: str, defines: Sequence[str] = ()) -> Built:
     return build(job, flags, compile_to)
 
 
+def round_seconds(cycles: int, nanoseconds: int, stamps: Sequence[int]) -> list[float]:
+    """One block's rounds. `cycles` is 0 if it ended on another multiprocessor than it started on."""
+    rounds = [end - start for start, end in itertools.pairwise(stamps)]
+    if cycles <= 0 or min(rounds) < 0 or sum(rounds) > cycles:
+        raise Skip("another program took the GPU, and a block came back under another clock", retry=True)
+    return [length * nanoseconds / cycles / 1e9 for length in rounds]
+
+
 class GpuEndpoint(Endpoint):
     """Opens the PE's GPU: the second one for PE 1 where there are two."""
 
@@ -138,10 +146,7 @@ class GpuEndpoint(Endpoint):
         call("cuLaunchCooperativeKernel", kernel, *shape, shared_bytes, None, self._pointers(arguments))
         synchronize()
         call("cuMemcpyDtoH_v2", records, on_device, ctypes.c_size_t(ctypes.sizeof(records)))
-        return (
-            [(end - start) * nanoseconds / cycles / 1e9 for start, end in itertools.pairwise(stamps)]
-            for cycles, nanoseconds, *stamps in records
-        )
+        return (round_seconds(record[0], record[1], record[2:]) for record in records)
 
 
 def gpu_outcome(job: Job, reports: Sequence[Report], built: Built) -> Outcome:

@@ -6,7 +6,6 @@
 import ctypes
 import json
 import os
-import re
 import subprocess
 import sys
 from functools import partial
@@ -16,7 +15,7 @@ from kernelsweep.cell import Job, Outcome
 from kernelsweep.errors import Skip
 from kernelsweep.studies.rma.build import build_library
 from kernelsweep.studies.rma.cpu import C_FLAGS, CpuEndpoint, cpu_outcome
-from kernelsweep.studies.rma.processes import become_pe, die_with
+from kernelsweep.studies.rma.processes import become_pe, die_with, remove_segment_names
 from kernelsweep.studies.rma.protocol import Report, take_part
 from kernelsweep.studies.rma.ring import Transfer
 
@@ -47,21 +46,13 @@ class _Mpi(CpuEndpoint):
         return json.loads(shared.value)
 
 
-def _remove_segment_names() -> None:
-    """MPICH keeps its own segments' names until it is finalised, which a PE that is killed never does."""
-    for name in re.findall(
-        r" rw-s .* (/dev/shm/mpich_\w+)$", Path("/proc/self/maps").read_text(), re.MULTILINE
-    ):
-        Path(name).unlink(missing_ok=True)
-
-
 def _be_rank(library: Path, transfer: Transfer) -> None:
     die_with(os.getppid())
     if transfer.cores > 1:  # MPICH has a lock for each of these channels, and by default one channel
         os.environ.setdefault("MPIR_CVAR_CH4_NUM_VCIS", str(min(transfer.cores + 1, _MOST_MPICH_CHANNELS)))
     endpoint = _Mpi(library)
     rank = endpoint.library.start(transfer.cores)
-    _remove_segment_names()
+    remove_segment_names("mpich_")
     if rank < 0:
         print(f"\n{_ANSWER}[]", flush=True)
         return
@@ -69,7 +60,7 @@ def _be_rank(library: Path, transfer: Transfer) -> None:
     if bool(endpoint.library.on_one_host()) != (transfer.link == "one host"):
         sys.exit(f"error: the PEs were planned for {transfer.link}, but mpiexec placed them otherwise")
     endpoint.open(rank, transfer)
-    _remove_segment_names()
+    remove_segment_names("mpich_")
     own = take_part(endpoint, transfer)
     passive = endpoint.report_of_passive_pe(own)
     if rank == 0:

@@ -10,7 +10,7 @@ from kernelsweep.errors import Skip
 from kernelsweep.probes.rma import find_nvcc, find_nvshmem
 from kernelsweep.studies.rma.build import Built, build_library
 from kernelsweep.studies.rma.gpu import GpuEndpoint, architecture, gpu_outcome
-from kernelsweep.studies.rma.processes import Peer, run_pes
+from kernelsweep.studies.rma.processes import Peer, remove_segment_names, run_pes
 from kernelsweep.studies.rma.protocol import take_part
 from kernelsweep.studies.rma.ring import Rounds, Transfer
 
@@ -25,9 +25,9 @@ _ENVIRONMENT = {
 }
 
 
-def _remove_names(pid: int) -> None:
+def _remove_sockets(pid: int) -> None:
     """The library keeps these until it is finalised, which a PE that is killed never does."""
-    for path in (Path(f"/dev/shm/mps_shm_{pid}"), *Path("/tmp").glob(f"nvshmem-socket-{pid}-*")):
+    for path in Path("/tmp").glob(f"nvshmem-socket-{pid}-*"):
         path.unlink(missing_ok=True)
 
 
@@ -43,7 +43,8 @@ class _Nvshmem(GpuEndpoint):
         received = peer.exchange(unique_id.raw)
         heap = library.join(peer.pe, self.device, received if peer.pe else unique_id, ctypes.c_size_t(length))
         peer.exchange()
-        _remove_names(os.getpid())
+        remove_segment_names("mps_shm_")
+        _remove_sockets(os.getpid())
         if not heap:
             raise Skip(f"NVSHMEM cannot allocate {length / 2**20:,.0f} MiB", retry=True)
         self.addresses = (heap, heap)  # the library translates a symmetric address
@@ -69,6 +70,6 @@ def measure(job: Job) -> Outcome:
     heap = {"NVSHMEM_SYMMETRIC_SIZE": str(transfer.memory_bytes + _HEAP_SLACK_BYTES)}
     os.environ.update(_ENVIRONMENT | heap | dict(os.environ))
     reports = run_pes(
-        lambda peer: take_part(_Nvshmem(job, built, peer, transfer.memory_bytes), transfer), _remove_names
+        lambda peer: take_part(_Nvshmem(job, built, peer, transfer.memory_bytes), transfer), _remove_sockets
     )
     return gpu_outcome(job, reports, built)

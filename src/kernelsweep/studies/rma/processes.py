@@ -3,10 +3,12 @@
 import ctypes
 import multiprocessing
 import os
+import re
 import signal
 import traceback
 from collections.abc import Callable
 from multiprocessing.connection import Connection, wait
+from pathlib import Path
 from typing import Any
 
 from kernelsweep.errors import Skip
@@ -36,6 +38,16 @@ def die_with(parent: int) -> None:
 def become_pe(pe: int) -> None:
     """Show as rma-pe0 or rma-pe1 in `ps` and `top`."""
     ctypes.CDLL(None).prctl(_PR_SET_NAME, f"rma-pe{pe}".encode())
+
+
+def remove_segment_names(prefix: str) -> None:
+    """Unlink a library's shared memory that this process has mapped. Call it once both PEs have.
+
+    Libraries keep the names until they are finalised, which a PE that is killed never does.
+    """
+    mappings = Path("/proc/self/maps").read_text(errors="replace")
+    for name in re.findall(rf" (/dev/shm/{prefix}\w+)$", mappings, re.MULTILINE):
+        Path(name).unlink(missing_ok=True)
 
 
 def _be_pe(work: Callable[[Peer], Report], peer: Peer, answer: Connection, parent: int) -> None:

@@ -26,6 +26,12 @@ INLINE Instant next_timer_step() {
     return {(u64)clock64(), after};
 }
 
+INLINE u32 multiprocessor() {
+    u32 index;
+    asm volatile("mov.u32 %0, %%smid;" : "=r"(index));
+    return index;
+}
+
 // The release also waits for the block's stores, so a round ends when its bytes are visible on this GPU.
 INLINE void meet(u64 *arrivals, u64 everyone) {
     asm volatile("red.release.gpu.global.add.u64 [%0], 1;" ::"l"(arrivals) : "memory");
@@ -41,6 +47,7 @@ template <class Move, class Complete>
 INLINE void run_rounds(const Rounds &rounds, u64 *arrivals, u64 *records, Move move, Complete complete) {
     u64 *record = records + blockIdx.x * (rounds.loops + 3);
     const bool leads = threadIdx.x == 0;
+    const u32 home = multiprocessor();
     if (leads) {
         const Instant start = next_timer_step();
         record[0] = start.cycles, record[1] = start.nanoseconds;
@@ -60,6 +67,7 @@ INLINE void run_rounds(const Rounds &rounds, u64 *arrivals, u64 *records, Move m
     if (leads) {
         const Instant end = next_timer_step();
         record[0] = end.cycles - record[0], record[1] = end.nanoseconds - record[1];
+        if (multiprocessor() != home) record[0] = 0;  // each one has a cycle counter of its own
     }
 }
 
