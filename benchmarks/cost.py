@@ -27,7 +27,8 @@ ROOT = Path(__file__).resolve().parents[1]
 Row = tuple[str, str, str]
 _BARE = {
     "numpy": "import numpy",
-    "c": "import ctypes, numpy; ctypes.CDLL('libgomp.so.1')",
+    "c": "import numpy; from kernelsweep.backends.c_compiler import load_library;"
+    "load_library('', ['-fopenmp'], ['-fopenmp'])",
     "taichi_cpu": "import taichi as ti; ti.init(arch=ti.cpu, offline_cache=False)",
 }
 _EMPTY_WORKFLOW = """
@@ -74,19 +75,24 @@ def _grid_of(count: int) -> str:
     return hydra
 
 
-def trivial_cells() -> Iterator[Row]:
-    _run(
-        _snakemake(
-            f"studies=speedup algorithms=fill sizes.fill=1 timing=external backends=[{','.join(_BARE)}]"
-        )
-    )
+def _trivial_cells(kind: str) -> Iterator[Row]:
+    backends = ",".join(_BARE)
+    _run(_snakemake(f"studies=speedup algorithms=fill sizes.fill=1 timing=external backends=[{backends}]"))
     for job in read_jobs()[1]:
         if (job.cell.backend, job.cell.variant) != ("taichi_cpu", "tuned"):
             cell = ["-m", "kernelsweep.execution.supervisor", str(RESULTS / job.shard)]
             bare = ["-c", f"{_BARE[job.cell.backend]}; import pyarrow.parquet"]
             ours, theirs = _taking_turns(15, (cell, "."), (bare, "."))
-            what = f"a trivial `{job.cell.backend}` cell against a bare process"
+            what = f"a trivial `{job.cell.backend}` cell, {kind}, against a bare process"
             yield what, f"{ours:.2f} s / {theirs:.2f} s = {ours / theirs:.2f}", "1.4"
+
+
+def trivial_cells() -> Iterator[Row]:
+    """A fill of one element, with and without the overwriting of the caches before each sample."""
+    yield from _trivial_cells("cold")
+    spec = Path("kernels/fill/spec.py")
+    spec.write_text(spec.read_text().replace("memory_bound=True", "memory_bound=False"))
+    yield from _trivial_cells("warm")
 
 
 def rerun_with_nothing_to_do(count: int = 2000) -> Iterator[Row]:

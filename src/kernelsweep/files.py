@@ -31,6 +31,11 @@ def package_digest(*patterns: str) -> str:
     return digest({str(path.relative_to(PACKAGE)): file_digest(path) for path in paths})
 
 
+def boot_id() -> str:
+    """Tells this machine, since it last started, from any other."""
+    return digest([Path("/proc/sys/kernel/random/boot_id").read_text(), os.uname().nodename])
+
+
 def write_atomically(path: Path, content: bytes | str) -> None:
     """Write and then rename, so that a crash or a full disk never leaves half a file at `path`."""
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -7,7 +7,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from kernelsweep.files import CACHE, digest, package_digest, read_cache, write_atomically
+from kernelsweep.files import CACHE, boot_id, digest, package_digest, read_cache, write_atomically
 from kernelsweep.probes import Fact, all_probes
 
 _PROBE_TIMEOUT_S = 60
@@ -21,10 +21,6 @@ _WATCHED = (
     "/etc/OpenCL/vendors",
     "/dev/nvidiactl",
 )
-
-
-def boot_id() -> str:
-    return digest([Path("/proc/sys/kernel/random/boot_id").read_text(), os.uname().nodename])
 
 
 def _fingerprint() -> str:

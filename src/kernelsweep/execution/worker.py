@@ -8,7 +8,7 @@ from pathlib import Path
 
 from kernelsweep.cell import Job, Outcome
 from kernelsweep.errors import Skip
-from kernelsweep.files import RESULTS, file_digest
+from kernelsweep.files import RESULTS, boot_id, file_digest
 from kernelsweep.measure import cpus
 from kernelsweep.measure.conditions import CpuWatch, watch_gpu
 from kernelsweep.shard import write_shard
@@ -28,10 +28,10 @@ def _source_states(job: Job) -> dict[str, tuple[str, int] | None]:
 
 def _changed_environment(job: Job, planned_boot_id: str) -> str:
     """Say what differs from the machine that the job was planned for, as on another cluster node."""
-    from kernelsweep.machine import Machine, boot_id
-
     if boot_id() == planned_boot_id:
         return ""
+    from kernelsweep.machine import Machine  # slow to import, and seldom needed
+
     machine = Machine()
     for name, planned in job.environment.items():
         if machine[name].identity != planned:
