@@ -1,5 +1,7 @@
 """Plans for a made-up machine, and runs whose round times a test chooses."""
 
+from functools import cache
+
 from support import ROOT
 
 from kernelsweep.analysis.results import Results
@@ -28,6 +30,7 @@ class MadeUpMachine(dict):
         return Fact(name, name)
 
 
+@cache
 def configure(hydra):
     return load_config({"sweep": "smoke", "hydra": f"studies=[rma] {hydra}"}, ROOT / "config")
 

@@ -75,7 +75,7 @@ def test_a_ring_beyond_the_cache_is_streamed_and_said_to_be(project, sabotage):
     assert "-DBEYOND_CACHE" in shard["provenance"]["flags"]
 
 
-@pytest.mark.parametrize("transport", ["shm", "mpi", CUDA_IPC])
+@pytest.mark.parametrize("transport", ["shm", CUDA_IPC])
 def test_a_dropped_round_is_caught_though_the_ring_wraps(project, sabotage, transport):
     file, move = GPU_MOVE if transport == "cuda_ipc" else CPU_MOVE
     sabotage(file, move, f"if (round != 5) {move}")
@@ -86,8 +86,9 @@ def test_a_dropped_round_is_caught_though_the_ring_wraps(project, sabotage, tran
 
 
 def test_rounds_that_idle_only_when_timed_are_caught(project, sabotage):
+    """Over MPI, where PE 1's finding has the longest way to the shard."""
     sabotage(*CPU_MOVE, f"if (!rounds->warmup) {CPU_MOVE[1]}")
-    (shard,) = project.measure(overrides("shm"))
+    (shard,) = project.measure(overrides("mpi"))
     assert shard["status"] == "wrong"
     assert "after the timed rounds" in shard["reason"]
 
