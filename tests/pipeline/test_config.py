@@ -105,6 +105,11 @@ def test_numpy_meets_its_rivals_under_the_external_timer(plan):
     assert external == {("c", 20), ("numpy", 20)}
 
 
+def test_an_override_may_nest_lists(plan):
+    jobs = plan("rma.rings=[{op_types: [get], bytes_in_exp_max: 10}] studies=rma rma.transports=shm").jobs
+    assert [job.cell.size for job in jobs if job.cell.case == "get"] == [1024]
+
+
 def test_repeats_take_turns_between_the_sides_of_a_ratio(plan):
     jobs = plan(SMALL + "backends=[taichi_cpu] timing=[kernel] repeats=2").jobs
     assert [(job.cell.variant, job.repeat) for job in jobs] == [

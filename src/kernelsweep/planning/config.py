@@ -22,19 +22,30 @@ from kernelsweep.studies import load_study, study_names
 
 ARCHIVED_SWEEP = "archived"
 _FORM = "--config sweep=smoke hydra='algorithms=[saxpy] sizes.saxpy=[2^20]'"
-# A value runs to the next space that is outside brackets and quotes.
-_OVERRIDE = re.compile(
-    r"""\s*\+{0,2}([\w.-]+)=((?:\[[^\]]*\]|\{[^}]*\}|"[^"]*"|'[^']*'|[^\s\[\]{}"'])*)(?=\s|$)"""
-)
+_KEY = re.compile(r"\s*\+{0,2}([\w.-]+)=")
+_TOKEN = re.compile(r"""'[^']*'|"[^"]*"|.""", re.DOTALL)
+
+
+def _value_length(text: str) -> int | None:
+    """A value runs to the next space that is outside brackets and quotes. None if one is left open."""
+    depth = 0
+    for token in _TOKEN.finditer(text):
+        if token[0].isspace() and depth == 0:
+            return token.start()
+        depth += (token[0] in "[{") - (token[0] in "]}")
+        if depth < 0 or token[0] in ("'", '"'):
+            return None
+    return None if depth else len(text)
 
 
 def _split_overrides(text: str) -> dict[str, str]:
     overrides, rest = {}, text.strip()
     while rest:
-        match = _OVERRIDE.match(rest)
-        if not match:
+        key = _KEY.match(rest)
+        if not key or (length := _value_length(rest[key.end() :])) is None:
             raise UserError(f"cannot read the override '{rest.strip()}'; the form is {_FORM}")
-        overrides[match[1].lower()], rest = match[2], rest[match.end() :]
+        end = key.end() + length
+        overrides[key[1].lower()], rest = rest[key.end() : end], rest[end:]
     return overrides
 
 
