@@ -21,7 +21,8 @@ from kernelsweep.backends import INCLUDE, c_compiler
 )
 def test_a_lost_element_or_step_is_wrong(project, name, size, case, right, buggy):
     needs("cc")
-    grid = f"studies=[speedup] algorithms=[{name}] sizes.{name}={size} cases.{name}=['{case}'] backends=[c] timing=[kernel]"
+    grid = f"studies=[speedup] algorithms=[{name}] sizes.{name}={size} cases.{name}=['{case}']"
+    grid += " backends=[c] timing=[kernel]"
     assert [shard["status"] for shard in project.measure(grid)] == ["ok"]
     project.edit(f"kernels/{name}/cpu.c", right, buggy)
     assert [shard["status"] for shard in project.measure(grid)] == ["wrong"]

@@ -26,7 +26,8 @@ def test_awkward_sizes(project, name, backends, probe):
     needs(probe)
     smallest, ragged = SUITE[name].spec.AWKWARD_SIZES
     assert smallest == getattr(SUITE[name].spec, "MIN_SIZE", 1)
-    grid = f"studies=[speedup] algorithms=[{name}] backends=[{backends}] timing=[external] sampling.budget_s=0.001 "
+    grid = f"studies=[speedup] algorithms=[{name}] backends=[{backends}] timing=[external] "
+    grid += "sampling.budget_s=0.001 "
     shards = project.measure(grid + f"sizes.{name}={ragged}")
     if backends != "taichi_vulkan":  # it shares its kernels with CUDA or the CPU
         shards += project.measure(grid + f"sizes.{name}={smallest} widths=[64]")

@@ -96,9 +96,7 @@ def test_another_library_version_reuses_no_shard(project):
 
 
 def test_another_device_reuses_no_shard(project):
-    project.edit(
-        "src/kernelsweep/probes/host.py", "    # Virtual", '    name = "Other CPU"\n    # Virtual'
-    )
+    project.edit("src/kernelsweep/probes/host.py", "    # Virtual", '    name = "Other CPU"\n    # Virtual')
     assert len(measured_by(project, A)) == 4
     assert set(project.table()["device"]) == {"Other CPU"}
 

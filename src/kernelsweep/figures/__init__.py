@@ -1,1 +1,1 @@
-"""Figures from shards. A study's module has `draw(results, folder)`; its files start with the study's name."""
+"""Figures from shards. A study's module has `draw(results, folder)`; its files start with its name."""

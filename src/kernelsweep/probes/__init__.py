@@ -11,7 +11,7 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Fact:
-    """`identity` enters the digest of each cell that needs this, so it holds no serial number or host name."""
+    """`identity` enters the digest of each cell that needs this, so it has no serial number or host name."""
 
     name: str = ""
     identity: str = ""
