@@ -7,3 +7,4 @@ defaults:
   - _self_
 
 backends: [taichi_cpu, taichi_vulkan, c, numpy]
+repeats: 3   # a shared machine differs far more between processes than within one

@@ -1,6 +1,8 @@
+// Each thread works through STREAMS distant parts at once; the best number depends on the pattern.
+// search STREAMS: 1 2 4 8
 #include <kernelsweep/simd.h>
 
-enum { STREAMS = 4, CHAINS = 12 };
+enum { CHAINS = 12 };
 
 void run(int64_t size, real a, const real *x, const real *y, real *out) {
 #if FMA

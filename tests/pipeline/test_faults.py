@@ -10,6 +10,8 @@ import pyarrow.parquet as pq
 import pytest
 from support import needs
 
+from kernelsweep.execution.leftovers import remove_orphans
+
 GRID = "studies=[speedup] algorithms=[fill] timing=[external] backends=[numpy] sizes.fill=[10,20]"
 # Notes when it starts and ends; at size 20 it waits for the file `go`.
 GATED = """
@@ -190,3 +192,13 @@ def test_a_full_disk_stops_the_run_plainly_and_loses_nothing(project, small_disk
     (small_disk / "ballast").unlink()
     assert "1 cell to measure" in project.snakemake(GRID)
     assert list(project.table()["status"]) == ["ok", "ok"]
+
+
+def test_only_the_segments_of_ended_processes_are_removed(tmp_path):
+    ended = subprocess.Popen(["true"])
+    ended.wait()
+    orphan, live = (tmp_path / f"cuda.shm.0.{pid:x}.1" for pid in (ended.pid, os.getpid()))
+    orphan.touch()
+    live.touch()
+    remove_orphans([orphan, live])
+    assert list(tmp_path.iterdir()) == [live]

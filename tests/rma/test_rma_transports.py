@@ -130,7 +130,8 @@ def test_rounds_include_the_wait_for_the_slowest_core_and_exclude_the_warm_up(pr
 
 @pytest.mark.gpu
 def test_the_gpu_clock_measures_a_known_delay(project, sabotage):
-    delay = "if (blockIdx.x == 0) for (const u64 end = now_ns() + 100000; now_ns() < end;) {}"
+    # In one thread only: the leader and the rest of its warp would wait one after the other.
+    delay = "if (leads && blockIdx.x == 0) for (const u64 end = now_ns() + 100000; now_ns() < end;) {}"
     sabotage(*GPU_MOVE, delay + GPU_MOVE[1])
     (shard,) = project.measure(overrides("cuda_ipc"))
     assert_checked_and_timed(shard)

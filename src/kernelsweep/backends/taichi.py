@@ -14,7 +14,7 @@ from kernelsweep.backends.session import CudaDeviceSession, HostSession, Session
 from kernelsweep.cell import Job
 from kernelsweep.errors import Skip
 from kernelsweep.measure import cpus
-from kernelsweep.measure.timers import Timer
+from kernelsweep.measure.timers import CuptiTimer, Timer
 from kernelsweep.plugin import Arrays, Call, Problem
 
 # TI_ARCH and its kin override ti.init's arguments, and the version check uses the network.
@@ -127,10 +127,50 @@ class _TaichiGpuSession(TaichiSession):
         return device.to_numpy()
 
 
+class _PausingTimer(CuptiTimer):
+    """Stops recording during untimed calls, such as the thousands that energy is read over.
+
+    CUPTI hands a full buffer to Python, and Taichi keeps the GIL while it launches: the two can deadlock.
+    """
+
+    _timing, _paused = False, False
+
+    def pause_unless_timing(self) -> None:
+        if not (self._timing or self._paused):
+            self._drain()
+            for kind in self._kinds:
+                self._cupti.activity_disable(kind)
+            self._paused = True
+
+    def __call__(self, call: Call) -> float:
+        if self._paused:
+            for kind in self._kinds:
+                self._cupti.activity_enable(kind)
+        self._timing, self._paused = True, False
+        try:
+            return super().__call__(call)
+        finally:
+            self._timing = False
+
+
 class TaichiCudaSession(_TaichiGpuSession, CudaDeviceSession):
     arch = "cuda"
     synchronize = CudaDeviceSession.synchronize
-    kernel_timer = CudaDeviceSession.kernel_timer
+    _timer: _PausingTimer | None = None
+
+    def kernel_timer(self) -> Timer:
+        self._timer = _PausingTimer(self.synchronize)
+        return self._timer
+
+    def _build(self, file: str, function: str, tuning: dict[str, Any]) -> Call:
+        launch = super()._build(file, function, tuning)
+
+        def call() -> None:
+            if self._timer:
+                self._timer.pause_unless_timing()
+            launch()
+
+        return call
 
     def results(self) -> Arrays:
         # An earlier candidate's arrays must be freed here: the check's threads have no CUDA context.

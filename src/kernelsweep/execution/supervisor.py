@@ -18,6 +18,7 @@ from kernelsweep.cell import Job, Outcome
 from kernelsweep.errors import UserError
 from kernelsweep.execution import progress, worker
 from kernelsweep.execution.job_file import find_job
+from kernelsweep.execution.leftovers import cuda_segments, remove_orphans
 from kernelsweep.execution.locks import lock_machine
 from kernelsweep.files import RESULTS
 
@@ -63,6 +64,7 @@ def supervise(job: Job, boot_id: str) -> str:
     """Leaves a shard whatever the cell does, and returns its outcome in a few words."""
     started = time.perf_counter()
     log_path(job.shard).parent.mkdir(parents=True, exist_ok=True)
+    earlier_segments = cuda_segments()
     listen, report = os.pipe()
     child = os.fork()
     if child == 0:
@@ -81,11 +83,15 @@ def supervise(job: Job, boot_id: str) -> str:
             os.killpg(child, signal.SIGKILL)
         _, status = os.waitpid(child, 0)
     os.set_blocking(listen, False)
+    said = ""
     with suppress(BlockingIOError):
-        if said := os.read(listen, 4096).decode(errors="replace"):
-            if not said.startswith(("failed", "wrong")):
-                log_path(job.shard).unlink(missing_ok=True)
-            return said
+        said = os.read(listen, 4096).decode(errors="replace")
+    if said.startswith(("ok", "skipped")):
+        log_path(job.shard).unlink(missing_ok=True)
+    else:
+        remove_orphans(cuda_segments() - earlier_segments)
+    if said:
+        return said
     reason = (
         _why_no_shard(job, status) if ended else f"timed out after {job.timeout_s:g} s (config key timeout_s)"
     )

@@ -21,7 +21,10 @@ def roof_requests(grid: Grid, devices: set[str]) -> Iterator[Request]:
                 for case in roofs.cases:
                     if variant.handles(case, point.width):
                         extra = params if case == "fma" else None
-                        yield grid.kernel_request("roofline", roofs, variant, case, point, params=extra)
+                        search = grid.config.search != "none" and case != "fma"
+                        yield grid.kernel_request(
+                            "roofline", roofs, variant, case, point, search=search, params=extra
+                        )
 
 
 def expand(grid: Grid) -> Iterator[Request]:
