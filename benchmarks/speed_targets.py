@@ -11,13 +11,14 @@ from pathlib import Path
 import targets
 
 from kernelsweep.archive.opening import open_run
+from kernelsweep.execution.sweep import plain_errors
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run", type=Path)
     print("| Ratio | Measured | Target | |\n|---|--:|--:|---|")
-    with open_run(parser.parse_args().run) as results:
+    with plain_errors(), open_run(parser.parse_args().run) as results:
         for study in pkgutil.iter_modules(targets.__path__):
             if study.name in results.studies:
                 for what, ratio, least in importlib.import_module(f"targets.{study.name}").targets(results):

@@ -122,7 +122,7 @@ def test_a_device_name_stays_text_everywhere(run, tmp_path):
         r"\$\textbackslash{}frac\{ \textless{}b\textgreater{}\&\_\%"
         in (tables / "speedup_summary.tex").read_text()
     )
-    assert (tmp_path / "figures/speedup_cmd-frac-b-__kernel.png").exists()
+    assert (tmp_path / "figures/speedup_cmd-frac-b-__kernel_float32.png").exists()
 
 
 @pytest.mark.parametrize("count", [10, 31])
@@ -142,3 +142,9 @@ def test_intervals_over_three_processes_cover_the_truth():
         low, high = interval(median_draws(repeats, str(trial)))
         covered += low <= 1 <= high
     assert covered >= 270
+
+
+def test_energy_is_left_out_where_the_counter_cannot_resolve_a_call(run):
+    for size, seconds in enumerate((1e-3, 0.1, 1.0), start=1):
+        run.add("cuda", seconds, size=size, outcome={"energy_j": 300 * seconds})
+    assert list(run.results().cells["energy_j"]) == pytest.approx([0.3, np.nan, 300], nan_ok=True)

@@ -42,6 +42,9 @@ FLAGS = {
     "above_roof": "the rate is more than 3% above the measured roof",
 }
 _NOISY_HALF_WIDTH, _NEAR_EMPTY, _ABOVE_ROOF_PCT = 0.10, 3, 103
+# NVML's energy counter moves about every 0.1 s and is read between calls. For calls of about that length,
+# the reading can be off by a whole step: over 12% between these bounds, and up to half.
+_ENERGY_BLIND_S = (0.024, 0.42)
 _WORST_FIRST = ("wrong", "failed", "skipped", "ok")
 _REALS = [
     "median_s",
@@ -95,6 +98,7 @@ def cell_frame(shards: list[Shard]) -> pd.DataFrame:
     )
     cells["gbps"] = cells["bytes"] / cells["median_s"] / 1e9
     cells["gflops"] = cells["flops"] / cells["median_s"] / 1e9
+    cells["energy_j"] = cells["energy_j"].mask(cells["median_s"].between(*_ENERGY_BLIND_S))
     cells["roof_pct"] = share_of_roof(cells, measured_roofs(cells))
     above = cells["roof_pct"] > _ABOVE_ROOF_PCT
     cells.loc[above, "flags"] = ("above_roof;" + cells.loc[above, "flags"]).str.rstrip(";")

@@ -81,6 +81,7 @@ def _replace_outputs(folder: Path, fresh: Path) -> None:
     """Whole entries are replaced, so nothing of an earlier grid stays; a user's own files do."""
     from kernelsweep.outputs import OUTPUT_NAMES
 
+    folder.mkdir(exist_ok=True)
     for name in {*OUTPUT_NAMES, *(path.name for path in fresh.iterdir())}:
         if (folder / name).is_dir():
             shutil.rmtree(folder / name)

@@ -16,6 +16,8 @@ def _rung(cell: Any) -> str:
 
 def _ladder(cells: pd.DataFrame, device: str, folder: Path, name: str) -> None:
     cells, conditions = main_slice(cells)
+    sizes = cells.groupby("backend")["size"].transform("nunique")
+    cells = cells[sizes >= min(sizes.max(), 2)]  # a back end that was only spot-checked has no curve
     details = cells["details"].iloc[0]
     cells = cells.assign(
         rung=[_rung(cell) for cell in cells.itertuples()],

@@ -15,6 +15,8 @@ from kernelsweep.figures.style import PALETTE, panels, save, shared_legend
 
 _BARS = {"plain": ("plain Taichi", PALETTE[7]), BEST: ("best Taichi variant", PALETTE[0])}
 _BAR_WIDTH = 0.4
+# The white box keeps the 100% line and the intervals from crossing a label.
+_LABEL = {"ha": "center", "fontsize": 7, "bbox": {"facecolor": "white", "linewidth": 0, "pad": 0.5}}
 
 
 def _bars(axes: Any, table: pd.DataFrame, algorithms: list[str]) -> None:
@@ -26,7 +28,7 @@ def _bars(axes: Any, table: pd.DataFrame, algorithms: list[str]) -> None:
         for place, row in zip(places, each_row(rows), strict=True):
             text = f"{row.geomean_pct:.{0 if row.geomean_pct >= 9.5 else 1}f}{'*' * (row.flagged > 0)}"
             top = min(row.ci_high_pct, 1.1 * row.geomean_pct)
-            axes.annotate(text, (place, top), (0, 2), textcoords="offset points", ha="center", fontsize=7)
+            axes.annotate(text, (place, top), (0, 3), textcoords="offset points", **_LABEL)
     axes.axhline(100, color="0.1", linestyle="--", linewidth=1, label="fastest baseline (100%)")
     axes.set_xticks(range(len(algorithms)), algorithms)
     axes.set(xlim=(-0.6, len(algorithms) - 0.4), ylim=(0, 1.2 * max(100, table["geomean_pct"].max())))
@@ -37,26 +39,26 @@ def _bars(axes: Any, table: pd.DataFrame, algorithms: list[str]) -> None:
 def _bar_chart(table: pd.DataFrame, device: str, folder: Path, name: str) -> None:
     algorithms = sorted(set(table["algorithm"]))
     size = (max(5.5, 0.72 * len(algorithms) + 1), 2.6)
-    groups = list(table.groupby(["backend", "width"]))
+    groups = list(table.groupby("backend"))
     figure, all_axes = panels(len(groups), columns=1, size=size)
-    for axes, ((backend, width), rows) in zip(all_axes, groups, strict=True):
+    for axes, (backend, rows) in zip(all_axes, groups, strict=True):
         _bars(axes, rows, algorithms)
-        axes.set_title(f"{backend}, float{width}")
+        axes.set_title(backend)
     shared_legend(figure, columns=3)
     note = "; * flagged cells" * bool(table["flagged"].any())
-    timing = table["timing"].iloc[0]
+    timing, width = table["timing"].iloc[0], table["width"].iloc[0]
     save(
         figure,
         folder,
         name,
-        f"Taichi on {device}\n{timing} timer, geometric mean, 95% interval{note}",
+        f"Taichi on {device}\nfloat{width}, {timing} timer, geometric mean over sizes, 95% interval{note}",
     )
 
 
 def draw(results: Results, folder: Path) -> None:
     for device, name, table in by_device(summary(results), "speedup"):
-        for timing, rows in table.groupby("timing"):
-            _bar_chart(rows, device, folder, f"{name}_{timing}")
+        for (timing, width), rows in table.groupby(["timing", "width"]):
+            _bar_chart(rows, device, folder, f"{name}_{timing}_float{width}")
     cells = results.ok("speedup")
     ladder.draw(cells, folder)
     scaling.draw(cells, folder)

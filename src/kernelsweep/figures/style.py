@@ -102,9 +102,12 @@ def shared_legend(figure: Figure, extra: Sequence[Line2D] = (), columns: int = 4
             legend.remove()
     entries |= {str(handle.get_label()): handle for handle in extra}
     labels = sorted(entries, key=lambda label: label == DOUBT_LABEL)
-    if labels:
-        handles = [entries[label] for label in labels]
-        figure.legend(handles, labels, loc="outside lower center", ncols=columns, frameon=False)
+    handles = [entries[label] for label in labels]
+    for count in range(columns if labels else 0, 0, -1):
+        legend = figure.legend(handles, labels, loc="outside lower center", ncols=count, frameon=False)
+        if count == 1 or legend.get_window_extent().width <= figure.bbox.width:
+            break
+        legend.remove()
 
 
 def save(figure: Figure, folder: Path, name: str, title: str) -> None:
