@@ -5,6 +5,7 @@ import signal
 import subprocess
 import time
 
+import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -202,3 +203,17 @@ def test_only_the_segments_of_ended_processes_are_removed(tmp_path):
     live.touch()
     remove_orphans([orphan, live])
     assert list(tmp_path.iterdir()) == [live]
+
+
+def test_snakemake_sleeps_while_a_cell_is_measured(project):
+    (project.folder / "kernels/fill/library.py").write_text(GATED)
+    run = project.start(*project.command(f"{GRID} sizes.fill=[20,30]"))
+    try:
+        wait_for(lambda: events(project))
+        time.sleep(1)
+        wakings = psutil.Process(run.pid).num_ctx_switches()
+        time.sleep(2.5)
+        assert psutil.Process(run.pid).num_ctx_switches() == wakings
+    finally:
+        (project.folder / "go").touch()
+        run.communicate()

@@ -41,6 +41,7 @@ class Sweep:
     """On a cluster node it reads the submitting host's jobs and plans nothing."""
 
     def __init__(self, workflow: Any) -> None:
+        self._workflow = workflow
         with plain_errors():
             if workflow.is_main_process:
                 jobs = self._plan(workflow)
@@ -91,6 +92,10 @@ class Sweep:
         return len(self._order) - self._order[path]
 
     def start(self) -> None:
+        if self._workflow.local_exec:
+            # The limit on jobs a second has no off switch. For each job that has run, it wakes the
+            # scheduler once a second for good, which soon takes a whole core from the measurements.
+            self._workflow.scheduler.job_rate_limiter = None
         # Snakemake's `quiet` leaves these lines, two for each line of our own progress.
         chatter = re.compile(r"Select jobs to execute|Execute \d+ jobs|Complete log|Elapsed time")
         logging.getLogger("snakemake.logging").addFilter(lambda record: not chatter.match(str(record.msg)))
