@@ -6,9 +6,9 @@ PYTHON = sys.executable
 sweep = Sweep(workflow)
 
 
+# Measure what is missing, then write results/<run>/.
 rule all:
     default_target: True
-    """Measure what is missing, then write results/<run>/."""
     input:
         sweep.shards,
     localrule: True
