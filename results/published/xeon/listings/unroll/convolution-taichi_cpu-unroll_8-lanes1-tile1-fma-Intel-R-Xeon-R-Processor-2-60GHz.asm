@@ -1,0 +1,774 @@
+# x86_64, 4861 bytes
+   0:  push   %rbp
+   1:  push   %r15
+   3:  push   %r14
+   5:  push   %r13
+   7:  push   %r12
+   9:  push   %rbx
+   a:  sub    $0xbe8,%rsp
+  11:  shl    $0xe,%edx
+  14:  lea    0x4000(%rdx),%ecx
+  1a:  cmp    $0x4000,%ecx
+  20:  mov    $0x4000,%eax
+  25:  cmovl  %ecx,%eax
+  28:  cmp    %eax,%edx
+  2a:  jge    0x12e8
+  30:  mov    (%rdi),%r15
+  33:  mov    (%r15),%r11d
+  36:  mov    0x10(%r15),%r13
+  3a:  movabs $0x280000000000,%rsi
+  44:  movslq %edx,%r14
+  47:  movslq %eax,%r9
+  4a:  test   %r11d,%r11d
+  4d:  jle    0x1204
+  53:  lea    -0x1(%r11),%r8
+  57:  mov    $0x8,%edx
+  5c:  mov    %r8d,%eax
+  5f:  mul    %edx
+  61:  seto   %dl
+  64:  test   %eax,%eax
+  66:  sets   %al
+  69:  shr    $0x20,%r8
+  6d:  setne  %r12b
+  71:  or     %dl,%r12b
+  74:  or     %al,%r12b
+  77:  mov    %r11d,%eax
+  7a:  and    $0xffffffe0,%eax
+  7d:  mov    %rax,-0x70(%rsp)
+  82:  neg    %rax
+  85:  mov    %rax,-0x78(%rsp)
+  8a:  mov    %r11,%rax
+  8d:  neg    %rax
+  90:  mov    %rax,-0x68(%rsp)
+  95:  movabs $0x7f097fd7b0b0,%rax
+  9f:  vmovdqa (%rax),%xmm4
+  a3:  movabs $0x7f097fd7b0c0,%rax
+  ad:  vmovdqa (%rax),%xmm5
+  b1:  movabs $0x7f097fd7b200,%rax
+  bb:  vmovdqa (%rax),%ymm6
+  bf:  movabs $0x7f097fd7b220,%rax
+  c9:  vmovaps (%rax),%ymm7
+  cd:  movabs $0x7f097fd7b0e0,%rax
+  d7:  vmovaps (%rax),%ymm0
+  db:  vmovups %ymm0,0x100(%rsp)
+  e4:  movabs $0x7f097fd7b240,%rax
+  ee:  vbroadcastss (%rax),%ymm9
+  f3:  movabs $0x7f097fd7b244,%rax
+  fd:  vpbroadcastd (%rax),%ymm12
+ 102:  movabs $0x7f097fd7b248,%rax
+ 10c:  vbroadcastss (%rax),%ymm10
+ 111:  movabs $0x7f097fd7b100,%rax
+ 11b:  vmovaps (%rax),%ymm24
+ 121:  movabs $0x7f097fd7b030,%rax
+ 12b:  vmovaps (%rax),%xmm21
+ 131:  movabs $0x7f097fd7b120,%rax
+ 13b:  vmovaps (%rax),%ymm20
+ 141:  movabs $0x7f097fd7b040,%rax
+ 14b:  vmovaps (%rax),%xmm8
+ 14f:  movabs $0x7f097fd7b140,%rax
+ 159:  vmovaps (%rax),%ymm11
+ 15d:  movabs $0x7f097fd7b050,%rax
+ 167:  vmovaps (%rax),%xmm13
+ 16b:  movabs $0x7f097fd7b160,%rax
+ 175:  vmovaps (%rax),%ymm14
+ 179:  movabs $0x7f097fd7b060,%rax
+ 183:  vmovaps (%rax),%xmm16
+ 189:  movabs $0x7f097fd7b180,%rax
+ 193:  vmovaps (%rax),%ymm17
+ 199:  movabs $0x7f097fd7b070,%rax
+ 1a3:  vmovaps (%rax),%xmm18
+ 1a9:  movabs $0x7f097fd7b1a0,%rax
+ 1b3:  vmovaps (%rax),%ymm19
+ 1b9:  movabs $0x7f097fd7b080,%rax
+ 1c3:  vmovaps (%rax),%xmm30
+ 1c9:  movabs $0x7f097fd7b1c0,%rax
+ 1d3:  vmovaps (%rax),%ymm22
+ 1d9:  movabs $0x7f097fd7b090,%rax
+ 1e3:  vmovaps (%rax),%xmm23
+ 1e9:  movabs $0x7f097fd7b1e0,%rax
+ 1f3:  vmovaps (%rax),%ymm25
+ 1f9:  movabs $0x7f097fd7b0a0,%rax
+ 203:  vmovaps (%rax),%xmm26
+ 209:  movabs $0x7f097fd7b24c,%rax
+ 213:  vbroadcastss (%rax),%ymm27
+ 219:  movabs $0x7f097fd7b250,%rax
+ 223:  vbroadcastss (%rax),%ymm28
+ 229:  movabs $0x7f097fd7b254,%rax
+ 233:  vbroadcastss (%rax),%ymm29
+ 239:  movabs $0x7f097fd7b258,%rax
+ 243:  vpbroadcastd (%rax),%ymm15
+ 248:  movabs $0x7f097fd7b25c,%rax
+ 252:  vbroadcastss (%rax),%ymm31
+ 258:  movabs $0x7f097fd7b260,%rax
+ 262:  vbroadcastss (%rax),%ymm0
+ 267:  vmovups %ymm0,0x200(%rsp)
+ 270:  movabs $0x7f097fd7b264,%rax
+ 27a:  vbroadcastss (%rax),%ymm0
+ 27f:  vmovups %ymm0,0x1e0(%rsp)
+ 288:  vmovdqa %xmm4,-0x50(%rsp)
+ 28e:  vmovdqa %xmm5,-0x60(%rsp)
+ 294:  vmovdqu %ymm6,0x140(%rsp)
+ 29d:  vmovups %ymm7,0x120(%rsp)
+ 2a6:  vmovups %ymm9,0x280(%rsp)
+ 2af:  vmovdqu %ymm12,0x260(%rsp)
+ 2b8:  vmovups %ymm10,0x240(%rsp)
+ 2c1:  vmovups %zmm24,0xba0(%rsp)
+ 2cc:  vmovups %zmm21,0xb60(%rsp)
+ 2d7:  vmovups %zmm20,0xb20(%rsp)
+ 2e2:  vmovdqu %ymm15,0x220(%rsp)
+ 2eb:  vmovups %zmm11,0xae0(%rsp)
+ 2f6:  vmovups %zmm14,0xaa0(%rsp)
+ 301:  vmovups %zmm17,0xa60(%rsp)
+ 30c:  vmovups %zmm19,0xa20(%rsp)
+ 317:  vmovups %zmm22,0x9e0(%rsp)
+ 322:  vmovups %zmm25,0x9a0(%rsp)
+ 32d:  vmovups %ymm27,0x1c0(%rsp)
+ 335:  vmovups %ymm29,0x1a0(%rsp)
+ 33d:  vmovups %zmm8,0x960(%rsp)
+ 348:  vmovups %zmm13,0x920(%rsp)
+ 353:  vmovups %zmm16,0x8e0(%rsp)
+ 35e:  vmovups %zmm18,0x8a0(%rsp)
+ 369:  vmovups %zmm30,0x860(%rsp)
+ 374:  vmovups %zmm23,0x820(%rsp)
+ 37f:  vmovups %zmm26,0x7e0(%rsp)
+ 38a:  vmovups %ymm28,0x180(%rsp)
+ 392:  vmovups %ymm31,0x160(%rsp)
+ 39a:  jmp    0x3d6
+ 39c:  nopl   0x0(%rax)
+ 3a0:  mov    %r14,%rax
+ 3a3:  shl    $0x20,%rax
+ 3a7:  add    %rsi,%rax
+ 3aa:  sar    $0x1e,%rax
+ 3ae:  vmovss (%rbx,%rax,1),%xmm1
+ 3b3:  vmulss 0x140(%r13),%xmm1,%xmm1
+ 3bc:  vaddss %xmm0,%xmm1,%xmm0
+ 3c0:  mov    0x30(%r15),%rax
+ 3c4:  vmovss %xmm0,(%rax,%r14,4)
+ 3ca:  inc    %r14
+ 3cd:  cmp    %r9,%r14
+ 3d0:  je     0x12e8
+ 3d6:  cmp    $0x20,%r11d
+ 3da:  setb   %al
+ 3dd:  mov    %r14d,%edi
+ 3e0:  shr    $0x7,%edi
+ 3e3:  mov    %r14d,%ebp
+ 3e6:  and    $0x7f,%ebp
+ 3e9:  mov    0x10(%r15),%rdx
+ 3ed:  mov    0x20(%r15),%rbx
+ 3f1:  or     %r12b,%al
+ 3f4:  vpbroadcastd %edi,%ymm3
+ 3fa:  vpbroadcastd %ebp,%ymm1
+ 400:  vmovdqu %ymm3,0xc0(%rsp)
+ 409:  vmovdqu %ymm1,0xe0(%rsp)
+ 412:  je     0x420
+ 414:  vxorps %xmm0,%xmm0,%xmm0
+ 418:  xor    %eax,%eax
+ 41a:  jmp    0x1169
+ 41f:  nop
+ 420:  mov    %rsi,%rcx
+ 423:  vpxor  %xmm5,%xmm5,%xmm5
+ 427:  mov    -0x78(%rsp),%rax
+ 42c:  vxorps %xmm7,%xmm7,%xmm7
+ 430:  vpxor  %xmm4,%xmm4,%xmm4
+ 434:  vpxor  %xmm6,%xmm6,%xmm6
+ 438:  vmovdqu 0x100(%rsp),%ymm2
+ 441:  data16 data16 data16 data16 data16 cs nopw 0x0(%rax,%rax,1)
+ 450:  vmovups %ymm7,0x740(%rsp)
+ 459:  vmovdqu %ymm5,0x760(%rsp)
+ 462:  vmovdqu %ymm6,0x780(%rsp)
+ 46b:  vmovdqu %ymm4,0x7a0(%rsp)
+ 474:  vmovdqu %ymm2,0x7c0(%rsp)
+ 47d:  vmovdqa %ymm15,%ymm11
+ 482:  vmovaps %zmm21,%zmm20
+ 488:  vmovaps %zmm24,%zmm19
+ 48e:  vpslld $0x3,%ymm2,%ymm8
+ 493:  vpaddd 0x280(%rsp),%ymm8,%ymm9
+ 49c:  vpaddd %ymm12,%ymm8,%ymm10
+ 4a1:  vpaddd 0x240(%rsp),%ymm8,%ymm4
+ 4aa:  vmovd  %xmm8,%edi
+ 4ae:  movslq %edi,%r8
+ 4b1:  vmovd  %xmm9,%edi
+ 4b5:  movslq %edi,%rbp
+ 4b8:  vmovd  %xmm10,%edi
+ 4bc:  vmovd  %xmm4,%r10d
+ 4c1:  vmovups (%rdx,%r8,4),%zmm14
+ 4c8:  vmovups 0x40(%rdx,%r8,4),%zmm13
+ 4d0:  vpaddd %ymm3,%ymm8,%ymm0
+ 4d4:  vpaddd %ymm3,%ymm9,%ymm1
+ 4d8:  vpaddd %ymm3,%ymm10,%ymm2
+ 4dc:  vpaddd 0xc0(%rsp),%ymm4,%ymm3
+ 4e5:  vmovups 0x80(%rdx,%r8,4),%zmm15
+ 4ed:  vpslld $0x7,%ymm0,%ymm0
+ 4f2:  vpslld $0x7,%ymm1,%ymm1
+ 4f7:  vpslld $0x7,%ymm2,%ymm2
+ 4fc:  vpslld $0x7,%ymm3,%ymm3
+ 501:  vmovups 0xc0(%rdx,%r8,4),%zmm18
+ 509:  vmovdqu 0xe0(%rsp),%ymm4
+ 512:  vpord  %ymm4,%ymm0,%ymm21
+ 518:  vpord  %ymm4,%ymm1,%ymm23
+ 51e:  vpor   %ymm4,%ymm2,%ymm9
+ 522:  vpord  %ymm4,%ymm3,%ymm25
+ 528:  vpaddd %ymm12,%ymm21,%ymm2
+ 52e:  vpaddd %ymm12,%ymm23,%ymm3
+ 534:  vpaddd %ymm12,%ymm9,%ymm0
+ 539:  kxnorw %k0,%k0,%k2
+ 53d:  vpxor  %xmm4,%xmm4,%xmm4
+ 541:  kxnorw %k0,%k0,%k6
+ 545:  vxorps %xmm16,%xmm16,%xmm16
+ 54b:  vpaddd %ymm12,%ymm25,%ymm1
+ 551:  kxnorw %k0,%k0,%k1
+ 555:  kmovw  %k1,0x40(%rsp)
+ 55b:  vgatherdps (%rbx,%ymm2,4),%ymm4{%k2}
+ 562:  vmovups %ymm4,0xa0(%rsp)
+ 56b:  vpxor  %xmm10,%xmm10,%xmm10
+ 570:  kxnorw %k0,%k0,%k1
+ 574:  kmovw  %k1,0x20(%rsp)
+ 57a:  vpxor  %xmm12,%xmm12,%xmm12
+ 57f:  vmovdqu 0x200(%rsp),%ymm6
+ 588:  vpaddd %ymm6,%ymm21,%ymm2
+ 58e:  vpaddd %ymm6,%ymm23,%ymm4
+ 594:  vpaddd %ymm6,%ymm9,%ymm5
+ 598:  kxnorw %k0,%k0,%k5
+ 59c:  vxorps %xmm7,%xmm7,%xmm7
+ 5a0:  kxnorw %k0,%k0,%k3
+ 5a4:  vxorps %xmm22,%xmm22,%xmm22
+ 5aa:  kxnorw %k0,%k0,%k4
+ 5ae:  vpaddd %ymm6,%ymm25,%ymm6
+ 5b4:  vxorps %xmm24,%xmm24,%xmm24
+ 5ba:  vgatherdps (%rbx,%ymm2,4),%ymm7{%k5}
+ 5c1:  vmovups %ymm7,0x80(%rsp)
+ 5ca:  kxnorw %k0,%k0,%k5
+ 5ce:  vxorps %xmm31,%xmm31,%xmm31
+ 5d4:  vmovdqu 0x160(%rsp),%ymm8
+ 5dd:  vpaddd %ymm8,%ymm21,%ymm2
+ 5e3:  kxnorw %k0,%k0,%k1
+ 5e7:  vxorps %xmm26,%xmm26,%xmm26
+ 5ed:  vpaddd %ymm8,%ymm23,%ymm7
+ 5f3:  kxnorw %k0,%k0,%k7
+ 5f7:  vgatherdps (%rbx,%ymm2,4),%ymm26{%k1}
+ 5fe:  vmovups %ymm26,0x720(%rsp)
+ 606:  vxorps %xmm27,%xmm27,%xmm27
+ 60c:  vgatherdps (%rbx,%ymm3,4),%ymm16{%k6}
+ 613:  vmovups %ymm16,0x60(%rsp)
+ 61b:  kxnorw %k0,%k0,%k6
+ 61f:  vxorps %xmm16,%xmm16,%xmm16
+ 625:  vpaddd %ymm11,%ymm21,%ymm2
+ 62b:  kxnorw %k0,%k0,%k1
+ 62f:  vxorps %xmm26,%xmm26,%xmm26
+ 635:  vmovdqu %ymm9,0x420(%rsp)
+ 63e:  vpaddd %ymm8,%ymm9,%ymm3
+ 643:  vgatherdps (%rbx,%ymm2,4),%ymm26{%k1}
+ 64a:  vmovups %ymm26,0x700(%rsp)
+ 652:  vpaddd %ymm8,%ymm25,%ymm2
+ 658:  kxnorw %k0,%k0,%k1
+ 65c:  kmovw  0x40(%rsp),%k2
+ 662:  vgatherdps (%rbx,%ymm0,4),%ymm10{%k2}
+ 669:  vmovups %ymm10,(%rsp)
+ 66e:  vxorps %xmm26,%xmm26,%xmm26
+ 674:  kmovw  0x20(%rsp),%k2
+ 67a:  vgatherdps (%rbx,%ymm1,4),%ymm12{%k2}
+ 681:  vmovups %ymm12,0x6c0(%rsp)
+ 68a:  vpaddd %ymm11,%ymm23,%ymm0
+ 690:  vgatherdps (%rbx,%ymm4,4),%ymm22{%k3}
+ 697:  vmovups %ymm22,0x6a0(%rsp)
+ 69f:  vpaddd %ymm11,%ymm9,%ymm1
+ 6a4:  vgatherdps (%rbx,%ymm5,4),%ymm24{%k4}
+ 6ab:  vmovups %ymm24,0x20(%rsp)
+ 6b3:  vpaddd %ymm11,%ymm25,%ymm4
+ 6b9:  vgatherdps (%rbx,%ymm6,4),%ymm31{%k5}
+ 6c0:  kxnorw %k0,%k0,%k2
+ 6c4:  vgatherdps (%rbx,%ymm7,4),%ymm27{%k7}
+ 6cb:  vmovups %ymm27,0x6e0(%rsp)
+ 6d3:  vxorps %xmm27,%xmm27,%xmm27
+ 6d9:  vgatherdps (%rbx,%ymm3,4),%ymm16{%k6}
+ 6e0:  vmovups %ymm16,0x40(%rsp)
+ 6e8:  kxnorw %k0,%k0,%k3
+ 6ec:  vgatherdps (%rbx,%ymm2,4),%ymm26{%k1}
+ 6f3:  vxorps %xmm2,%xmm2,%xmm2
+ 6f7:  vgatherdps (%rbx,%ymm0,4),%ymm27{%k2}
+ 6fe:  kxnorw %k0,%k0,%k1
+ 702:  vgatherdps (%rbx,%ymm1,4),%ymm2{%k3}
+ 709:  vmovups %ymm2,0x680(%rsp)
+ 712:  vxorps %xmm29,%xmm29,%xmm29
+ 718:  vgatherdps (%rbx,%ymm4,4),%ymm29{%k1}
+ 71f:  vmovups 0x80(%rdx,%rbp,4),%zmm11
+ 727:  vmovaps %zmm15,%zmm0
+ 72d:  vmovdqu64 0x1a0(%rsp),%ymm24
+ 735:  vpaddd %ymm24,%ymm21,%ymm1
+ 73b:  kxnorw %k0,%k0,%k1
+ 73f:  vxorps %xmm28,%xmm28,%xmm28
+ 745:  vpermt2ps %zmm18,%zmm19,%zmm0
+ 74b:  vgatherdps (%rbx,%ymm1,4),%ymm28{%k1}
+ 752:  vmovaps %zmm14,%zmm3
+ 758:  vmovaps %zmm14,%zmm1
+ 75e:  vmovaps %zmm13,%zmm2
+ 764:  vpermt2ps %zmm13,%zmm20,%zmm1
+ 76a:  vblendps $0xf0,%ymm0,%ymm1,%ymm0
+ 770:  vmovups %ymm0,-0x20(%rsp)
+ 776:  vmovups 0xc0(%rdx,%rbp,4),%zmm30
+ 77e:  vmovaps %zmm11,%zmm0
+ 784:  vpermt2ps %zmm30,%zmm19,%zmm0
+ 78a:  vmovups (%rdx,%rbp,4),%zmm8
+ 791:  vmovups 0x40(%rdx,%rbp,4),%zmm17
+ 799:  vmovaps %zmm8,%zmm1
+ 79f:  vpermt2ps %zmm17,%zmm20,%zmm1
+ 7a5:  vblendps $0xf0,%ymm0,%ymm1,%ymm0
+ 7ab:  vmovups %ymm0,-0x40(%rsp)
+ 7b1:  movslq %edi,%rdi
+ 7b4:  movslq %r10d,%rbp
+ 7b7:  vmovups (%rdx,%rdi,4),%zmm9
+ 7be:  vmovups 0x80(%rdx,%rdi,4),%zmm7
+ 7c6:  vmovups 0xc0(%rdx,%rdi,4),%zmm16
+ 7ce:  vmovaps %zmm7,%zmm0
+ 7d4:  vpermt2ps %zmm16,%zmm19,%zmm0
+ 7da:  vmovups 0x40(%rdx,%rdi,4),%zmm14
+ 7e2:  vmovaps %zmm9,%zmm5
+ 7e8:  vpermt2ps %zmm14,%zmm20,%zmm5
+ 7ee:  vmovups 0x80(%rdx,%rbp,4),%zmm10
+ 7f6:  vblendps $0xf0,%ymm0,%ymm5,%ymm0
+ 7fc:  vmovups %ymm0,0x620(%rsp)
+ 805:  vmovups 0xc0(%rdx,%rbp,4),%zmm12
+ 80d:  vmovaps %zmm10,%zmm4
+ 813:  vpermt2ps %zmm12,%zmm19,%zmm4
+ 819:  vmovups (%rdx,%rbp,4),%zmm6
+ 820:  vmovups 0x40(%rdx,%rbp,4),%zmm13
+ 828:  vmovaps %zmm6,%zmm0
+ 82e:  vpermt2ps %zmm13,%zmm20,%zmm0
+ 834:  vblendps $0xf0,%ymm4,%ymm0,%ymm0
+ 83a:  vmovups %ymm0,0x5a0(%rsp)
+ 843:  vmovaps %zmm15,%zmm0
+ 849:  vmovups 0xb20(%rsp),%zmm19
+ 854:  vpermt2ps %zmm18,%zmm19,%zmm0
+ 85a:  vmovaps %zmm3,%zmm4
+ 860:  vmovups 0x960(%rsp),%zmm1
+ 86b:  vpermt2ps %zmm2,%zmm1,%zmm4
+ 871:  vblendps $0xf0,%ymm0,%ymm4,%ymm0
+ 877:  vmovups %ymm0,0x560(%rsp)
+ 880:  vmovaps %zmm11,%zmm0
+ 886:  vpermt2ps %zmm30,%zmm19,%zmm0
+ 88c:  vmovaps %zmm8,%zmm4
+ 892:  vpermt2ps %zmm17,%zmm1,%zmm4
+ 898:  vblendps $0xf0,%ymm0,%ymm4,%ymm0
+ 89e:  vmovups %ymm0,0x520(%rsp)
+ 8a7:  vmovaps %zmm7,%zmm0
+ 8ad:  vpermt2ps %zmm16,%zmm19,%zmm0
+ 8b3:  vmovaps %zmm9,%zmm4
+ 8b9:  vpermt2ps %zmm14,%zmm1,%zmm4
+ 8bf:  vblendps $0xf0,%ymm0,%ymm4,%ymm0
+ 8c5:  vmovups %ymm0,0x660(%rsp)
+ 8ce:  vmovaps %zmm10,%zmm0
+ 8d4:  vpermt2ps %zmm12,%zmm19,%zmm0
+ 8da:  vmovaps %zmm6,%zmm4
+ 8e0:  vpermt2ps %zmm13,%zmm1,%zmm4
+ 8e6:  vblendps $0xf0,%ymm0,%ymm4,%ymm0
+ 8ec:  vmovups %ymm0,0x640(%rsp)
+ 8f5:  vmovaps %zmm15,%zmm0
+ 8fb:  vmovups 0xae0(%rsp),%zmm1
+ 906:  vpermt2ps %zmm18,%zmm1,%zmm0
+ 90c:  vmovaps %zmm3,%zmm4
+ 912:  vmovaps %zmm3,%zmm5
+ 918:  vmovups 0x920(%rsp),%zmm3
+ 923:  vpermt2ps %zmm2,%zmm3,%zmm4
+ 929:  vblendps $0xf0,%ymm0,%ymm4,%ymm0
+ 92f:  vmovups %ymm0,0x600(%rsp)
+ 938:  vmovaps %zmm11,%zmm0
+ 93e:  vpermt2ps %zmm30,%zmm1,%zmm0
+ 944:  vmovaps %zmm8,%zmm4
+ 94a:  vpermt2ps %zmm17,%zmm3,%zmm4
+ 950:  vblendps $0xf0,%ymm0,%ymm4,%ymm0
+ 956:  vmovups %ymm0,0x5e0(%rsp)
+ 95f:  vmovaps %zmm7,%zmm0
+ 965:  vpermt2ps %zmm16,%zmm1,%zmm0
+ 96b:  vmovaps %zmm9,%zmm4
+ 971:  vpermt2ps %zmm14,%zmm3,%zmm4
+ 977:  vblendps $0xf0,%ymm0,%ymm4,%ymm0
+ 97d:  vmovups %ymm0,0x5c0(%rsp)
+ 986:  vmovaps %zmm10,%zmm0
+ 98c:  vpermt2ps %zmm12,%zmm1,%zmm0
+ 992:  vmovaps %zmm6,%zmm4
+ 998:  vpermt2ps %zmm13,%zmm3,%zmm4
+ 99e:  vblendps $0xf0,%ymm0,%ymm4,%ymm0
+ 9a4:  vmovups %ymm0,0x580(%rsp)
+ 9ad:  vmovaps %zmm15,%zmm0
+ 9b3:  vmovups 0xaa0(%rsp),%zmm1
+ 9be:  vpermt2ps %zmm18,%zmm1,%zmm0
+ 9c4:  vmovaps %zmm5,%zmm4
+ 9ca:  vmovups 0x8e0(%rsp),%zmm3
+ 9d5:  vpermt2ps %zmm2,%zmm3,%zmm4
+ 9db:  vblendps $0xf0,%ymm0,%ymm4,%ymm0
+ 9e1:  vmovups %ymm0,0x540(%rsp)
+ 9ea:  vmovaps %zmm11,%zmm0
+ 9f0:  vpermt2ps %zmm30,%zmm1,%zmm0
+ 9f6:  vmovaps %zmm8,%zmm4
+ 9fc:  vpermt2ps %zmm17,%zmm3,%zmm4
+ a02:  vblendps $0xf0,%ymm0,%ymm4,%ymm0
+ a08:  vmovups %ymm0,0x500(%rsp)
+ a11:  vmovaps %zmm7,%zmm0
+ a17:  vpermt2ps %zmm16,%zmm1,%zmm0
+ a1d:  vmovaps %zmm9,%zmm4
+ a23:  vpermt2ps %zmm14,%zmm3,%zmm4
+ a29:  vblendps $0xf0,%ymm0,%ymm4,%ymm0
+ a2f:  vmovups %ymm0,0x4e0(%rsp)
+ a38:  vmovaps %zmm10,%zmm0
+ a3e:  vpermt2ps %zmm12,%zmm1,%zmm0
+ a44:  vmovaps %zmm6,%zmm4
+ a4a:  vpermt2ps %zmm13,%zmm3,%zmm4
+ a50:  vblendps $0xf0,%ymm0,%ymm4,%ymm0
+ a56:  vmovups %ymm0,0x4c0(%rsp)
+ a5f:  vmovaps %zmm15,%zmm0
+ a65:  vmovups 0xa60(%rsp),%zmm1
+ a70:  vpermt2ps %zmm18,%zmm1,%zmm0
+ a76:  vmovaps %zmm5,%zmm4
+ a7c:  vmovups 0x8a0(%rsp),%zmm3
+ a87:  vpermt2ps %zmm2,%zmm3,%zmm4
+ a8d:  vblendps $0xf0,%ymm0,%ymm4,%ymm0
+ a93:  vmovups %ymm0,0x4a0(%rsp)
+ a9c:  vmovaps %zmm11,%zmm0
+ aa2:  vpermt2ps %zmm30,%zmm1,%zmm0
+ aa8:  vmovaps %zmm8,%zmm4
+ aae:  vpermt2ps %zmm17,%zmm3,%zmm4
+ ab4:  vblendps $0xf0,%ymm0,%ymm4,%ymm0
+ aba:  vmovups %ymm0,0x480(%rsp)
+ ac3:  vmovaps %zmm7,%zmm0
+ ac9:  vpermt2ps %zmm16,%zmm1,%zmm0
+ acf:  vmovaps %zmm9,%zmm4
+ ad5:  vpermt2ps %zmm14,%zmm3,%zmm4
+ adb:  vblendps $0xf0,%ymm0,%ymm4,%ymm0
+ ae1:  vmovups %ymm0,0x460(%rsp)
+ aea:  vmovaps %zmm10,%zmm0
+ af0:  vpermt2ps %zmm12,%zmm1,%zmm0
+ af6:  vmovaps %zmm6,%zmm4
+ afc:  vpermt2ps %zmm13,%zmm3,%zmm4
+ b02:  vblendps $0xf0,%ymm0,%ymm4,%ymm0
+ b08:  vmovups %ymm0,0x440(%rsp)
+ b11:  vmovaps %zmm15,%zmm0
+ b17:  vmovups 0xa20(%rsp),%zmm1
+ b22:  vpermt2ps %zmm18,%zmm1,%zmm0
+ b28:  vmovaps %zmm5,%zmm4
+ b2e:  vmovups 0x860(%rsp),%zmm3
+ b39:  vpermt2ps %zmm2,%zmm3,%zmm4
+ b3f:  vmovaps %zmm2,%zmm19
+ b45:  vblendps $0xf0,%ymm0,%ymm4,%ymm0
+ b4b:  vmovups %ymm0,0x400(%rsp)
+ b54:  vmovaps %zmm11,%zmm0
+ b5a:  vpermt2ps %zmm30,%zmm1,%zmm0
+ b60:  vmovaps %zmm8,%zmm4
+ b66:  vpermt2ps %zmm17,%zmm3,%zmm4
+ b6c:  vblendps $0xf0,%ymm0,%ymm4,%ymm0
+ b72:  vmovups %ymm0,0x3e0(%rsp)
+ b7b:  vmovaps %zmm7,%zmm0
+ b81:  vpermt2ps %zmm16,%zmm1,%zmm0
+ b87:  vmovaps %zmm9,%zmm4
+ b8d:  vpermt2ps %zmm14,%zmm3,%zmm4
+ b93:  vblendps $0xf0,%ymm0,%ymm4,%ymm0
+ b99:  vmovups %ymm0,0x3c0(%rsp)
+ ba2:  vmovaps %zmm10,%zmm0
+ ba8:  vpermt2ps %zmm12,%zmm1,%zmm0
+ bae:  vmovaps %zmm6,%zmm4
+ bb4:  vpermt2ps %zmm13,%zmm3,%zmm4
+ bba:  vblendps $0xf0,%ymm0,%ymm4,%ymm0
+ bc0:  vmovups %ymm0,0x3a0(%rsp)
+ bc9:  vmovaps %zmm15,%zmm0
+ bcf:  vmovups 0x9e0(%rsp),%zmm1
+ bda:  vpermt2ps %zmm18,%zmm1,%zmm0
+ be0:  vmovaps %zmm5,%zmm4
+ be6:  vmovups 0x820(%rsp),%zmm2
+ bf1:  vpermt2ps %zmm19,%zmm2,%zmm4
+ bf7:  vblendps $0xf0,%ymm0,%ymm4,%ymm0
+ bfd:  vmovups %ymm0,0x380(%rsp)
+ c06:  vmovaps %zmm11,%zmm0
+ c0c:  vpermt2ps %zmm30,%zmm1,%zmm0
+ c12:  vmovaps %zmm8,%zmm4
+ c18:  vpermt2ps %zmm17,%zmm2,%zmm4
+ c1e:  vblendps $0xf0,%ymm0,%ymm4,%ymm0
+ c24:  vmovups %ymm0,0x360(%rsp)
+ c2d:  kxnorw %k0,%k0,%k1
+ c31:  vpaddd %ymm24,%ymm23,%ymm0
+ c37:  vxorps %xmm22,%xmm22,%xmm22
+ c3d:  vgatherdps (%rbx,%ymm0,4),%ymm22{%k1}
+ c44:  vmovaps %zmm7,%zmm0
+ c4a:  vpermt2ps %zmm16,%zmm1,%zmm0
+ c50:  vmovaps %zmm9,%zmm3
+ c56:  vpermt2ps %zmm14,%zmm2,%zmm3
+ c5c:  vblendps $0xf0,%ymm0,%ymm3,%ymm0
+ c62:  vmovups %ymm0,0x340(%rsp)
+ c6b:  kxnorw %k0,%k0,%k1
+ c6f:  vxorps %xmm20,%xmm20,%xmm20
+ c75:  vmovdqu 0x420(%rsp),%ymm4
+ c7e:  vpaddd %ymm24,%ymm4,%ymm0
+ c84:  vgatherdps (%rbx,%ymm0,4),%ymm20{%k1}
+ c8b:  vmovaps %zmm10,%zmm0
+ c91:  vpermt2ps %zmm12,%zmm1,%zmm0
+ c97:  vmovaps %zmm6,%zmm1
+ c9d:  vpermt2ps %zmm13,%zmm2,%zmm1
+ ca3:  vblendps $0xf0,%ymm0,%ymm1,%ymm0
+ ca9:  vmovups %ymm0,0x320(%rsp)
+ cb2:  vmovups 0x9a0(%rsp),%zmm1
+ cbd:  vmovaps %zmm15,%zmm3
+ cc3:  vpermt2ps %zmm18,%zmm1,%zmm3
+ cc9:  kxnorw %k0,%k0,%k1
+ ccd:  vxorps %xmm15,%xmm15,%xmm15
+ cd2:  vmovdqu64 0x180(%rsp),%ymm18
+ cda:  vpaddd %ymm18,%ymm21,%ymm0
+ ce0:  vgatherdps (%rbx,%ymm0,4),%ymm15{%k1}
+ ce7:  vmovups 0x7e0(%rsp),%zmm2
+ cf2:  vpermt2ps %zmm19,%zmm2,%zmm5
+ cf8:  vblendps $0xf0,%ymm3,%ymm5,%ymm0
+ cfe:  vmovups %ymm0,0x300(%rsp)
+ d07:  vpermt2ps %zmm30,%zmm1,%zmm11
+ d0d:  vpermt2ps %zmm17,%zmm2,%zmm8
+ d13:  vblendps $0xf0,%ymm11,%ymm8,%ymm0
+ d19:  vmovups %ymm0,0x2e0(%rsp)
+ d22:  kxnorw %k0,%k0,%k1
+ d26:  vpaddd %ymm24,%ymm25,%ymm0
+ d2c:  vxorps %xmm8,%xmm8,%xmm8
+ d31:  vgatherdps (%rbx,%ymm0,4),%ymm8{%k1}
+ d38:  vpermt2ps %zmm16,%zmm1,%zmm7
+ d3e:  vpermt2ps %zmm14,%zmm2,%zmm9
+ d44:  vblendps $0xf0,%ymm7,%ymm9,%ymm0
+ d4a:  vmovups %ymm0,0x2c0(%rsp)
+ d53:  vpermt2ps %zmm12,%zmm1,%zmm10
+ d59:  kxnorw %k0,%k0,%k1
+ d5d:  kxnorw %k0,%k0,%k2
+ d61:  vxorps %xmm5,%xmm5,%xmm5
+ d65:  vgatherdps (%rbx,%ymm21,4),%ymm5{%k1}
+ d6c:  vxorps %xmm7,%xmm7,%xmm7
+ d70:  vgatherdps (%rbx,%ymm23,4),%ymm7{%k2}
+ d77:  vpermt2ps %zmm13,%zmm2,%zmm6
+ d7d:  vblendps $0xf0,%ymm10,%ymm6,%ymm0
+ d83:  vmovups %ymm0,0x2a0(%rsp)
+ d8c:  vmulps -0x20(%rsp),%ymm5,%ymm24
+ d94:  vmulps -0x40(%rsp),%ymm7,%ymm0
+ d9a:  vmovups %ymm0,-0x20(%rsp)
+ da0:  kxnorw %k0,%k0,%k1
+ da4:  kxnorw %k0,%k0,%k2
+ da8:  vxorps %xmm7,%xmm7,%xmm7
+ dac:  vmovdqa %ymm4,%ymm1
+ db0:  vgatherdps (%rbx,%ymm4,4),%ymm7{%k1}
+ db7:  vxorps %xmm9,%xmm9,%xmm9
+ dbc:  vgatherdps (%rbx,%ymm25,4),%ymm9{%k2}
+ dc3:  vmovdqa64 %ymm25,%ymm17
+ dc9:  vmulps 0x620(%rsp),%ymm7,%ymm0
+ dd2:  vmovups %ymm0,-0x40(%rsp)
+ dd8:  vmulps 0x5a0(%rsp),%ymm9,%ymm9
+ de1:  vmovups 0x560(%rsp),%ymm0
+ dea:  vmulps 0xa0(%rsp),%ymm0,%ymm11
+ df3:  vmovups 0x520(%rsp),%ymm0
+ dfc:  vmulps 0x60(%rsp),%ymm0,%ymm0
+ e02:  vmovups %ymm0,0xa0(%rsp)
+ e0b:  kxnorw %k0,%k0,%k1
+ e0f:  vmovdqu 0x1c0(%rsp),%ymm4
+ e18:  vpaddd %ymm4,%ymm21,%ymm13
+ e1e:  vxorps %xmm14,%xmm14,%xmm14
+ e23:  vgatherdps (%rbx,%ymm13,4),%ymm14{%k1}
+ e2a:  vmovups 0x660(%rsp),%ymm0
+ e33:  vmulps (%rsp),%ymm0,%ymm0
+ e38:  vmovups %ymm0,0x60(%rsp)
+ e3e:  vmovups 0x640(%rsp),%ymm0
+ e47:  vmulps 0x6c0(%rsp),%ymm0,%ymm0
+ e50:  vmovups %ymm0,(%rsp)
+ e55:  vmovups 0x600(%rsp),%ymm0
+ e5e:  vmulps 0x80(%rsp),%ymm0,%ymm0
+ e67:  vmovups %ymm0,0x80(%rsp)
+ e70:  vmovups 0x5e0(%rsp),%ymm0
+ e79:  vmulps 0x6a0(%rsp),%ymm0,%ymm12
+ e82:  kxnorw %k0,%k0,%k1
+ e86:  vpaddd %ymm18,%ymm23,%ymm0
+ e8c:  vmovdqa64 %ymm23,%ymm10
+ e92:  vxorps %xmm3,%xmm3,%xmm3
+ e96:  vgatherdps (%rbx,%ymm0,4),%ymm3{%k1}
+ e9d:  vmovups 0x5c0(%rsp),%ymm0
+ ea6:  vmulps 0x20(%rsp),%ymm0,%ymm7
+ eac:  vmulps 0x580(%rsp),%ymm31,%ymm31
+ eb4:  vmovups 0x540(%rsp),%ymm0
+ ebd:  vmulps 0x720(%rsp),%ymm0,%ymm13
+ ec6:  vmovups 0x500(%rsp),%ymm0
+ ecf:  vmulps 0x6e0(%rsp),%ymm0,%ymm30
+ ed7:  kxnorw %k0,%k0,%k1
+ edb:  vpaddd %ymm18,%ymm1,%ymm0
+ ee1:  vmovdqa64 %ymm1,%ymm19
+ ee7:  vxorps %xmm2,%xmm2,%xmm2
+ eeb:  vgatherdps (%rbx,%ymm0,4),%ymm2{%k1}
+ ef2:  vmovups 0x4e0(%rsp),%ymm0
+ efb:  vmulps 0x40(%rsp),%ymm0,%ymm6
+ f01:  vmulps 0x4c0(%rsp),%ymm26,%ymm26
+ f09:  vmovups 0x4a0(%rsp),%ymm0
+ f12:  vmulps 0x700(%rsp),%ymm0,%ymm25
+ f1a:  vmulps 0x480(%rsp),%ymm27,%ymm27
+ f22:  kxnorw %k0,%k0,%k1
+ f26:  vpaddd %ymm18,%ymm17,%ymm0
+ f2c:  vpxor  %xmm1,%xmm1,%xmm1
+ f30:  vgatherdps (%rbx,%ymm0,4),%ymm1{%k1}
+ f37:  vmovups 0x460(%rsp),%ymm0
+ f40:  vmulps 0x680(%rsp),%ymm0,%ymm5
+ f49:  vmulps 0x440(%rsp),%ymm29,%ymm29
+ f51:  vmulps 0x400(%rsp),%ymm28,%ymm28
+ f59:  vmulps 0x3e0(%rsp),%ymm22,%ymm23
+ f61:  kxnorw %k0,%k0,%k1
+ f65:  vpaddd %ymm4,%ymm10,%ymm18
+ f6b:  vxorps %xmm0,%xmm0,%xmm0
+ f6f:  vgatherdps (%rbx,%ymm18,4),%ymm0{%k1}
+ f76:  vmulps 0x3c0(%rsp),%ymm20,%ymm22
+ f7e:  vmulps 0x3a0(%rsp),%ymm8,%ymm10
+ f87:  vmulps 0x380(%rsp),%ymm15,%ymm16
+ f8f:  vmulps 0x360(%rsp),%ymm3,%ymm3
+ f98:  kxnorw %k0,%k0,%k1
+ f9c:  vpaddd %ymm4,%ymm19,%ymm18
+ fa2:  vpxord %xmm19,%xmm19,%xmm19
+ fa8:  vgatherdps (%rbx,%ymm18,4),%ymm19{%k1}
+ faf:  vmulps 0x340(%rsp),%ymm2,%ymm2
+ fb8:  vmulps 0x320(%rsp),%ymm1,%ymm1
+ fc1:  vmulps 0x300(%rsp),%ymm14,%ymm14
+ fca:  vmulps 0x2e0(%rsp),%ymm0,%ymm0
+ fd3:  kxnorw %k0,%k0,%k1
+ fd7:  vpaddd %ymm4,%ymm17,%ymm18
+ fdd:  vxorps %xmm20,%xmm20,%xmm20
+ fe3:  vgatherdps (%rbx,%ymm18,4),%ymm20{%k1}
+ fea:  vmulps 0x2c0(%rsp),%ymm19,%ymm18
+ ff2:  vmulps 0x2a0(%rsp),%ymm20,%ymm19
+ ffa:  vaddps 0x760(%rsp),%ymm24,%ymm20
+1002:  vmovups -0x20(%rsp),%ymm4
+1008:  vaddps 0x740(%rsp),%ymm4,%ymm24
+1010:  vmovups -0x40(%rsp),%ymm4
+1016:  vaddps 0x7a0(%rsp),%ymm4,%ymm21
+101e:  vaddps 0x780(%rsp),%ymm9,%ymm9
+1027:  vaddps %ymm11,%ymm20,%ymm11
+102d:  vaddps 0xa0(%rsp),%ymm12,%ymm12
+1036:  vmovdqu 0x220(%rsp),%ymm15
+103f:  vaddps 0x60(%rsp),%ymm7,%ymm7
+1045:  vaddps (%rsp),%ymm31,%ymm8
+104c:  vaddps 0x80(%rsp),%ymm13,%ymm13
+1055:  vaddps %ymm30,%ymm24,%ymm17
+105b:  vaddps %ymm6,%ymm21,%ymm6
+1061:  vmovups 0xb60(%rsp),%zmm21
+106c:  vaddps %ymm26,%ymm9,%ymm9
+1072:  vaddps %ymm27,%ymm12,%ymm12
+1078:  vaddps %ymm5,%ymm7,%ymm5
+107c:  vaddps %ymm29,%ymm8,%ymm7
+1082:  vaddps %ymm13,%ymm11,%ymm8
+1087:  vaddps %ymm28,%ymm25,%ymm11
+108d:  vaddps %ymm23,%ymm17,%ymm13
+1093:  vmovups 0xba0(%rsp),%zmm24
+109e:  vaddps %ymm22,%ymm6,%ymm4
+10a4:  vaddps %ymm10,%ymm9,%ymm6
+10a9:  vaddps %ymm16,%ymm11,%ymm9
+10af:  vaddps %ymm9,%ymm8,%ymm8
+10b4:  vaddps %ymm3,%ymm12,%ymm3
+10b8:  vmovdqu 0x260(%rsp),%ymm12
+10c1:  vaddps %ymm2,%ymm5,%ymm2
+10c5:  vaddps %ymm1,%ymm7,%ymm1
+10c9:  vaddps %ymm14,%ymm8,%ymm5
+10ce:  vaddps %ymm0,%ymm13,%ymm0
+10d2:  vaddps %ymm0,%ymm3,%ymm7
+10d6:  vmovdqu 0xc0(%rsp),%ymm3
+10df:  vaddps %ymm18,%ymm4,%ymm0
+10e5:  vaddps %ymm0,%ymm2,%ymm4
+10e9:  vmovdqu 0x7c0(%rsp),%ymm2
+10f2:  vaddps %ymm19,%ymm6,%ymm0
+10f8:  vaddps %ymm0,%ymm1,%ymm6
+10fc:  vpaddd 0x1e0(%rsp),%ymm2,%ymm2
+1105:  add    $0x20,%rax
+1109:  jne    0x450
+110f:  vaddps %ymm5,%ymm7,%ymm0
+1113:  vaddps %ymm0,%ymm4,%ymm0
+1117:  vaddps %ymm0,%ymm6,%ymm0
+111b:  vextractf128 $0x1,%ymm0,%xmm1
+1121:  vaddps %xmm1,%xmm0,%xmm0
+1125:  vpermilpd $0x1,%xmm0,%xmm1
+112b:  vaddps %xmm1,%xmm0,%xmm0
+112f:  vmovshdup %xmm0,%xmm1
+1133:  vaddss %xmm1,%xmm0,%xmm0
+1137:  mov    -0x70(%rsp),%rsi
+113c:  mov    %rsi,%rax
+113f:  cmp    %r11,%rsi
+1142:  mov    %rcx,%rsi
+1145:  vmovdqa -0x50(%rsp),%xmm4
+114b:  vmovdqa -0x60(%rsp),%xmm5
+1151:  vmovdqu 0x140(%rsp),%ymm6
+115a:  vmovups 0x120(%rsp),%ymm7
+1163:  je     0x3a0
+1169:  lea    0x0(,%rax,8),%edi
+1170:  add    -0x68(%rsp),%rax
+1175:  data16 cs nopw 0x0(%rax,%rax,1)
+1180:  movslq %edi,%rdi
+1183:  vpbroadcastd %edi,%xmm1
+1189:  vpor   %xmm4,%xmm1,%xmm2
+118d:  lea    0x5(%rdi),%ebp
+1190:  vpermt2d %ymm1,%ymm6,%ymm2
+1196:  vpbroadcastd %ebp,%ymm3
+119c:  vpor   %xmm5,%xmm1,%xmm1
+11a0:  vpblendd $0x20,%ymm3,%ymm2,%ymm2
+11a6:  vpermt2q %ymm1,%ymm7,%ymm2
+11ac:  vpaddd 0xc0(%rsp),%ymm2,%ymm1
+11b5:  vpslld $0x7,%ymm1,%ymm1
+11ba:  kxnorw %k0,%k0,%k1
+11be:  vpor   0xe0(%rsp),%ymm1,%ymm1
+11c7:  vpxor  %xmm2,%xmm2,%xmm2
+11cb:  vgatherdps (%rbx,%ymm1,4),%ymm2{%k1}
+11d2:  vmulps (%rdx,%rdi,4),%ymm2,%ymm1
+11d7:  vextractf128 $0x1,%ymm1,%xmm2
+11dd:  vaddps %xmm2,%xmm1,%xmm1
+11e1:  vpermilpd $0x1,%xmm1,%xmm2
+11e7:  vaddps %xmm2,%xmm1,%xmm1
+11eb:  vmovshdup %xmm1,%xmm2
+11ef:  vaddss %xmm2,%xmm1,%xmm1
+11f3:  vaddss %xmm1,%xmm0,%xmm0
+11f7:  add    $0x8,%edi
+11fa:  inc    %rax
+11fd:  jne    0x1180
+11ff:  jmp    0x3a0
+1204:  movabs $0x400000000,%r8
+120e:  mov    %r14,%rcx
+1211:  shl    $0x20,%rcx
+1215:  movabs $0x280300000000,%rdi
+121f:  add    %rcx,%rdi
+1222:  movabs $0x280200000000,%rbp
+122c:  add    %rcx,%rbp
+122f:  movabs $0x280100000000,%rbx
+1239:  add    %rcx,%rbx
+123c:  add    %rsi,%rcx
+123f:  nop
+1240:  mov    %rcx,%rdx
+1243:  sar    $0x1e,%rdx
+1247:  mov    0x20(%r15),%rsi
+124b:  vmovss (%rsi,%rdx,1),%xmm0
+1250:  vmulss 0x140(%r13),%xmm0,%xmm0
+1259:  mov    0x30(%r15),%rdx
+125d:  vmovss %xmm0,(%rdx,%r14,4)
+1263:  mov    %rbx,%rdx
+1266:  sar    $0x1e,%rdx
+126a:  mov    0x20(%r15),%rsi
+126e:  mov    0x30(%r15),%rax
+1272:  vmovss (%rsi,%rdx,1),%xmm0
+1277:  vmulss 0x140(%r13),%xmm0,%xmm0
+1280:  vmovss %xmm0,0x4(%rax,%r14,4)
+1287:  mov    %rbp,%rax
+128a:  sar    $0x1e,%rax
+128e:  mov    0x20(%r15),%rdx
+1292:  vmovss (%rdx,%rax,1),%xmm0
+1297:  vmulss 0x140(%r13),%xmm0,%xmm0
+12a0:  mov    0x30(%r15),%rax
+12a4:  vmovss %xmm0,0x8(%rax,%r14,4)
+12ab:  mov    %rdi,%rax
+12ae:  sar    $0x1e,%rax
+12b2:  mov    0x20(%r15),%rdx
+12b6:  mov    0x30(%r15),%rsi
+12ba:  vmovss (%rdx,%rax,1),%xmm0
+12bf:  vmulss 0x140(%r13),%xmm0,%xmm0
+12c8:  vmovss %xmm0,0xc(%rsi,%r14,4)
+12cf:  add    $0x4,%r14
+12d3:  add    %r8,%rdi
+12d6:  add    %r8,%rbp
+12d9:  add    %r8,%rbx
+12dc:  add    %r8,%rcx
+12df:  cmp    %r14,%r9
+12e2:  jne    0x1240
+12e8:  add    $0xbe8,%rsp
+12ef:  pop    %rbx
+12f0:  pop    %r12
+12f2:  pop    %r13
+12f4:  pop    %r14
+12f6:  pop    %r15
+12f8:  pop    %rbp
+12f9:  vzeroupper
+12fc:  ret
