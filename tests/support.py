@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from functools import cache
 from pathlib import Path
 
@@ -27,6 +28,15 @@ def needs(*probes):
     for probe in probes:
         if missing := machine()[probe].missing:
             pytest.skip(missing)
+
+
+def wait_until(condition, seconds):
+    """The condition's first true value."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.02)
+    return result
 
 
 class Project:

@@ -5,10 +5,10 @@ import shutil
 import socket
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 
 import pytest
+from support import wait_until
 
 pytestmark = pytest.mark.slurm
 
@@ -56,13 +56,6 @@ def write_script(path, body):
     path.chmod(0o755)
 
 
-def wait_for(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline, "Slurm did not start"
-        time.sleep(0.2)
-
-
 @pytest.fixture
 def slurm():
     """The folder of Slurm's commands, bound to this test's cluster."""
@@ -100,9 +93,9 @@ def slurm():
         environment, daemons = os.environ | {"SLURM_CONF": f"{home}/slurm.conf"}, []
         try:
             daemons.append(subprocess.Popen(["munged", "-Ff", f"--key-file={home}/key", *munge]))
-            wait_for((home / "munge.socket").exists)
+            wait_until((home / "munge.socket").exists, 60)
             daemons += [subprocess.Popen([name, "-D"], env=environment) for name in ("slurmctld", "slurmd")]
-            wait_for(lambda: "idle\n" in subprocess.getoutput(f"{home}/bin/sinfo -ho %T") + "\n")
+            wait_until(lambda: "idle\n" in subprocess.getoutput(f"{home}/bin/sinfo -ho %T") + "\n", 60)
             yield home / "bin"
         finally:
             for daemon in reversed(daemons):

@@ -9,7 +9,7 @@ import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from support import needs
+from support import needs, wait_until
 
 from kernelsweep.execution.leftovers import remove_orphans
 
@@ -34,13 +34,6 @@ def gated(run):
 SIGNATURE = "void run(int64_t n, real value, real *out)"
 
 
-def wait_for(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.02)
-
-
 def events(project):
     path = project.folder / "events"
     return [line.split() for line in path.read_text().splitlines()] if path.exists() else []
@@ -59,7 +52,7 @@ def stalled(project):
     """A run whose first cell is done and whose second is under way."""
     (project.folder / "kernels/fill/library.py").write_text(GATED)
     run = project.start(*project.command(GRID), start_new_session=True)
-    wait_for(lambda: len(events(project)) == 3)
+    wait_until(lambda: len(events(project)) == 3, 120)
     yield run
     (project.folder / "go").touch()
     if not run.stdout.closed:
@@ -87,7 +80,7 @@ def test_ctrl_c_ends_the_cell_and_the_next_run_carries_on(project, stalled):
     os.killpg(stalled.pid, signal.SIGINT)
     assert "Traceback" not in stalled.communicate()[0]
     assert stalled.returncode != 0
-    wait_for(lambda: not is_alive(int(events(project)[-1][2])))
+    wait_until(lambda: not is_alive(int(events(project)[-1][2])), 120)
     assert len(project.shard_files()) == 1
     (project.folder / "go").touch()
     assert "1 cell to measure" in project.snakemake(GRID)
@@ -209,7 +202,7 @@ def test_snakemake_sleeps_while_a_cell_is_measured(project):
     (project.folder / "kernels/fill/library.py").write_text(GATED)
     run = project.start(*project.command(f"{GRID} sizes.fill=[20,30]"))
     try:
-        wait_for(lambda: events(project))
+        wait_until(lambda: events(project), 120)
         time.sleep(1)
         wakings = psutil.Process(run.pid).num_ctx_switches()
         time.sleep(2.5)

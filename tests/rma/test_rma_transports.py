@@ -4,14 +4,13 @@ import json
 import shutil
 import subprocess
 import sys
-import time
 from contextlib import suppress
 from pathlib import Path
 
 import psutil
 import pytest
 from rma.planned import plan
-from support import ROOT, machine, needs
+from support import ROOT, machine, needs, wait_until
 
 from kernelsweep.errors import Skip
 from kernelsweep.shard import read_shard
@@ -166,14 +165,6 @@ def test_mpi_spans_two_hosts(project):
 def only_shard(project, output):
     (path,) = json.loads(output.splitlines()[-1])
     return read_shard(project.folder / "results" / path)
-
-
-def wait_until(condition, seconds):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-    return result
 
 
 def started_pes(runner):
