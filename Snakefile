@@ -1,28 +1,23 @@
-import sys
-
-from kernelsweep.execution.sweep import Sweep
-
-PYTHON = sys.executable
-sweep = Sweep(workflow)
+include: "workflow/rules/common.smk"
 
 
-# Measure what is missing, then write results/<run>/.
 rule all:
+    """Measure what is missing, and write results/<run>/."""
     default_target: True
     input:
-        sweep.shards,
+        sweep.report,
     localrule: True
-    shell:
-        "{PYTHON:q} -m kernelsweep.execution.publish"
 
 
 include: "workflow/rules/measure.smk"
+include: "workflow/rules/cells.smk"
+include: "workflow/rules/speedup.smk"
+include: "workflow/rules/roofline.smk"
+include: "workflow/rules/rma.smk"
+include: "workflow/rules/divergence.smk"
+include: "workflow/rules/unroll.smk"
+include: "workflow/rules/device.smk"
+include: "workflow/rules/render.smk"
+include: "workflow/rules/added_studies.smk"
+include: "workflow/rules/report.smk"
 include: "workflow/rules/archive.smk"
-
-
-onstart:
-    sweep.start()
-
-
-onsuccess:
-    sweep.finish()

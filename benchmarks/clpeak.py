@@ -15,14 +15,13 @@ import sys
 import tempfile
 from pathlib import Path
 
-from kernelsweep.cell import Job
-from kernelsweep.execution.locks import lock_machine
+from kernelsweep.core.cell import Job
+from kernelsweep.execution.agenda import Agenda
 from kernelsweep.importers import read_log
-from kernelsweep.machine import Machine
-from kernelsweep.planning.config import load_config
-from kernelsweep.planning.grid import Grid
-from kernelsweep.planning.plan import make_plan
-from kernelsweep.probes.opencl import POCL, all_devices
+from kernelsweep.machine.facts import Machine
+from kernelsweep.machine.locks import lock_machine
+from kernelsweep.studies.device.probes import POCL, all_devices
+from kernelsweep.studies.registry import all_probes
 
 ROOT = Path(__file__).parents[1]
 TARGET = 0.95
@@ -31,8 +30,8 @@ TESTS = {"global_bandwidth": ("--global-bandwidth", "GB/s"), "compute_sp": ("--c
 
 def pocl_jobs() -> list[Job]:
     overrides = f"studies=[device] device.tests=[{','.join(TESTS)}]"
-    config = load_config({"sweep": "default", "hydra": overrides}, ROOT / "config")
-    jobs = make_plan(Grid(config, Machine(cache=None), ROOT / "kernels")).jobs
+    agenda = Agenda({"sweep": "default", "hydra": overrides}, Machine(all_probes(), cache=None))
+    jobs = agenda.jobs.values()
     return [job for job in jobs if job.options["device"].get("platform") == POCL]
 
 

@@ -19,8 +19,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from kernelsweep.analysis.results import MANIFEST, Results
+from kernelsweep.analysis.results import Results
 from kernelsweep.compare.ratios import compare
+from kernelsweep.core.manifest import MANIFEST
 
 ROOT = Path(__file__).resolve().parents[1]
 REPEATS, TOLERANCE_PCT, MOST_FLAGGED = 3, 5.0, 0.05

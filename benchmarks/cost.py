@@ -14,14 +14,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import chdir
 from pathlib import Path
 
-from kernelsweep.cell import Outcome
+from kernelsweep.core.cell import Outcome
+from kernelsweep.core.files import RESULTS
+from kernelsweep.execution.agenda import Agenda
 from kernelsweep.execution.job_file import read_jobs
-from kernelsweep.files import RESULTS
-from kernelsweep.machine import Machine
-from kernelsweep.planning.config import load_config
-from kernelsweep.planning.grid import Grid
-from kernelsweep.planning.plan import make_plan
+from kernelsweep.machine.facts import Machine
 from kernelsweep.shard import write_shard
+from kernelsweep.studies.registry import all_probes
 
 ROOT = Path(__file__).resolve().parents[1]
 Row = tuple[str, str, str]
@@ -65,7 +64,7 @@ def _grid_of(count: int) -> str:
     sizes = ",".join(str(1000 + step) for step in range(count // 4))
     hydra = f"run=n{count} studies=speedup algorithms=fill backends=[taichi_cpu,c,numpy] timing=external"
     hydra += f" sizes.fill=[{sizes}]"
-    jobs = make_plan(Grid(load_config({"sweep": "smoke", "hydra": hydra}), Machine())).jobs
+    jobs = Agenda({"sweep": "smoke", "hydra": hydra}, Machine(all_probes())).jobs.values()
     assert len(jobs) == count
     for job in jobs:
         samples = [1e-6 * (job.cell.size + step) for step in range(50)]
@@ -78,7 +77,7 @@ def _grid_of(count: int) -> str:
 def _trivial_cells(kind: str) -> Iterator[Row]:
     backends = ",".join(_BARE)
     _run(_snakemake(f"studies=speedup algorithms=fill sizes.fill=1 timing=external backends=[{backends}]"))
-    for job in read_jobs()[1]:
+    for job in read_jobs():
         if (job.cell.backend, job.cell.variant) != ("taichi_cpu", "tuned"):
             cell = ["-m", "kernelsweep.execution.supervisor", str(RESULTS / job.shard)]
             bare = ["-c", f"{_BARE[job.cell.backend]}; import pyarrow.parquet"]

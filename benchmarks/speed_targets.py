@@ -11,7 +11,7 @@ from pathlib import Path
 import targets
 
 from kernelsweep.archive.opening import open_run
-from kernelsweep.execution.sweep import plain_errors
+from kernelsweep.core.errors import plain_errors
 
 
 def main() -> None:

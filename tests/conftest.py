@@ -1,6 +1,9 @@
 import pytest
 from hypothesis import settings
 from support import Project, needs
+from support.runs import small_run
+
+from kernelsweep.outputs.folder import write_outputs
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=50)
 settings.load_profile("seeded")
@@ -9,6 +12,24 @@ settings.load_profile("seeded")
 @pytest.fixture
 def project(tmp_path):
     return Project(tmp_path / "project")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shared_notes(tmp_path_factory):
+    Project.notes = tmp_path_factory.mktemp("notes")
+
+
+@pytest.fixture(autouse=True)
+def own_lock(tmp_path, monkeypatch):
+    monkeypatch.setenv("KERNELSWEEP_LOCK", str(tmp_path / "machine.lock"))
+
+
+@pytest.fixture(scope="session")
+def run(tmp_path_factory):
+    """A made-up run with its folder written. Tests only read it."""
+    results = small_run(tmp_path_factory.mktemp("made-up") / "results")
+    write_outputs(results, results.root / "smoke")
+    return results
 
 
 def pytest_runtest_setup(item):

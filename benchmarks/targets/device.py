@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from kernelsweep.analysis import device
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.roofs import measured_roofs
 from kernelsweep.analysis.series import MEASURED
+from kernelsweep.studies.device import tables as device
 
 _LEAST = 0.9
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from kernelsweep.analysis import rma
 from kernelsweep.analysis.results import Results
+from kernelsweep.core.text import plural
+from kernelsweep.studies.rma import tables as rma
 from kernelsweep.studies.rma.settings import USUAL_SEGMENT_KB, Ring
-from kernelsweep.text import plural
 
 _TARGET_WIDTH = 32
 

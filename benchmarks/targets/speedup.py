@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from kernelsweep.analysis.results import Results
-from kernelsweep.analysis.speedup import geometric_mean
+from kernelsweep.studies.speedup.tables import geometric_mean
 
 Target = tuple[str, float, float]
 _LIBRARIES = ("cupy", "torch")

@@ -5,7 +5,6 @@ from .._mpm.steps import Steps
 TITLE = "MPM 2D"
 SIZE_UNIT = "grid side"
 ITEM_UNIT = "particle steps"
-SHARED = "_mpm"
 SIZES = {"smoke": [64], "default": [64, 128, 256], "paper": [32, 64, 128, 256]}
 MIN_SIZE = 12
 AWKWARD_SIZES = [MIN_SIZE, 21]

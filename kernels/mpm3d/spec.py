@@ -5,7 +5,6 @@ from .._mpm.steps import Steps
 TITLE = "MPM 3D"
 SIZE_UNIT = "grid side"
 ITEM_UNIT = "particle steps"
-SHARED = "_mpm"
 SIZES = {"smoke": [24], "default": [16, 32, 48], "paper": [32, 64, 128, 256]}
 MIN_SIZE = 12
 AWKWARD_SIZES = [MIN_SIZE, 21]

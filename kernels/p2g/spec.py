@@ -12,7 +12,6 @@ from .._mpm.particles import FULLY_CHECKED_PARTICLES, SPEED, near, particle_last
 TITLE = "P2G"
 SIZE_UNIT = "particles"
 ITEM_UNIT = "particles"
-SHARED = "_mpm"
 SIZES = {"smoke": [2**12], "default": [2**11, 2**14, 2**17], "paper": [2**n for n in range(9, 23)]}
 MIN_SIZE = 1
 AWKWARD_SIZES = [MIN_SIZE, 3001]

@@ -10,7 +10,6 @@ from kernelsweep.plugin import Arrays, Cost, Expected, Problem
 from .._window.model import one_pass, random_grid, weighted_sums
 
 TITLE = "Stencil"
-SHARED = "_window"
 SIZES = {"smoke": [1024], "default": [256, 1024, 4096], "paper": [2**n for n in range(6, 14)]}
 MIN_SIZE = 3
 AWKWARD_SIZES = [3, 203]

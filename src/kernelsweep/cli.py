@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from kernelsweep import commands
-from kernelsweep.errors import UserError
+from kernelsweep.core.errors import UserError
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

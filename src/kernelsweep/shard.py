@@ -1,15 +1,17 @@
 """The shard: one parquet row with a cell's axes, raw samples, check and provenance."""
 
+import builtins
 import hashlib
 import json
 import sys
 import time
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict, cast
 
-from kernelsweep.cell import Job, Outcome
-from kernelsweep.errors import UserError
-from kernelsweep.files import PACKAGE, canonical_json, write_atomically
+from kernelsweep.core.cell import AXES, Job, Key, Outcome, Status
+from kernelsweep.core.errors import UserError
+from kernelsweep.core.files import canonical_json, digest, without_local_paths, write_atomically
 
 SCHEMA_VERSION = 1
 
@@ -18,7 +20,48 @@ _INTEGERS = ("size", "width", "cores", "repeat")
 _REALS = ("compile_s", "empty_s", "energy_j", "error", "flops", "bytes", "items", "wall_s")
 _JSON = ("params", "tuning", "details", "provenance")
 
-Shard = dict[str, Any]
+
+class Shard(TypedDict):
+    """docs/outputs.md explains each column."""
+
+    schema_version: int
+    shard: str
+    study: str
+    algorithm: str
+    case: str
+    backend: str
+    variant: str
+    size: int
+    timing: str
+    width: int | None
+    cores: int | None
+    params: dict[str, Any]
+    repeat: int
+    device: str
+    status: Status
+    reason: str
+    retry: bool
+    timer: str
+    samples_s: Sequence[float]
+    compile_s: float | None
+    empty_s: float | None
+    wall_s: float
+    energy_j: float | None
+    error: float | None
+    flops: float | None
+    bytes: float | None
+    items: float | None
+    in_cache: bool | None
+    flags: list[str]
+    tuning: dict[str, Any]
+    details: dict[str, Any]
+    provenance: dict[str, Any]
+    artifacts: dict[str, builtins.bytes]
+    checksum: str
+
+
+def columns(shard: Shard, *names: str) -> dict[str, Any]:
+    return {name: cast(Mapping[str, Any], shard)[name] for name in names}
 
 
 class DamagedShard(UserError):
@@ -53,19 +96,10 @@ def _checksum(row: dict[str, Any]) -> str:
     return hashlib.sha256(canonical_json(content).encode()).hexdigest()
 
 
-def without_local_paths(value: Any) -> Any:
-    """Shards get published, so error texts and flags must not tell where the user keeps files."""
-    if isinstance(value, dict):
-        return {key: without_local_paths(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [without_local_paths(item) for item in value]
-    if isinstance(value, str) and "/" in value:
-        names = {str(Path.home()): "~/", sys.base_prefix: "<python>/", sys.prefix: "<python>/"}
-        names |= {str(PACKAGE.parent): "", str(Path.cwd()): ""}
-        for folder in sorted(names, key=len, reverse=True):
-            if folder != "/":
-                value = value.replace(folder + "/", names[folder])
-    return value
+def key_digest(cell: Mapping[str, Any], repeat: int, device: str, key: Mapping[str, Any]) -> str:
+    """The end of a shard's name. A shard's own row and provenance give it again."""
+    axes = [cell[axis] for axis in (*AXES, "params")]
+    return digest([axes, repeat, device, {part: key[part] for part in Key.__annotations__}])
 
 
 def write_shard(results: Path, job: Job, outcome: Outcome, wall_s: float = 0.0) -> None:
@@ -73,12 +107,8 @@ def write_shard(results: Path, job: Job, outcome: Outcome, wall_s: float = 0.0) 
     import pyarrow.parquet as pq
 
     provenance = {
-        "environment": job.environment,
-        "sources": job.sources,
-        "measuring_code": job.code,
         "commit": job.commit,
         "threads": job.cell.cores,
-        "sampling": job.sampling,
         "python": sys.version.split()[0],
         "measured_at": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
     }
@@ -90,7 +120,9 @@ def write_shard(results: Path, job: Job, outcome: Outcome, wall_s: float = 0.0) 
     row["in_cache"] = None if outcome.in_cache is None else bool(outcome.in_cache)
     row["artifacts"] = [{"name": name, "content": content} for name, content in outcome.artifacts.items()]
     row |= {name: None if row[name] is None else float(row[name]) for name in _REALS}
-    row |= {name: canonical_json(without_local_paths(row[name])) for name in _JSON}
+    row |= {name: without_local_paths(row[name]) for name in ("tuning", "details", "provenance")}
+    row["provenance"] |= job.key  # as it was digested
+    row |= {name: canonical_json(row[name]) for name in _JSON}
     row["checksum"] = _checksum(row)
 
     sink = pa.BufferOutputStream()
@@ -120,4 +152,4 @@ def read_shard(path: Path) -> Shard:
     if not intact:
         raise DamagedShard(f"{path} was changed after it was written")
     row["artifacts"] = {artifact["name"]: artifact["content"] for artifact in row["artifacts"]}
-    return row | {name: json.loads(row[name]) for name in _JSON}
+    return cast(Shard, row | {name: json.loads(row[name]) for name in _JSON})

@@ -1,7 +1,7 @@
 import pytest
 from importers.logs import CLPEAK_1, CLPEAK_1_XML, CLPEAK_2, CLPEAK_2_XML
 
-from kernelsweep.errors import UserError
+from kernelsweep.core.errors import UserError
 
 
 def test_version_1(figures):

@@ -7,7 +7,7 @@ import pytest
 from importers.logs import CLPEAK_1, OSU
 
 from kernelsweep.cli import main
-from kernelsweep.errors import UserError
+from kernelsweep.core.errors import UserError
 from kernelsweep.importers import read_log
 from kernelsweep.importers.log import MAX_BYTES
 

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from importers.logs import ALL_LOGS, CLPEAK_1
 
-from kernelsweep.errors import UserError
+from kernelsweep.core.errors import UserError
 from kernelsweep.importers.numbers import NumberStyle, parse_grouped
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=300)

@@ -1,7 +1,7 @@
 import pytest
 from importers.logs import GLMARK2, GLMARK2_CSV
 
-from kernelsweep.errors import UserError
+from kernelsweep.core.errors import UserError
 
 
 def test_text(read, figures):

@@ -1,7 +1,7 @@
 import pytest
 from importers.logs import NCU, NCU_CSV, NVPROF, NVPROF_CSV
 
-from kernelsweep.errors import UserError
+from kernelsweep.core.errors import UserError
 
 EFFICIENCY = "smsp__sass_average_branch_targets_threads_uniform.pct"
 

@@ -1,7 +1,7 @@
 import pytest
 from importers.logs import OSU, RMA_ARTICLE, RMA_ASCEND, RMA_HEADER
 
-from kernelsweep.errors import UserError
+from kernelsweep.core.errors import UserError
 
 
 def test_article_dialect(read, figures):

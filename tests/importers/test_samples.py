@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from kernelsweep.errors import UserError
+from kernelsweep.core.errors import UserError
 from kernelsweep.importers import read_log
 
 SAMPLES = Path(__file__).resolve().parents[3] / "shared" / "samples"

@@ -1,13 +1,13 @@
-# No output is declared: the archive also holds sources and config, so it is always packed afresh.
-
-
 rule archive:
     """Do what `all` does, then write results/<run>.tar.gz."""
     input:
-        sweep.shards,
+        sweep.report,
+    output:
+        update(sweep.archive),
+    log:
+        f"{LOG}.archive.log",
     localrule: True
-    threads: workflow.cores
     params:
-        run=sweep.run,
+        command=[PYTHON, SCRIPTS / "write_archive.py"],
     shell:
-        "{PYTHON:q} -m kernelsweep.execution.publish && {PYTHON:q} -m kernelsweep.archive {params.run:q}"
+        "{params.command:q} {log:q} {output:q}"

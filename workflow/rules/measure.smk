@@ -1,27 +1,38 @@
-# A shard's name ends in a digest of all that it depends on, so a file that exists is up to date.
+# A shard's name ends in a digest of all that it depends on, so an intact file is up to date.
+
+SHARD = "shards/{study}/{algorithm}/{cell}.parquet"
+SEARCH = "searches/{algorithm}/{cell}.parquet"
 
 
 rule measure:
-    """One cell, in a fresh process, alone on the machine."""
+    """One cell, in a process of its own, alone on the machine."""
     input:
-        lambda wildcards: [ancient(path) for path in sweep.search_before(f"shards/{wildcards.cell}.parquet")],
+        search=lambda wildcards: [ancient(path) for path in sweep.search_before(SHARD.format(**wildcards))],
     output:
-        "results/shards/{cell}.parquet",
-    priority: lambda wildcards: sweep.priority(f"shards/{wildcards.cell}.parquet")
+        f"results/{SHARD}",
+    log:
+        "results/logs/{study}.{algorithm}.{cell}.log",
+    priority: lambda wildcards: sweep.priority(SHARD.format(**wildcards))
     threads: workflow.cores
     resources:
         cpus_per_task=sweep.node_cores,
+    params:
+        python=PYTHON,
     shell:
-        "{PYTHON:q} -m kernelsweep.execution.supervisor {output:q}"
+        "{params.python:q} -m kernelsweep.execution.supervisor {output:q}"
 
 
 rule search:
     """Check and time a variant's candidate launch parameters, for the cells that will use the best."""
     output:
-        "results/searches/{cell}.parquet",
-    priority: lambda wildcards: sweep.priority(f"searches/{wildcards.cell}.parquet")
+        f"results/{SEARCH}",
+    log:
+        "results/logs/searches.{algorithm}.{cell}.log",
+    priority: lambda wildcards: sweep.priority(SEARCH.format(**wildcards))
     threads: workflow.cores
     resources:
         cpus_per_task=sweep.node_cores,
+    params:
+        python=PYTHON,
     shell:
-        "{PYTHON:q} -m kernelsweep.execution.supervisor {output:q}"
+        "{params.python:q} -m kernelsweep.execution.supervisor {output:q}"

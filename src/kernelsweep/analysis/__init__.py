@@ -1,1 +1,1 @@
-"""Tables from shards. A study's module has `write_tables(results, folder)` and `findings(results)`."""
+"""What the studies share: results, statistics, roofs, table writers and figure style."""

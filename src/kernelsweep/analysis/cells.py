@@ -1,20 +1,15 @@
 """Merges shards into a row per cell, with rates, the share of the roof and reasons for doubt."""
 
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from kernelsweep.analysis.roofs import measured_roofs, share_of_roof
 from kernelsweep.analysis.statistics import interval, median_draws, median_of_repeats
-from kernelsweep.analysis.tables import write_csv
-from kernelsweep.cell import AXES
-from kernelsweep.files import canonical_json
-from kernelsweep.shard import Shard
-
-if TYPE_CHECKING:
-    from kernelsweep.analysis.results import Results
+from kernelsweep.core.cell import AXES
+from kernelsweep.core.files import canonical_json
+from kernelsweep.shard import Shard, columns
 
 CSV_COLUMNS = [
     *AXES,
@@ -42,9 +37,24 @@ FLAGS = {
     "above_roof": "the rate is more than 3% above the measured roof",
 }
 _NOISY_HALF_WIDTH, _NEAR_EMPTY, _ABOVE_ROOF_PCT = 0.10, 3, 103
-# NVML's energy counter moves about every 0.1 s and is read between calls. For calls of about that length,
-# the reading can be off by a whole step: over 12% between these bounds, and up to half.
+# Shards with no `energy_window` read NVML's counter over two of its 0.1 s steps. For calls of about that
+# length, their reading can be off by a whole step: over 12% between these bounds, and up to half.
 _ENERGY_BLIND_S = (0.024, 0.42)
+_KEPT = (
+    *AXES,
+    "device",
+    "status",
+    "reason",
+    "in_cache",
+    "shard",
+    "timer",
+    "flops",
+    "bytes",
+    "items",
+    "params",
+    "tuning",
+    "details",
+)
 _WORST_FIRST = ("wrong", "failed", "skipped", "ok")
 _REALS = [
     "median_s",
@@ -61,15 +71,14 @@ _REALS = [
 
 
 def _median_of(shards: list[Shard], name: str) -> float | None:
-    values = [shard[name] for shard in shards if shard[name] is not None]
+    values = [value for shard in shards if (value := columns(shard, name)[name]) is not None]
     return (values[0] if len(values) == 1 else float(np.median(values))) if values else None
 
 
 def _merge(shards: list[Shard]) -> dict[str, Any]:
     """One bad repeat spoils the cell."""
     lead = min(shards, key=lambda shard: _WORST_FIRST.index(shard["status"]))
-    kept = (*AXES, "device", "status", "reason", "in_cache", "shard", "timer", "flops", "bytes", "items")
-    row = {name: lead[name] for name in (*kept, "params", "tuning", "details")}
+    row = columns(lead, *_KEPT)
     row |= {"shards": shards, "repeats": len(shards), "samples": 0}
     row |= {name: _median_of(shards, name) for name in ("compile_s", "energy_j")}
     row["error"] = max((shard["error"] for shard in shards if shard["error"] is not None), default=None)
@@ -81,6 +90,8 @@ def _merge(shards: list[Shard]) -> dict[str, Any]:
         row["mean_s"] = sum(map(sum, repeats)) / row["samples"]
         if (high - low) / 2 > _NOISY_HALF_WIDTH * median:
             flags.add("noisy")
+        if _ENERGY_BLIND_S[0] <= median <= _ENERGY_BLIND_S[1] and "energy_window" not in lead["details"]:
+            row["energy_j"] = None
         if median < _NEAR_EMPTY * (_median_of(shards, "empty_s") or 0):
             flags.add("near_empty_call")
     return row | {"flags": ";".join(sorted(flags))}
@@ -89,26 +100,16 @@ def _merge(shards: list[Shard]) -> dict[str, Any]:
 def cell_frame(shards: list[Shard]) -> pd.DataFrame:
     repeats: dict[tuple[Any, ...], list[Shard]] = {}
     for shard in shards:
-        key = (*(shard[axis] for axis in AXES), shard["device"], canonical_json(shard["params"]))
+        key = (*columns(shard, *AXES, "device").values(), canonical_json(shard["params"]))
         repeats.setdefault(key, []).append(shard)
-    cells = pd.DataFrame([_merge(group) for group in repeats.values()])
-    cells = cells.reindex(columns=list(dict.fromkeys([*cells.columns, *_REALS])))
+    names = list(dict.fromkeys([*_KEPT, "shards", "repeats", "samples", "flags", *_REALS]))
+    cells = pd.DataFrame([_merge(group) for group in repeats.values()], columns=names)
     cells = cells.astype(
         {"width": "Int64", "cores": "Int64", "in_cache": "boolean", **dict.fromkeys(_REALS, float)}
     )
     cells["gbps"] = cells["bytes"] / cells["median_s"] / 1e9
     cells["gflops"] = cells["flops"] / cells["median_s"] / 1e9
-    cells["energy_j"] = cells["energy_j"].mask(cells["median_s"].between(*_ENERGY_BLIND_S))
     cells["roof_pct"] = share_of_roof(cells, measured_roofs(cells))
     above = cells["roof_pct"] > _ABOVE_ROOF_PCT
     cells.loc[above, "flags"] = ("above_roof;" + cells.loc[above, "flags"]).str.rstrip(";")
     return cells
-
-
-def write_common_tables(results: "Results", folder: Path) -> None:
-    table = results.cells[CSV_COLUMNS].copy()
-    for column in ("params", "tuning"):
-        table[column] = [canonical_json(value) if value else "" for value in table[column]]
-    write_csv(table, folder / "tables" / "cells.csv")
-    if not results.imported.empty:
-        write_csv(results.imported, folder / "tables" / "imported.csv")

@@ -2,6 +2,7 @@
 
 import json
 from array import array
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,18 +12,26 @@ import pandas as pd
 
 from kernelsweep.analysis.cells import cell_frame
 from kernelsweep.analysis.statistics import median_draws
-from kernelsweep.errors import UserError
+from kernelsweep.backends.registry import all_backends
+from kernelsweep.core.backend import Role
+from kernelsweep.core.errors import UserError
+from kernelsweep.core.manifest import MANIFEST, Manifest
 from kernelsweep.shard import Shard, read_shard
 
-MANIFEST = "run.json"
 _IMPORTED_COLUMNS = ["file", "tool", "device_index", "device", "test", "case", "value", "unit", "status"]
+
+
+def _read_compactly(path: Path) -> Shard:
+    shard = read_shard(path)
+    shard["samples_s"] = array("d", shard["samples_s"])  # a list would take four times the memory
+    return shard
 
 
 class Results:
     """`root` is the folder that the manifest's shard paths start from."""
 
-    def __init__(self, manifest: dict[str, Any], root: Path) -> None:
-        self.manifest, self.root = manifest, root
+    def __init__(self, manifest: Manifest, root: Path, loaded: Mapping[str, Shard] | None = None) -> None:
+        self.manifest, self.root, self._loaded = manifest, root, loaded or {}
         self.config: dict[str, Any] = manifest["config"]
         self.studies: list[str] = manifest["studies"]
 
@@ -35,9 +44,24 @@ class Results:
 
     @cached_property
     def shards(self) -> list[Shard]:
-        # As a list, the samples of a large sweep would take four times the memory.
-        shards = (read_shard(self.root / path) for path in self.manifest["shards"])
-        return [shard | {"samples_s": array("d", shard["samples_s"])} for shard in shards]
+        return [
+            self._loaded.get(path) or _read_compactly(self.root / path) for path in self.manifest["shards"]
+        ]
+
+    @cached_property
+    def _by_path(self) -> dict[str, Shard]:
+        return dict(zip(self.manifest["shards"], self.shards, strict=True))
+
+    def part(self, manifest: Manifest) -> "Results":
+        """Some of this run's shards, which are not read again."""
+        return Results(manifest, self.root, self._by_path)
+
+    @cached_property
+    def roles(self) -> dict[str, Role]:
+        """Each back end's, as the run recorded it, so that the back end need not be installed."""
+        return {name: backend.role for name, backend in all_backends().items()} | self.manifest.get(
+            "roles", {}
+        )
 
     @cached_property
     def cells(self) -> pd.DataFrame:

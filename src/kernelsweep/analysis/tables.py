@@ -6,12 +6,16 @@ from typing import Any
 
 import pandas as pd
 
-from kernelsweep.text import latex_safe, markdown_safe, spreadsheet_safe
+from kernelsweep.core.text import latex_safe, markdown_safe, spreadsheet_safe
 
 
 def each_row(table: pd.DataFrame) -> Iterator[Any]:
     """Named tuples whose fields are untyped; pandas' stubs make each a union of every scalar."""
     return table.itertuples(index=False)
+
+
+def distinct(column: pd.Series) -> list[Any]:
+    return sorted(set(column.dropna()) - {""})
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:

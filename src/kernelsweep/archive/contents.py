@@ -1,6 +1,6 @@
 """What goes into an archive. It is laid out as a working copy, so that the workflow runs in it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,8 @@ from kernelsweep.analysis.results import Results
 from kernelsweep.archive.crate import Content
 from kernelsweep.archive.opening import shard_paths
 from kernelsweep.archive.privacy import without_folders
-from kernelsweep.files import CONFIG, KERNELS, RESULTS
+from kernelsweep.core.files import CONFIG, KERNELS, RESULTS, home
+from kernelsweep.core.manifest import MANIFEST, REPORT
 from kernelsweep.planning.config import ARCHIVED_SWEEP
 
 _WORKING_COPY = (
@@ -41,7 +42,7 @@ def resolved_sweep(config: dict[str, Any]) -> bytes:
         # Logs name hosts and users, so they stay behind; a new name spares the folder with their readings.
         config = config | {"imports": [], "run": f"{config['run'][:94]}-again"}
     # Hydra would merge each study's default preset into the resolved values.
-    groups = (yaml.safe_load((CONFIG / "config.yaml").read_bytes()) or {}).get("defaults", [])
+    groups = (yaml.safe_load((home() / CONFIG / "config.yaml").read_bytes()) or {}).get("defaults", [])
     presets = [name for group in groups if isinstance(group, dict) for name in group if name in config]
     defaults = {"defaults": [{f"override /{name}": None} for name in presets]}
     return f"# The resolved config of the archived run.\n{OmegaConf.to_yaml(defaults | config)}".encode()
@@ -64,18 +65,19 @@ machine it measures afresh. It runs the code in this folder, so read that first 
 """.encode()
 
 
-def archive_members(results: Results, outputs: Iterable[str]) -> dict[str, Content]:
-    """Each member by its name. `outputs` are the files that the run wrote, within its folder."""
+def archive_members(results: Results, sources: Mapping[str, Path]) -> dict[str, Content]:
+    """Each member by its name. `sources` are the files that the cells depend on, wherever they lie."""
     run = results.config["run"]
-    paths = [path for entry in _WORKING_COPY for path in _source_files(Path(entry))]
-    members: dict[str, Content] = {
-        str(path): without_folders(path.read_bytes())
-        if path.suffix == ".yaml" and not path.is_relative_to(KERNELS)
-        else path
-        for path in paths
-    }
+    members: dict[str, Content] = {}
+    for path in (path for entry in _WORKING_COPY for path in _source_files(home() / entry)):
+        name = path.relative_to(home())
+        is_setting = path.suffix == ".yaml" and not name.is_relative_to(KERNELS)
+        members[str(name)] = without_folders(path.read_bytes()) if is_setting else path
+    members |= sources
+    # Files that the user has put in the run's folder are not in this list.
+    outputs = (*results.manifest["files"], MANIFEST, REPORT)
     members |= {f"{RESULTS}/{run}/{name}": results.root / run / name for name in outputs}
     members |= {f"{RESULTS}/{shard}": results.root / shard for shard in shard_paths(results)}
     members[f"{CONFIG}/sweep/{ARCHIVED_SWEEP}.yaml"] = resolved_sweep(results.config)
-    members["ARCHIVE.md"] = _instructions(run, Path("src/kernelsweep").is_dir())
+    members["ARCHIVE.md"] = _instructions(run, (home() / "src/kernelsweep").is_dir())
     return members

@@ -9,8 +9,8 @@ from urllib.parse import quote, unquote
 
 from kernelsweep.analysis.results import Results
 from kernelsweep.archive.unpack import CRATE
-from kernelsweep.errors import UserError
-from kernelsweep.text import plural
+from kernelsweep.core.errors import UserError
+from kernelsweep.core.text import plural
 
 Content = Path | bytes
 """A member of the archive: a file on disk, or bytes made for it."""

@@ -1,8 +1,11 @@
 """Whether a rebuilt file says the same as the archived one, where their bytes differ."""
 
+import csv
+import io
 import itertools
 import math
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from PIL import Image
@@ -36,13 +39,33 @@ def _pixels(path: Path) -> tuple[tuple[int, int], bytes] | None:
         return None
 
 
-def difference(archived: Path, rebuilt: Path) -> str:
+def _text(path: Path) -> str:
+    return path.read_bytes().decode(errors="surrogateescape")
+
+
+def _rows(path: Path) -> list[list[str]]:
+    return list(csv.reader(io.StringIO(_text(path), newline=""))) or [[]]
+
+
+def added_columns(archived: Path, rebuilt: Path) -> list[str]:
+    return [name for name in _rows(rebuilt)[0] if name not in _rows(archived)[0]]
+
+
+def _without_columns(path: Path, names: Sequence[str]) -> str:
+    rows, text = _rows(path), io.StringIO()
+    kept = [name not in names for name in rows[0]]
+    csv.writer(text, lineterminator="\n").writerows(itertools.compress(row, kept) for row in rows)
+    return text.getvalue()
+
+
+def difference(archived: Path, rebuilt: Path, ignored_columns: Sequence[str] = ()) -> str:
     """The first difference that is more than rounding or PNG compression; empty if there is none."""
     if archived.suffix == ".png":
         pixels = _pixels(archived)
         return "" if pixels and pixels == _pixels(rebuilt) else "the shards give another image"
     old, new = (
-        path.read_bytes().decode(errors="surrogateescape").split("\n") for path in (archived, rebuilt)
+        (_without_columns(path, ignored_columns) if ignored_columns else _text(path)).split("\n")
+        for path in (archived, rebuilt)
     )
     for number, (old_line, new_line) in enumerate(zip(old, new, strict=False), 1):
         if old_line != new_line and (found := _line_difference(old_line, new_line)):

@@ -7,10 +7,11 @@ from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
 
-from kernelsweep.analysis.results import MANIFEST, Results
-from kernelsweep.archive.unpack import CRATE, stays_inside, unpacked
-from kernelsweep.errors import UserError
-from kernelsweep.files import RESULTS
+from kernelsweep.analysis.results import Results
+from kernelsweep.archive.unpack import CRATE, unpacked
+from kernelsweep.core.errors import UserError
+from kernelsweep.core.files import RESULTS, stays_inside
+from kernelsweep.core.manifest import MANIFEST
 
 
 class _Config(BaseModel):
@@ -23,6 +24,7 @@ class _Manifest(BaseModel):
     imported: list[dict[str, Any]]
     shards: list[str] = Field(min_length=1)
     searches: list[str] = []
+    files: dict[str, str] = {}
 
 
 def shard_paths(results: Results) -> list[str]:
@@ -37,6 +39,14 @@ def archived_run_folder(root: Path) -> Path:
         names = ", ".join(f"{RESULTS}/{folder.name}" for folder in folders) or "none"
         raise UserError(f"one run's folder with a {MANIFEST} is needed, and there is: {names}")
     return folders[0]
+
+
+def archive_in(path: Path) -> Path:
+    """The one archive of a folder that `slim` laid out. Any other path is given back."""
+    if path.is_dir() and not any((path / name).is_file() for name in (MANIFEST, CRATE)):
+        archives = list(path.glob("*.tar.gz"))
+        return archives[0] if len(archives) == 1 else path
+    return path
 
 
 def run_folder(folder: Path) -> Path:
@@ -73,7 +83,8 @@ def refuse_escaping_artifacts(results: Results) -> None:
 
 @contextmanager
 def open_run(path: Path) -> Iterator[Results]:
-    """The run in a run's folder, an archive or an unpacked archive. None of their code is run."""
+    """The run in its folder, a published folder, an archive or an unpacked one. None of their code is run."""
+    path = archive_in(Path(path))
     if path.is_dir():
         results = load_run(run_folder(path))
         refuse_escaping_artifacts(results)

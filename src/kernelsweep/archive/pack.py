@@ -9,7 +9,7 @@ from pathlib import Path
 from kernelsweep.analysis.results import Results
 from kernelsweep.archive.crate import Content, bytes_of, describe
 from kernelsweep.archive.unpack import CRATE
-from kernelsweep.text import slug
+from kernelsweep.core.text import slug
 
 _YEAR_2000 = 946_684_800  # tar warns of the year 1970
 

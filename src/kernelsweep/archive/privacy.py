@@ -9,7 +9,7 @@ from pathlib import Path
 
 from kernelsweep.analysis.results import Results
 from kernelsweep.archive.crate import Content, bytes_of
-from kernelsweep.files import RESULTS, canonical_json
+from kernelsweep.core.files import RESULTS, canonical_json
 
 # One slash is Hydra's `override /rma`; after a colon it is a URL, after a brace an interpolation.
 _FOLDERS_OF_A_PATH = re.compile(rb"""(?<![^\s\[,="'])~?(?:/(?! )[^\n/,:#\]"']+)+/(?=[^\s/,\]"'])""")
@@ -37,7 +37,7 @@ def _texts(results: Results, members: Mapping[str, Content]) -> Iterator[tuple[s
         if not name.endswith(_UNREADABLE):
             yield name, bytes_of(members[name])
     for shard in results.shards:
-        texts = [shard[column] for column in ("reason", "params", "details", "provenance")]
+        texts = [shard["reason"], shard["params"], shard["details"], shard["provenance"]]
         yield f"{RESULTS}/{shard['shard']}", canonical_json(texts).encode()
 
 

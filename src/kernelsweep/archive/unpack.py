@@ -7,10 +7,11 @@ import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import IO, cast
 
-from kernelsweep.errors import UserError
+from kernelsweep.core.errors import UserError
+from kernelsweep.core.files import stays_inside
 
 CRATE = "ro-crate-metadata.json"
 MAX_MEMBERS = 300_000
@@ -32,12 +33,6 @@ class _BoundedReader:
     def read(self, size: int) -> bytes:
         self.require_room(0)
         return self._stream.read(size)
-
-
-def stays_inside(name: str) -> bool:
-    """Whether a relative path cannot leave the folder that it starts from."""
-    path = PurePosixPath(name)
-    return not path.is_absolute() and ".." not in path.parts and "\0" not in name
 
 
 def _extract(tar: tarfile.TarFile, member: tarfile.TarInfo, folder: Path) -> None:

@@ -7,28 +7,42 @@ from pathlib import Path
 
 from kernelsweep.analysis.results import Results
 from kernelsweep.archive.crate import listed_checksums, sha256
-from kernelsweep.archive.likeness import difference
-from kernelsweep.archive.opening import archived_run_folder, load_run, refuse_escaping_artifacts, shard_paths
+from kernelsweep.archive.likeness import added_columns, difference
+from kernelsweep.archive.opening import (
+    archive_in,
+    archived_run_folder,
+    load_run,
+    refuse_escaping_artifacts,
+    shard_paths,
+)
+from kernelsweep.archive.provenance import provenance_problems
 from kernelsweep.archive.unpack import CRATE, unpacked
-from kernelsweep.errors import UserError
-from kernelsweep.files import RESULTS
-from kernelsweep.outputs import REPORT, write_tables
-from kernelsweep.shard import read_shard
+from kernelsweep.core.errors import UserError
+from kernelsweep.core.files import RESULTS, files_under
+from kernelsweep.core.manifest import MANIFEST, REPORT
+from kernelsweep.outputs.folder import missing_studies, write_tables
+
+LEFT_OUT_OF_SLIM = ("figures", "images", "listings", REPORT)
+# The first release's `run.json` has no list of files. These are its tables.
+_FIRST_TABLES = (
+    *("cells", "imported", "speedup", "speedup_summary", "roofline", "rma", "divergence"),
+    *("unroll", "unroll_summary", "device", "device_summary", "render", "render_summary"),
+)
 
 
 @dataclass
 class Verdict:
-    """`rounded` names the rebuilt files that differ only in a last digit or in compression."""
+    """`rounded` names the rebuilt files that differ only in a last digit or in compression.
+
+    `newer` names the tables and columns that this kernelsweep writes, and the archive's did not.
+    """
 
     problems: list[str] = field(default_factory=list)
     rounded: list[str] = field(default_factory=list)
+    newer: list[str] = field(default_factory=list)
     files: int = 0
     shards: int = 0
     rebuilt: int = 0
-
-
-def _files(folder: Path) -> dict[str, Path]:
-    return {str(path.relative_to(folder)): path for path in sorted(folder.rglob("*")) if path.is_file()}
 
 
 def _checksum_problems(listed: dict[str, str], found: dict[str, str]) -> Iterator[str]:
@@ -41,63 +55,73 @@ def _checksum_problems(listed: dict[str, str], found: dict[str, str]) -> Iterato
             yield f"{name} does not match its checksum"
 
 
-def _shard_problems(results: Results, found: dict[str, str]) -> list[str]:
-    """Shards that are damaged or not this run's, and sources other than those that were measured."""
-    own = {f"{RESULTS}/{path}": results.root / path for path in shard_paths(results)}
-    stored = (name for name in found if name.startswith((f"{RESULTS}/shards/", f"{RESULTS}/searches/")))
-    problems = [f"{name} is no shard of this run" for name in stored if name not in own]
-    for name, path in own.items():
-        try:
-            sources = read_shard(path)["provenance"]["sources"]
-        except FileNotFoundError:
-            problems.append(f"{name} belongs to the run, but is not in the archive")
-        except UserError as error:
-            problems.append(str(error))
-        else:
-            problems += [
-                f"{source} is not the source that was measured"
-                for source, digest in sources.items()
-                if not found.get(source, "").startswith(digest)
-            ]
-    return problems
+def _was_written(name: str, results: Results) -> bool:
+    """Whether the kernelsweep that made the archive wrote this file."""
+    if "files" in results.manifest:
+        return name in results.manifest["files"]
+    return not name.startswith("tables/") or Path(name).stem in _FIRST_TABLES
+
+
+def _compare_file(
+    name: str, archived: dict[str, Path], rebuilt: dict[str, Path], shown: str, verdict: Verdict
+) -> None:
+    table = str(Path(name).with_suffix(".csv"))
+    added = added_columns(archived[table], rebuilt[table]) if table in archived and table in rebuilt else []
+    if added and name != table:
+        verdict.newer.append(
+            f"{shown} shows a table that has since gained columns, so only its checksum counts"
+        )
+    elif found := difference(archived[name], rebuilt[name], added):
+        verdict.problems.append(f"{shown} differs from the rebuilt file: {found}")
+    elif added:
+        verdict.newer.append(f"{shown} predates the columns {', '.join(added)}")
+    else:
+        verdict.rounded.append(shown)
 
 
 def _compare_tables(results: Results, folder: Path, verdict: Verdict) -> None:
-    drawn = ("figures/", REPORT)
-    archived = {name: path for name, path in _files(folder).items() if not name.startswith(drawn)}
+    for study in missing_studies(results):
+        raise UserError(f"the study '{study}' is not installed")
+    unchecked = ("figures/", REPORT, MANIFEST)
+    archived = {name: path for name, path in files_under(folder).items() if not name.startswith(unchecked)}
+    left_out = tuple(f"{part}/" for part in LEFT_OUT_OF_SLIM if not (folder / REPORT).exists())
     with tempfile.TemporaryDirectory(prefix="kernelsweep-") as scratch:
         write_tables(results, Path(scratch))
-        rebuilt = _files(Path(scratch))
-        verdict.rebuilt = len(rebuilt)
+        rebuilt = files_under(Path(scratch))
+        verdict.rebuilt = len(rebuilt.keys() & archived.keys())
         for name in sorted(archived.keys() | rebuilt.keys()):
             shown = f"{RESULTS}/{folder.name}/{name}"
-            if name not in archived:
-                verdict.problems.append(f"{shown} follows from the shards, but is not in the archive")
-            elif name not in rebuilt:
+            if name not in rebuilt:
                 verdict.problems.append(f"{shown} does not follow from the shards")
-            elif archived[name].read_bytes() != rebuilt[name].read_bytes():
-                if found := difference(archived[name], rebuilt[name]):
-                    verdict.problems.append(f"{shown} differs from the rebuilt file: {found}")
-                else:
-                    verdict.rounded.append(shown)
+            elif name in archived:
+                if archived[name].read_bytes() != rebuilt[name].read_bytes():
+                    _compare_file(name, archived, rebuilt, shown, verdict)
+            elif not _was_written(name, results):
+                verdict.newer.append(f"{shown} is newer than the archive; `redraw` writes it")
+            elif not name.startswith(left_out):
+                verdict.problems.append(f"{shown} follows from the shards, but is not in the archive")
+
+
+def verify_unpacked(root: Path) -> Verdict:
+    found = {name: sha256(path.read_bytes()) for name, path in files_under(root).items() if name != CRATE}
+    verdict = Verdict(list(_checksum_problems(listed_checksums(root), found)), files=len(found))
+    try:
+        folder = archived_run_folder(root)
+        results = load_run(folder)
+        verdict.shards = len(shard_paths(results))
+        verdict.problems += provenance_problems(results, root, found)
+        refuse_escaping_artifacts(results)
+        _compare_tables(results, folder, verdict)
+    except UserError as error:
+        verdict.problems.append(f"the tables cannot be rebuilt: {error}")
+    except Exception as error:  # an edited config or shard can lead the analysis anywhere
+        verdict.problems.append(f"the tables cannot be rebuilt: {type(error).__name__}: {error}")
+    named = (problem.replace(f"{root.resolve()}/", "") for problem in verdict.problems)
+    verdict.problems = list(dict.fromkeys(named))
+    return verdict
 
 
 def verify(archive: Path) -> Verdict:
     """Only the installed kernelsweep runs: the archive's files are hashed and read as data."""
-    with unpacked(archive) as root:
-        found = {name: sha256(path.read_bytes()) for name, path in _files(root).items() if name != CRATE}
-        verdict = Verdict(list(_checksum_problems(listed_checksums(root), found)), files=len(found))
-        try:
-            folder = archived_run_folder(root)
-            results = load_run(folder)
-            verdict.shards = len(shard_paths(results))
-            verdict.problems += _shard_problems(results, found)
-            refuse_escaping_artifacts(results)
-            _compare_tables(results, folder, verdict)
-        except UserError as error:
-            verdict.problems.append(f"the tables cannot be rebuilt: {error}")
-        except Exception as error:  # an edited config or shard can lead the analysis anywhere
-            verdict.problems.append(f"the tables cannot be rebuilt: {type(error).__name__}: {error}")
-        named = (problem.replace(f"{root.resolve()}/", "") for problem in verdict.problems)
-        verdict.problems = list(dict.fromkeys(named))
-    return verdict
+    with unpacked(archive_in(archive)) as root:
+        return verify_unpacked(root)

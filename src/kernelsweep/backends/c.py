@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from kernelsweep.backends import INCLUDE, c_compiler
+from kernelsweep.backends import INCLUDE
 from kernelsweep.backends.session import HostSession
 from kernelsweep.measure.timers import Timer
 from kernelsweep.plugin import Call
+from kernelsweep.toolchain import c_compiler
 
 _SCALAR_TYPES = {
     "f4": "float",
@@ -52,8 +53,7 @@ class CSession(HostSession):
 
     def _compile_flags(self, tuning: dict[str, Any]) -> list[str]:
         macros = {"real": "float" if self.problem.width == 32 else "double", "WIDTH": self.problem.width}
-        if hasattr(self.algorithm.spec, "defines"):
-            macros |= self.algorithm.spec.defines(self.problem)
+        macros |= self.algorithm.spec.defines(self.problem)
         flags = [
             "-std=gnu11",
             "-O3",

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from kernelsweep.algorithms import Algorithm
 from kernelsweep.backends import INCLUDE
 from kernelsweep.backends.session import CudaDeviceSession
-from kernelsweep.cell import Job
+from kernelsweep.core.cell import Job
+from kernelsweep.core.spec import Kernels
 from kernelsweep.plugin import Call, Problem
 
 os.environ |= {"CUPY_TF32": "0", "CUPY_ACCELERATORS": "cub"}
@@ -21,7 +21,7 @@ _DEFAULT_SHARED_BYTES = 48 << 10
 class CupySession(CudaDeviceSession):
     xp: Any = cupy
 
-    def __init__(self, job: Job, algorithm: Algorithm, problem: Problem) -> None:
+    def __init__(self, job: Job, algorithm: Kernels, problem: Problem) -> None:
         super().__init__(job, algorithm, problem)
         cupy.cuda.Device(0).use()
         cupy.cuda.runtime.deviceSynchronize()
@@ -47,7 +47,7 @@ class CupySession(CudaDeviceSession):
 class CudaSession(CupySession):
     """`modules` lists the (file, NVRTC flags) that the current variant compiled."""
 
-    def __init__(self, job: Job, algorithm: Algorithm, problem: Problem) -> None:
+    def __init__(self, job: Job, algorithm: Kernels, problem: Problem) -> None:
         super().__init__(job, algorithm, problem)
         self.modules: list[tuple[str, tuple[str, ...]]] = []
 

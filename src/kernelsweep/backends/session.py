@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from kernelsweep.algorithms import Algorithm
-from kernelsweep.backends import cuda_driver
-from kernelsweep.backends.flush import CpuFlush
-from kernelsweep.cell import Job
-from kernelsweep.measure import cpus
+from kernelsweep.core.cell import Job
+from kernelsweep.core.spec import Kernels
+from kernelsweep.machine import cpus
 from kernelsweep.measure.arrays import aligned_empty
+from kernelsweep.measure.flush import CpuFlush
 from kernelsweep.measure.timers import CuptiTimer, Timer
 from kernelsweep.plugin import Arrays, Call, Problem
+from kernelsweep.toolchain import cuda_driver
 
 Layout = Callable[[np.ndarray], np.ndarray]
 
@@ -41,10 +41,10 @@ class Session(ABC):
 
     cache_bytes: int
 
-    def __init__(self, job: Job, algorithm: Algorithm, problem: Problem) -> None:
+    def __init__(self, job: Job, algorithm: Kernels, problem: Problem) -> None:
         self.job, self.algorithm, self.problem = job, algorithm, problem
         self.size, self.dtype, self.cores = problem.size, problem.dtype, job.cell.cores
-        self.fast_math: bool = getattr(algorithm.spec, "FAST_MATH", True)
+        self.fast_math: bool = algorithm.spec.fast_math
         self.inputs: Arrays = algorithm.spec.inputs(problem)
         self.outputs: dict[str, tuple[Any, Any]] = {
             name: shape if shape and isinstance(shape[0], tuple) else (shape, problem.dtype)
@@ -97,6 +97,9 @@ class Session(ABC):
     def kernel_timer(self) -> Timer:
         raise NotImplementedError(f"{self.job.cell.backend} has no kernel timer")
 
+    def pause_timer(self) -> None:  # noqa: B027
+        """Untimed calls follow."""
+
     def _build(self, file: str, function: str, tuning: dict[str, Any]) -> Call:
         return getattr(self.algorithm.load(file), function)(self, **tuning)
 
@@ -135,7 +138,7 @@ class HostSession(Session):
 
     xp: Any = np
 
-    def __init__(self, job: Job, algorithm: Algorithm, problem: Problem) -> None:
+    def __init__(self, job: Job, algorithm: Kernels, problem: Problem) -> None:
         super().__init__(job, algorithm, problem)
         self.cpus = cpus.choose(job.cell.cores)
         self.cache_bytes = cpus.cache_bytes(self.cpus)
@@ -167,7 +170,9 @@ class HostSession(Session):
 class CudaDeviceSession(Session):
     """The base of every back end on an NVIDIA GPU: one wait, one flush and one kernel timer for all."""
 
-    def __init__(self, job: Job, algorithm: Algorithm, problem: Problem) -> None:
+    _timer: CuptiTimer | None = None
+
+    def __init__(self, job: Job, algorithm: Kernels, problem: Problem) -> None:
         super().__init__(job, algorithm, problem)
         self.cache_bytes = job.details["cache_bytes"]
         self.multiprocessors: int = job.details["multiprocessors"]
@@ -183,4 +188,9 @@ class CudaDeviceSession(Session):
         self._flush()
 
     def kernel_timer(self) -> Timer:
-        return CuptiTimer(self.synchronize)
+        self._timer = CuptiTimer(self.synchronize)
+        return self._timer
+
+    def pause_timer(self) -> None:
+        if self._timer:
+            self._timer.pause()

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from kernelsweep.algorithms import Algorithm
-from kernelsweep.backends import cuda_driver
-from kernelsweep.backends.flush import CpuFlush
 from kernelsweep.backends.session import CudaDeviceSession, HostSession, Session
-from kernelsweep.cell import Job
-from kernelsweep.errors import Skip
-from kernelsweep.measure import cpus
-from kernelsweep.measure.timers import CuptiTimer, Timer
+from kernelsweep.core.cell import Job
+from kernelsweep.core.errors import Skip
+from kernelsweep.core.spec import Kernels
+from kernelsweep.machine import cpus
+from kernelsweep.measure.flush import CpuFlush
+from kernelsweep.measure.timers import Timer
 from kernelsweep.plugin import Arrays, Call, Problem
+from kernelsweep.toolchain import cuda_driver
 
 # TI_ARCH and its kin override ti.init's arguments, and the version check uses the network.
 for _name in [name for name in os.environ if name.startswith("TI_")]:
@@ -38,7 +38,7 @@ class TaichiSession(Session):
 
     arch: str
 
-    def __init__(self, job: Job, algorithm: Algorithm, problem: Problem) -> None:
+    def __init__(self, job: Job, algorithm: Kernels, problem: Problem) -> None:
         super().__init__(job, algorithm, problem)
         shapes = [*map(np.shape, self.inputs.values()), *(shape for shape, _ in self.outputs.values())]
         if any(np.prod(shape) > _MOST_ELEMENTS for shape in shapes):
@@ -127,50 +127,10 @@ class _TaichiGpuSession(TaichiSession):
         return device.to_numpy()
 
 
-class _PausingTimer(CuptiTimer):
-    """Stops recording during untimed calls, such as the thousands that energy is read over.
-
-    CUPTI hands a full buffer to Python, and Taichi keeps the GIL while it launches: the two can deadlock.
-    """
-
-    _timing, _paused = False, False
-
-    def pause_unless_timing(self) -> None:
-        if not (self._timing or self._paused):
-            self._drain()
-            for kind in self._kinds:
-                self._cupti.activity_disable(kind)
-            self._paused = True
-
-    def __call__(self, call: Call) -> float:
-        if self._paused:
-            for kind in self._kinds:
-                self._cupti.activity_enable(kind)
-        self._timing, self._paused = True, False
-        try:
-            return super().__call__(call)
-        finally:
-            self._timing = False
-
-
 class TaichiCudaSession(_TaichiGpuSession, CudaDeviceSession):
     arch = "cuda"
     synchronize = CudaDeviceSession.synchronize
-    _timer: _PausingTimer | None = None
-
-    def kernel_timer(self) -> Timer:
-        self._timer = _PausingTimer(self.synchronize)
-        return self._timer
-
-    def _build(self, file: str, function: str, tuning: dict[str, Any]) -> Call:
-        launch = super()._build(file, function, tuning)
-
-        def call() -> None:
-            if self._timer:
-                self._timer.pause_unless_timing()
-            launch()
-
-        return call
+    kernel_timer = CudaDeviceSession.kernel_timer
 
     def results(self) -> Arrays:
         # An earlier candidate's arrays must be freed here: the check's threads have no CUDA context.
@@ -194,7 +154,7 @@ class TaichiCudaSession(_TaichiGpuSession, CudaDeviceSession):
 class TaichiVulkanSession(_TaichiGpuSession):
     arch = "vulkan"
 
-    def __init__(self, job: Job, algorithm: Algorithm, problem: Problem) -> None:
+    def __init__(self, job: Job, algorithm: Kernels, problem: Problem) -> None:
         if problem.width == 64 and not job.details["float64"]:
             raise Skip("this Vulkan device has no float64")
         # Otherwise Taichi picks a device itself, maybe not the one that the shard names.

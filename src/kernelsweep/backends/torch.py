@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from kernelsweep.algorithms import Algorithm
 from kernelsweep.backends.session import CudaDeviceSession, HostSession, Session
-from kernelsweep.cell import Job
+from kernelsweep.core.cell import Job
+from kernelsweep.core.spec import Kernels
 from kernelsweep.plugin import Call, Problem
 
 
@@ -15,7 +15,7 @@ class TorchSession(Session):
     xp: Any = torch
     place: str
 
-    def __init__(self, job: Job, algorithm: Algorithm, problem: Problem) -> None:
+    def __init__(self, job: Job, algorithm: Kernels, problem: Problem) -> None:
         super().__init__(job, algorithm, problem)
         # TF32 would be less precision than the other side of the ratio has.
         torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
@@ -45,9 +45,3 @@ class TorchCudaSession(TorchSession, CudaDeviceSession):
 
 class TorchCpuSession(TorchSession, HostSession):
     place = "cpu"
-
-
-def open_session(job: Job, algorithm: Algorithm, problem: Problem) -> TorchSession:
-    if job.device_kind == "cuda":
-        return TorchCudaSession(job, algorithm, problem)
-    return TorchCpuSession(job, algorithm, problem)

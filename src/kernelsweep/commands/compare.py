@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from kernelsweep.errors import UserError
-from kernelsweep.text import plural, printable, slug
+from kernelsweep.core.errors import UserError
+from kernelsweep.core.text import plural, printable, slug
 
 if TYPE_CHECKING:
     from kernelsweep.compare.ratios import Comparison
@@ -59,7 +59,7 @@ def run(options: argparse.Namespace) -> int:
     from kernelsweep.compare import figure
     from kernelsweep.compare.ratios import COLUMNS, JUDGED, compare
     from kernelsweep.compare.summary import summary
-    from kernelsweep.execution.sweep import STALE_MARKER
+    from kernelsweep.core.manifest import STALE_MARKER
 
     for path in (options.a, options.b):
         if (path / STALE_MARKER).exists():

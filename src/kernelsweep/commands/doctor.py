@@ -4,16 +4,9 @@ import argparse
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from kernelsweep.backends import BACKENDS
-from kernelsweep.machine import Machine
-from kernelsweep.probes import all_probes
+from kernelsweep.machine.facts import Machine
 
-_TIMERS = {
-    "external": ("cpu",),
-    "kernel, on the CPU": ("cpu",),
-    "kernel, on CUDA": ("cuda", "cupti"),
-    "kernel, on Vulkan": ("vulkan", "taichi"),
-}
+_PLACES = {"cpu": "the CPU", "cuda": "CUDA", "vulkan": "Vulkan"}
 
 
 def _lines(machine: Machine, title: str, needs: Sequence[str]) -> Iterator[str]:
@@ -22,7 +15,7 @@ def _lines(machine: Machine, title: str, needs: Sequence[str]) -> Iterator[str]:
         yield f"  found    {title}: {'; '.join(machine[name].identity for name in needs)}"
         return
     yield f"  missing  {title}: {'; '.join(machine[name].missing for name in missing)}"
-    for fix in dict.fromkeys(all_probes()[name].fix for name in missing):
+    for fix in dict.fromkeys(machine.probes[name].fix for name in missing):
         pip = "./bootstrap pip" if Path("bootstrap").exists() else "pip"  # `init` lays out no ./bootstrap
         yield f"           fix: {fix.replace('./bootstrap pip', pip)}"
 
@@ -32,12 +25,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    machine = Machine(cache=None)
-    backends = {name: (backend.device, *backend.needs) for name, backend in BACKENDS.items()}
-    backends |= {"numpy": ("numpy",), "torch": ("torch",)}  # PyTorch takes the GPU if it can, else the CPU
-    listed = {name for needs in (*backends.values(), *_TIMERS.values()) for name in needs}
-    tools = {probe.what: (name,) for name, probe in all_probes().items() if name not in listed}
-    for heading, group in (("Back ends", backends), ("Timers", _TIMERS), ("Tools", tools)):
+    from kernelsweep.backends.registry import all_backends
+    from kernelsweep.studies.registry import all_probes
+
+    machine = Machine(all_probes(), cache=None)
+    placed = [backend.on(machine) for backend in all_backends().values()]
+    backends = {each.name: (*each.needs, each.device) for each in placed}
+    timers = {"external": ("cpu",)} | {
+        f"kernel, on {_PLACES.get(each.device, each.device)}": (each.device, *each.kernel_timer.needs)
+        for each in placed
+        if each.kernel_timer
+    }
+    listed = {name for needs in (*backends.values(), *timers.values()) for name in needs}
+    tools = {
+        probe.what: (name,) for name, probe in machine.probes.items() if probe.what and name not in listed
+    }
+    for heading, group in (("Back ends", backends), ("Timers", timers), ("Tools", tools)):
         print(heading)
         for title, needs in group.items():
             print(*_lines(machine, title, needs), sep="\n", flush=True)

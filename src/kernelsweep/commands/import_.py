@@ -7,7 +7,7 @@ import sys
 from decimal import Decimal
 from pathlib import Path
 
-from kernelsweep.text import spreadsheet_safe
+from kernelsweep.core.text import spreadsheet_safe
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

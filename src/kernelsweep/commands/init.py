@@ -5,8 +5,8 @@ import shlex
 import shutil
 from pathlib import Path
 
-from kernelsweep.errors import UserError
-from kernelsweep.files import PACKAGE
+from kernelsweep.core.errors import UserError
+from kernelsweep.core.files import PACKAGE
 
 # pyproject.toml puts the same entries into the wheel.
 _ENTRIES = ("Snakefile", "workflow", "profiles", "config", "kernels", "requirements", "docs", ".gitignore")

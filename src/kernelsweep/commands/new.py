@@ -3,8 +3,8 @@
 import argparse
 import shutil
 
-from kernelsweep.errors import UserError
-from kernelsweep.files import KERNELS, PACKAGE
+from kernelsweep.core.errors import UserError
+from kernelsweep.core.files import KERNELS, PACKAGE
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -12,7 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from kernelsweep.algorithms import require_valid_name
+    from kernelsweep.suite.algorithms import require_valid_name
 
     name: str = options.name
     if not KERNELS.is_dir():
@@ -21,7 +21,9 @@ def run(options: argparse.Namespace) -> int:
     for taken in KERNELS.iterdir():
         if taken.name.lower().lstrip("_") == name.lower():
             raise UserError(f"{taken} exists already; pick another name")
-    shutil.copytree(PACKAGE / "starter", KERNELS / name, ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(
+        PACKAGE / "suite" / "starter", KERNELS / name, ignore=shutil.ignore_patterns("__pycache__")
+    )
     print(f"Wrote {KERNELS / name}/. The next run measures it; to try it alone:")
     print(f"  snakemake --cores 1 all --config sweep=smoke hydra='studies=[speedup] algorithms=[{name}]'")
     return 0

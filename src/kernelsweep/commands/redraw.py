@@ -6,7 +6,10 @@ from pathlib import Path
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "source", type=Path, metavar="RUN", help="a run's folder, an archive or an unpacked archive"
+        "source",
+        type=Path,
+        metavar="RUN",
+        help="a run's folder, a published folder, an archive or an unpacked one",
     )
     parser.add_argument(
         "--out",
@@ -17,12 +20,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from kernelsweep.archive.opening import open_run, run_folder
+    from kernelsweep.archive.opening import archive_in, open_run, run_folder
     from kernelsweep.archive.redraw import redraw
-    from kernelsweep.outputs import REPORT
+    from kernelsweep.core.manifest import REPORT
 
     source: Path = options.source
-    usual = run_folder(source) if source.is_dir() else Path(f"{source.name.removesuffix('.tar.gz')}-redrawn")
+    beside = Path(f"{source.resolve().name.removesuffix('.tar.gz')}-redrawn")
+    usual = run_folder(source) if archive_in(source).is_dir() else beside
     folder = options.out or usual
     with open_run(source) as results:
         redraw(results, folder)

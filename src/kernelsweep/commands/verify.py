@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from kernelsweep.text import plural, printable
+from kernelsweep.core.text import plural, printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,4 +26,6 @@ def run(options: argparse.Namespace) -> int:
     )
     for name in verdict.rounded:
         print(f"  {printable(name)} differs only in rounding or compression")
+    for note in verdict.newer:
+        print(f"  {printable(note)}")
     return 0

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from kernelsweep.figures.style import PALETTE, panels, save, shared_legend
+from kernelsweep.analysis.figures.style import PALETTE, Drawing, panels, save, shared_legend
 
 _MOST_ROWS, _ROW_INCHES = 70, 0.17
 _LOOKS = {
@@ -63,4 +63,8 @@ def draw(cells: pd.DataFrame, tolerance_pct: float, names: tuple[str, str], fold
         f"{side.upper()}: {name} on {', '.join(sorted(set(cells[f'device_{side}'])))}"
         for side, name in zip("ab", names, strict=True)
     )
-    save(figure, folder, "compare", "\n".join([*sides, "95% intervals that hold for all cells at once"]))
+    save(
+        Drawing(figure, "\n".join([*sides, "95% intervals that hold for all cells at once"])),
+        folder,
+        "compare",
+    )

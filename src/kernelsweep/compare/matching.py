@@ -5,8 +5,8 @@ from typing import Any
 
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.series import measured_series
-from kernelsweep.cell import AXES
-from kernelsweep.files import canonical_json
+from kernelsweep.core.cell import AXES
+from kernelsweep.core.files import canonical_json
 
 Pair = tuple[Any, Any]
 """A row of `Results.cells` from each run; None where a run lacks the cell."""

@@ -4,12 +4,12 @@ A cell's own samples and repeats lie seconds apart, so they miss what changes fr
 That shows in the ratios of other kernels that did not change, and is assumed where there are too few.
 """
 
-from functools import cache
 from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 from kernelsweep.analysis.statistics import interval, median_draws
 
@@ -28,14 +28,9 @@ _KERNEL = ["study", "algorithm", "backend"]
 _LIKE_CONDITIONS = ["device_a", "device_b", "timer", "disturbed"]
 
 
-@cache
 def student_bound(freedom: int, outside: float) -> float:
     """The value that Student's t exceeds in magnitude with the probability `outside`."""
-    # With t = sqrt(freedom) / tan(angle), the angle's density is a power of its sine.
-    angles = np.geomspace(1e-9, np.pi / 2, 20_000)
-    density = np.sin(angles) ** (freedom - 1)
-    mass = np.cumsum((density[1:] + density[:-1]) * np.diff(angles))
-    return float(np.sqrt(freedom) / np.tan(np.interp(outside * mass[-1], mass, angles[1:])))
+    return float(-stdtrit(freedom, outside / 2))
 
 
 def _normal_bound(outside: float) -> float:

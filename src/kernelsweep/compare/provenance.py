@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from kernelsweep.files import canonical_json
+from kernelsweep.core.files import canonical_json
 
 Difference = tuple[str, str, str]
 """A fact's name, with its value in A and in B."""
@@ -27,6 +27,7 @@ def _facts(cell: Any) -> dict[str, str]:
     facts = {"device": cell.device, "timer": cell.timer, "repeats": cell.repeats}
     facts |= cell.shards[0]["provenance"] | {"tuning": canonical_json(cell.tuning)}
     del facts["measured_at"]
+    facts.pop("job", None)  # it restates the cell, and names a search by its digest
     if facts["tuning"] != "{}" and "search" in cell.details:
         facts.pop("flags", None)  # they hold the searched parameters
     return dict(fact for name, value in facts.items() for fact in _flattened(name, value))

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from kernelsweep.analysis.results import Results
-from kernelsweep.cell import AXES
 from kernelsweep.compare.matching import Pair, has_series, match
 from kernelsweep.compare.noise import interference, is_disturbed, margins, own_spread
 from kernelsweep.compare.provenance import Difference, differences, is_unchanged, provenance_table
-from kernelsweep.errors import UserError
-from kernelsweep.files import canonical_json
+from kernelsweep.core.cell import AXES
+from kernelsweep.core.errors import UserError
+from kernelsweep.core.files import canonical_json
 
 JUDGED = ("slower", "faster", "same", "inconclusive")
 BROKEN, NOT_COMPARED = "broken", "not compared"

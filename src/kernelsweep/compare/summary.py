@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from kernelsweep.compare.ratios import BROKEN, JUDGED, NOT_COMPARED, SAME_SHARDS, Comparison
-from kernelsweep.text import duration, plural
+from kernelsweep.core.text import duration, plural
 
 _MOST_ROWS, _MOST_FACTS, _LONGEST_TEXT = 30, 12, 160
 

@@ -1,1 +1,1 @@
-"""Runs a plan: locks, the cache of shards, one supervised process per cell, progress."""
+"""Runs a plan: the cache of shards, a supervised process for each cell, and the stamps of the outputs."""

@@ -5,8 +5,8 @@ import sys
 import time
 from contextlib import suppress
 
-from kernelsweep.files import CACHE, write_atomically
-from kernelsweep.text import duration
+from kernelsweep.core.files import CACHE, write_atomically
+from kernelsweep.core.text import duration
 
 _PATH = CACHE / "progress"
 

@@ -1,81 +1,157 @@
-"""What the Snakefile calls: plans the sweep, and tells the rules their inputs and order."""
+"""What the Snakefile calls, and the one module that touches Snakemake.
+
+Snakemake has no handler for a dry run, and ignores those of a workflow used as a module. So this wraps two
+methods of its `Workflow`: the one that builds the graph of jobs, and the one that executes it.
+"""
 
 import logging
+import os
 import re
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
-from kernelsweep.cell import Job
-from kernelsweep.errors import UserError
-from kernelsweep.execution import progress
-from kernelsweep.execution.inventory import Inventory
-from kernelsweep.execution.job_file import read_jobs, write_jobs
-from kernelsweep.execution.locks import lock_folder
-from kernelsweep.files import CACHE, RESULTS, read_cache, write_atomically
+from kernelsweep.core.cell import Job
+from kernelsweep.core.errors import UserError, plain_errors, say
+from kernelsweep.core.files import CONFIG, HOME_VARIABLE, RESULTS, home
+from kernelsweep.core.manifest import MANIFEST, REPORT, Task
+from kernelsweep.execution.agenda import Agenda
+from kernelsweep.execution.job_file import read_header, read_jobs
+from kernelsweep.execution.run import Run
+from kernelsweep.machine.facts import Machine
+from kernelsweep.machine.locks import lock_folder
+from kernelsweep.machine.node import Node, node_request
+from kernelsweep.outputs.tasks import CELLS_TABLE, IMPORTED_TABLE, table_files
+from kernelsweep.studies.registry import all_probes, all_studies
 
-STALE_MARKER = "INCOMPLETE.txt"
-VERDICT = CACHE / "verdict.json"
-_STALE_TEXT = (
-    "A sweep has started and not yet finished. The other files in this folder, if any, are from the\n"
-    "run before it. Run the same command again to finish; this file then goes away.\n"
+Inputs = Callable[[Any], list[str]]
+
+# Snakemake parses the Snakefile before it tells it the targets, or what is to be done with them.
+_LOOKING = re.compile(
+    r"--(dag|d3dag|\w+graph|list\S*|lint|(detailed-)?summary|report|touch|unlock)(=.*)?|-[SDl]"
+)
+_RUN_OF_TARGET = re.compile(rf"(?:\./)?{RESULTS}/([^/]+)(?:/.+|\.tar\.gz)")
+# Snakemake's `quiet` leaves these lines, two for each line of our own progress.
+_CHATTER = re.compile(
+    r"Select jobs to execute|Execute \d+ jobs|Complete log|Elapsed time|Missing metadata for"
 )
 
 
-def say(text: str) -> None:
-    print(f"kernelsweep: {text}", file=sys.stderr, flush=True)
+def _with_sweep_of_targets(options: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Asking for a file in results/smoke/ needs no `sweep=smoke`."""
+    runs = {found[1] for found in map(_RUN_OF_TARGET.fullmatch, sys.argv[1:]) if found}
+    sweeps = runs & {path.stem for path in (home() / CONFIG / "sweep").glob("*.yaml")}
+    is_archive = (home() / CONFIG / "sweep" / "archived.yaml").exists()
+    return {"sweep": sweeps.pop(), **options} if len(sweeps) == 1 and not is_archive else options
 
 
-@contextmanager
-def plain_errors() -> Iterator[None]:
-    """End with one message; Snakemake would add a traceback."""
-    try:
-        yield
-    except (UserError, OSError) as error:
-        say(str(error))
-        raise SystemExit(2) from None
+def _machine(workflow: Any) -> Machine:
+    if request := node_request(workflow.resource_settings.default_resources):
+        looking = workflow.output_settings.dryrun or any(map(_LOOKING.fullmatch, sys.argv[1:]))
+        return Node(all_probes(), request, only_looking=looking)
+    return Machine(all_probes())
 
 
 class Sweep:
     """On a cluster node it reads the submitting host's jobs and plans nothing."""
 
-    def __init__(self, workflow: Any) -> None:
+    # Snakemake's scheduler takes the highest first: cells, then tables, so that a failing figure leaves them.
+    FIGURE_PRIORITY, TABLE_PRIORITY = 0, 1
+
+    def __init__(
+        self, workflow: Any, config: Mapping[str, Any] | None = None, working_copy: Path = Path()
+    ) -> None:
         self._workflow = workflow
+        self._agenda: Agenda | None = None
+        self._run: Run | None = None
+        self._is_executing = False
+        if not (CONFIG / "config.yaml").exists():
+            os.environ[HOME_VARIABLE] = str(working_copy.absolute())
         with plain_errors():
+            if workflow.modifier.path_modifier.prefix or "execute" in vars(workflow):
+                raise UserError("a workflow can use kernelsweep as one module, and without a prefix")
             if workflow.is_main_process:
-                jobs = self._plan(workflow)
-            else:
-                self._header, jobs = read_jobs()
-        self.run: str = self._header["config"]["run"]
-        self.node_cores: int = self._header["node_cores"]
-        self._jobs = {job.shard: job for job in jobs}
+                options = _with_sweep_of_targets(workflow.config if config is None else config)
+                self._agenda = Agenda(options, _machine(workflow))
+                self._wrap(workflow)
+            header = self._agenda.header() if self._agenda else read_header()
+            self._jobs = self._agenda.jobs if self._agenda else {job.shard: job for job in read_jobs()}
+        self._tasks: dict[str, Task] = self._agenda.tasks if self._agenda else {}
         self._order = {shard: place for place, shard in enumerate(self._jobs)}
-        self.shards = [str(RESULTS / job.shard) for job in jobs if not job.skip]
+        self.run, self.node_cores, self.studies = header.run, header.node_cores, all_studies()
+        self.folder, self.archive = f"{RESULTS}/{self.run}", f"{RESULTS}/{self.run}.tar.gz"
 
-    def _plan(self, workflow: Any) -> list[Job]:
-        from kernelsweep.execution.cluster import Node, node_request
-        from kernelsweep.machine import Machine
-        from kernelsweep.planning.config import load_config
-        from kernelsweep.planning.grid import Grid
-        from kernelsweep.planning.plan import make_plan
+    # What the rules ask.
 
-        config, dry_run = load_config(workflow.config), workflow.output_settings.dryrun
-        if not dry_run:
-            lock_folder()
-        request = node_request(workflow.resource_settings.default_resources)
-        grid = Grid(config, Node(request, dry_run=dry_run) if request else Machine())
-        plan = make_plan(grid)
-        self._header = {name: getattr(plan, name) for name in ("config", "studies", "imported", "boot_id")}
-        self._header["node_cores"] = grid.cpu_count
-        jobs = [*plan.searches, *plan.jobs]
-        self._inventory = Inventory()
-        self._inventory.survey(job for job in jobs if not job.skip)
-        say(self._inventory.forecast(plan.jobs))
-        if not dry_run:
-            for path in self._inventory.clear_the_way():
-                say(f"a damaged shard is now at {path}, and will be measured again")
-        return jobs
+    def _paths(self, files: Iterable[str]) -> list[str]:
+        return [f"{self.folder}/{file}" for file in files]
+
+    def _measured(self, shards: Iterable[str]) -> list[str]:
+        return [f"{RESULTS}/{shard}" for shard in shards if not self._jobs[shard].skip]
+
+    @property
+    def shards(self) -> list[str]:
+        """Every shard and search that this machine can measure."""
+        return self._measured(self._jobs)
+
+    @property
+    def common_tables(self) -> list[str]:
+        return self._paths([CELLS_TABLE, *[IMPORTED_TABLE] * bool(self._agenda and self._agenda.has_imports)])
+
+    @property
+    def report(self) -> list[str]:
+        return self._paths([REPORT, MANIFEST])
+
+    def tables(self, study: str) -> list[str]:
+        return self._paths(table_files(self.studies[study]))
+
+    def figure_names(self, study: str) -> str:
+        """A pattern for a wildcard."""
+        names = [
+            task.arguments["name"] for task in self._tasks.values() if task.study == study and task.is_figure
+        ]
+        return "|".join(map(re.escape, names)) or "(?!)"
+
+    def further_files(self, study: str) -> list[list[str]]:
+        """Those of each job that writes neither the study's tables nor a figure."""
+        tasks = [task for task in self._tasks.values() if task.study == study and not task.is_figure]
+        return [self._paths(task.files) for task in tasks[1:]]
+
+    def _task(self, file: str) -> Task:
+        with plain_errors():
+            task = self._tasks.get(file) or (self._agenda and self._agenda.add_by_name(file))
+            if not task:
+                raise UserError(
+                    f"{self.folder}/{file} is no output of this sweep: its study is not among `studies`"
+                )
+            if not task.is_in_grid:
+                self._force_stale(task.manifest["shards"], [task])
+        return task
+
+    def shards_of(self, pattern: str) -> Inputs:
+        """The shards behind the job whose first output is `pattern`."""
+
+        def inputs(wildcards: Any) -> list[str]:
+            file = pattern.format(**dict(wildcards.items())).removeprefix(f"{self.folder}/")
+            return self._measured(self._task(file).manifest["shards"])
+
+        return inputs
+
+    def files_of(self, study: str) -> Inputs:
+        def inputs(_: Any) -> list[str]:
+            self._task(table_files(self.studies[study])[0])
+            return self._paths(
+                file for task in self._tasks.values() if task.study == study for file in task.files
+            )
+
+        return inputs
+
+    def report_inputs(self, _: Any) -> list[str]:
+        """Every table and figure, and the searches, which no table reads."""
+        report = self._tasks[REPORT]
+        files = (file for part in report.arguments["parts"] for file in self._tasks[part].files)
+        return [*self._paths(files), *self._measured(report.manifest["searches"])]
 
     def job(self, path: str) -> Job:
         with plain_errors():
@@ -88,27 +164,89 @@ class Sweep:
         return [str(RESULTS / search)] if search else []
 
     def priority(self, path: str) -> int:
-        """Snakemake's scheduler takes the highest first, which keeps the plan's order."""
-        return len(self._order) - self._order[path]
+        """It keeps the plan's order."""
+        return self.TABLE_PRIORITY + 1 + len(self._order) - self._order.get(path, len(self._order))
 
     def start(self) -> None:
-        if self._workflow.local_exec:
-            # The limit on jobs a second has no off switch. For each job that has run, it wakes the
-            # scheduler once a second for good, which soon takes a whole core from the measurements.
-            self._workflow.scheduler.job_rate_limiter = None
-        # Snakemake's `quiet` leaves these lines, two for each line of our own progress.
-        chatter = re.compile(r"Select jobs to execute|Execute \d+ jobs|Complete log|Elapsed time")
-        logging.getLogger("snakemake.logging").addFilter(lambda record: not chatter.match(str(record.msg)))
-        with plain_errors():
-            write_atomically(RESULTS / self.run / STALE_MARKER, _STALE_TEXT)
-            VERDICT.unlink(missing_ok=True)
-            write_jobs(self._header, self._jobs.values())
-            self._inventory.save()
-            progress.start(len(self._inventory.todo))
+        """The first release's Snakefile calls this and `finish`. The wrapped methods now do their work."""
 
     def finish(self) -> None:
-        """Print the summary last, and exit non-zero where a cell is wrong or failed."""
-        if verdict := read_cache(VERDICT):
-            print(f"\n{verdict['summary']}", file=sys.stderr, flush=True)
-            if verdict["broken"]:
-                raise SystemExit(1)
+        """See `start`."""
+
+    # What happens around Snakemake's own steps.
+
+    def _wrap(self, workflow: Any) -> None:
+        build_dag, execute = workflow._build_dag, workflow.execute
+
+        def build_with_stale_files() -> None:
+            with plain_errors():
+                self._before_graph()
+            build_dag()
+            if self._is_executing:
+                with plain_errors():
+                    self._after_graph()
+
+        def execute_with_verdict(*arguments: Any, **options: Any) -> Any:
+            self._is_executing = True
+            executed = execute(*arguments, **options)
+            if self._run and self._changes_files:
+                with plain_errors():
+                    if not self._run.finish():
+                        raise SystemExit(1)
+            return executed
+
+        workflow._build_dag, workflow.execute = build_with_stale_files, execute_with_verdict
+        logging.getLogger("snakemake.logging").addFilter(lambda record: not _CHATTER.match(str(record.msg)))
+
+    @property
+    def _changes_files(self) -> bool:
+        return self._is_executing and not (self._workflow.dryrun or self._workflow.touch)
+
+    def _tasks_asked_for(self) -> list[Task] | None:
+        """None if a target is anything but a study's rule or an output, since that may need any file."""
+        by_path = {path: task for task in self._tasks.values() for path in self._paths(task.files)}
+        asked: list[Task] = []
+        for target in self._workflow.dag_settings.targets or [""]:
+            if target in self.studies:
+                asked += [task for task in self._tasks.values() if task.study == target]
+            elif task := by_path.get(os.path.normpath(target)):
+                asked.append(task)
+            else:
+                return None
+        return asked
+
+    def _force_stale(self, shards: Iterable[str], tasks: Iterable[Task]) -> None:
+        if self._run and not (self._is_executing and self._workflow.touch):
+            stale = self._measured(self._run.stale_shards(shards))
+            stale += self._paths(task.files[0] for task in tasks if self._run.is_stale(task))
+            self._workflow.dag.forcefiles.update(stale)
+
+    def _before_graph(self) -> None:
+        assert self._agenda
+        if self._changes_files:
+            lock_folder()
+            if self._workflow.local_exec:
+                # For each job that has run, this limit wakes the scheduler once a second for good,
+                # which soon takes a whole core from the measurements. It has no off switch.
+                self._workflow.scheduling_settings.max_jobs_per_timespan = None
+        self._workflow.dag.forcefiles.add(self.archive)  # it holds sources too, so it is always packed afresh
+        self._run = Run(self._agenda)
+        self._run.spare_context(self._tasks_asked_for() or [])
+        self._force_stale(self._jobs, self._tasks.values())
+
+    def _after_graph(self) -> None:
+        assert self._run
+        dag, start = self._workflow.dag, f"{RESULTS}/"
+        outputs = {str(job.output[0]): dag.needrun(job) for job in dag.jobs if job.output}
+        shards = {
+            shard: runs for path, runs in outputs.items() if (shard := path.removeprefix(start)) in self._jobs
+        }
+        files = [file for path in outputs if (file := path.removeprefix(f"{self.folder}/")) in self._tasks]
+        # The first release's `all` takes every shard, and writes every file in a job that declares none.
+        if not files and len(shards) == len(self.shards) and not self._workflow.dag.targetfiles:
+            files = list(self._tasks)
+        forecast = self._run.forecast(shards, {shard for shard, runs in shards.items() if runs}, files)
+        if not self._workflow.touch:
+            say(forecast)
+        if self._changes_files:
+            self._run.start(has_jobs=bool(files or shards) and bool(len(dag)))

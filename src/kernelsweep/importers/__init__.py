@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from kernelsweep.errors import UserError
+from kernelsweep.core.errors import UserError
 from kernelsweep.importers import (
     clpeak_text,
     clpeak_xml,

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from kernelsweep.core.text import plural
 from kernelsweep.importers.glmark2_scenes import BUILT_IN_SCENES, NO_FIGURES, scene_readings
 from kernelsweep.importers.log import Line, LogError, squeezed
 from kernelsweep.importers.numbers import parse_count
 from kernelsweep.importers.reading import Devices, Reading
-from kernelsweep.text import plural
 
 SIGNATURES = ("glmark2", "fps:", "frametime:")
 

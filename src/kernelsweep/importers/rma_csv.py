@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from kernelsweep.core.text import plural
 from kernelsweep.importers.log import Line, LogError
 from kernelsweep.importers.numbers import NumberStyle, is_number, parse_count
 from kernelsweep.importers.reading import Devices, Reading
 from kernelsweep.importers.tables import Row, Table, find_tables, without_padding
-from kernelsweep.text import plural
 
 SIGNATURES = ("core.?max.?time",)
 

@@ -1,1 +1,1 @@
-"""Checking and timing. Every file here is part of every cell's digest."""
+"""Checks, timers, sampling, and the conditions that a cell runs under."""

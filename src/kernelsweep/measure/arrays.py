@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from kernelsweep.measure import cpus
+from kernelsweep.machine import cpus
 
 Result = TypeVar("Result")
 _CHUNK = 1 << 18

@@ -4,19 +4,22 @@ import os
 import resource
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
+
+import psutil
 
 _TICK_S = 1 / os.sysconf("SC_CLK_TCK")
 _BUSY_CORES = 0.3
+_COUNTER_STEP_S, _WINDOW_OVER_LAG = 0.1, 20
 # NVML's reasons for a lowered clock: power cap, hardware slowdown, two thermal limits, power brake.
 _THROTTLE_BITS = 0x4 | 0x8 | 0x20 | 0x40 | 0x80
 
 
 def _cpu_seconds_of_others() -> float:
-    user, nice, system, _, _, _, _, stolen = map(int, Path("/proc/stat").read_text().split()[1:9])
+    spent = psutil.cpu_times()
     usages = (resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    return (user + nice + system + stolen) * _TICK_S - sum(use.ru_utime + use.ru_stime for use in usages)
+    own = sum(use.ru_utime + use.ru_stime for use in usages)
+    return spent.user + spent.nice + spent.system + spent.steal - own
 
 
 class CpuWatch:
@@ -65,22 +68,25 @@ class GpuWatch:
         """The whole board's energy per call, over calls that run back to back.
 
         The counter moves about ten times a second, so the count runs from one of its steps to another.
+        Each end is seen late, by up to a batch of calls or one step, so the window is many times that.
         """
-        batch = max(1, round(0.01 / call_s))
+        batch = max(1, round(0.005 / call_s))
+        window_s = _WINDOW_OVER_LAG * min(batch * call_s, _COUNTER_STEP_S)
         last = self._ask("nvmlDeviceGetTotalEnergyConsumption")
         steps: list[tuple[int, int]] = []
-        calls, deadline = 0, time.perf_counter() + 1 + 4 * call_s
-        while last is not None and len(steps) < 3 and time.perf_counter() < deadline:
+        calls, deadline = 0, time.perf_counter() + 1 + 2 * window_s + 4 * call_s
+        while last is not None and time.perf_counter() < deadline:
             for _ in range(batch):
                 call_and_wait()
             calls += batch
             millijoules = self._ask("nvmlDeviceGetTotalEnergyConsumption")
             if millijoules is not None and millijoules != last:
                 steps.append((calls, millijoules))
+                counted = calls - steps[0][0]
+                if len(steps) > 2 and counted * call_s >= window_s:
+                    return (millijoules - steps[0][1]) / 1e3 / counted
             last = millijoules
-        if len(steps) < 3:
-            return None
-        return (steps[-1][1] - steps[0][1]) / 1e3 / (steps[-1][0] - steps[0][0])
+        return None
 
 
 _gpu_watch: GpuWatch | None = None

@@ -31,11 +31,10 @@ class CuptiTimer:
 
         self._cupti, self._synchronize = cupti, synchronize
         self._durations_ns: list[int] = []
+        self._recording = False
         kinds = cupti.ActivityKind
         self._kinds = (kinds.CONCURRENT_KERNEL, kinds.MEMSET, kinds.MEMCPY)
         cupti.activity_register_callbacks(lambda: (self._BUFFER_BYTES, 0), self._record)
-        for kind in self._kinds:
-            cupti.activity_enable(kind)
 
     def _record(self, activities: list[Any]) -> None:
         self._durations_ns += [each.end - each.start for each in activities if each.kind in self._kinds]
@@ -46,7 +45,22 @@ class CuptiTimer:
         durations, self._durations_ns = self._durations_ns, []
         return durations
 
+    def pause(self) -> None:
+        """Stop recording until the next timed call. Do so before untimed ones, such as those for energy.
+
+        CUPTI hands a full buffer to Python, and Taichi keeps the GIL while it launches: the two can deadlock.
+        """
+        if self._recording:
+            self._drain()
+            for kind in self._kinds:
+                self._cupti.activity_disable(kind)
+            self._recording = False
+
     def __call__(self, call: Callable[[], object]) -> float:
+        if not self._recording:
+            for kind in self._kinds:
+                self._cupti.activity_enable(kind)
+            self._recording = True
         self._drain()
         call()
         durations = self._drain()

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import yaml
 from hydra import compose, initialize_config_dir
@@ -15,10 +15,10 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from pydantic import ValidationError, create_model
 
-from kernelsweep.errors import UserError, unknown_name
-from kernelsweep.files import CONFIG
-from kernelsweep.planning.schema import Config, SpotChecks
-from kernelsweep.studies import load_study, study_names
+from kernelsweep.core.errors import UserError, unknown_name
+from kernelsweep.core.files import CONFIG
+from kernelsweep.core.study import Study
+from kernelsweep.planning.schema import Config, SpotChecks, Values, one_of
 
 ARCHIVED_SWEEP = "archived"
 _FORM = "--config sweep=smoke hydra='algorithms=[saxpy] sizes.saxpy=[2^20]'"
@@ -86,25 +86,40 @@ def _as_utf8(folder: Path) -> Iterator[str]:
         yield copy
 
 
-def _compose(folder: Path, sweep: str, overrides: dict[str, str]) -> dict[str, Any]:
-    groups = {key: value for key, value in overrides.items() if (folder / key).is_dir()}
-    choices = [f"{group}={_group_choice(folder, group, name)}" for group, name in groups.items()]
+def _flattened(tree: Mapping[str, Any], start: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in tree.items():
+        if isinstance(value, Mapping) and value:
+            yield from _flattened(value, f"{start}{str(key).lower()}.")
+        else:
+            yield f"{start}{str(key).lower()}", value
+
+
+def _compose(folder: Path, sweep: str, overrides: dict[str, Any]) -> dict[str, Any]:
+    groups = {
+        key: value
+        for key, value in overrides.items()
+        if (folder / key).is_dir() and not isinstance(value, dict)
+    }
+    choices = [f"{group}={_group_choice(folder, group, str(name))}" for group, name in groups.items()]
     with _as_utf8(folder) as readable, initialize_config_dir(readable, version_base="1.3"):
         composed = compose("config", [f"sweep@_global_={sweep}", *choices])
     merged = DictConfig({"run": sweep} | _lower_keys(OmegaConf.to_container(composed)))
     for key, value in overrides.items():
         if key not in groups:
-            OmegaConf.update(merged, key, yaml.safe_load(value), force_add=True)
-            if key in SpotChecks.model_fields:  # an axis that the user names is run in full
+            OmegaConf.update(merged, key, value, force_add=True)
+            # An axis that the user names is run in full.
+            if key in SpotChecks.model_fields and f"spot_checks.{key}" not in overrides:
                 OmegaConf.update(merged, f"spot_checks.{key}", [])
     return _lower_keys(OmegaConf.to_container(merged, resolve=True))
 
 
-def _validate(values: dict[str, Any]) -> Config:
-    studies = {name: load_study(name) for name in study_names()}
+def _validate(values: dict[str, Any], studies: Mapping[str, Study]) -> Config:
     sections: dict[str, Any] = {
-        name: (study.Settings, {}) for name, study in studies.items() if hasattr(study, "Settings")
+        name: (study.settings, {}) for name, study in studies.items() if study.settings
     }
+    for name in sections.keys() & Config.model_fields.keys():
+        raise UserError(f"the study '{name}' has the name of a config key, so it needs another")
+    sections["studies"] = (Values[Annotated[str, one_of("study", ["all", *studies])]], ...)
     values = {key: value for key, value in values.items() if value != {}}
     try:
         return create_model("FullConfig", __base__=Config, **sections).model_validate(values)
@@ -117,20 +132,23 @@ def _validate(values: dict[str, Any]) -> Config:
         raise UserError(f"config{' key ' + key if key else ''}: {message}") from error
 
 
-def load_config(options: Mapping[str, Any], folder: Path = CONFIG) -> Config:
-    """`options` is Snakemake's `config`: the sweep's name, and a string of overrides."""
-    for key in options.keys() - {"sweep", "hydra"}:
-        raise UserError(f"--config takes only sweep and hydra, not '{key}'; the form is {_FORM}")
+def load_config(options: Mapping[str, Any], studies: Mapping[str, Study], folder: Path = CONFIG) -> Config:
+    """`options` is Snakemake's `config`: the sweep's name, ordinary keys, and last a string of overrides."""
     if not (folder / "config.yaml").exists():
         raise UserError(
             f"there is no {folder}/config.yaml here; `kernelsweep init DIR` lays out a working copy"
         )
-    overrides = _split_overrides(str(options.get("hydra") or ""))
+    overrides = dict(_flattened(options))
+    typed = _split_overrides(str(overrides.pop("hydra", None) or ""))
     # In an unpacked archive, a bare `all` is the archived run.
     usual = ARCHIVED_SWEEP if (folder / "sweep" / f"{ARCHIVED_SWEEP}.yaml").exists() else "default"
-    sweep = _group_choice(folder, "sweep", overrides.pop("sweep", str(options.get("sweep", usual))))
+    sweep = _group_choice(folder, "sweep", typed.pop("sweep", str(overrides.pop("sweep", usual))))
     try:
+        overrides = {key: value for key, value in overrides.items() if key not in typed}
+        overrides |= {
+            key: text if (folder / key).is_dir() else yaml.safe_load(text) for key, text in typed.items()
+        }
         values = _compose(folder, sweep, overrides)
     except (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError) as error:
         raise UserError("config: " + " ".join(str(error).split("Config search path")[0].split())) from error
-    return _validate(values)
+    return _validate(values, studies)

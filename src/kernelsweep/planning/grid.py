@@ -2,47 +2,28 @@
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from kernelsweep.algorithms import Algorithm, Variant, find_algorithms
-from kernelsweep.backends import BACKENDS
-from kernelsweep.cell import Cell
-from kernelsweep.errors import UserError, unknown_name
-from kernelsweep.files import KERNELS
-from kernelsweep.machine import Machine
+from kernelsweep.backends.registry import all_backends
+from kernelsweep.core.backend import HOST_CLOCK, Backend, Variant
+from kernelsweep.core.cell import Cell
+from kernelsweep.core.errors import UserError, say, unknown_name
+from kernelsweep.core.files import KERNELS
+from kernelsweep.core.request import Request, Sources
+from kernelsweep.core.spec import Cost, Problem
+from kernelsweep.machine.facts import Machine
 from kernelsweep.planning.schema import Config
-from kernelsweep.plugin import Cost, Problem
-from kernelsweep.studies import study_names
+from kernelsweep.suite import kernel_cell
+from kernelsweep.suite.algorithms import Algorithm, find_algorithms
 
-_KERNEL_CELL = "kernelsweep.measure.kernel_cell"
 _DEFAULT_SIZES = {
     "smoke": [1 << 16],
     "default": [1 << 16, 1 << 20, 1 << 24],
     "paper": [1 << n for n in range(16, 27, 2)],
 }
-
-
-@dataclass(frozen=True, kw_only=True)
-class Request:
-    """A cell and all that its result depends on. The planner turns it into a job with a digest.
-
-    `runner` is "module:function", from a `Job` to an `Outcome`; `options` reach it in the job.
-    `device` and `needs` name probes: a missing one skips the cell, and their identities enter the digest.
-    `sources` are files of the working directory; `code` holds glob patterns within this package.
-    """
-
-    cell: Cell
-    runner: str
-    device: str
-    needs: tuple[str, ...] = ()
-    sources: tuple[Path, ...] = ()
-    code: tuple[str, ...] = ()
-    options: dict[str, Any] = field(default_factory=dict)
-    device_name: str = ""  # where one probe finds several devices
-    skip: str = ""
-    search: "Request | None" = None
 
 
 @dataclass(frozen=True)
@@ -60,8 +41,8 @@ class Point:
 class Grid:
     def __init__(self, config: Config, machine: Machine, kernels: Path = KERNELS) -> None:
         self.config, self.machine, self.kernels = config, machine, kernels
-        self.studies = [name for name in study_names() if {name, "all"} & set(config.studies)]
-        self.backends = [name for name in BACKENDS if {name, "all"} & set(config.backends)]
+        self.backend, self._preset_sizes = cache(self._place), cache(self._read_preset)
+        self.backends = [name for name in all_backends() if {name, "all"} & set(config.backends)]
         self.cpu_count: int = machine["cpu"].details["cores"]
         self.core_counts = sorted(
             {self.cpu_count if count == "all" else int(count) for count in config.cores}
@@ -78,27 +59,40 @@ class Grid:
         self.algorithms = [
             each for name, each in self.suite.items() if {name, "all"} & set(config.algorithms)
         ]
-        self._sources: dict[tuple[Path, str, str], tuple[Path, ...]] = {}
+        self._sources: dict[tuple[Path, str, str], Sources] = {}
+
+    def settings(self, study: str) -> Any:
+        """The study's section of the config, as its `settings` model."""
+        return getattr(self.config, study)
 
     def study_kernels(self, name: str) -> Algorithm:
         """The plug-in `kernels/_<name>`, which belongs to a study."""
         return Algorithm(self.kernels / f"_{name}")
 
-    def _preset_sizes(self, algorithm: Algorithm) -> list[int]:
-        return sorted(getattr(algorithm.spec, "SIZES", _DEFAULT_SIZES)[self.config.preset])
+    def _read_preset(self, algorithm: Algorithm) -> list[int]:
+        preset, sizes, path = self.config.preset, algorithm.spec.sizes, algorithm.folder / "spec.py"
+        named = self.config.sizes.get(algorithm.name.lower())
+        if sizes is None:
+            if named is None:
+                listed = ", ".join(f"{size:,}" for size in _DEFAULT_SIZES[preset])
+                say(f"{path} has no SIZES, so it runs at {listed}")
+            return _DEFAULT_SIZES[preset]
+        if preset not in sizes and named is None:
+            raise UserError(f"{path}: SIZES has no '{preset}'; add it, or set the key sizes.{algorithm.name}")
+        return sizes.get(preset) or named or [1]
 
     def sizes(self, algorithm: Algorithm) -> list[int]:
-        name = algorithm.name.lower()
+        name, smallest = algorithm.name.lower(), algorithm.spec.min_size
         sizes = self.config.sizes[name] if name in self.config.sizes else self._preset_sizes(algorithm)
-        smallest = getattr(algorithm.spec, "MIN_SIZE", 1)
         if sizes and sizes[0] < smallest:
-            raise UserError(f"config key sizes.{name}: {sizes[0]} is below the smallest size, {smallest}")
+            where = f"config key sizes.{name}" if name in self.config.sizes else algorithm.folder / "spec.py"
+            raise UserError(f"{where}: {sizes[0]} is below the smallest size, {smallest}")
         return sizes
 
     def cases(self, algorithm: Algorithm) -> list[str]:
         name = algorithm.name.lower()
-        valid = [*algorithm.cases, *getattr(algorithm.spec, "INTENSITY_CASES", [])]
-        cases = self.config.cases.get(name, algorithm.cases)
+        valid = [*algorithm.spec.cases, *algorithm.spec.intensity_cases]
+        cases = self.config.cases.get(name, list(algorithm.spec.cases))
         for case in set(cases) - set(valid):
             raise UserError(f"config key cases.{name}: {unknown_name('case', case, valid)}")
         return cases
@@ -107,17 +101,15 @@ class Grid:
         """The algorithm's variants on the selected back ends."""
         return [variant for variant in algorithm.variants if variant.backend in self.backends]
 
+    def _place(self, name: str) -> Backend:
+        return all_backends()[name].on(self.machine)
+
     def device(self, backend: str) -> str:
         """The probe of the device that a back end runs on."""
-        if backend == "torch" and not (
-            self.machine["torch"].details.get("cuda") and self.machine["cuda"].name
-        ):
-            return "cpu"
-        return BACKENDS[backend].device
+        return self.backend(backend).device
 
-    def kernel_timer(self, backend: str) -> str | None:
-        on_cpu = backend == "torch" and self.device(backend) == "cpu"
-        return None if on_cpu else BACKENDS[backend].kernel_timer
+    def has_kernel_timer(self, backend: str) -> bool:
+        return self.backend(backend).kernel_timer is not None
 
     @property
     def best_timing(self) -> str:
@@ -127,7 +119,9 @@ class Grid:
     def points(self, backend: str, sizes: Sequence[int]) -> Iterator[Point]:
         """The product of the axes that apply to `backend`, thinned by the config's spot checks."""
         config, device = self.config, self.device(backend)
-        timings = [timing for timing in config.timing if timing == "external" or self.kernel_timer(backend)]
+        timings = [
+            timing for timing in config.timing if timing == "external" or self.has_kernel_timer(backend)
+        ]
         core_counts: list[Any] = self.core_counts if device == "cpu" else [None]
 
         def spot_values(values: list[Any], listed: list[Any]) -> set[Any]:
@@ -135,7 +129,7 @@ class Grid:
 
         spot_backend = backend in spot_values(self.backends, config.spot_checks.backends)
         # A back end that is only spot-checked needs both timers: only `external` compares across APIs.
-        usable = config.timing if any(map(self.kernel_timer, self.backends)) else timings
+        usable = config.timing if any(map(self.has_kernel_timer, self.backends)) else timings
         spot_timings = set() if spot_backend else spot_values(usable, config.spot_checks.timing)
         spot_widths = spot_values(config.widths, config.spot_checks.widths)
         spot_cores = spot_values(core_counts, config.spot_checks.cores)
@@ -154,7 +148,7 @@ class Grid:
         if point.spot_timing:  # the only timer under which NumPy can be a baseline
             rivals = (variant.backend for variant in self.variants(algorithm))
             return any(
-                self.device(rival) == self.device(backend) and not self.kernel_timer(rival)
+                self.device(rival) == self.device(backend) and not self.has_kernel_timer(rival)
                 for rival in rivals
             )
         return not point.spot
@@ -172,7 +166,7 @@ class Grid:
         for variant in variants:
             for case, point in itertools.product(cases, self.points(variant.backend, sizes)):
                 if variant.handles(case, point.width) and self._is_wanted(algorithm, variant.backend, point):
-                    basic = case in algorithm.cases and not point.spot
+                    basic = case in algorithm.spec.cases and not point.spot
                     search = self.config.search == "all" or (
                         self.config.search == "large" and basic and point.size >= large
                     )
@@ -190,7 +184,7 @@ class Grid:
         params: dict[str, Any] | None = None,
     ) -> Request:
         """One plug-in cell. `params` reaches the spec and the variant as `problem.params`."""
-        backend, device = BACKENDS[variant.backend], self.device(variant.backend)
+        backend, device = self.backend(variant.backend), self.device(variant.backend)
         cell = Cell(
             study=study,
             algorithm=algorithm.name,
@@ -208,35 +202,39 @@ class Grid:
         if source_key not in self._sources:
             self._sources[source_key] = algorithm.sources(variant)
         # The host keeps the inputs, the device's copy or the outputs read back, and parts of a reference.
-        host_bytes = 2.5 * cost.footprint
+        host_bytes = 2.5 * float(cost.footprint)
 
-        def timed_by(timing: str, runner: str) -> Request:
-            timer = self.kernel_timer(variant.backend) if timing == "kernel" else "host"
-            options = {"folder": str(algorithm.folder), "file": variant.file, "function": variant.function}
+        def timed_by(timing: str, runner: str, **more: Any) -> Request:
+            clock = (timing == "kernel" and backend.kernel_timer) or HOST_CLOCK
+            options: kernel_cell.KernelOptions = {
+                "folder": f"{algorithm.folder.parent.name}/{algorithm.folder.name}",
+                "file": variant.file,
+                "function": variant.function,
+                "session": backend.session,
+                "candidates": variant.candidates,
+                "timer": clock.name,
+                "host_bytes": host_bytes,
+            }
             return Request(
                 cell=replace(cell, timing=timing),
-                runner=f"{_KERNEL_CELL}:{runner}",
+                runner=f"{kernel_cell.__name__}:{runner}",
                 device=device,
-                needs=("numpy", *backend.needs, *["cupti"] * (timer == "cupti")),
+                needs=("numpy", *backend.needs, *clock.needs),
                 sources=self._sources[source_key],
-                code=backend.code,
-                options={
-                    **options,
-                    "candidates": variant.candidates,
-                    "timer": timer,
-                    "host_bytes": host_bytes,
-                },
+                modules=(backend.session.partition(":")[0],),
+                options={**options, **more},
                 skip=self._beyond_the_machine(device, cell, cost, host_bytes),
             )
 
-        request = timed_by(point.timing, "measure")
-        details = {"rung": variant.rung, "rung_order": variant.line} if variant.rung else {}
-        request.options.update(details=details, energy=self.config.energy and device == "cuda")
+        details = {"rung": variant.rung, "rung_order": variant.place} if variant.rung else {}
+        request = timed_by(
+            point.timing, "measure", details=details, energy=self.config.energy and device == "cuda"
+        )
         if not search or len(variant.candidates) < 2:
             return request
         # Both timing modes share one search, so that they time the same kernel.
-        timer = self.kernel_timer(variant.backend)
-        usable = timer and not (timer == "cupti" and self.machine["cupti"].missing)
+        timer = backend.kernel_timer
+        usable = timer and not any(self.machine[name].missing for name in timer.needs)
         searching = timed_by("kernel" if usable else "external", "search")
         return replace(request, search=replace(searching, cell=replace(searching.cell, study="search")))
 

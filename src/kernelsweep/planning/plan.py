@@ -1,22 +1,26 @@
 """Expands the studies and gives each cell the digest that decides whether it is measured again."""
 
 import itertools
+import platform
 import subprocess
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from kernelsweep.cell import Job
-from kernelsweep.errors import UserError
-from kernelsweep.files import canonical_json, digest, file_digest, package_digest
-from kernelsweep.planning.grid import Grid, Request
-from kernelsweep.studies import load_study
-from kernelsweep.text import slug
+from kernelsweep.core.cell import Job, SamplingRule
+from kernelsweep.core.errors import UserError
+from kernelsweep.core.files import canonical_json, without_local_paths
+from kernelsweep.core.request import Request
+from kernelsweep.core.study import Study
+from kernelsweep.core.text import slug
+from kernelsweep.measure import worker
+from kernelsweep.planning.grid import Grid
+from kernelsweep.shard import key_digest
+from kernelsweep.suite.dependencies import Tracer
 
 MAX_CELLS = 100_000
-MEASURING_CODE = ("measure/*.py", "cell.py")
 
 
 @dataclass(frozen=True)
@@ -26,71 +30,75 @@ class Plan:
     config: dict[str, Any]
     studies: list[str]
     imported: list[dict[str, Any]]
-    boot_id: str
     jobs: list[Job]
     searches: list[Job]
 
 
-def _commit() -> str:
+def _commit(home: Path) -> str:
     try:
         command = ["git", "describe", "--always", "--dirty", "--abbrev=12", "--exclude=*"]
-        return subprocess.run(command, capture_output=True, text=True, timeout=10).stdout.strip()
+        return subprocess.run(command, capture_output=True, text=True, timeout=10, cwd=home).stdout.strip()
     except (OSError, subprocess.TimeoutExpired):
         return ""
 
 
 class _JobMaker:
-    def __init__(self, grid: Grid) -> None:
+    def __init__(self, grid: Grid, tracer: Tracer) -> None:
         self._machine, self._config = grid.machine, grid.config
-        self._sampling, self._commit = grid.config.sampling.model_dump(), _commit()
-        self._file_digest, self._code_digest = cache(file_digest), cache(package_digest)
+        self._sampling = SamplingRule(**grid.config.sampling.model_dump())  # type: ignore[typeddict-item]
+        self._commit, self._tracer = _commit(grid.kernels.parent), tracer
+        self._surroundings = cache(self._look)
+        self._python = {"python": ".".join(platform.python_version_tuple()[:2])}
+
+    def _look(self, probes: tuple[str, ...]) -> tuple[dict[str, str], dict[str, str], str]:
+        """The probes' identities, their variables, and the first thing that is missing."""
+        facts = {name: self._machine[name] for name in (*probes, "process")}
+        identities = {name: fact.identity for name, fact in facts.items() if fact.identity}
+        variables = {name: value for fact in facts.values() for name, value in fact.variables.items()}
+        missing = next((fact.missing for fact in facts.values() if fact.missing), "")
+        return without_local_paths((identities, variables, missing))
 
     def make(self, request: Request, repeat: int = 0, search: str = "") -> Job:
         cell, device = request.cell, self._machine[request.device]
-        facts = {name: self._machine[name] for name in (request.device, *request.needs)}
-        if cell.timing == "external":  # the host's clock includes the host's work
-            facts["cpu"] = self._machine["cpu"]
-        skip = next((fact.missing for fact in facts.values() if fact.missing), request.skip)
-        keyed: dict[str, Any] = {
-            "repeat": repeat,
-            "runner": request.runner,
-            "options": request.options,
-            "device": request.device_name or device.name,
-            "environment": {name: fact.identity for name, fact in facts.items() if fact.identity},
-            "sources": {str(path): self._file_digest(path) for path in request.sources},
-            "code": self._code_digest(*MEASURING_CODE, *request.code),
-            "sampling": self._sampling,
-            "search": search,
-            "skip": skip,
-        }
+        host = ["cpu"] * (cell.timing == "external")  # the host's clock includes the host's work
+        environment, variables, missing = self._surroundings((request.device, *request.needs, *host))
+        modules = (worker.__name__, request.runner.partition(":")[0], *request.modules)
+        found = self._tracer.trace(request.sources, modules)
+        job = Job(
+            cell=cell,
+            repeat=repeat,
+            shard="",
+            runner=request.runner,
+            options=request.options,
+            device=request.device_name or device.name,
+            device_kind=request.device,
+            details=device.details,
+            environment=environment,
+            packages=self._python | found.packages,
+            variables=found.variables | variables,
+            sources=found.sources,
+            code=found.code,
+            sampling=self._sampling,
+            timeout_s=self._config.timeout_s,
+            commit=self._commit,
+            search=search,
+            skip=missing or request.skip,
+        )
         parts = [cell.case, cell.backend, cell.variant, f"n{cell.size}", cell.timing]
         parts += [
             f"w{cell.width}" * bool(cell.width),
             f"c{cell.cores}" * bool(cell.cores),
             f"r{repeat}" * (repeat > 0),
         ]
-        name = f"{slug('-'.join(parts))[:150]}-{digest([vars(cell), keyed])}.parquet"
+        name = f"{slug('-'.join(parts))[:150]}-{key_digest(vars(cell), repeat, job.device, job.key)}.parquet"
         folder = "searches" if cell.study == "search" else f"shards/{cell.study}"
-        return Job(
-            cell=cell,
-            shard=f"{folder}/{slug(cell.algorithm)}/{name}",
-            device_kind=request.device,
-            details=device.details,
-            timeout_s=self._config.timeout_s,
-            commit=self._commit,
-            **keyed,
-        )
+        return replace(job, shard=f"{folder}/{slug(cell.algorithm)}/{name}")
 
 
-def _requests(grid: Grid) -> list[Request]:
+def _requests(grid: Grid, studies: list[Study]) -> list[Request]:
     """Each cell once: studies may ask for the same one."""
-
-    def expanded() -> Iterator[Request]:
-        for name in grid.studies:
-            yield from load_study(name).expand(grid)
-
     unique: dict[tuple[Any, ...], Request] = {}
-    for request in expanded():
+    for request in itertools.chain.from_iterable(study.cells(grid) for study in studies):
         unique.setdefault((repr(request.cell), request.device_name), request)
         if len(unique) * grid.config.repeats > MAX_CELLS:
             raise UserError(f"the grid has over {MAX_CELLS:,} cells; select fewer sizes, axes or repeats")
@@ -124,10 +132,11 @@ def _ratio_key(request: Request) -> str:
     )
 
 
-def make_plan(grid: Grid) -> Plan:
-    maker, config = _JobMaker(grid), grid.config
+def make_plan(grid: Grid, studies: Mapping[str, Study], tracer: Tracer) -> Plan:
+    maker, config = _JobMaker(grid, tracer), grid.config
+    selected = [study for name, study in studies.items() if {name, "all"} & set(config.studies)]
     sides: dict[str, list[Request]] = {}
-    for request in _requests(grid):
+    for request in _requests(grid, selected):
         sides.setdefault(_ratio_key(request), []).append(request)
     jobs, searches = [], {}
     # The sides of a ratio run next to each other and take turns, so that drift meets them alike.
@@ -141,6 +150,5 @@ def make_plan(grid: Grid) -> Plan:
             if search and job.search and not job.skip:
                 searches[search.shard] = search
     resolved = config.model_dump() | {"imports": [Path(path).name for path in config.imports]}
-    return Plan(
-        resolved, grid.studies, _imported(config.imports), grid.machine.boot_id, jobs, [*searches.values()]
-    )
+    names, imported = [study.name for study in selected], _imported(config.imports)
+    return Plan(resolved, names, imported, jobs, [*searches.values()])

@@ -15,9 +15,8 @@ from pydantic import (
     model_validator,
 )
 
-from kernelsweep.backends import BACKENDS
-from kernelsweep.errors import unknown_name
-from kernelsweep.studies import study_names
+from kernelsweep.backends.registry import all_backends
+from kernelsweep.core.errors import unknown_name
 
 Item = TypeVar("Item")
 _SUFFIXES = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "ki": 2**10, "mi": 2**20, "gi": 2**30}
@@ -93,7 +92,7 @@ class SpotChecks(Section):
     """Axis values that are run at one size only, and never crossed with each other."""
 
     algorithms: Values[Name] = []  # those that get spot checks; empty for all
-    backends: Values[Annotated[str, one_of("back end", BACKENDS)]] = []
+    backends: Values[Annotated[str, one_of("back end", all_backends())]] = []
     timing: Values[Timing] = []
     widths: Values[Width] = []
     cores: Values[Count] = []
@@ -113,12 +112,12 @@ class SamplingSettings(Section):
 
 
 class Config(Section):
-    """The keys that all studies share. Each study's `Settings` is added under the study's name."""
+    """The keys that all studies share. Each study's `settings` are added under the study's name."""
 
     run: Annotated[str, BeforeValidator(str)]
-    studies: Values[Annotated[str, one_of("study", ["all", *study_names()])]]
+    studies: Values[Name]
     algorithms: Values[Name]
-    backends: Values[Annotated[str, one_of("back end", ["all", *BACKENDS])]]
+    backends: Values[Annotated[str, one_of("back end", ["all", *all_backends()])]]
     timing: Values[Timing]
     widths: Values[Width]
     cores: Values[Cores]

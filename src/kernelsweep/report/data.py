@@ -11,8 +11,8 @@ from typing import Any
 from markupsafe import Markup
 
 from kernelsweep.analysis.results import Results
-from kernelsweep.shard import Shard
-from kernelsweep.text import spreadsheet_safe
+from kernelsweep.core.text import spreadsheet_safe
+from kernelsweep.shard import Shard, columns
 
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:\.\d+)?(?:e[-+]\d\d)?")
 _SAMPLE_DIGITS = 4
@@ -85,16 +85,16 @@ class PageData:
         """A CSV file, column by column."""
         with path.open(encoding="utf-8", newline="") as file:
             header, *rows = [row for row in csv.reader(file) if row] or [[]]
-        columns = {name: [row[place] for row in rows] for place, name in enumerate(header)}
-        if "source" in columns:  # a shard, or the name of an imported file
-            columns.setdefault("shard", columns["source"])
-        return _script_json([self._column(name, texts) for name, texts in columns.items()])
+        found = {name: [row[place] for row in rows] for place, name in enumerate(header)}
+        if "source" in found:  # a shard, or the name of an imported file
+            found.setdefault("shard", found["source"])
+        return _script_json([self._column(name, texts) for name, texts in found.items()])
 
     def _repeat(self, shard: Shard) -> dict[str, Any]:
         groups = {
-            "result": {name: shard[name] for name in _OUTCOME} | {"files": sorted(shard["artifacts"])},
+            "result": columns(shard, *_OUTCOME) | {"files": sorted(shard["artifacts"])},
             "details": {name: value for name, value in shard["details"].items() if name != "series"},
-            "provenance": shard["provenance"],
+            "provenance": {name: value for name, value in shard["provenance"].items() if name != "job"},
         }
         facts = {
             group: [

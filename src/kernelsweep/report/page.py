@@ -5,69 +5,64 @@ import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from pkgutil import resolve_name
 
 import jinja2
 import yaml
 
 from kernelsweep.analysis.results import Results
+from kernelsweep.core.text import latex_safe, plural
 from kernelsweep.report import overview
 from kernelsweep.report.data import PageData
 from kernelsweep.report.methods import methods_paragraph
 from kernelsweep.report.pictures import IMAGE_SUFFIXES, embed_figure, embed_image
-from kernelsweep.text import latex_safe, plural
+from kernelsweep.studies.registry import all_studies
 
 _HERE = Path(__file__).parent
-# A file belongs to the study whose name it starts with, or to the one given here.
-_STUDY_OF_PREFIX = {"nbody": "speedup", "scaling": "speedup"}
-_TITLES = {"rma": "Remote memory access"}
+_CELLS = "tables/cells.csv"
 
 
 @dataclass
 class Section:
     name: str
+    title: str
     findings: list[str] = field(default_factory=list)
     figures: list[Path] = field(default_factory=list)
     images: list[Path] = field(default_factory=list)
     tables: list[Path] = field(default_factory=list)
     latex: list[Path] = field(default_factory=list)
 
-    @property
-    def title(self) -> str:
-        return _TITLES.get(self.name, self.name.replace("_", " ").capitalize())
+
+def _section(name: str, results: Results, files: list[Path], folder: Path) -> Section:
+    study = all_studies().get(name)
+    section = Section(name, study.title if study else name.capitalize())
+    section.findings += resolve_name(study.findings)(results) if study and study.findings else []
+    kinds = {
+        ("figures", ".png"): section.figures,
+        ("tables", ".csv"): section.tables,
+        ("tables", ".tex"): section.latex,
+    }
+    kinds |= {("images", suffix): section.images for suffix in IMAGE_SUFFIXES}
+    for file in sorted(files):
+        kinds.get((file.parts[0], file.suffix.lower()), []).append(folder / file)
+    section.figures.sort(key=lambda path: not path.name.startswith(name))
+    section.tables.sort(key=lambda path: "summary" not in path.stem)
+    return section
 
 
-def _sections(folder: Path, studies: list[str], findings: Mapping[str, list[str]]) -> list[Section]:
-    sections = {study: Section(study, findings.get(study, [])) for study in studies}
-    owners = _STUDY_OF_PREFIX | {study: study for study in studies}
-
-    def section_of(path: Path, otherwise: str) -> Section:
-        start = path.relative_to(folder).parts[1]
-        prefix = max((prefix for prefix in owners if start.startswith(prefix)), key=len, default="")
-        name = owners.get(prefix, otherwise)
-        return sections.setdefault(name, Section(name))
-
-    for path in sorted(folder.glob("figures/**/*.png")):
-        section_of(path, "other").figures.append(path)
-    for path in sorted(folder.glob("images/**/*")):
-        if path.suffix.lower() in IMAGE_SUFFIXES:
-            section_of(path, "images").images.append(path)
-    for path in sorted(folder.glob("tables/**/*.csv")):
-        if path != folder / "tables" / "cells.csv":
-            section_of(path, "imported" if path.stem == "imported" else "other").tables.append(path)
-    for path in sorted(folder.glob("tables/**/*.tex")):
-        section_of(path, "other").latex.append(path)
-    for section in sections.values():
-        section.figures.sort(key=lambda path: not path.name.startswith(section.name))
-        section.tables.sort(key=lambda path: "summary" not in path.stem)
-    return list(sections.values())
+def _sections(results: Results, files: Mapping[str, str], folder: Path) -> list[Section]:
+    by_study: dict[str, list[Path]] = {study: [] for study in results.studies}
+    for file in files.keys() - {_CELLS}:
+        by_study.setdefault(files[file] or "imported", []).append(Path(file))
+    return [_section(name, results, own, folder) for name, own in by_study.items()]
 
 
 def _policy_hash(text: str) -> str:
     return "sha256-" + base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
 
 
-def write_report(results: Results, findings: Mapping[str, list[str]], path: Path) -> None:
-    """The page is streamed, so that no more than one table or picture is in memory."""
+def write_report(results: Results, files: Mapping[str, str], path: Path) -> None:
+    """`files` are the run's, each with its study. The page is streamed, a table or picture at a time."""
     folder = path.parent
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
@@ -81,7 +76,7 @@ def write_report(results: Results, findings: Mapping[str, list[str]], path: Path
         "within_run": lambda file: str(file.relative_to(folder)),
     }
     template, style, script = (
-        (_HERE / f"page.{kind}").read_text(encoding="utf-8") for kind in ("html", "css", "js")
+        (_HERE / name).read_text(encoding="utf-8") for name in ("page.html", "page.css", "page.js")
     )
     page = environment.from_string(template).stream(
         run=results.config["run"],
@@ -89,8 +84,8 @@ def write_report(results: Results, findings: Mapping[str, list[str]], path: Path
         devices=overview.devices(results),
         software=overview.software(results),
         doubts=overview.doubts(results),
-        sections=_sections(folder, results.studies, findings),
-        cells_table=folder / "tables" / "cells.csv",
+        sections=_sections(results, files, folder),
+        cells_table=folder / _CELLS,
         methods=methods_paragraph(results),
         config=yaml.safe_dump(results.config, allow_unicode=True, default_flow_style=None),
         data=PageData(results),

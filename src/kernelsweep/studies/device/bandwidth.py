@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from kernelsweep.cell import Job, Outcome
+from kernelsweep.core.cell import Job, Outcome
 from kernelsweep.measure.arrays import aligned_empty, in_chunks
 from kernelsweep.measure.check import Expected, compare
-from kernelsweep.studies._series import Series, wrong
-from kernelsweep.studies.device.catalogue import vector_type
+from kernelsweep.studies.device.catalogue import DeviceOptions, vector_type
 from kernelsweep.studies.device.session import EVENT_TIMER, Session
+from kernelsweep.studies.shared.series import Series, wrong
 
 # A work-item writes one float for this many that it reads. The write is not counted.
 _FLOATS_PER_ITEM = 512
@@ -44,7 +44,7 @@ def _macros(width: int, streams: int) -> dict[str, object]:
     }
 
 
-def measure(job: Job) -> Outcome:
+def measure(job: Job[DeviceOptions]) -> Outcome:
     session, widths = Session(job), job.options["vector_widths"]
     cache_bytes = session.cache_bytes if session.is_cpu else max(session.cache_bytes, _LARGEST_GPU_CACHE)
     length = session.fitting(max(job.cell.size, _TIMES_THE_CACHE * cache_bytes))

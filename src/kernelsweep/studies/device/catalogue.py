@@ -1,6 +1,7 @@
 """The tests and their cases, named as the clpeak importer names them so that the two share a table."""
 
 from dataclasses import dataclass
+from typing import Any, NotRequired, TypedDict
 
 VECTOR_WIDTHS = (1, 2, 4, 8, 16)
 
@@ -35,6 +36,11 @@ TESTS = ("global_bandwidth", *ARITHMETIC, "transfer_bandwidth", "launch_latency"
 WRITE, READ = "enqueueWriteBuffer", "enqueueReadBuffer"
 MAP, UNMAP = "enqueueMapBuffer(for read)", "enqueueUnmap(after write)"
 FROM_MAPPED, TO_MAPPED = "memcpy from mapped ptr", "memcpy to mapped ptr"
+
+
+class DeviceOptions(TypedDict):
+    device: dict[str, Any]  # as the probe describes it
+    vector_widths: NotRequired[list[int]]
 
 
 def vector_type(scalar: str, width: int) -> str:

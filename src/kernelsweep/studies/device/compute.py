@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kernelsweep.cell import Job, Outcome
+from kernelsweep.core.cell import Job, Outcome
 from kernelsweep.measure.check import Expected, compare
-from kernelsweep.studies._series import Series, wrong
-from kernelsweep.studies.device.catalogue import ARITHMETIC, Arithmetic, vector_type
+from kernelsweep.studies.device.catalogue import ARITHMETIC, Arithmetic, DeviceOptions, vector_type
 from kernelsweep.studies.device.session import EVENT_TIMER, Session
+from kernelsweep.studies.shared.series import Series, wrong
 
 _LANES_PER_COMPUTE_UNIT = 1 << 16
 # A GPU's compute unit is several times as fast as a core, and its launches should last as long.
@@ -61,7 +61,7 @@ def _macros(arithmetic: Arithmetic, width: int, on_cpu: bool) -> dict[str, objec
     }
 
 
-def measure(job: Job) -> Outcome:
+def measure(job: Job[DeviceOptions]) -> Outcome:
     session, widths = Session(job), job.options["vector_widths"]
     arithmetic = ARITHMETIC[job.cell.algorithm]
     recurrence, dtype = Recurrence.of(arithmetic), np.dtype(arithmetic.dtype)

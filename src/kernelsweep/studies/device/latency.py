@@ -2,18 +2,19 @@
 
 import numpy as np
 
-from kernelsweep.cell import Job, Outcome
+from kernelsweep.core.cell import Job, Outcome
 from kernelsweep.measure.check import Expected, compare
 from kernelsweep.measure.timers import host_timer
-from kernelsweep.studies._series import Series
+from kernelsweep.studies.device.catalogue import DeviceOptions
 from kernelsweep.studies.device.session import Session
+from kernelsweep.studies.shared.series import Series
 
 
 class _CoarseClock(Exception):
     pass
 
 
-def measure(job: Job) -> Outcome:
+def measure(job: Job[DeviceOptions]) -> Outcome:
     session = Session(job)
     (kernel,) = session.build("latency.cl", [{}])
     counter, timed = session.upload(np.zeros(1, np.uint32)), host_timer(lambda: None)

@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 import pyopencl as cl
 
-from kernelsweep.cell import Job, Outcome
-from kernelsweep.errors import Skip
-from kernelsweep.measure import cpus
+from kernelsweep.core.cell import Job, Outcome
+from kernelsweep.core.errors import Skip
+from kernelsweep.machine import cpus
 from kernelsweep.measure.check import Check
 from kernelsweep.measure.conditions import GpuWatch
 from kernelsweep.measure.sampling import Sampling, collect
-from kernelsweep.probes.opencl import all_devices, describe
-from kernelsweep.studies._series import Series, checked_bundle
+from kernelsweep.studies.device.catalogue import DeviceOptions
+from kernelsweep.studies.device.probes import all_devices, describe
+from kernelsweep.studies.shared.series import Series, checked_bundle
 
 EVENT_TIMER = "opencl_event"
 _MIB = 1 << 20
@@ -35,7 +36,7 @@ def _watch_nvidia(device: Any) -> GpuWatch | None:
 
 
 class Session:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job[DeviceOptions]) -> None:
         self.device: Any = next(
             (each for each in all_devices() if describe(each) == job.options["device"]), None
         )

@@ -6,13 +6,21 @@ from functools import partial
 import numpy as np
 import pyopencl as cl
 
-from kernelsweep.cell import Job, Outcome
-from kernelsweep.measure import cpus
+from kernelsweep.core.cell import Job, Outcome
+from kernelsweep.machine import cpus
 from kernelsweep.measure.check import Check, Expected, compare
 from kernelsweep.measure.timers import host_timer
-from kernelsweep.studies._series import Series, wrong
-from kernelsweep.studies.device.catalogue import FROM_MAPPED, MAP, READ, TO_MAPPED, UNMAP, WRITE
+from kernelsweep.studies.device.catalogue import (
+    FROM_MAPPED,
+    MAP,
+    READ,
+    TO_MAPPED,
+    UNMAP,
+    WRITE,
+    DeviceOptions,
+)
 from kernelsweep.studies.device.session import Session
+from kernelsweep.studies.shared.series import Series, wrong
 
 Sampler = Callable[[], float]
 
@@ -64,7 +72,7 @@ class Transfers:
         return compare(case, self._host, Expected(self._pattern, tolerance=0.0))
 
 
-def measure(job: Job) -> Outcome:
+def measure(job: Job[DeviceOptions]) -> Outcome:
     session = Session(job)
     length = session.fitting(job.cell.size)
     transfers = Transfers(session, length)

@@ -12,15 +12,16 @@ import sys
 import tempfile
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, TypedDict
 
-from kernelsweep.backends import cuda_driver
 from kernelsweep.backends.session import Session
-from kernelsweep.cell import Cell, Job, Outcome
-from kernelsweep.errors import Skip
+from kernelsweep.core.cell import Cell, Job, Outcome
+from kernelsweep.core.errors import Skip
 from kernelsweep.importers.numbers import parse_grouped
-from kernelsweep.listings.capture.tools import ToolError, find_tool
-from kernelsweep.measure.kernel_cell import Bench
 from kernelsweep.plugin import Problem
+from kernelsweep.suite.kernel_cell import Bench
+from kernelsweep.toolchain import cuda_driver
+from kernelsweep.toolchain.tools import ToolError, find_tool
 
 METRICS = {
     "branches": "smsp__sass_branch_targets.sum",
@@ -31,7 +32,11 @@ METRICS = {
 _SHARE_OF_TIMEOUT = 0.9
 
 
-def _profile(job: Job, folder: Path) -> str:
+class CounterOptions(TypedDict):
+    kernels: list[dict[str, Any]]  # each timed cell, with its options
+
+
+def _profile(job: Job[CounterOptions], folder: Path) -> str:
     """Run the profiler, and return its report."""
     report, job_file, output = folder / "report.csv", folder / "job.json", folder / "output.txt"
     job_file.write_text(job.to_json())
@@ -66,7 +71,7 @@ def read_launches(report: str) -> list[dict[str, float]]:
     return [{name: launch[metric] for name, metric in METRICS.items()} for launch in launches.values()]
 
 
-def measure(job: Job) -> Outcome:
+def measure(job: Job[CounterOptions]) -> Outcome:
     """`details["counters"]` is by build, then by case."""
     cells = [Cell(**kernel["cell"]) for kernel in job.options["kernels"]]
     try:
@@ -82,9 +87,11 @@ def measure(job: Job) -> Outcome:
     return Outcome(details={"counters": counters})
 
 
-def _run_profiled_calls(job: Job) -> None:
+def _run_profiled_calls(job: Job[CounterOptions]) -> None:
     kernels = job.options["kernels"]
-    jobs = [replace(job, cell=Cell(**kernel["cell"]), options=kernel["options"]) for kernel in kernels]
+    jobs: list[Job] = [
+        replace(job, cell=Cell(**kernel["cell"]), options=kernel["options"]) for kernel in kernels
+    ]
     bench = Bench(jobs[0])
     for each in jobs:
         # Only the problem is new: starting Taichi again would take longer than all the profiling.

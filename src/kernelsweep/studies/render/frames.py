@@ -12,15 +12,15 @@ import moderngl
 import numpy as np
 from PIL import Image
 
-from kernelsweep.cell import Job, Outcome
-from kernelsweep.errors import Skip
+from kernelsweep.core.cell import Job, Outcome
+from kernelsweep.core.errors import Skip
 from kernelsweep.measure.check import Check, Expected, compare
 from kernelsweep.measure.sampling import Sampling, collect
 from kernelsweep.measure.timers import host_timer
-from kernelsweep.probes.graphics import egl_contexts, renderer_name
-from kernelsweep.studies._series import Series, checked_bundle, wrong
 from kernelsweep.studies.render.mesh import Mesh
+from kernelsweep.studies.render.probes import egl_contexts, renderer_name
 from kernelsweep.studies.render.scenes import LEVEL, SCENES, Scene
+from kernelsweep.studies.shared.series import Series, checked_bundle, wrong
 
 _POISON = (1.0, 0.0, 1.0, 1.0)  # no scene draws magenta
 _THUMBNAIL = (192, 192)

@@ -5,15 +5,21 @@ import statistics
 import subprocess
 import tempfile
 from pathlib import Path
+from typing import TypedDict
 
-from kernelsweep.cell import Job, Outcome
-from kernelsweep.errors import Skip
+from kernelsweep.core.cell import Job, Outcome
+from kernelsweep.core.errors import Skip
 from kernelsweep.importers import Reading, read_log
-from kernelsweep.probes.graphics import NO_DISPLAY, renderer_name
-from kernelsweep.studies._series import Series, bundle
+from kernelsweep.studies.render.probes import NO_DISPLAY, renderer_name
+from kernelsweep.studies.shared.series import Series, bundle
 
 _VERDICT = re.compile(r"^(\[\w+\] \S+):(?:(?!^\[\w+\] \S+:).)*?Validation: (\w+)", re.MULTILINE | re.DOTALL)
 _NOTES = {"Success": "", "Unknown": "not validated: glmark2 has no reference for this frame"}
+
+
+class Options(TypedDict):
+    scene_s: float
+    validate: bool
 
 
 def _run(command: list[str]) -> str:
@@ -35,7 +41,7 @@ def _scene(frame_time: Reading, verdict: str) -> Series:
     return Series(frame_time.case, [frame_time.value / 1e3], note=_NOTES.get(verdict, "not validated"))
 
 
-def measure(job: Job) -> Outcome:
+def measure(job: Job[Options]) -> Outcome:
     command, verdicts = job.details["command"], {}
     if job.options["validate"]:
         verdicts = dict(_VERDICT.findall(_run([*command, "--validate"])))

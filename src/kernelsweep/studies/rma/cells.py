@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from kernelsweep.cell import Cell
-from kernelsweep.planning.grid import Grid, Request
-from kernelsweep.studies.rma.ring import Transfer
+from kernelsweep.core.cell import Cell
+from kernelsweep.core.request import Request
+from kernelsweep.planning.grid import Grid
+from kernelsweep.studies.rma.ring import RmaOptions, Transfer
 from kernelsweep.studies.rma.settings import Ring, Settings
 
-_SHARED_CODE = ("ring.py", "protocol.py", "processes.py", "build.py", "native/ring.h", "native/pattern.h")
-_DEVICE_CODE = {"cpu": ("cpu.py", "native/cpu.h"), "cuda": ("gpu.py", "native/gpu.cuh")}
 _BULK_COPY_UNIT = 16
 _THREADS_PER_MULTIPROCESSOR, _BLOCKS_PER_MULTIPROCESSOR = 2048, 32
 
@@ -23,14 +22,14 @@ class _Backend:
     is_library: bool = False
 
 
-# Each has a module and a native source of its name in this package.
+# Each has a module and a native source of its name in transports/.
 BACKENDS = {
     "shm": _Backend("cpu", ("cc",)),
     "mpi": _Backend("cpu", ("mpi",), is_library=True),
     "memcpy": _Backend("cpu", ("cc",)),
-    "cuda_ipc": _Backend("cuda", ("cupy",)),
+    "cuda_ipc": _Backend("cuda", ("cuda_bindings",)),
     "nvshmem": _Backend("cuda", ("nvshmem",), is_library=True),
-    "device_copy": _Backend("cuda", ("cupy",)),
+    "device_copy": _Backend("cuda", ("cuda_bindings",)),
 }
 PLAIN_COPIES = {"cpu": "memcpy", "cuda": "device_copy"}
 
@@ -96,26 +95,24 @@ def _why_not(grid: Grid, cell: Cell) -> str:
 def _request(grid: Grid, settings: Settings, ring: Ring, **axes: Any) -> Request:
     name = axes["backend"]
     backend = BACKENDS[name]
-    options: dict[str, Any] = {"facts": _device_facts(grid, backend.device)}
-    segment_kb = ring.segment_kb_for(axes["cores"], options["facts"]["cache_bytes"])
+    options: RmaOptions = {"details": _device_facts(grid, backend.device)}
+    segment_kb = ring.segment_kb_for(axes["cores"], options["details"]["cache_bytes"])
     params = {**cell_params(ring, name, axes["variant"], segment_kb), "link": _link(grid, settings, name)}
     if name == "mpi":
         options["hosts"] = settings.mpi_hosts
     cell = Cell(study="rma", algorithm="rma", timing="kernel", params=params, **axes)
-    files = (*_SHARED_CODE, *_DEVICE_CODE[backend.device], f"{name}.py", f"native/{name}.*")
     return Request(
         cell=cell,
-        runner=f"kernelsweep.studies.rma.{name}:measure",
+        runner=f"{__package__}.transports.{name}:measure",
         device=backend.device,
         needs=backend.needs,
-        code=tuple(f"studies/rma/{file}" for file in files),
         options=options,
         skip=_why_not(grid, cell),
     )
 
 
 def expand(grid: Grid) -> Iterator[Request]:
-    settings: Settings = getattr(grid.config, "rma")  # noqa: B009
+    settings: Settings = grid.settings("rma")
     for ring, (device, copy) in itertools.product(settings.all_rings, PLAIN_COPIES.items()):
         transports = [name for name in _transports(grid, ring) if BACKENDS[name].device == device]
         if not transports:

@@ -2,11 +2,17 @@
 
 import ctypes
 from dataclasses import dataclass
+from typing import NotRequired, TypedDict
 
-from kernelsweep.cell import Cell
+from kernelsweep.core.cell import Cell
 
 # Lies before and after the segments, so that a stray write is seen.
 GUARD_BYTES = 4096
+
+
+class RmaOptions(TypedDict):
+    details: dict[str, int]  # the device's cores and cache
+    hosts: NotRequired[list[str]]
 
 
 class Rounds(ctypes.Structure):

@@ -1,0 +1,1 @@
+"""The records and helpers that every other folder builds on."""

@@ -1,0 +1,70 @@
+"""How a back end describes itself. See docs/extending.md."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from kernelsweep.core.probe import Facts, Probe
+
+Role = Literal["subject", "baseline"]
+
+
+@dataclass(frozen=True)
+class Variant:
+    """One implementation on one back end. The first candidate is the one used without a search."""
+
+    backend: str
+    name: str
+    file: str
+    function: str
+    candidates: list[dict[str, Any]]
+    widths: list[int] | None = None
+    cases: list[str] | None = None
+    rung: str | None = None
+    place: int = 0  # among its file's variants
+
+    def handles(self, case: str, width: int) -> bool:
+        return (self.widths is None or width in self.widths) and (self.cases is None or case in self.cases)
+
+
+@dataclass(frozen=True)
+class Clock:
+    """A timer. `method` completes the sentence "Times came from ...", and `needs` names probes."""
+
+    name: str
+    method: str
+    needs: tuple[str, ...] = ()
+
+
+HOST_CLOCK = Clock("host", "the host's clock around the call and its synchronisation")
+CPU_KERNEL_CLOCK = Clock("cpu_kernel", "the time spent inside the CPU kernel")
+CUPTI_CLOCK = Clock(
+    "cupti", "the summed device time of a call's kernels, memsets and copies from CUPTI", ("cupti",)
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Backend:
+    """`session` is "module:Class", so that reading a description imports no GPU library."""
+
+    name: str
+    family: str
+    label: str
+    files: tuple[str, ...]  # patterns of the files in an algorithm's folder that hold its variants
+    session: str
+    device: str = "cpu"  # a probe, like each of `needs`
+    needs: tuple[str, ...] = ()
+    probes: Mapping[str, Probe] = field(default_factory=dict)
+    kernel_timer: Clock | None = None
+    role: Role = "subject"  # a baseline says so: what it leaves out could flatter every subject
+    companions: tuple[str, ...] = ()  # files that the session compiles without the variant naming them
+    # For variants that are no Python functions: a file's variant name and its search.
+    read_file: Callable[[Path], tuple[str, dict[str, list[Any]]]] | None = None
+    # For a back end whose device depends on the machine: its description there.
+    place: Callable[["Backend", Facts], "Backend"] | None = None
+    colour: str = ""  # in figures, as Matplotlib writes them; left empty, an unused one is taken
+    marker: str = ""
+
+    def on(self, machine: Facts) -> "Backend":
+        return self.place(self, machine) if self.place else self

@@ -1,0 +1,125 @@
+"""What is measured (`Cell`), how it is run (`Job`) and what came of it (`Outcome`)."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Generic, Literal, TypedDict, TypeVar
+
+AXES = ("study", "algorithm", "case", "backend", "variant", "size", "timing", "width", "cores")
+
+Status = Literal["ok", "wrong", "failed", "skipped"]
+Options = TypeVar("Options", bound=Mapping[str, Any], covariant=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cell:
+    """One point of the grid. An axis with no meaning is empty; `params` holds a study's further axes."""
+
+    study: str
+    algorithm: str
+    case: str = ""
+    backend: str
+    variant: str = ""
+    size: int = 1
+    timing: str = "external"
+    width: int | None = None
+    cores: int | None = None
+    params: dict[str, Any] = field(default_factory=dict)
+
+    def label(self) -> str:
+        parts = [self.study, self.algorithm, self.case, self.backend, self.variant, f"n={self.size}"]
+        parts += [self.timing, f"{self.width}-bit" if self.width else ""]
+        parts += [f"cores={self.cores}" if self.cores else ""]
+        return " ".join(part for part in parts if part)
+
+
+class SamplingRule(TypedDict):
+    min_samples: int
+    max_samples: int
+    budget_s: float
+    precision_pct: float
+
+
+class Key(TypedDict):
+    """All that a result depends on besides its cell. The shard's name ends in a digest of the two."""
+
+    environment: dict[str, str]  # each probe's identity
+    packages: dict[str, str]
+    variables: dict[str, str]
+    sources: dict[str, str]  # the user's files, with their digests
+    measuring_code: str
+    sampling: SamplingRule
+    job: dict[str, Any]  # the runner, its options, the search before it and the reason to skip it
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job(Generic[Options]):
+    """A cell with all that its process needs. `shard` and `search` are relative to `results/`.
+
+    Each runner declares its `options` as a `TypedDict`. `details` are those of the device's probe.
+    """
+
+    cell: Cell
+    repeat: int
+    shard: str
+    runner: str
+    options: Options
+    device: str
+    device_kind: str
+    details: dict[str, Any]
+    environment: dict[str, str]
+    sources: dict[str, str]
+    code: str
+    sampling: SamplingRule
+    timeout_s: float
+    commit: str
+    search: str = ""
+    skip: str = ""
+    packages: dict[str, str] = field(default_factory=dict)
+    variables: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def key(self) -> Key:
+        return {
+            "environment": self.environment,
+            "packages": self.packages,
+            "variables": self.variables,
+            "sources": self.sources,
+            "measuring_code": self.code,
+            "sampling": self.sampling,
+            "job": {"runner": self.runner, "options": self.options, "search": self.search, "skip": self.skip},
+        }
+
+    def to_json(self) -> str:
+        return json.dumps({"shard": self.shard, **vars(self), "cell": vars(self.cell)})
+
+    @staticmethod
+    def from_json(text: str) -> Job:
+        fields = json.loads(text)
+        return Job(**{**fields, "cell": Cell(**fields["cell"])})
+
+
+@dataclass(kw_only=True)
+class Outcome:
+    """What a runner returns. `flops`, `bytes` and `items` are the work of one sample."""
+
+    status: Status = "ok"
+    reason: str = ""
+    retry: bool = False
+    timer: str = ""
+    samples_s: list[float] = field(default_factory=list)
+    compile_s: float | None = None
+    empty_s: float | None = None
+    energy_j: float | None = None
+    error: float | None = None
+    flops: float | None = None
+    bytes: float | None = None
+    items: float | None = None
+    in_cache: bool | None = None
+    flags: list[str] = field(default_factory=list)
+    tuning: dict[str, Any] = field(default_factory=dict)
+    details: dict[str, Any] = field(default_factory=dict)
+    provenance: dict[str, Any] = field(default_factory=dict)
+    artifacts: dict[str, Any] = field(default_factory=dict)  # file name -> bytes

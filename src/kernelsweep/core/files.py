@@ -1,0 +1,97 @@
+"""Digests, atomic writes and the layout of `results/`, all relative to the working directory."""
+
+import hashlib
+import json
+import os
+import sys
+from contextlib import suppress
+from functools import cache
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+PACKAGE = Path(__file__).parents[1]
+KERNELS = Path("kernels")
+CONFIG = Path("config")
+RESULTS = Path("results")
+CACHE = RESULTS / ".cache"
+# What planning remembers. It lies outside results/, which a mere look at the workflow leaves alone.
+NOTES = Path(".snakemake", "kernelsweep")
+HOME_VARIABLE = "KERNELSWEEP_HOME"
+
+
+def home() -> Path:
+    """The working copy, with config/ and kernels/. Only a workflow that uses it as a module is elsewhere."""
+    return Path(os.environ.get(HOME_VARIABLE, "."))
+
+
+def canonical_json(value: Any) -> str:
+    return json.dumps(value, sort_keys=True, separators=(",", ":"))
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(canonical_json(value).encode()).hexdigest()[:16]
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+
+
+def boot_id() -> str:
+    """Tells this machine, since it last started, from any other."""
+    return digest([Path("/proc/sys/kernel/random/boot_id").read_text(), os.uname().nodename])
+
+
+def write_atomically(path: Path, content: bytes | str) -> None:
+    """Write and then rename, so that a crash or a full disk never leaves half a file at `path`."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{os.getpid()}.partial")
+    try:
+        partial.write_bytes(content.encode() if isinstance(content, str) else content)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def read_cache(path: Path) -> dict[str, Any]:
+    """A JSON file that can be rebuilt, so a missing or damaged one counts as empty."""
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return {}
+
+
+def keep_note(path: Path, value: Any) -> None:
+    """A note only saves time, so a folder that cannot be written to is no error."""
+    with suppress(OSError):
+        write_atomically(path, json.dumps(value))
+
+
+def files_under(folder: Path) -> dict[str, Path]:
+    return {str(path.relative_to(folder)): path for path in sorted(folder.rglob("*")) if path.is_file()}
+
+
+def stays_inside(name: str) -> bool:
+    """Whether a relative path cannot leave the folder that it starts from."""
+    path = PurePosixPath(name)
+    return not path.is_absolute() and ".." not in path.parts and "\0" not in name
+
+
+@cache
+def _local_folders(current: str, working_copy: Path) -> list[tuple[str, str]]:
+    names = {str(Path.home()): "~/", sys.base_prefix: "<python>/", sys.prefix: "<python>/"}
+    names |= dict.fromkeys((str(PACKAGE.parent), current, str(working_copy.absolute())), "")
+    longest_first = sorted(names.keys() - {"/"}, key=len, reverse=True)
+    return [(f"{folder}/", names[folder]) for folder in longest_first]
+
+
+def without_local_paths(value: Any) -> Any:
+    """Shards get published, so error texts and flags must not tell where the user keeps files."""
+    if isinstance(value, dict):
+        return {key: without_local_paths(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [without_local_paths(item) for item in value]
+    if isinstance(value, str) and "/" in value:
+        for folder, name in _local_folders(str(Path.cwd()), home()):
+            value = value.replace(folder, name)
+    return value

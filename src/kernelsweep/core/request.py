@@ -1,0 +1,37 @@
+"""What a study asks the planner for."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from kernelsweep.core.cell import Cell
+
+
+@dataclass(frozen=True)
+class Sources:
+    """The user's files that a cell starts from. The planner follows their imports and includes."""
+
+    files: tuple[Path, ...] = ()
+    folders: tuple[Path, ...] = ()  # where else a name in those files may lead
+    packages: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """A cell and all that its result depends on. The planner turns it into a job with a key.
+
+    `runner` is "module:function", from a `Job` to an `Outcome`; `options` reach it in the job.
+    `device` and `needs` name probes: a missing one skips the cell, and their identities enter the key.
+    """
+
+    cell: Cell
+    runner: str
+    device: str
+    needs: tuple[str, ...] = ()
+    sources: Sources = field(default_factory=Sources)
+    modules: tuple[str, ...] = ()  # those that the runner imports by a computed name
+    options: Mapping[str, Any] = field(default_factory=dict)
+    device_name: str = ""  # where one probe finds several devices
+    skip: str = ""
+    search: "Request | None" = None

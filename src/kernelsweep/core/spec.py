@@ -1,0 +1,88 @@
+"""An algorithm's work and check, in the one form that the rest of kernelsweep reads."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+
+Arrays = dict[str, Any]
+Call = Callable[[], object]
+
+
+@dataclass(frozen=True)
+class Problem:
+    """The work of one cell, the same for every back end."""
+
+    size: int
+    width: int = 32
+    case: str = ""
+    params: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def dtype(self) -> Any:
+        return np.float32 if self.width == 32 else np.float64
+
+    @property
+    def itemsize(self) -> int:
+        return self.width // 8
+
+    @property
+    def eps(self) -> float:
+        return float(np.finfo(self.dtype).eps)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cost:
+    """One call's least work. `footprint` is the bytes it keeps allocated; `items` counts its own unit."""
+
+    flops: float
+    bytes: float
+    footprint: float
+    memory_bound: bool
+    items: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spec:
+    """A `spec.py`, validated. docs/adding-an-algorithm.md explains each field."""
+
+    module: ModuleType
+    inputs: Callable[[Problem], Arrays]
+    outputs: Callable[[Problem], Mapping[str, Any]]
+    reference: Callable[[Problem, Arrays], Mapping[str, Any]]
+    cost: Callable[[Problem], Cost]
+    invariants: Callable[[Problem, Arrays, Arrays], Iterable[Any]] = lambda problem, inputs, outputs: ()
+    defines: Callable[[Problem], dict[str, Any]] = lambda problem: {}
+    artifacts: Callable[[Problem, Arrays], dict[str, bytes]] = lambda problem, outputs: {}
+    title: str
+    size_unit: str = "size"
+    item_unit: str = "items"
+    sizes: Mapping[str, list[int]] | None = None
+    min_size: int = 1
+    awkward_sizes: tuple[int, ...] = ()
+    cases: tuple[str, ...] = ("",)
+    intensity_cases: tuple[str, ...] = ()
+    fast_math: bool = True
+    shared: str | None = None
+    depends: tuple[str, ...] = ()
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            """A variant may read its spec's own helpers through the session."""
+            return getattr(self.module, name)
+
+
+class Kernels(Protocol):
+    """A folder of `kernels/`, as a session sees it."""
+
+    name: str
+    folder: Path
+
+    @property
+    def spec(self) -> Spec: ...
+
+    def load(self, file: str) -> ModuleType: ...

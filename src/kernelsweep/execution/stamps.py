@@ -1,0 +1,70 @@
+"""Records what each output was made from and what it holds, so that no stale or edited one is taken as fresh.
+
+Snakemake's own records cannot do this: they know neither the code nor a grid that went from A to B and back.
+"""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from kernelsweep.core.files import CACHE, RESULTS, digest, file_digest, read_cache, write_atomically
+from kernelsweep.core.manifest import MANIFEST, Task
+
+_EARLIER = "earlier runs"
+
+
+@dataclass(frozen=True)
+class Stamp:
+    origin: str = ""
+    files: dict[str, str] = field(default_factory=dict)  # each with the digest of its bytes
+    is_notice: bool = False  # a figure that had nothing to show
+    is_in_grid: bool = True
+
+
+def origin(task: Task, contents: Mapping[str, str]) -> str:
+    """`contents` has a digest for each shard that can be used."""
+    shards = (*task.manifest["shards"], *task.manifest.get("searches", ()))
+    return digest([vars(task), [contents.get(shard) for shard in shards]])
+
+
+class Stamps:
+    """A stamp goes by its task's first file."""
+
+    def __init__(self, run: str) -> None:
+        self.folder, self._run, self._stamps = RESULTS / run, run, CACHE / "stamps" / run
+
+    def _path(self, name: str) -> Path:
+        return self._stamps / f"{digest(name)}.json"
+
+    def read(self, name: str) -> Stamp:
+        return Stamp(**read_cache(self._path(name)))
+
+    def write(self, name: str, stamp: Stamp) -> None:
+        write_atomically(self._path(name), json.dumps(vars(stamp)))
+
+    def is_fresh(self, task: Task, contents: Mapping[str, str]) -> bool:
+        stamp = self.read(task.files[0])
+        return stamp.origin == origin(task, contents) and all(
+            (self.folder / name).is_file() and file_digest(self.folder / name) == content
+            for name, content in stamp.files.items()
+        )
+
+    def remember_folder(self) -> None:
+        """Note what the last run wrote, before Snakemake removes the manifest that lists it."""
+        first_release = CACHE / f"outputs-{self._run}.json"
+        listed = (read_cache(path).get("files", {}) for path in (self.folder / MANIFEST, first_release))
+        names = [*self.read(_EARLIER).files, *(name for files in listed for name in files)]
+        self.write(_EARLIER, Stamp(files=dict.fromkeys(names, "")))
+        first_release.unlink(missing_ok=True)
+
+    def retire_all_but(self, names: Iterable[str]) -> Iterator[str]:
+        """Drop the other stamps, and give the files that only they name."""
+        kept = {self._path(name) for name in names}
+        stamps = {path: Stamp(**read_cache(path)) for path in self._stamps.glob("*.json")}
+        # A file that the user asked for by name belongs to no grid, so none outdates it.
+        kept |= {path for path, stamp in stamps.items() if not stamp.is_in_grid}
+        current = {file for path in kept & stamps.keys() for file in stamps[path].files}
+        for path in stamps.keys() - kept:
+            yield from stamps[path].files.keys() - current
+            path.unlink()

@@ -1,1 +1,0 @@
-"""Generated code as evidence. `capture/` runs in a cell and keeps the text; the modules here read it."""

@@ -1,1 +1,0 @@
-"""Gets a kernel's PTX, SASS or assembly as text. Every file here is part of its cell's digest."""

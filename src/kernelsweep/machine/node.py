@@ -1,0 +1,106 @@
+"""Looks at a Slurm node before planning, so that shards are keyed by its devices, not the login node's."""
+
+import json
+import pickle
+import shlex
+import subprocess
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+from kernelsweep.core.cell import Job
+from kernelsweep.core.errors import UserError
+from kernelsweep.core.files import NOTES, digest, keep_note, read_cache, without_local_paths
+from kernelsweep.core.probe import Fact, Probe
+from kernelsweep.machine import cpus
+from kernelsweep.machine.facts import Machine
+
+# The executor plugin's resources that decide which nodes a job may get.
+_SLURM_OPTIONS = {
+    "slurm_partition": "--partition",
+    "slurm_account": "--account",
+    "constraint": "--constraint",
+    "qos": "--qos",
+    "gres": "--gres",
+    "cluster": "--clusters",
+}
+_ANSWER = "kernelsweep-node: "
+
+
+def node_request(default_resources: Mapping[str, Any] | None) -> list[str]:
+    """Options for `salloc` that ask for the node that a cell would get. Empty for a local run."""
+    wanted = {name: str(value.raw).strip("'\"") for name, value in (default_resources or {}).items()}
+    if not any(name.startswith("slurm_") for name in wanted):
+        return []
+    request = [
+        "--nodes=1",
+        *(f"{flag}={wanted[name]}" for name, flag in _SLURM_OPTIONS.items() if name in wanted),
+    ]
+    count = wanted.get("gpu", "1" if "gpu_model" in wanted else "0")
+    if count != "0":
+        request.append(
+            f"--gpus={wanted['gpu_model']}:{count}" if "gpu_model" in wanted else f"--gpus={count}"
+        )
+    return request + shlex.split(wanted.get("slurm_extra", ""))
+
+
+def _ask_a_node(request: list[str], probes: Mapping[str, Probe]) -> dict[str, Any]:
+    # Given to srun itself, --exclusive would also narrow the step to one core.
+    step = [
+        "srun",
+        "--ntasks=1",
+        "--cpu-bind=none",
+        sys.executable,
+        "-m",
+        __name__,
+        pickle.dumps(probes).hex(),
+    ]
+    command = ["salloc", *request, "--time=10", *step]
+    print(f"kernelsweep: looking at a node first (salloc {shlex.join(request)})", file=sys.stderr, flush=True)
+    try:
+        done = subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace"
+        )
+    except FileNotFoundError:
+        raise UserError("the profile asks for Slurm, but there is no salloc on this host") from None
+    for line in done.stdout.splitlines():
+        if line.startswith(_ANSWER):
+            return dict(json.loads(line.removeprefix(_ANSWER)))
+    cause = " ".join(done.stderr.strip().splitlines()[-3:]) or f"exit status {done.returncode}"
+    raise UserError(f"no node answered; check the profile's default-resources. {cause}")
+
+
+class Node(Machine):
+    """A mere look takes the last answer to the same request, which spares it a wait in the queue."""
+
+    def __init__(self, probes: Mapping[str, Probe], request: list[str], *, only_looking: bool) -> None:
+        super().__init__(probes, cache=None)
+        self.boot_id = ""  # no machine has this one, so every cell checks the node that it lands on
+        path = NOTES / f"node-{digest([request, sorted(probes)])}.json"
+        found = (only_looking and read_cache(path)) or _ask_a_node(request, probes)
+        keep_note(path, found)
+        self._facts = {name: Fact(**fields) for name, fields in found.items()}
+
+
+def difference_from_plan(job: Job, machine: Machine) -> str:
+    """How this machine differs from the one that the job was planned for, as another cluster node may."""
+    for name, planned in job.environment.items():
+        if without_local_paths(machine[name].identity) != planned:
+            found = machine[name].identity or machine[name].missing
+            return f"planned for '{planned}', but this machine has '{found}'"
+    for name in (*job.environment, "process"):
+        variables = without_local_paths(machine[name].variables)
+        for variable in (
+            *variables,
+            *(each for each in job.variables if each.startswith(machine.probes[name].variables)),
+        ):
+            if (here := variables.get(variable, "")) != job.variables.get(variable, ""):
+                return f"planned with {variable}='{job.variables.get(variable, '')}', but here it is '{here}'"
+    if job.device_kind == "cpu" and (job.cell.cores or 0) > len(cpus.ALLOWED):
+        return f"planned for {job.cell.cores} cores, but this job may use {len(cpus.ALLOWED)}"
+    return ""
+
+
+if __name__ == "__main__":
+    node = Machine(pickle.loads(bytes.fromhex(sys.argv[1])))
+    print(f"\n{_ANSWER}{json.dumps({name: vars(node[name]) for name in node.probes})}")

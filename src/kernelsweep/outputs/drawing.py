@@ -1,0 +1,28 @@
+"""Runs a study's drawing function, and saves what it drew."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+from kernelsweep.analysis.figures.style import Drawing, panels, save
+from kernelsweep.analysis.results import Results
+
+
+def write_figure(results: Results, folder: Path, name: str, draw: str, arguments: Mapping[str, Any]) -> None:
+    if drawing := resolve_name(draw)(results, **arguments):
+        save(drawing, folder / "figures", name)
+
+
+def write_notice(folder: Path, name: str) -> None:
+    """Snakemake was promised the file before its cells turned out wrong, failed or skipped."""
+    figure, (axes,) = panels(1, size=(5.5, 0.6))
+    axes.text(
+        0.5,
+        0.5,
+        "Too few of this figure's cells are ok.\ntables/cells.csv says why.",
+        ha="center",
+        va="center",
+    )
+    axes.set_axis_off()
+    save(Drawing(figure, name), folder / "figures", name)

@@ -1,0 +1,53 @@
+"""Writes a whole run's folder from its shards alone: no Snakemake, no device, no plug-in code."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+from kernelsweep.analysis.results import Results
+from kernelsweep.core.files import write_atomically
+from kernelsweep.core.manifest import MANIFEST, REPORT, Task
+from kernelsweep.core.study import Outline
+from kernelsweep.outputs.making import make
+from kernelsweep.outputs.tasks import all_tasks, entry_of_shard
+from kernelsweep.report.page import write_report
+from kernelsweep.studies.registry import all_studies
+
+
+def missing_studies(results: Results) -> list[str]:
+    """The run's studies that are not installed here."""
+    return [name for name in results.studies if name not in all_studies()]
+
+
+def _tasks(results: Results) -> list[Task]:
+    entries = [entry_of_shard(shard) for shard in results.shards]
+    outline = Outline(entries, results.config, results.manifest["imported"], results.roles)
+    return all_tasks((study for name, study in all_studies().items() if name in results.studies), outline)
+
+
+def _write(tasks: Iterable[Task], results: Results, folder: Path) -> dict[str, str]:
+    return {file: task.study for task in tasks for file in make(task, results.part(task.manifest), folder)}
+
+
+def write_tables(results: Results, folder: Path) -> dict[str, str]:
+    """Everything but the figures and the report, each with its study. The same shards give the same bytes."""
+    return _write((task for task in _tasks(results) if not task.is_figure), results, folder)
+
+
+def finish_folder(results: Results, folder: Path, files: dict[str, str]) -> None:
+    """The report, and the manifest with the list of `files`."""
+    partial = folder / f".{REPORT}.partial"
+    try:
+        write_report(results, files, partial)
+        partial.replace(folder / REPORT)
+    finally:
+        partial.unlink(missing_ok=True)
+    write_atomically(
+        folder / MANIFEST, json.dumps({**results.manifest, "files": files}, indent=1, sort_keys=True) + "\n"
+    )
+
+
+def write_outputs(results: Results, folder: Path) -> dict[str, str]:
+    files = _write(_tasks(results), results, folder)
+    finish_folder(results, folder, files)
+    return files

@@ -1,0 +1,112 @@
+"""The OpenGL renderers that need no display, and a way to run glmark2."""
+
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Iterator
+from typing import Any
+
+from kernelsweep.core.probe import Fact, Probe
+from kernelsweep.machine import cpus
+from kernelsweep.machine.packages import package_fact
+from kernelsweep.machine.probes.vulkan import DRIVER_VARIABLES
+
+_SOFTWARE = re.compile(r"llvmpipe|softpipe|swrast|swiftshader|software", re.IGNORECASE)
+_MOST_EGL_DEVICES = 32
+_GLMARK2_TRIAL_S = 15
+_X11_PROGRAMS = ("glmark2-es2", "glmark2")
+_WAYLAND_PROGRAMS = ("glmark2-es2-wayland", "glmark2-wayland")
+NO_DISPLAY = (
+    "glmark2 found no display that it can draw on: install xvfb, xauth and libgl1-mesa-dri, or start "
+    "'weston --backend=headless-backend.so --use-gl', set WAYLAND_DISPLAY and install glmark2-es2-wayland"
+)
+
+
+def is_software(renderer: str) -> bool:
+    return bool(_SOFTWARE.search(renderer))
+
+
+def renderer_name(renderer: str) -> str:
+    return renderer + " (software)" * is_software(renderer)
+
+
+def _identity(renderer: str, version: str) -> str:
+    return f"{renderer}, {version}" + f", {len(cpus.ALLOWED)} cores" * is_software(renderer)
+
+
+def egl_contexts() -> Iterator[Any]:
+    """An OpenGL 3.3 context on each EGL device that gives one, released when the next is asked for."""
+    import moderngl
+
+    settings: dict[str, Any] = {"backend": "egl", "libgl": "libGL.so.1", "libegl": "libEGL.so.1"}
+    for index in range(_MOST_EGL_DEVICES):
+        settings["device_index"] = index
+        try:
+            context = moderngl.create_context(330, standalone=True, **settings)
+        except Exception:  # glcontext raises no narrower type
+            continue
+        yield context
+        context.release()
+
+
+def _egl() -> Fact:
+    package = package_fact("moderngl")
+    if package.missing:
+        return package
+    versions = {context.info["GL_RENDERER"]: context.info["GL_VERSION"] for context in egl_contexts()}
+    if not versions:
+        return Fact(missing="no EGL device offers OpenGL 3.3, or libEGL.so.1 or libGL.so.1 is not installed")
+    identities = [_identity(renderer, version) for renderer, version in sorted(versions.items())]
+    names = sorted(map(renderer_name, versions))
+    return Fact(", ".join(names), "; ".join([*identities, package.identity]), {"renderers": names})
+
+
+def _glmark2_commands() -> Iterator[tuple[str, list[str]]]:
+    """A running display comes first, because Xvfb draws in software with most drivers."""
+    for display, present, prefix, programs in (
+        ("Wayland", os.environ.get("WAYLAND_DISPLAY"), [], _WAYLAND_PROGRAMS),
+        ("X11", os.environ.get("DISPLAY"), [], _X11_PROGRAMS),
+        ("Xvfb", shutil.which("xvfb-run"), ["xvfb-run", "--auto-servernum"], _X11_PROGRAMS),
+    ):
+        if present and (program := next(filter(shutil.which, programs), None)):
+            yield display, [*prefix, program, "--off-screen"]
+
+
+def _glmark2() -> Fact:
+    if not any(map(shutil.which, _X11_PROGRAMS + _WAYLAND_PROGRAMS)):
+        return Fact(missing="glmark2 is not installed")
+    for display, command in _glmark2_commands():
+        try:
+            trial = [*command, "--validate", "--benchmark", "clear"]
+            output = subprocess.run(
+                trial, capture_output=True, text=True, errors="replace", timeout=_GLMARK2_TRIAL_S
+            ).stdout
+        except subprocess.TimeoutExpired:
+            continue
+        header = re.search(
+            r"(glmark2 \S+)\n.*GL_RENDERER: *(.+?)\n\s*GL_VERSION: *(.+?)\n", output, re.DOTALL
+        )
+        if header:
+            release, renderer, version = header.groups()
+            identity = f"{release} on {display}, {_identity(renderer, version)}"
+            return Fact(renderer_name(renderer), identity, {"command": command})
+    return Fact(missing=NO_DISPLAY)
+
+
+PROBES = {
+    "egl": Probe(
+        "headless OpenGL, for the render study's own scenes",
+        _egl,
+        "apt-get install libegl1 libgl1 libegl-mesa0 libgl1-mesa-dri",
+        isolated=True,
+        variables=DRIVER_VARIABLES,
+    ),
+    "glmark2": Probe(
+        "glmark2 and a display for it",
+        _glmark2,
+        "apt-get install glmark2-es2-x11 xvfb xauth",
+        isolated=True,
+        variables=DRIVER_VARIABLES,
+    ),
+}

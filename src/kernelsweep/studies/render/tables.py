@@ -1,0 +1,187 @@
+"""The render study's tables, thumbnails and findings, from our scenes and local or imported glmark2 runs."""
+
+import statistics
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kernelsweep.analysis.results import Results
+from kernelsweep.analysis.series import (
+    MEASURED,
+    SOURCE_COLUMNS,
+    figure_text,
+    imported_readings,
+    measured_series,
+    stacked,
+)
+from kernelsweep.analysis.tables import each_row, write_csv
+from kernelsweep.core.text import duration, plural, slug
+from kernelsweep.studies.render.cells import FAMILIES, GLMARK2, OURS
+from kernelsweep.studies.render.probes import is_software
+
+_COLUMNS = [
+    *SOURCE_COLUMNS,
+    *("software", "suite", "scene", "frame", "frame_ms", "ci_low_ms", "ci_high_ms", "fps", "status", "note"),
+    *("flags", "samples", "shard"),
+]
+_SUMMARY_COLUMNS = [
+    *SOURCE_COLUMNS,
+    *("software", "suite", "frame", "scenes", "complete"),
+    *("glmark2_score", "partial_glmark2_score", "kernelsweep_score"),
+    *("slowest_scene", "slowest_ms", "fastest_scene", "fastest_ms"),
+]
+_GLMARK2_SCENES, _GLMARK2_FRAME = 33, "800x600"
+_SLOWEST_NAMED = 3
+
+
+def _measured(results: Results) -> pd.DataFrame:
+    rows = measured_series(results, "render")
+    is_glmark2 = rows["test"] == GLMARK2
+    repeated = rows["samples"] > 1  # glmark2 gives one mean, which has no interval
+    return rows.assign(
+        suite=np.where(is_glmark2, GLMARK2, OURS),
+        scene=[
+            case if test == GLMARK2 else f"{test} {case}".strip()
+            for test, case in zip(rows["test"], rows["case"], strict=True)
+        ],
+        frame=[
+            "{frame_width}x{frame_height}".format(**size) if size else _GLMARK2_FRAME
+            for size in rows["params"]
+        ],
+        frame_ms=rows["median_s"] * 1e3,
+        ci_low_ms=rows["ci_low_s"].where(repeated) * 1e3,
+        ci_high_ms=rows["ci_high_s"].where(repeated) * 1e3,
+        note=rows["reason"],
+    )
+
+
+def _imported(results: Results) -> pd.DataFrame:
+    rows, scenes = imported_readings(results, GLMARK2), []
+    figures = rows[rows["test"].isin(["frame_time", "fps"])]
+    for (_, scene), group in figures.groupby(["label", "case"], sort=False):
+        values = group.groupby("test")["value"].median().reindex(["frame_time", "fps"])
+        from_fps = pd.isna(values["frame_time"]) and pd.notna(values["fps"])
+        frame_ms = 1e3 / values["fps"] if from_fps else values["frame_time"]
+        scenes.append(
+            group.iloc[0].to_dict()
+            | {"suite": GLMARK2, "scene": scene, "frame": "", "frame_ms": frame_ms}
+            | {"status": "ok" if pd.notna(frame_ms) else "invalid", "note": "from the rounded FPS" * from_fps}
+        )
+    return pd.DataFrame(scenes)
+
+
+def readings(results: Results) -> pd.DataFrame:
+    """A row for each scene on each renderer."""
+    rows = stacked([_measured(results), _imported(results)], [*_COLUMNS, "label"])
+    rows = rows.astype({"frame_ms": float, "samples": "Int64"})
+    return rows.assign(fps=1e3 / rows["frame_ms"], software=[is_software(name) for name in rows["device"]])
+
+
+def _glmark2_scores(results: Results) -> Iterator[tuple[dict[str, Any], float, bool]]:
+    """Each score as glmark2 printed it, after its source, and whether its log shows a shortened run."""
+    cells = results.ok("render")
+    for cell in cells[cells["algorithm"] == GLMARK2].to_dict("records"):
+        points = [shard["details"]["score"] for shard in cell["shards"]]
+        source = {"device": cell["device"], "origin": MEASURED, "file": "", "label": cell["device"]}
+        if all(points):
+            yield source, statistics.median(points), False
+    rows = imported_readings(results, GLMARK2)
+    for row in rows[(rows["test"] == "score") & (rows["status"] == "ok")].to_dict("records"):
+        yield {name: row[name] for name in (*SOURCE_COLUMNS, "label")}, row["value"], bool(row["case"])
+
+
+def _summarise(scenes: pd.DataFrame) -> dict[str, Any]:
+    """`scenes` are the `ok` rows of one suite on one renderer."""
+    ordered = scenes.sort_values("frame_ms", kind="stable")
+    fastest, slowest = ordered.iloc[0], ordered.iloc[-1]
+    ours = fastest["suite"] == OURS
+    families = {scene.split()[0] for scene in scenes["scene"]}
+    complete = families == set(FAMILIES) if ours else len(scenes) == _GLMARK2_SCENES
+    return {
+        **{name: fastest[name] for name in (*SOURCE_COLUMNS, "label", "suite", "frame")},
+        "scenes": len(scenes),
+        "complete": complete,
+        "kernelsweep_score": statistics.geometric_mean(scenes["fps"]) if ours and complete else np.nan,
+        "slowest_scene": slowest["scene"],
+        "slowest_ms": slowest["frame_ms"],
+        "fastest_scene": fastest["scene"],
+        "fastest_ms": fastest["frame_ms"],
+    }
+
+
+def summary(results: Results, rows: pd.DataFrame) -> pd.DataFrame:
+    """A row for each suite on each renderer. Scores that do not compare never share a column."""
+    groups = rows[rows["status"] == "ok"].groupby(["label", "suite"], sort=False)
+    runs: dict[Any, dict[str, Any]] = {key: _summarise(scenes) for key, scenes in groups}
+    for source, points, shortened in _glmark2_scores(results):
+        # An imported log may hold a score alone.
+        alone = source | {"suite": GLMARK2, "frame": "", "scenes": 0, "complete": False}
+        run = runs.setdefault((source["label"], GLMARK2), alone)
+        partial = shortened or 0 < run["scenes"] < _GLMARK2_SCENES
+        run["partial_glmark2_score" if partial else "glmark2_score"] = points
+    table = stacked([pd.DataFrame(runs.values())], [*_SUMMARY_COLUMNS, "label"])
+    return table.assign(software=[is_software(name) for name in table["device"]])
+
+
+def write_tables(results: Results, folder: Path) -> None:
+    rows = readings(results)
+    write_csv(rows[_COLUMNS], folder / "tables" / "render.csv")
+    write_csv(summary(results, rows)[_SUMMARY_COLUMNS], folder / "tables" / "render_summary.csv")
+    for cell in results.cells[results.cells["study"] == "render"].to_dict("records"):
+        shard = next(shard for shard in cell["shards"] if shard["shard"] == cell["shard"])
+        for name, content in shard["artifacts"].items():
+            verdict = "wrong" * (cell["status"] == "wrong")
+            stem = slug(f"render {verdict} {cell['algorithm']} {Path(name).stem} {cell['device']}")
+            (folder / "images").mkdir(exist_ok=True)
+            (folder / "images" / f"{stem[:150]}.png").write_bytes(content)
+
+
+def _score(run: Any) -> Iterator[str]:
+    if pd.notna(run.kernelsweep_score):
+        yield (
+            f"kernelsweep's own score, the geometric mean of {run.scenes} scenes at {run.frame}, is "
+            f"{figure_text(run.kernelsweep_score)} frames a second."
+        )
+    if pd.notna(run.glmark2_score):
+        unlisted = "" if run.scenes else ", from a log that lists no scenes"
+        yield f"The glmark2 score is {run.glmark2_score:,.0f}{unlisted}."
+    if pd.notna(partial := run.partial_glmark2_score):
+        yield (
+            f"glmark2 printed a score of {partial:,.0f} with {plural(run.scenes, 'scene')} "
+            f"timed, which does not compare with a score of its {_GLMARK2_SCENES} default scenes."
+        )
+
+
+def _conditions(results: Results, run: Any) -> Iterator[str]:
+    if run.origin == MEASURED and run.suite == GLMARK2:
+        settings = results.config["render"]
+        unchecked = "" if settings["glmark2_validate"] else ", and no frame was validated"
+        yield f"Each scene ran off screen for {duration(settings['glmark2_scene_s'])}{unchecked}."
+    if run.software:
+        yield "This is a software renderer, so the figures describe the CPU."
+
+
+def _slowest(scenes: pd.DataFrame) -> Iterator[str]:
+    if len(scenes) > 1:
+        slowest = scenes.nlargest(min(_SLOWEST_NAMED, len(scenes) - 1), "frame_ms").to_dict("records")
+        named = ", ".join(f"{scene['scene']} ({duration(scene['frame_ms'] / 1e3)})" for scene in slowest)
+        longest_ms, median_ms = scenes["frame_ms"].max(), scenes["frame_ms"].median()
+        yield (
+            f"Slowest of {scenes['suite'].iloc[0]}'s scenes: {named}; the first takes "
+            f"{figure_text(longest_ms / median_ms)}x the median scene's {duration(median_ms / 1e3)}."
+        )
+    if light := int(scenes["flags"].str.contains("near_empty_call").sum()):
+        yield f"Clearing the frame and waiting take over a third of the time in {plural(light, 'scene')}."
+
+
+def findings(results: Results) -> list[str]:
+    """A paragraph for each suite on each renderer."""
+    rows, paragraphs = readings(results), []
+    for run in each_row(summary(results, rows)):
+        scenes = rows[(rows["status"] == "ok") & (rows["label"] == run.label) & (rows["suite"] == run.suite)]
+        if sentences := [*_score(run), *_slowest(scenes)]:
+            paragraphs.append(f"{run.label}: {' '.join([*sentences, *_conditions(results, run)])}")
+    return paragraphs

@@ -1,0 +1,170 @@
+"""RMA bandwidth and latency against size. A panel varies one axis and holds the others at a usual value."""
+
+import itertools
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from kernelsweep.analysis.figures import style
+from kernelsweep.analysis.figures.selection import device_of
+from kernelsweep.analysis.results import Results
+from kernelsweep.core.text import plural
+from kernelsweep.studies.rma import tables
+from kernelsweep.studies.rma.settings import USUAL_SEGMENT_KB
+
+_AXES = {"operation": "operation", "mode": "mode", "width": "width", "cores": "core count"}
+_USUAL = {"segment_kb": USUAL_SEGMENT_KB, "operation": "put", "mode": "simt", "width": 32, "cores": None}
+_SETTINGS = ["thread_count", "ub_size", "warmup_loops", "loops"]
+_ORDERS = {
+    "operation": ("put", "get", "none"),
+    "mode": ("simt", "simd"),
+    "transport": ("shm", "mpi", "cuda_ipc", "nvshmem"),
+}
+_COLOURS = [style.PALETTE[index] for index in (0, 1, 2, 4, 9, 5, 3)]  # neighbours differ most
+_LINEAR_UP_TO = 3
+# Lines often coincide, so each one's markers are smaller than those under them.
+_MARKER_SIZES = (7, 5.2, 4, 3.2)
+_LIBRARIES = ("mpi", "nvshmem")
+_METRICS = {
+    "bandwidth": ("bandwidth_gbps", "bandwidth (GB/s)", "RMA bandwidth"),
+    "latency": (
+        "median_us",
+        "time of a round (us)",
+        "RMA latency: median, and a bar up to the 99th percentile",
+    ),
+}
+
+
+@dataclass(frozen=True)
+class _Panel:
+    title: str
+    cells: pd.DataFrame
+    varied: list[str]
+    imported: pd.DataFrame | None = None
+
+
+def _value_label(axis: str, value: Any) -> str:
+    if axis == "cores":
+        return plural(value, "core")
+    return {"width": f"{value}-bit", "segment_kb": f"{value} KB segments"}.get(axis, str(value))
+
+
+def _usual_values(cells: pd.DataFrame) -> dict[str, Any]:
+    """A combination that has cells: the defaults where they were run, else the commonest values."""
+    usual = {}
+    for axis, default in _USUAL.items():
+        usual[axis] = default if default in cells[axis].tolist() else cells[axis].mode().max()
+        cells = cells[cells[axis] == usual[axis]]
+    return usual
+
+
+def _panel(cells: pd.DataFrame, held: dict[str, Any], varied: list[str], heading: str, **more: Any) -> _Panel:
+    for axis, value in held.items():
+        cells = cells[cells[axis] == value]
+    places = {"in cache" if inside else "beyond the cache" for inside in cells["in_cache"].dropna()}
+    conditions = [*(_value_label(*item) for item in held.items()), *(places if len(places) == 1 else ())]
+    return _Panel(f"{heading}\n{', '.join(conditions)}", cells, varied, **more)
+
+
+def _panels(cells: pd.DataFrame, imported: pd.DataFrame) -> Iterator[_Panel]:
+    usual = _usual_values(cells)
+    by_axis = [
+        _panel(cells, {key: usual[key] for key in usual if key != axis}, [axis], f"By {name}")
+        for axis, name in _AXES.items()
+    ]
+    varying = [panel for panel in by_axis if panel.cells[panel.varied[0]].nunique() > 1]
+    yield from varying or [_panel(cells, usual, [], "By size")]
+    for segment_kb in sorted(set(cells["segment_kb"]) - {usual["segment_kb"]}):
+        ring = cells[cells["segment_kb"] == segment_kb]
+        held = {key: value for key, value in _usual_values(ring).items() if key not in ("operation", "mode")}
+        yield _panel(ring, held, ["operation", "mode"], "A further ring")
+    if not imported.empty:
+        yield _panel(cells, usual, [], "Beside imported readings", imported=imported)
+
+
+def _line(axes: Any, rows: pd.DataFrame, column: str, label: str, **look: Any) -> None:
+    rows = rows.sort_values("size").astype({"size": float})
+    axes.plot(rows["size"], rows[column], label=label, linewidth=1.2, **{"markersize": 4} | look)
+    if column == "median_us":
+        tails = rows.dropna(subset="p99_us")
+        axes.vlines(tails["size"], tails[column], tails["p99_us"], color=look["color"], linewidth=0.6)
+        axes.plot(tails["size"], tails["p99_us"], "_", color=look["color"], markeredgecolor=look["color"])
+
+
+def _series(rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Rings may measure one point under different settings. Each then gets a line, named by what differs."""
+    differing = [name for name in _SETTINGS if rows[name].nunique() > 1]
+    if not rows["size"].duplicated().any() or not differing:
+        yield "", rows
+        return
+    for values, part in rows.groupby(differing):
+        yield "".join(f", {name}={value}" for name, value in zip(differing, values, strict=True)), part
+
+
+def _place(values: pd.Series) -> pd.Series:
+    order = _ORDERS.get(str(values.name))
+    return values.map(order.index) if order else values
+
+
+def _draw_measured(axes: Any, panel: _Panel, copies: pd.DataFrame, column: str) -> None:
+    places: dict[tuple[Any, ...], int] = {}
+    # `none` has no bandwidth. It comes last, so that the other lines keep their colours in both figures.
+    ordered = panel.cells.sort_values([*panel.varied, "transport"], key=_place, kind="stable")
+    for key, rows in ordered.groupby([*panel.varied, "transport", "link"], sort=False):
+        *values, transport, link = key
+        place = places.setdefault(tuple(values), len(places))
+        colour, size = _COLOURS[place % len(_COLOURS)], _MARKER_SIZES[min(place, len(_MARKER_SIZES) - 1)]
+        names = [tables.transport_label(str(transport), str(link)), *map(_value_label, panel.varied, values)]
+        look = {"linestyle": "--", "marker": "s"} if transport in _LIBRARIES else {"marker": "o"}
+        for suffix, part in _series(rows):
+            _line(axes, part, column, ", ".join(names) + suffix, color=colour, markersize=size, **look)
+    beside = copies.merge(panel.cells[tables.SAME_WORK].drop_duplicates(), on=tables.SAME_WORK)
+    for (cores, rows), marker in zip(beside.groupby("cores"), itertools.cycle("^vP*"), strict=False):
+        label = "plain copy" + f", {_value_label('cores', cores)}" * ("cores" in panel.varied)
+        for suffix, part in _series(rows):
+            _line(axes, part, column, label + suffix, color="0.35", linestyle=":", marker=marker)
+    style.ring_flagged(axes, pd.concat([panel.cells, beside]).astype({"size": float}), "size", column)
+
+
+def _draw_imported(axes: Any, imported: pd.DataFrame, column: str) -> None:
+    for index, (key, rows) in enumerate(imported.groupby(["source", "device"], sort=False), start=1):
+        label = f"imported{' mean' * (column == 'mean_us')}: {key[0]} ({key[1]})"
+        colour = style.PALETTE[index % len(style.PALETTE)]
+        wrapped = textwrap.fill(label, 44, max_lines=3, placeholder="...")
+        _line(axes, rows, column, wrapped, color=colour, linestyle="-.", marker="D", fillstyle="none")
+
+
+def draw(results: Results, metric: str) -> style.Drawing | None:
+    """`results` are of one device, or hold imported readings alone."""
+    every_row, rows = tables.table(results), tables.measured(results)
+    imported, device = every_row[every_row["imported"]], device_of(rows) or "imported"
+    column, axis_label, title = _METRICS[metric]
+    imported_column = column if metric == "bandwidth" else "mean_us"  # other tools report no median
+    rows = rows[rows[column] > 0]
+    imported = imported[(imported[imported_column] > 0) & (imported["size"] > 0)]
+    is_copy = rows["operation"] == "copy"
+    if not is_copy.all():
+        panels = list(_panels(rows[~is_copy], imported))
+    elif rows.empty and not imported.empty:
+        panels = [_Panel("Imported readings", rows, [], imported)]
+    else:
+        return None
+    figure, all_axes = style.panels(len(panels), columns=2 if len(panels) == 4 else 3, size=(4.3, 4.0))
+    for axes, panel in zip(all_axes, panels, strict=True):
+        _draw_measured(axes, panel, rows[is_copy], column)
+        if panel.imported is not None:
+            _draw_imported(axes, panel.imported, imported_column)
+        axes.set(xlabel="bytes per transfer and core", ylabel=axis_label)
+        axes.set_title(panel.title, fontsize=8)
+        style.log_axis(axes, "x", base=2)
+        axes.tick_params(axis="x", labelsize=7)
+        if axes.dataLim.ymax > _LINEAR_UP_TO * axes.dataLim.ymin:
+            style.log_axis(axes, "y")
+        else:  # from zero, so that a few percent look like a few percent
+            axes.set_ylim(0, 1.1 * axes.dataLim.ymax)
+        columns = 1 if panel.imported is not None else 2
+        axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=columns, fontsize=7, frameon=False)
+    return style.Drawing(figure, f"{title}\n{device}")

@@ -1,0 +1,107 @@
+"""The RMA study's table and findings."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kernelsweep.analysis.results import Results
+from kernelsweep.analysis.tables import write_csv
+from kernelsweep.core.text import duration, plural
+from kernelsweep.studies.rma.bandwidth_csv import slowest_mean_s, typical_repeat
+from kernelsweep.studies.rma.imported import imported_rows
+
+_TEXT = ["transport", "operation", "mode"]
+_COUNTS = ["width", "cores", "size", "segment_kb", "thread_count", "ub_size", "warmup_loops", "loops"]
+_FIGURES = ["bandwidth_gbps", "mean_us", "median_us", "p99_us", "max_us"]
+_FACTS = ["loopback", "in_cache", "imported"]
+_ORIGIN = ["link", "device", "status", "reason", "flags", "source"]
+# Two cells do the same work under the same clock where these agree.
+SAME_WORK = ["device", "cores", "size", "segment_kb", "warmup_loops", "loops"]
+
+
+def _row(cell: Any) -> dict[str, Any]:
+    row = {name: getattr(cell, name) for name in ("width", "cores", "size", "in_cache", *_ORIGIN[1:5])}
+    row |= {"transport": cell.backend, "operation": cell.case, "mode": cell.variant, **cell.params}
+    row |= {"loopback": cell.params["link"] == "loopback", "imported": False, "source": cell.shard}
+    if cell.status != "ok":
+        return row
+    shard = typical_repeat(cell.shards)
+    mean_s = slowest_mean_s(shard)
+    row |= {"bandwidth_gbps": cell.bytes / mean_s / 1e9, "mean_us": mean_s * 1e6}
+    row["median_us"] = cell.median_s * 1e6
+    if cell.backend != "device_copy":  # its samples are means of batches, which have no tail
+        row["p99_us"] = np.percentile(np.concatenate([each["samples_s"] for each in cell.shards]), 99) * 1e6
+        row["max_us"] = shard["details"]["longest_round_s"] * 1e6
+    return row
+
+
+def table(results: Results) -> pd.DataFrame:
+    """A row per cell, then a row per imported size."""
+    cells = results.cells[results.cells["study"] == "rma"]
+    rows = [*map(_row, cells.itertuples()), *imported_rows(results.imported)]
+    frame = pd.DataFrame(rows, columns=[*_TEXT, *_COUNTS, *_FIGURES, *_FACTS, *_ORIGIN])
+    frame = frame.astype(
+        dict.fromkeys(_COUNTS, "Int64") | dict.fromkeys(_FIGURES, float) | dict.fromkeys(_FACTS, "boolean")
+    )
+    return frame.fillna(dict.fromkeys([*_TEXT, *_ORIGIN], ""))
+
+
+def measured(results: Results) -> pd.DataFrame:
+    rows = table(results)
+    return rows[(rows["status"] == "ok") & ~rows["imported"]]
+
+
+def against(rows: pd.DataFrame, transport: str, baseline: str) -> pd.DataFrame:
+    """`transport`'s best mode at each point, with `ratio`: the baseline's median round over its own."""
+    own, other = (rows[rows["transport"] == name] for name in (transport, baseline))
+    keys = SAME_WORK if (other["operation"] == "copy").all() else [*SAME_WORK, "operation", "width"]
+    best = own[own["operation"] != "none"].sort_values("median_us", kind="stable")
+    best = best.drop_duplicates([*SAME_WORK, "operation", "width"])
+    fastest = other.groupby(keys, as_index=False).agg(baseline_us=("median_us", "min"))
+    joined = best.merge(fastest, on=keys).sort_values(["operation", "width", "cores", "size"])
+    return joined.assign(ratio=joined["baseline_us"] / joined["median_us"])
+
+
+def transport_label(transport: str, link: str) -> str:
+    return f"{transport} ({link})" if link in ("loopback", "two GPUs", "two hosts") else transport
+
+
+def size_label(size: int) -> str:
+    for unit, scale in (("MiB", 1 << 20), ("KiB", 1 << 10)):
+        if size >= scale:
+            return f"{size / scale:g} {unit}"
+    return f"{size} B"
+
+
+def write_tables(results: Results, folder: Path) -> None:
+    write_csv(table(results), folder / "tables" / "rma.csv")
+
+
+def method(results: Results) -> list[str]:
+    return ["Remote memory access ran a fixed number of rounds, and every byte was verified."]
+
+
+def findings(results: Results) -> list[str]:
+    rows, sentences = measured(results), []
+    for _, moving in rows[rows["operation"].isin(["put", "get"])].groupby("transport", sort=False):
+        peak, quickest = (
+            moving.sort_values(column, ascending=ascending, kind="stable").iloc[0]
+            for column, ascending in (("bandwidth_gbps", False), ("median_us", True))
+        )
+        sentences.append(
+            f"{transport_label(peak['transport'], peak['link'])} on {peak['device']} peaks at "
+            f"{peak['bandwidth_gbps']:,.1f} GB/s ({peak['operation']}, {peak['mode']}, "
+            f"{size_label(peak['size'])} on {plural(peak['cores'], 'core')}, "
+            f"ring {'in' if peak['in_cache'] else 'beyond'} the cache). Its quickest median round takes "
+            f"{duration(quickest['median_us'] / 1e6)}, at {size_label(quickest['size'])} "
+            f"on {plural(quickest['cores'], 'core')}."
+        )
+    for transport, baseline in (("shm", "mpi"), ("cuda_ipc", "nvshmem")):
+        if not (ratios := against(rows, transport, baseline)["ratio"]).empty:
+            sentences.append(
+                f"In its best measured mode, {transport} runs at {ratios.min():.2f}x to {ratios.max():.2f}x "
+                f"the speed of {baseline} on the same work."
+            )
+    return sentences

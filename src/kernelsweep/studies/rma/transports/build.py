@@ -1,0 +1,54 @@
+"""Compiles a transport's native code once, and keeps it under results/.cache."""
+
+import json
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from kernelsweep.core.cell import Job
+from kernelsweep.core.files import CACHE, digest, file_digest, read_cache, write_atomically
+from kernelsweep.toolchain import c_compiler
+
+HERE = Path(__file__).parent
+
+
+@dataclass(frozen=True)
+class Built:
+    """`seconds` is how long the build took when it was made."""
+
+    path: Path
+    seconds: float
+    provenance: dict[str, Any]
+
+
+def build(job: Job, flags: Sequence[str], compile_to: Callable[[Path], None]) -> Built:
+    """`job.code` covers the native sources, and `job.environment` the compiler and the device."""
+    name = f"{job.cell.backend}-{digest([job.code, job.environment, job.variables, flags])}"
+    path = (CACHE / "rma" / f"{name}.bin").absolute()
+    record = read_cache(path.with_suffix(".json"))
+    if not path.exists() or record.get("digest") != file_digest(path):
+        started = time.perf_counter()
+        with tempfile.TemporaryDirectory(prefix="kernelsweep-") as folder:
+            compile_to(Path(folder, "built"))
+            write_atomically(path, Path(folder, "built").read_bytes())
+        record = {"digest": file_digest(path), "seconds": time.perf_counter() - started}
+        write_atomically(path.with_suffix(".json"), json.dumps(record))
+    return Built(path, record["seconds"], {"flags": list(flags)})
+
+
+def build_library(
+    job: Job,
+    source: str,
+    flags: Sequence[str],
+    link_flags: Sequence[str],
+    compiler: Sequence[str] | None = None,
+) -> Built:
+    """`source` is written out in full, as "native/shm.c", so that the planner finds it."""
+    return build(
+        job,
+        [*flags, *link_flags],
+        lambda output: c_compiler.build_library(HERE / source, output, flags, link_flags, compiler),
+    )

@@ -1,0 +1,1 @@
+"""What several studies have in common when they plan and measure."""

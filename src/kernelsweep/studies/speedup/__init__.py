@@ -1,0 +1,1 @@
+"""Every selected algorithm on every selected back end."""

@@ -1,0 +1,30 @@
+"""The speedup study's part of the methods paragraph."""
+
+from collections.abc import Iterator
+
+from kernelsweep.analysis.results import Results
+from kernelsweep.analysis.tables import distinct
+from kernelsweep.core.text import listed
+
+
+def sentences(results: Results) -> Iterator[str]:
+    cells = results.ok("speedup")
+    cores, backends = distinct(cells["cores"]), distinct(cells["backend"])
+    threads = f", with {listed(cores, 'or')} CPU thread{'s' * (cores != [1])}" if cores else ""
+    widths = listed((f"{width}-bit" for width in distinct(cells["width"])), "or")
+    algorithms = listed(distinct(cells["algorithm"]))
+    yield f"We ran {algorithms} on {listed(backends)}, in {widths} precision{threads}."
+    yield (
+        "These kernels got the same seeded inputs on every back end, and each result was checked "
+        "against a float64 reference before it was timed. The first call, which compiles, was left "
+        "out, and memory-bound kernels ran with a cold cache."
+    )
+    subjects, baselines = (
+        [name for name in backends if results.roles.get(name) == role] for role in ("subject", "baseline")
+    )
+    if subjects and baselines:
+        yield (
+            f"Speedup is the time of the fastest correct implementation on {listed(baselines, 'or')}, "
+            "with the same device, work, precision, timer and thread count, "
+            f"over the time on {listed(subjects, 'or')}."
+        )

@@ -1,0 +1,1 @@
+"""What unrolling, vectors, FMA and tiles do to an inner loop's speed and code."""

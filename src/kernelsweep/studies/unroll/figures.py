@@ -1,0 +1,112 @@
+"""Speed against the unroll factor beside the code's size, and speed along the other axes."""
+
+from collections.abc import Iterator
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kernelsweep.analysis.figures.selection import device_of
+from kernelsweep.analysis.figures.style import (
+    Drawing,
+    backend_look,
+    log_axis,
+    panels,
+    ring_flagged,
+    shared_legend,
+)
+from kernelsweep.analysis.results import Results
+from kernelsweep.studies.unroll import tables
+from kernelsweep.studies.unroll.cells import AXES, KERNELS
+
+_LABELS = {
+    "factor": "unroll factor",
+    "lanes": "vector lanes",
+    "tile": "tile size",
+    "fma": "FMA",
+    "gflops": "GFLOP/s",
+    "code_bytes": "code size (bytes)",
+    "integer_per_element": "integer instructions\nper element",
+}
+_BY_FACTOR = [("factor", y) for y in ("gflops", "code_bytes", "integer_per_element")]
+_BY_OTHERS = [(x, "gflops") for x in ("lanes", "tile", "fma")]
+_STAR = {"marker": "*", "markersize": 13, "linestyle": "", "markerfacecolor": "gold", "color": "0.15"}
+
+
+def _value_name(axis: str, value: Any) -> str:
+    return ("on" if value else "off") if axis == "fma" else str(value)
+
+
+def _curve(axes: Any, curve: pd.DataFrame, x: str, y: str) -> None:
+    backend = curve["backend"].iloc[0]
+    look = backend_look(backend) | {"markersize": 4}
+    # The compiler's choice is no step along the axis, so no line leads to it.
+    chosen = curve[x].astype(str) == "auto"
+    axes.plot(curve.loc[~chosen, "place"], curve.loc[~chosen, y], label=backend, **look)
+    axes.plot(curve.loc[chosen, "place"], curve.loc[chosen, y], **look)
+    if y != "gflops":
+        return
+    slow, fast = (curve[y] * curve["median_s"] / curve[bound] for bound in ("ci_high_s", "ci_low_s"))
+    axes.vlines(curve["place"], slow, fast, color=look["color"], linewidth=1)
+    ring_flagged(axes, curve, "place", y)
+    if x == "factor" and len(best := tables.leaders(curve)) == 1:
+        axes.plot(
+            best["place"], best[y], label="best factor, clear of the others", markeredgecolor="0.15", **_STAR
+        )
+
+
+def _panel(axes: Any, rows: pd.DataFrame, values: list[Any], x: str, y: str) -> None:
+    rows = rows.assign(place=[values.index(value) for value in rows[x]]).astype({y: float})
+    for _, curve in rows.groupby("backend"):
+        _curve(axes, curve, x, y)
+    axes.set_xticks(range(len(values)), [_value_name(x, value) for value in values])
+    axes.set(xlabel=_LABELS[x], ylabel=_LABELS[y], xlim=(-0.4, len(values) - 0.6))
+    if y == "code_bytes":
+        log_axis(axes, "y")
+    else:
+        axes.set_ylim(0, 1.12 * (np.nanmax([*rows[y], 0]) or 1))
+
+
+def _held_axes(rows: pd.DataFrame) -> Iterator[str]:
+    """For each back end, the values that its curves do not vary."""
+    for backend, own in rows.groupby("backend"):
+        held = {axis: own.loc[own["axis"] != axis, axis].unique() for axis in AXES}
+        named = [
+            f"{_LABELS[axis]} {' or '.join(_value_name(axis, value) for value in values)}"
+            for axis, values in held.items()
+            if len(values)
+        ]
+        yield f"{backend!s}: {', '.join(named)}"
+
+
+def _grid(results: Results, plots: list[tuple[str, str]], title: str) -> Drawing | None:
+    """A row of panels for each kernel. `axis` says which axis a row's curve runs along."""
+    curves = [curve.assign(axis=axis) for axis in AXES for curve in tables.curves(results, axis)]
+    if not curves:
+        return None
+    rows = pd.concat(curves)
+    plots = [(x, y) for x, y in plots if rows.loc[rows["axis"] == x, y].notna().any()]
+    if not plots:
+        return None
+    rows = rows[rows["axis"].isin([x for x, _ in plots])]
+    kernels = [kernel for kernel in KERNELS if kernel in set(rows["kernel"])]
+    figure, all_axes = panels(len(kernels) * len(plots), columns=len(plots), size=(3.4, 2.3))
+    for axes, (kernel, (x, y)) in zip(all_axes, product(kernels, plots), strict=True):
+        along = rows[rows["axis"] == x]
+        own = along[(along["kernel"] == kernel) & along[y].notna()]
+        if own.empty:
+            axes.remove()
+            continue
+        _panel(axes, own, sorted(set(along[x]), key=tables.axis_order), x, y)
+        axes.set_title(kernel)
+    shared_legend(figure)
+    return Drawing(figure, "\n".join([f"{title} on {device_of(rows)}, float32", *_held_axes(rows)]))
+
+
+def by_factor(results: Results) -> Drawing | None:
+    return _grid(results, _BY_FACTOR, "Loop unrolling")
+
+
+def by_other_axes(results: Results) -> Drawing | None:
+    return _grid(results, _BY_OTHERS, "Vectors, tiles and FMA")

@@ -1,0 +1,1 @@
+"""The algorithms under `kernels/`: finding them, their specs and dependencies, and timing them."""

@@ -1,0 +1,115 @@
+"""Reads the variants that a folder's files declare, without importing them."""
+
+import ast
+import itertools
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from kernelsweep.core.backend import Backend, Variant
+from kernelsweep.core.errors import UserError, unknown_name
+
+_OPTIONS: dict[str, tuple[type, bool]] = {  # the type of a value, and whether there is a list of them
+    "name": (str, False),
+    "rung": (str, False),
+    "widths": (int, True),
+    "cases": (str, True),
+}
+_LISTS = list | tuple
+
+
+def _candidates(search: Any) -> list[dict[str, Any]]:
+    if not search:
+        return [{}]
+    if isinstance(search, dict) and all(isinstance(each, _LISTS) and each for each in search.values()):
+        return [dict(zip(search, values, strict=True)) for values in itertools.product(*search.values())]
+    if isinstance(search, _LISTS) and all(isinstance(each, dict) for each in search):
+        return list(search)
+    raise ValueError("`search` must be a dict of lists that are not empty, or a list of dicts")
+
+
+def _require_fit(function: ast.FunctionDef, candidates: list[dict[str, Any]]) -> None:
+    try:
+        json.dumps(candidates)
+    except TypeError:
+        raise ValueError("`search` takes numbers, text, booleans, None and lists of them") from None
+    if any(not _is_variant(decorator) for decorator in function.decorator_list):
+        return  # another decorator may change the parameters
+    signature = function.args
+    names = [each.arg for each in (*signature.posonlyargs, *signature.args)]
+    required = names[1 : len(names) - len(signature.defaults)]
+    required += [
+        each.arg
+        for each, default in zip(signature.kwonlyargs, signature.kw_defaults, strict=True)
+        if not default
+    ]
+    taken = {*names[1:], *(each.arg for each in signature.kwonlyargs)}
+    for candidate in candidates:
+        for name in () if signature.kwarg else candidate.keys() - taken:
+            raise ValueError(f"`search` has '{name}', which is no parameter of {function.name}")
+        for name in set(required) - candidate.keys():
+            raise ValueError(f"`search` gives no value for {function.name}'s parameter '{name}'")
+
+
+def _is_variant(decorator: ast.expr) -> bool:
+    return isinstance(decorator, ast.Call) and ast.unparse(decorator.func).split(".")[-1] == "variant"
+
+
+def _declared(
+    function: ast.FunctionDef, call: ast.Call, backends: Mapping[str, Backend]
+) -> tuple[list[str], dict[str, Any]]:
+    try:
+        names = [ast.literal_eval(argument) for argument in call.args]
+        options = {str(keyword.arg): ast.literal_eval(keyword.value) for keyword in call.keywords}
+    except ValueError:
+        raise ValueError("@variant takes literals only") from None
+    candidates = _candidates(options.pop("search", None))
+    _require_fit(function, candidates)
+    options = {option: value for option, value in options.items() if value is not None}
+    for option, value in options.items():
+        if option not in _OPTIONS:
+            raise ValueError(unknown_name("option", option, [*_OPTIONS, "search"]))
+        kind, many = _OPTIONS[option]
+        if many != isinstance(value, _LISTS | set) or not all(
+            isinstance(each, kind) for each in (value if many else [value])
+        ):
+            raise ValueError(f"`{option}` must be {'a list of ' * many}{kind.__name__}, not {value!r}")
+    for name in names or [""]:
+        if not isinstance(name, str) or name not in backends:
+            raise ValueError(unknown_name("back end", name, backends))
+    return names, {"name": function.name, "candidates": candidates} | options
+
+
+def _python_variants(path: Path, backends: Mapping[str, Backend]) -> Iterator[Variant]:
+    try:
+        tree = ast.parse(path.read_bytes())
+    except SyntaxError as error:
+        raise UserError(f"{path}, line {error.lineno}: {error.msg}") from error
+    functions = (node for node in tree.body if isinstance(node, ast.FunctionDef))
+    calls = [
+        (each, call)
+        for each in functions
+        for call in each.decorator_list
+        if isinstance(call, ast.Call) and _is_variant(call)
+    ]
+    for place, (function, call) in enumerate(calls, 1):
+        try:
+            names, fields = _declared(function, call, backends)
+        except ValueError as error:
+            raise UserError(f"{path}, line {call.lineno}: {error}") from error
+        for name in names:
+            yield Variant(backend=name, file=path.name, function=function.name, place=place, **fields)
+
+
+def read_variants(folder: Path, backends: Mapping[str, Backend]) -> Iterator[Variant]:
+    def files(backend: Backend) -> set[Path]:
+        return {path for pattern in backend.files for path in folder.glob(pattern)}
+
+    for path in sorted({path for each in backends.values() if not each.read_file for path in files(each)}):
+        yield from _python_variants(path, backends)
+    for backend in backends.values():
+        if backend.read_file:
+            for path in sorted(files(backend)):
+                name, search = backend.read_file(path)
+                yield Variant(backend.name, name, path.name, "run", _candidates(search))

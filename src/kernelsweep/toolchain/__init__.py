@@ -1,0 +1,1 @@
+"""Compilers, the CUDA driver and disassemblers."""

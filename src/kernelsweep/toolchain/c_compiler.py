@@ -1,0 +1,77 @@
+"""Builds native code, by default with the system's C compiler (`CC`, or cc)."""
+
+import ctypes
+import os
+import platform
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+# An audit event, raised for each file that a compiler has read.
+READ_EVENT = "kernelsweep.read"
+
+
+def command() -> list[str]:
+    return shlex.split(os.environ.get("CC") or "cc")
+
+
+def include_folders() -> list[Path]:
+    """Those that the user's environment adds to the compiler's own."""
+    names = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH")
+    folders = [folder for name in names if os.environ.get(name) for folder in os.environ[name].split(":")]
+    flags = re.sub(r"(-I|-isystem|-iquote|-idirafter)\n?", "-I", "\n".join(command())).splitlines()
+    return [Path(folder) for folder in (*folders, *(flag[2:] for flag in flags if flag.startswith("-I")))]
+
+
+def native_flags() -> list[str]:
+    """Flags that target this CPU with its widest vectors."""
+    if platform.machine() == "x86_64":
+        return ["-march=native", "-mprefer-vector-width=512"]
+    return ["-mcpu=native"]
+
+
+def run_compiler(
+    arguments: Sequence[str], source: str | None = None, compiler: Sequence[str] | None = None
+) -> str:
+    """The compiler's standard output. A failure raises with its first error lines."""
+    done = subprocess.run(
+        [*(compiler or command()), *arguments], input=source, capture_output=True, text=True, errors="replace"
+    )
+    if done.returncode:
+        errors = [line for line in done.stderr.splitlines() if "error" in line or "undefined" in line]
+        name = Path(compiler[0]).name if compiler else "the C compiler"
+        raise RuntimeError(f"{name} failed: " + ("; ".join(errors[:3]) or done.stderr.strip()))
+    return done.stdout
+
+
+def _report_includes(rule: Path) -> None:
+    for name in re.findall(r"(?:\\[ #]|[^\s\\])+", rule.read_text(errors="surrogateescape"))[1:]:
+        sys.audit(READ_EVENT, re.sub(r"\\(.)", r"\1", name).replace("$$", "$"))
+
+
+def build_library(
+    source: str | Path,
+    library: Path,
+    flags: Sequence[str],
+    link_flags: Sequence[str] = (),
+    compiler: Sequence[str] | None = None,
+) -> None:
+    """Compile a file, or C text, into a shared library. `flags` must ask for position-independent code."""
+    compiled, rule = library.with_name(f"{library.name}.o"), library.with_name(f"{library.name}.d")
+    arguments, text = ([str(source)], None) if isinstance(source, Path) else (["-x", "c", "-"], source)
+    run_compiler([*flags, "-MMD", "-MF", str(rule), "-c", *arguments, "-o", str(compiled)], text, compiler)
+    _report_includes(rule)
+    # Linking apart keeps -ffast-math from switching the whole process to flush-to-zero.
+    run_compiler(["-shared", str(compiled), "-o", str(library), *link_flags], compiler=compiler)
+
+
+def load_library(source: str, flags: Sequence[str], link_flags: Sequence[str] = ()) -> ctypes.CDLL:
+    """Compile C text and load it."""
+    with tempfile.TemporaryDirectory(prefix="kernelsweep-") as folder:
+        library = Path(folder, "kernel.so")
+        build_library(source, library, [*flags, "-fPIC"], [*link_flags, "-lm", "-Wl,--no-undefined"])
+        return ctypes.CDLL(str(library))

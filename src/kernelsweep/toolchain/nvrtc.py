@@ -1,0 +1,45 @@
+"""NVRTC, for code that CuPy does not launch: it gives both PTX and cubin, and needs no GPU."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from kernelsweep.toolchain.tools import ToolError
+
+
+def _library() -> Any:
+    """cuda.bindings finds the library as CuPy does, so a listing and its timed kernel have one compiler."""
+    try:
+        from cuda.bindings import nvrtc
+
+        nvrtc.nvrtcVersion()
+    except (ImportError, RuntimeError) as error:
+        raise ToolError("NVRTC is not installed") from error
+    return nvrtc
+
+
+def version() -> str:
+    _, major, minor = _library().nvrtcVersion()
+    return f"{major}.{minor}"
+
+
+def _fetch(program: Any, what: str) -> bytes:
+    _, size = getattr(_library(), f"nvrtcGet{what}Size")(program)
+    content = bytearray(size)
+    getattr(_library(), f"nvrtcGet{what}")(program, content)
+    return bytes(content)
+
+
+def compile_file(path: Path, flags: Sequence[str]) -> tuple[str, bytes]:
+    """The PTX and the cubin."""
+    library = _library()
+    _, program = library.nvrtcCreateProgram(path.read_bytes(), path.name.encode(), 0, [], [])
+    try:
+        options = [flag.encode() for flag in (*flags, f"-I{path.parent}")]
+        (status,) = library.nvrtcCompileProgram(program, len(options), options)
+        if status:
+            log = _fetch(program, "ProgramLog").rstrip(b"\0").decode(errors="replace")
+            raise ToolError(f"NVRTC failed: {' '.join(log.split())[:300]}")
+        return _fetch(program, "PTX").rstrip(b"\0").decode(), _fetch(program, "CUBIN")
+    finally:
+        library.nvrtcDestroyProgram(program)

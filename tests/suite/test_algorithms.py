@@ -1,0 +1,41 @@
+"""Every variant of every algorithm, at its smallest size and at one that fits no block or vector."""
+
+import pytest
+from support import ROOT, configure, machine, needs
+
+from kernelsweep.core.errors import UserError
+from kernelsweep.planning.grid import Grid
+from kernelsweep.suite.algorithms import find_algorithms
+
+SUITE = find_algorithms(ROOT / "kernels")
+
+
+@pytest.mark.parametrize(
+    ("backends", "probe"),
+    [
+        ("c,numpy", "cc"),
+        ("taichi_cpu", "taichi"),
+        ("taichi_vulkan", "vulkan"),
+        pytest.param("cuda,cupy,taichi_cuda", "cuda", marks=pytest.mark.gpu),
+    ],
+)
+@pytest.mark.parametrize("name", SUITE)
+def test_awkward_sizes(project, name, backends, probe):
+    needs(probe)
+    smallest, ragged = SUITE[name].spec.awkward_sizes
+    assert smallest == SUITE[name].spec.min_size
+    grid = f"studies=[speedup] algorithms=[{name}] backends=[{backends}] timing=[external] "
+    grid += "sampling.budget_s=0.001 "
+    shards = project.measure(grid + f"sizes.{name}={ragged}")
+    if backends != "taichi_vulkan":  # it shares its kernels with CUDA or the CPU
+        shards += project.measure(grid + f"sizes.{name}={smallest} widths=[64]")
+    assert [shard["reason"] for shard in shards if shard["status"] not in ("ok", "skipped")] == []
+    assert any(shard["status"] == "ok" for shard in shards)
+
+
+@pytest.mark.parametrize("name", SUITE)
+def test_a_size_below_the_smallest_is_refused(name):
+    too_small = SUITE[name].spec.awkward_sizes[0] - 1
+    with pytest.raises(UserError, match=f"sizes.{name}: {too_small} is"):
+        config = configure(f"sizes.{name}={too_small}")
+        Grid(config, machine(), ROOT / "kernels").sizes(SUITE[name])

@@ -1,0 +1,142 @@
+"""A throwaway working copy, to run the real `snakemake` or single cells in."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from functools import cache
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from kernelsweep.core.files import NOTES
+from kernelsweep.machine.facts import Machine
+from kernelsweep.planning.config import load_config
+from kernelsweep.planning.grid import Grid
+from kernelsweep.planning.plan import make_plan
+from kernelsweep.shard import read_shard
+from kernelsweep.studies.registry import all_probes, all_studies
+from kernelsweep.suite.dependencies import Tracer
+
+ROOT = Path(__file__).parents[2]
+
+
+@cache
+def machine():
+    return Machine(all_probes(), cache=None)
+
+
+def needs(*probes):
+    """Skip the test where the machine lacks one of these."""
+    for probe in probes:
+        if missing := machine()[probe].missing:
+            pytest.skip(missing)
+
+
+def wait_until(condition, seconds):
+    """The condition's first true value."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.02)
+    return result
+
+
+def configure(hydra="", sweep="smoke", home=ROOT, **keys):
+    return load_config({"sweep": sweep, "hydra": hydra, **keys}, all_studies(), home / "config")
+
+
+def plan_for(hydra="", sweep="smoke", home=ROOT, on=None):
+    grid = Grid(configure(hydra, sweep, home), machine() if on is None else on, home / "kernels")
+    return make_plan(grid, all_studies(), Tracer(home))
+
+
+class Project:
+    notes = None  # a folder that all projects share, so that the machine is probed once
+
+    def __init__(self, folder):
+        self.folder = folder
+        folder.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / "Snakefile", folder)
+        for name in ("config", "workflow", "profiles", "kernels"):
+            shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+        if self.notes:
+            (folder / NOTES).parent.mkdir()
+            (folder / NOTES).symlink_to(self.notes)
+        # Tests assert no speed, so they need not wait for the machine to be quiet.
+        self.environment = {"KERNELSWEEP_LOCK": f"{folder}.lock"}
+
+    def edit(self, path, old, new):
+        text = (self.folder / path).read_text()
+        assert old in text, f"{path} does not contain {old!r}"
+        (self.folder / path).write_text(text.replace(old, new))
+
+    def write(self, files):
+        for path, text in files.items():
+            (self.folder / path).parent.mkdir(parents=True, exist_ok=True)
+            (self.folder / path).write_text(text)
+
+    def own_package(self):
+        """Run a copy of the package, under src/, so that the test can edit it."""
+        shutil.copytree(ROOT / "src", self.folder / "src", dirs_exist_ok=True)
+        self.environment["PYTHONPATH"] = os.pathsep.join(filter(None, ["src", os.environ.get("PYTHONPATH")]))
+
+    def files(self, pattern="results/**/*"):
+        """Each file with the time of its last change."""
+        paths = (path for path in self.folder.glob(pattern) if path.is_file())
+        return {str(path.relative_to(self.folder)): path.stat().st_ctime_ns for path in paths}
+
+    def start(self, *arguments, **options):
+        """`python arguments...` in the working copy, with stdout and stderr together."""
+        return subprocess.Popen(
+            [sys.executable, *map(str, arguments)],
+            env=os.environ | self.environment,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            **{"cwd": self.folder} | options,
+        )
+
+    def run(self, *arguments, status=0, **options):
+        """The command's output. `status` is the exit status to expect; None accepts any but 0."""
+        process = self.start(*arguments, **options)
+        output = process.communicate(timeout=900)[0]
+        assert process.returncode != 0 if status is None else process.returncode == status, output
+        return output
+
+    @staticmethod
+    def command(hydra="", *flags, target="all", sweep="smoke"):
+        return [
+            "-m",
+            "snakemake",
+            "--cores",
+            "1",
+            target,
+            *flags,
+            "--config",
+            f"sweep={sweep}",
+            f"hydra={hydra}",
+        ]
+
+    def snakemake(self, hydra="", *flags, status=0, **options):
+        return self.run(*self.command(hydra, *flags, **options), status=status)
+
+    def measure(self, hydra, *only, sweep="smoke"):
+        """The shards of the grid's cells, without Snakemake or figures. `only` are words of a label."""
+        output = self.run(ROOT / "tests" / "support" / "run_cells.py", sweep, hydra, *only)
+        return [read_shard(self.folder / "results" / path) for path in json.loads(output.splitlines()[-1])]
+
+    def table(self, name="cells", run="smoke"):
+        table = pd.read_csv(self.folder / "results" / run / "tables" / f"{name}.csv")
+        texts = [column for column in ("case", "reason", "flags") if column in table]
+        return table.astype(dict.fromkeys(texts, object)).fillna(dict.fromkeys(texts, ""))
+
+    def shard_files(self):
+        """Each shard with its inode, which changes when the cell is measured again."""
+        shards = (self.folder / "results").glob("s*/**/*.parquet")
+        return {
+            str(path.relative_to(self.folder)): (path.stat().st_ino, path.read_bytes()) for path in shards
+        }

@@ -1,0 +1,124 @@
+"""Each file is the output of a rule, and asking for it measures the cells that it needs and no others."""
+
+import fcntl
+import json
+import re
+import shutil
+import zipfile
+
+import pytest
+from support import ROOT, Project, needs
+
+GRID = "studies=[speedup,roofline,rma] algorithms=[fill] sizes.fill=64 backends=[c,numpy] timing=[external]"
+SMALL = "studies=[speedup,rma] algorithms=[fill] sizes.fill=[64,99] backends=[c,numpy] timing=[external]"
+SMALL += " rma.bytes_in_exp_max=10"
+WAIVED_LINT = "Specify a conda environment or container for each rule."
+
+
+def measured(project):
+    return sorted(path.split("/")[2] for path in project.shard_files())
+
+
+def test_a_table_needs_its_own_studys_cells(project):
+    needs("cc")
+    output = project.run("-m", "snakemake", "results/smoke/tables/speedup.csv", "--config", f"hydra={GRID}")
+    assert "2 cells to measure" in output and measured(project) == ["speedup"] * 2
+    assert not list(project.folder.glob("results/smoke/*.*"))
+    assert "5 cells to measure" in project.snakemake(GRID, "--dry-run", target="rma")
+    assert "not among" in project.snakemake(GRID, target="unroll", status=None)
+
+
+def test_an_rma_csv_is_measured_from_its_name(project):
+    needs("cc")
+    name = "results/smoke/rma/shm/seg64/8_1_get_simt_11-12_w5l20_t1024_.csv"
+    assert "2 cells to measure" in project.snakemake(GRID, target=name)
+    assert [line.split(",")[:3] for line in (project.folder / name).read_text().splitlines()[1:]] == [
+        ["2048", "2", "1"],
+        ["4096", "2", "1"],
+    ]
+    assert "Nothing to be done" in project.snakemake(GRID, target=name)
+    refusal = project.snakemake(GRID, target=name.replace("get", "take"), status=None)
+    assert "unknown operation 'take'" in refusal and "Traceback" not in refusal
+
+
+def test_a_users_rule_takes_a_table_on_a_fresh_tree(project):
+    rule = 'rule mine:\n    input: f"{sweep.folder}/tables/cells.csv"\n    output: "mine.txt"\n'
+    with (project.folder / "Snakefile").open("a") as snakefile:
+        snakefile.write(f'\n{rule}    shell: "wc -l < {{input:q}} > {{output}}"\n')
+    project.write({"mine.yaml": "sweep: smoke\nstudies: speedup\nalgorithms: [fill]\nbackends: [numpy]\n"})
+    project.run("-m", "snakemake", "mine", "--configfile", "mine.yaml")
+    assert (project.folder / "mine.txt").read_text() == "2\n"
+
+
+def test_it_is_a_module_of_a_workflow_in_another_folder(project, tmp_path):
+    paper = tmp_path / "paper"
+    paper.mkdir()
+    grid = {"sweep": "smoke", "studies": ["speedup"], "algorithms": ["fill"], "backends": ["numpy"]}
+    (paper / "Snakefile").write_text(
+        f'module sweep:\n    snakefile: "../project/Snakefile"\n    config: {grid}\n\n'
+        "use rule * from sweep as sweep_*\n\n"
+        'rule paper:\n    input: "results/smoke/tables/cells.csv", rules.sweep_archive.output\n'
+    )
+    command = ["-m", "snakemake", "--cores", "1", "paper"]
+    assert "1 ok" in project.run(*command, cwd=paper)
+    assert (paper / "results/smoke/report.html").exists() and not (project.folder / "results").exists()
+    project.run("-m", "kernelsweep", "verify", paper / "results/smoke.tar.gz")
+    assert "0 cells to measure" in project.run(*command, "--dry-run", cwd=paper)
+    project.edit("kernels/fill/spec.py", "def cost", "EDITED = 1\n\n\ndef cost")
+    assert "1 cell to measure" in project.run(*command, "--dry-run", cwd=paper)
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    """A run with a failed cell, which the next run would measure again."""
+    needs("cc")
+    project = Project(tmp_path_factory.mktemp("looking") / "project")
+    project.write({"kernels/fill/cpu_broken.c": "not C"})
+    project.snakemake(SMALL, status=None)
+    return project
+
+
+@pytest.mark.parametrize("flag", ["--dag", "--list-rules", "--summary", "--dry-run"])
+def test_looking_changes_nothing(finished, flag):
+    before = finished.files()
+    with (finished.folder / "results/.cache/run.lock").open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        assert "speedup_tables" in finished.snakemake(SMALL, flag, "--workflow-profile", "none")
+    assert finished.files() == before
+
+
+def test_touch_removes_nothing_and_leaves_no_marker(finished, project):
+    shutil.copytree(finished.folder / "results", project.folder / "results")
+    project.write({"kernels/fill/cpu_broken.c": "not C"})
+    before = project.files().keys()
+    project.snakemake(SMALL, "--touch")
+    assert project.files().keys() == before
+
+
+def test_snakemakes_report_has_the_figures_and_tables(finished, tmp_path):
+    before = finished.files()
+    finished.snakemake(SMALL, "--report", str(tmp_path / "report.zip"))
+    with zipfile.ZipFile(tmp_path / "report.zip") as report:
+        names = {name.rpartition("/")[2] for name in report.namelist()}
+    kinds = ("*/*.png", "*/*.csv", "rma/*/*.csv")
+    written = {path.name for kind in kinds for path in (finished.folder / "results/smoke").glob(kind)}
+    assert len(written) >= 8 and written <= names and finished.files() == before
+
+
+def test_the_picture_in_the_docs_is_the_rule_graph(project):
+    def edges(dot):
+        names = dict(re.findall(r'(\d+)\[label = "(\w+)"', dot))
+        return {(names[start], names[end]) for start, end in re.findall(r"(\d+) -> (\d+)", dot)}
+
+    needs("cc", "opencl", "egl")
+    drawn = edges(project.snakemake("", "--rulegraph", target="archive", sweep="default"))
+    assert drawn == edges((ROOT / "docs/rulegraph.dot").read_text())
+    assert {("search", "measure"), ("measure", "rma_csv"), ("speedup_figure", "report")} < drawn
+
+
+def test_snakemake_has_one_lint_which_is_waived(project):
+    """Cells must run in the environment that was probed and keyed, so no rule brings its own."""
+    output = project.run("-m", "snakemake", "--lint", "json", "--config", "sweep=smoke", status=None)
+    lints = json.loads(output[output.index("{") : output.rindex("}") + 1])
+    titles = {lint["title"] for kind in lints.values() for place in kind for lint in place["lints"]}
+    assert titles == {WAIVED_LINT} and not (project.folder / "results").exists()

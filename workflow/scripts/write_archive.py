@@ -1,0 +1,8 @@
+"""Usage: write_archive.py LOG ARCHIVE"""
+
+import sys
+from pathlib import Path
+
+from kernelsweep.execution.producing import write_archive
+
+write_archive(Path(sys.argv[2]), log=Path(sys.argv[1]))
