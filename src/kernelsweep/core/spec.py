@@ -14,12 +14,16 @@ Call = Callable[[], object]
 
 @dataclass(frozen=True)
 class Problem:
-    """The work of one cell, the same for every back end."""
+    """The work of one cell, the same for every back end.
+
+    `seed` is 0 for the timed inputs, and 1 for those of the last check, which the variant has never seen.
+    """
 
     size: int
     width: int = 32
     case: str = ""
     params: dict[str, Any] = field(default_factory=dict)
+    seed: int = 0
 
     @property
     def dtype(self) -> Any:
