@@ -24,6 +24,7 @@ repeats: 1
 imports: []
 
 sampling: {min_samples: 10, max_samples: 500, budget_s: 0.5, precision_pct: 1.0}
+isolation: worker   # or process: a fresh one for every cell
 timeout_s: 300
 cpu_gflop_per_core: 100
 energy: true

@@ -32,6 +32,18 @@ def run(tmp_path_factory):
     return results
 
 
+def pytest_addoption(parser):
+    parser.addoption("--require-gpu", action="store_true", help="a gpu test that would be skipped fails")
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu"):
         needs("cuda", "cupy", "cupti")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.get_closest_marker("gpu") and item.config.getoption("--require-gpu"):
+        report.outcome, report.longrepr = "failed", f"--require-gpu: {report.longrepr[-1]}"
+    return report

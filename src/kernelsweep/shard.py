@@ -113,6 +113,7 @@ def write_shard(results: Path, job: Job, outcome: Outcome, wall_s: float = 0.0) 
         "measured_at": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
     }
     row = {**vars(job.cell), **vars(outcome)}
+    del row["is_process_clean"]
     row |= {"schema_version": SCHEMA_VERSION, "shard": job.shard, "device": job.device, "repeat": job.repeat}
     row |= {"wall_s": wall_s, "provenance": provenance | outcome.provenance}
     row["reason"] = without_local_paths(outcome.reason)

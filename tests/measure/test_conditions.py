@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from kernelsweep.measure.conditions import CpuWatch, GpuWatch
+from kernelsweep.measure.conditions import CpuWatch, GpuWatch, gpu_watches, idle_name, watch_gpus
 
 
 def test_another_programs_load_is_flagged():
@@ -45,11 +45,46 @@ def test_a_shared_or_throttled_gpu_is_flagged(nvml):
     quiet = GpuWatch("bus")
     quiet.look()
     assert quiet.flags() == []
-    nvml.nvmlDeviceGetComputeRunningProcesses = lambda handle: ["someone"]
+    nvml.nvmlDeviceGetComputeRunningProcesses = lambda handle: [SimpleNamespace(pid=2**22)]
     nvml.nvmlDeviceGetCurrentClocksThrottleReasons = lambda handle: 0x4
     busy = GpuWatch("bus")
     busy.look()
     assert busy.flags() == ["busy_gpu", "throttled"]
+
+
+def test_a_graphics_process_that_starts_during_the_cell_is_seen(nvml):
+    watch = GpuWatch("bus")
+    nvml.nvmlDeviceGetGraphicsRunningProcesses = lambda handle: [SimpleNamespace(pid=2**22)]
+    watch.look()
+    assert watch.flags() == ["busy_gpu"]
+
+
+@pytest.mark.parametrize("in_container", [False, True])
+def test_an_idle_worker_is_no_company(nvml, in_container):
+    code = (
+        f"from kernelsweep.measure.processes import *; name_process({idle_name('test')!r}); print(); input()"
+    )
+    with subprocess.Popen(
+        [sys.executable, "-uc", code], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as idle:
+        idle.stdout.readline()
+        listed = [SimpleNamespace(pid=2**22 if in_container else idle.pid)]
+        nvml.nvmlDeviceGetComputeRunningProcesses = lambda handle: listed
+        assert GpuWatch("test").flags() == []
+        listed.append(SimpleNamespace(pid=2**22 + 1))
+        assert GpuWatch("test").flags() == ["busy_gpu"]
+        idle.kill()
+
+
+def test_other_apis_find_their_card_by_name_and_a_missing_function_is_no_crash(nvml):
+    watch_gpus("NVIDIA H100/PCIe/SSE2")
+    assert gpu_watches() == []
+    nvml.nvmlDeviceGetCount, nvml.nvmlDeviceGetHandleByIndex = lambda: 2, lambda index: index + 1
+    nvml.nvmlDeviceGetName = {1: "NVIDIA T4", 2: "NVIDIA H100"}.get
+    nvml.nvmlDeviceGetPciInfo = lambda handle: SimpleNamespace(busId=f"bus{handle}")
+    watch_gpus("NVIDIA H100/PCIe/SSE2")
+    assert len(gpu_watches()) == 1
+    watch_gpus("")
 
 
 def test_energy_comes_from_a_coarse_counter_or_not_at_all(nvml):

@@ -59,6 +59,7 @@ def stalled(project):
 
 def test_after_kill_9_the_orphan_never_overlaps_the_next_measurement(project, stalled):
     finished = project.shard_files()
+    family = psutil.Process(stalled.pid).children(recursive=True)
     stalled.kill()
     stalled.wait()
     assert (project.folder / "results/smoke/INCOMPLETE.txt").exists()
@@ -69,6 +70,7 @@ def test_after_kill_9_the_orphan_never_overlaps_the_next_measurement(project, st
     output = again.communicate()[0]
     assert again.returncode == 0, output
     assert [event[0] for event in events(project)] == ["start", "end"] * (len(events(project)) // 2)
+    wait_until(lambda: not any(each.is_running() and each.status() != "zombie" for each in family), 30)
     assert len(finished) == 1 and finished.items() <= project.shard_files().items()
     assert list(project.table()["status"]) == ["ok", "ok"]
     assert not (project.folder / "results/smoke/INCOMPLETE.txt").exists()
@@ -83,6 +85,16 @@ def test_ctrl_c_ends_the_cell_and_the_next_run_carries_on(project, stalled):
     (project.folder / "go").touch()
     assert "1 cell to measure" in project.snakemake(GRID)
     assert list(project.table()["status"]) == ["ok", "ok"]
+
+
+def test_a_cell_that_finishes_after_ctrl_c_to_snakemake_alone_is_kept(project, stalled):
+    stalled.send_signal(signal.SIGINT)
+    assert any("Terminating" in line for line in stalled.stdout)
+    (project.folder / "go").touch()
+    stalled.communicate()
+    finished = project.shard_files()
+    assert "0 cells to measure" in project.snakemake(GRID)
+    assert len(finished) == 2 and project.shard_files() == finished
 
 
 def test_a_second_run_is_refused_and_a_dry_run_works(project, stalled):

@@ -1,7 +1,10 @@
 import sys
 from pathlib import Path
 
-from kernelsweep.execution.sweep import Sweep
+from kernelsweep.core.errors import plain_errors
+
+with plain_errors():  # Ctrl-C may come during this slow import
+    from kernelsweep.execution.sweep import Sweep
 
 WORKING_COPY = Path(str(workflow.current_basedir)).parents[1]
 sweep = Sweep(workflow, config, WORKING_COPY)

@@ -34,6 +34,8 @@ FLAGS = {
     "busy_gpu": "another program had the GPU open",
     "throttled": "the GPU lowered its clock for power or heat",
     "near_empty_call": "the time is within 3x of an empty call's",
+    "slow_on_unseen_inputs": "a call on new inputs took far longer than the samples",
+    "overflowed": "an update in place left its type's range during the timed calls, as the spec's would",
     "above_roof": "the rate is more than 3% above the measured roof",
 }
 _NOISY_HALF_WIDTH, _NEAR_EMPTY, _ABOVE_ROOF_PCT = 0.10, 3, 103

@@ -8,6 +8,7 @@ import numpy as np
 
 from kernelsweep.backends import INCLUDE
 from kernelsweep.backends.session import HostSession
+from kernelsweep.measure import sharing
 from kernelsweep.measure.timers import Timer
 from kernelsweep.plugin import Call
 from kernelsweep.toolchain import c_compiler
@@ -76,9 +77,11 @@ class CSession(HostSession):
         self.flags = self._compile_flags(tuning)
         source = _HARNESS.format(file=file, function=function, arguments=", ".join(arguments))
         os.environ |= {"OMP_PROC_BIND": "true", "OMP_PLACES": ",".join(f"{{{cpu}}}" for cpu in self.cpus)}
-        self._library = c_compiler.load_library(
-            source, [*self.flags, f"-I{self.algorithm.folder}", f"-I{INCLUDE}"], ["-fopenmp"]
+        flags = [*self.flags, f"-I{self.algorithm.folder}", f"-I{INCLUDE}"]
+        binary = sharing.once(
+            ["library", source, flags], lambda: c_compiler.compile_text(source, flags, ["-fopenmp"])
         )
+        self._library = c_compiler.load_binary(binary)
         self._values = values  # the pointers below must not outlive them
         pointers = (ctypes.c_void_p * len(values))(*(value.ctypes.data for value in values))
         entry = self._library.kernelsweep_call

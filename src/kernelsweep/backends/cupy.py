@@ -1,14 +1,17 @@
 """CuPy's library calls, and our own CUDA kernels compiled with NVRTC and launched through CuPy."""
 
+import gc
 import os
+import sys
 from typing import Any
 
 import numpy as np
 
 from kernelsweep.backends import INCLUDE
-from kernelsweep.backends.session import CudaDeviceSession
+from kernelsweep.backends.session import GUARD_BYTES, CudaDeviceSession
 from kernelsweep.core.cell import Job
 from kernelsweep.core.spec import Kernels
+from kernelsweep.measure import sharing
 from kernelsweep.plugin import Call, Problem
 
 os.environ |= {"CUPY_TF32": "0", "CUPY_ACCELERATORS": "cub"}
@@ -16,6 +19,8 @@ os.environ |= {"CUPY_TF32": "0", "CUPY_ACCELERATORS": "cub"}
 import cupy
 
 _DEFAULT_SHARED_BYTES = 48 << 10
+_LIBRARIES = {f"cupy_backends.cuda.libs.{name}" for name in ("cublas", "cusolver", "cusparse", "curand")}
+_LOADED_AT_START = _LIBRARIES & sys.modules.keys()
 
 
 class CupySession(CudaDeviceSession):
@@ -35,13 +40,28 @@ class CupySession(CudaDeviceSession):
         return super().provenance() | {"compiler": f"NVRTC {nvrtc}"}
 
     def _allocate(self, shape: tuple[int, ...], dtype: np.dtype, **options: Any) -> Any:
-        return cupy.empty(shape, dtype)
+        length = int(np.prod(shape)) * dtype.itemsize
+        raw = cupy.empty(length + 2 * GUARD_BYTES, np.uint8)
+        return self._guard_both_ends(raw, length).view(dtype).reshape(shape)
+
+    def _address(self, device: Any) -> int | None:
+        return device.data.ptr
 
     def _upload(self, device: Any, host: np.ndarray) -> None:
         device.set(host)
 
     def _download(self, device: Any) -> np.ndarray:
         return device.get()
+
+
+class _RunCache:
+    """In place of CuPy's disk cache, which would hide the compile time and misses edits to included files."""
+
+    def load(self, name: str) -> bytes | None:
+        return sharing.find(["cubin", name])
+
+    def save(self, name: str, cubin: bytes, source: str) -> None:
+        sharing.keep(["cubin", name], cubin)
 
 
 class CudaSession(CupySession):
@@ -61,12 +81,12 @@ class CudaSession(CupySession):
         # CuPy compiles from a temporary folder, so includes need the full path.
         options = (*flags, f"-I{path.parent.resolve()}", f"-I{INCLUDE}")
         module = cupy.RawModule(code=path.read_text(), options=options)
-        # CuPy's disk cache would hide the compile time, and misses edits to included files.
-        os.environ["CUPY_CACHE_IN_MEMORY"] = "1"
+        usual = cupy.cuda.compiler._kernel_cache_backend
+        cupy.cuda.compiler._set_kernel_cache_backend(_RunCache())
         try:
             module.compile()
         finally:
-            del os.environ["CUPY_CACHE_IN_MEMORY"]
+            cupy.cuda.compiler._set_kernel_cache_backend(usual)
         return module
 
     def kernel(self, name: str, file: str = "cuda.cu", *, shared_bytes: int = 0, **options: Any) -> Any:
@@ -75,6 +95,20 @@ class CudaSession(CupySession):
         if shared_bytes > _DEFAULT_SHARED_BYTES:
             kernel.max_dynamic_shared_size_bytes = shared_bytes
         return kernel
+
+    def release(self) -> bool:
+        self.pause_timer()
+        self._bound, self._guards = {}, []
+        cupy.clear_memo()  # with the modules goes their global memory
+        gc.collect()
+        cupy.cuda.Stream.null.use()
+        pool = cupy.get_default_memory_pool()
+        cupy.cuda.set_allocator(pool.malloc)
+        pool.set_limit(size=0)
+        pool.free_all_blocks()
+        cupy.get_default_pinned_memory_pool().free_all_blocks()
+        # A library's handle keeps its settings, such as cuBLAS's math mode.
+        return not (_LIBRARIES & sys.modules.keys()) - _LOADED_AT_START and self._is_as_roomy_as_before()
 
     def provenance(self) -> dict[str, Any]:
         return super().provenance() | {"flags": [" ".join((file, *flags)) for file, flags in self.modules]}

@@ -12,6 +12,7 @@ BACKENDS = [
         family="cuda",
         label="CUDA",
         files=("cuda*.py",),
+        shares_process=True,
         companions=("cuda.cu",),
         session="kernelsweep.backends.cupy:CudaSession",
         colour="#d55e00",

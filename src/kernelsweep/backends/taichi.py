@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from kernelsweep.backends.session import CudaDeviceSession, HostSession, Session
+from kernelsweep.backends.session import GUARD_BYTES, CudaDeviceSession, HostSession, Session
 from kernelsweep.core.cell import Job
 from kernelsweep.core.errors import Skip
+from kernelsweep.core.files import digest
 from kernelsweep.core.spec import Kernels
 from kernelsweep.machine import cpus
 from kernelsweep.measure.flush import CpuFlush
@@ -29,8 +30,14 @@ from taichi.lang.util import to_numpy_type, to_taichi_type  # noqa: E402
 _ASSUMED_GPU_CACHE_BYTES = 128 << 20
 # Taichi numbers threads with 32 bits.
 _MOST_BLOCKS = 1 << 20
+# CUDA starts every allocation at a multiple of this.
+_ALLOCATION_BYTES = 256
 # It indexes arrays with 31 bits; the rest is room for a variant's padding.
 _MOST_ELEMENTS = (1 << 31) - (1 << 27)
+
+
+_switches_at_start: dict[str, Any] = {}
+_programs: list[Any] = []
 
 
 class TaichiSession(Session):
@@ -44,7 +51,12 @@ class TaichiSession(Session):
         if any(np.prod(shape) > _MOST_ELEMENTS for shape in shapes):
             raise Skip(f"Taichi's 32-bit indices do not reach beyond {_MOST_ELEMENTS:,} elements")
         self.real = ti.f32 if problem.width == 32 else ti.f64
-        wanted = getattr(ti, self.arch)
+        if not _switches_at_start:
+            self._start()
+
+    def _start(self) -> None:
+        """Once in a process. The cells that share one have the same width, cores, timer and fast math."""
+        wanted, job = getattr(ti, self.arch), self.job
         ti.init(
             arch=wanted,
             enable_fallback=False,
@@ -55,8 +67,38 @@ class TaichiSession(Session):
             kernel_profiler=job.cell.timing == "kernel" and self.arch != "cuda",
             **job.options.get("taichi_init", {}),
         )
-        if ti.lang.impl.current_cfg().arch != wanted:
+        config = ti.lang.impl.current_cfg()
+        if config.arch != wanted:
             raise Skip(f"Taichi cannot use {self.arch} here")
+        _switches_at_start.update({name: getattr(config, name) for name in dir(config) if name[0] != "_"})
+        _programs.append(ti.lang.impl.get_runtime().prog)
+
+    def _build(self, file: str, function: str, tuning: dict[str, Any]) -> Call:
+        self._restore_switches()
+        # Taichi reuses a kernel that it has compiled, by a hash that has this seed but not every switch.
+        variant = digest([self.data.key, self.job.sources, file, function, tuning])
+        ti.lang.impl.current_cfg().random_seed = int(variant[:7], 16)
+        return super()._build(file, function, tuning)
+
+    @staticmethod
+    def _restore_switches() -> None:
+        config = ti.lang.impl.current_cfg()
+        for name, value in _switches_at_start.items():
+            if getattr(config, name) != value:
+                setattr(config, name, value)
+
+    def release(self) -> bool:
+        runtime = ti.lang.impl.get_runtime()
+        # A variant may have started Taichi anew, and fields cannot be freed.
+        if [runtime.prog] != _programs or runtime.prog.get_snode_tree_size() > 1 or not ti.root.empty:
+            return False
+        self.pause_timer()
+        self._restore_switches()
+        self._bound, self._guards = {}, []
+        runtime.kernels.clear()
+        gc.collect()
+        self.synchronize()
+        return (runtime.default_fp, runtime.default_ip) == (self.real, ti.i32)
 
     def launch_whole_grids(self) -> None:
         """On CUDA, launch a thread per iteration, not a grid-stride loop.
@@ -146,8 +188,19 @@ class TaichiCudaSession(_TaichiGpuSession, CudaDeviceSession):
         cuda_driver.download(host.ctypes.data, self._address(device), host.nbytes)
         return host
 
-    @staticmethod
-    def _address(device: Any) -> int:
+    def _allocate(self, shape: tuple[int, ...], dtype: np.dtype, **options: Any) -> Any:
+        """Taichi cannot show a kernel part of an array, so the guard is what follows it in the pool."""
+        device, after = super()._allocate(shape, dtype, **options), ti.ndarray(ti.u8, GUARD_BYTES)
+        end = self._address(device) + int(np.prod(shape)) * dtype.itemsize
+        gap = self._address(after) - end
+        if length := gap + GUARD_BYTES if 0 <= gap < 2 * _ALLOCATION_BYTES else -end % _ALLOCATION_BYTES:
+            self._guard_range("end", end, length, (device, after))
+        return device
+
+    def release(self) -> bool:
+        return super().release() and self._is_as_roomy_as_before()
+
+    def _address(self, device: Any) -> int:
         return ti.lang.impl.get_runtime().prog.get_ndarray_data_ptr_as_int(device.arr)
 
 

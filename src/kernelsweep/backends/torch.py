@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from kernelsweep.backends.session import CudaDeviceSession, HostSession, Session
+from kernelsweep.backends.session import GUARD_BYTES, CudaDeviceSession, HostSession, Session
 from kernelsweep.core.cell import Job
 from kernelsweep.core.spec import Kernels
 from kernelsweep.plugin import Call, Problem
@@ -26,9 +26,6 @@ class TorchSession(Session):
     def empty_call(self) -> Call:
         return lambda: self._one.fill_(1)
 
-    def _allocate(self, shape: tuple[int, ...], dtype: np.dtype, **options: Any) -> Any:
-        return torch.empty(shape, dtype=getattr(torch, dtype.name), device=self.place)
-
     def _fill(self, device: Any, value: float) -> None:
         device.fill_(value)
 
@@ -42,6 +39,17 @@ class TorchSession(Session):
 class TorchCudaSession(TorchSession, CudaDeviceSession):
     place = "cuda"
 
+    def _allocate(self, shape: tuple[int, ...], dtype: np.dtype, **options: Any) -> Any:
+        length = int(np.prod(shape)) * dtype.itemsize
+        raw = torch.empty(length + 2 * GUARD_BYTES, dtype=torch.uint8, device=self.place)
+        return self._guard_both_ends(raw, length).view(getattr(torch, dtype.name)).view(shape)
+
+    def _address(self, device: Any) -> int | None:
+        return device.data_ptr() if device.is_contiguous() else None
+
 
 class TorchCpuSession(TorchSession, HostSession):
     place = "cpu"
+
+    def _allocate(self, shape: tuple[int, ...], dtype: np.dtype, **options: Any) -> Any:
+        return torch.from_numpy(super()._allocate(shape, dtype))

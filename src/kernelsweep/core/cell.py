@@ -77,6 +77,9 @@ class Job(Generic[Options]):
     commit: str
     search: str = ""
     skip: str = ""
+    worker: str = ""  # cells that have the same one may share a process
+    isolation: str = "worker"
+    needs_room: bool = False  # it may not fit beside idle workers and shared values
     packages: dict[str, str] = field(default_factory=dict)
     variables: dict[str, str] = field(default_factory=dict)
 
@@ -89,15 +92,24 @@ class Job(Generic[Options]):
             "sources": self.sources,
             "measuring_code": self.code,
             "sampling": self.sampling,
-            "job": {"runner": self.runner, "options": self.options, "search": self.search, "skip": self.skip},
+            "job": {
+                "runner": self.runner,
+                "options": self.options,
+                "search": self.search,
+                "skip": self.skip,
+                "isolation": self.isolation,
+            },
         }
 
     def to_json(self) -> str:
-        return json.dumps({"shard": self.shard, **vars(self), "cell": vars(self.cell)})
+        return json.dumps(
+            {"shard": self.shard, **vars(self), "cell": vars(self.cell), "label": self.cell.label()}
+        )
 
     @staticmethod
     def from_json(text: str) -> Job:
         fields = json.loads(text)
+        del fields["label"]
         return Job(**{**fields, "cell": Cell(**fields["cell"])})
 
 
@@ -123,3 +135,4 @@ class Outcome:
     details: dict[str, Any] = field(default_factory=dict)
     provenance: dict[str, Any] = field(default_factory=dict)
     artifacts: dict[str, Any] = field(default_factory=dict)  # file name -> bytes
+    is_process_clean: bool = False  # another cell with the same `Job.worker` may run in this process

@@ -34,4 +34,6 @@ class Request:
     options: Mapping[str, Any] = field(default_factory=dict)
     device_name: str = ""  # where one probe finds several devices
     skip: str = ""
+    worker: str = ""  # see `Job`; left empty, the cell has its process to itself
+    needs_room: bool = False
     search: "Request | None" = None

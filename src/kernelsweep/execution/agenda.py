@@ -35,11 +35,12 @@ class Agenda:
 
     def __init__(self, options: Mapping[str, Any], machine: Machine) -> None:
         self._options, self._machine, self._tracer = options, machine, Tracer(home())
+        self._home = str(home())
         self._libraries = [packages.version(name) for name in _LIBRARIES]
         plan = self._plan(options)
         self.run: str = plan.config["run"]
         self.studies, self.has_imports = plan.studies, bool(plan.imported)
-        self.jobs: dict[str, Job] = {job.shard: job for job in (*plan.searches, *plan.jobs)}
+        self.jobs: dict[str, Job] = {job.shard: job for job in plan.in_order}
         outline = _outline(plan)
         tasks = [
             self._with_code(task)
@@ -93,7 +94,7 @@ class Agenda:
                 )
                 for task in study_tasks(study, _outline(plan)):
                     if task.files[0] == file:
-                        self.jobs |= {job.shard: job for job in (*plan.searches, *plan.jobs)}
+                        self.jobs |= {job.shard: job for job in plan.in_order}
                         self.tasks[file] = replace(self._with_code(task), is_in_grid=False)
                         return self.tasks[file]
                 for job in (job for job in plan.jobs if job.skip):
@@ -104,6 +105,7 @@ class Agenda:
         names = {name for job in self.jobs.values() for name in job.sources}
         return Header(
             run=self.run,
+            home=self._home,
             boot_id=self._machine.boot_id,
             node_cores=self._machine["cpu"].details["cores"],
             files=[file for file in self._tracer.files.values() if file.is_own or file.name in names],

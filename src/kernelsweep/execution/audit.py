@@ -43,8 +43,15 @@ def _library_folders(job: Job) -> Iterator[str | Path]:
         yield from getattr(sys.modules.get(name), "__path__", ())
 
 
+def _hear(event: str, arguments: tuple[Any, ...]) -> None:
+    if event in _EVENTS and Audit._current:
+        Audit._current.note(event, arguments)
+
+
 class Audit:
-    """Create it before the cell loads anything. Python cannot take the hook away again."""
+    """Create it before the cell loads anything. Python cannot take a hook away, so one serves every cell."""
+
+    _current: "Audit | None" = None
 
     def __init__(self, job: Job, files: Iterable[TracedFile]) -> None:
         self._job, self._files = job, list(files)
@@ -53,10 +60,12 @@ class Audit:
         self._keyed = {file.path for file in self._files if not file.is_own}
         self._read: dict[str, bool] = {}  # with whether the user's code asked for it
         if job.sources:
-            sys.addaudithook(self._hear)
+            if not Audit._current:
+                sys.addaudithook(_hear)
+            Audit._current = self
 
-    def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event in _EVENTS and isinstance(arguments[0], str | bytes | os.PathLike):
+    def note(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if isinstance(arguments[0], str | bytes | os.PathLike):
             is_output = event == "open" and arguments[2] & (os.O_WRONLY | os.O_TRUNC | os.O_APPEND)
             if not is_output:
                 path = os.path.abspath(os.fsdecode(arguments[0]))  # noqa: PTH100
@@ -106,6 +115,15 @@ class Audit:
                     and path.stat().st_ctime_ns < self._started_ns - _CLOCK_TICK_NS
                 ):
                     yield path
+
+    def forget_users_modules(self) -> None:
+        """So that the next cell in this process starts from their files again."""
+        for name in sys.modules.keys() - self._modules:
+            if (
+                "_plugins_" in name
+                or getattr(sys.modules[name], "__dict__", {}).get("__file__") in self._keyed
+            ):
+                del sys.modules[name]
 
     def undeclared(self) -> str:
         known = {Path(file.path).resolve() for file in self._files}

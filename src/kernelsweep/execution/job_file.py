@@ -1,17 +1,17 @@
 """The current run on disk, a line for each job, so that a job finds its own without planning again."""
 
 import json
-from collections.abc import Iterable, Iterator
+import shutil
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from kernelsweep.core.cell import Job
 from kernelsweep.core.errors import UserError
-from kernelsweep.core.files import CACHE, write_atomically
+from kernelsweep.core.files import RESULTS, write_atomically
 from kernelsweep.core.manifest import Task
+from kernelsweep.execution.job_lines import FOLDER, HEADER, TASKS, file_of, find_line, header_line
 from kernelsweep.suite.traced import TracedFile
-
-_JOBS, _TASKS = CACHE / "jobs.jsonl", CACHE / "tasks.jsonl"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,6 +19,7 @@ class Header:
     """What the jobs share. `code` lists kernelsweep's files behind each job's digest of them."""
 
     run: str
+    home: str
     boot_id: str
     node_cores: int
     files: list[TracedFile]
@@ -29,37 +30,45 @@ class Header:
             file for file in self.files if file.name in (self.code[job.code] if file.is_own else job.sources)
         ]
 
+    def to_json(self) -> str:
+        return json.dumps(self, default=vars)
+
+    @staticmethod
+    def from_json(text: str) -> "Header":
+        fields = json.loads(text)
+        return Header(**fields | {"files": [TracedFile(**file) for file in fields["files"]]})
+
+
+def log_path(shard: str) -> Path:
+    """As the rules `measure` and `search` declare it."""
+    return RESULTS / "logs" / Path(shard.removeprefix("shards/").replace("/", ".")).with_suffix(".log")
+
 
 def write_jobs(header: Header, jobs: Iterable[Job], tasks: Iterable[Task]) -> None:
-    write_atomically(_JOBS, "\n".join([json.dumps(header, default=vars), *(job.to_json() for job in jobs)]))
-    write_atomically(_TASKS, "\n".join(json.dumps({"files": task.files, **vars(task)}) for task in tasks))
-
-
-def _lines(path: Path, start: str) -> Iterator[str]:
-    with path.open() as lines:
-        yield from (line for line in lines if line.startswith(start))
+    """`jobs` are those to measure."""
+    shutil.rmtree(FOLDER, ignore_errors=True)
+    by_file: dict[Path, list[Job]] = {}
+    for job in jobs:
+        by_file.setdefault(file_of(job.shard), []).append(job)
+    for path, own in by_file.items():
+        write_atomically(path, "\n".join(job.to_json() for job in own))
+    write_atomically(HEADER, header.to_json())
+    write_atomically(TASKS, "\n".join(json.dumps({"files": task.files, **vars(task)}) for task in tasks))
 
 
 def read_header() -> Header:
-    fields = json.loads(next(_lines(_JOBS, "")))
-    return Header(**fields | {"files": [TracedFile(**file) for file in fields["files"]]})
+    return Header.from_json(header_line())
 
 
 def read_jobs() -> list[Job]:
-    return [Job.from_json(line) for line in _lines(_JOBS, '{"shard"')]
+    return [Job.from_json(line) for path in FOLDER.glob("??.jsonl") for line in path.read_text().splitlines()]
 
 
 def read_tasks() -> list[Task]:
-    return [Task(**json.loads(line)) for line in _lines(_TASKS, "")]
-
-
-def find_job(shard: str) -> Job:
-    for line in _lines(_JOBS, json.dumps({"shard": shard})[:-1]):
-        return Job.from_json(line)
-    raise UserError(f"{shard} is no cell of the current grid")
+    return [Task(**json.loads(line)) for line in TASKS.read_text().splitlines()]
 
 
 def find_task(first_file: str) -> Task:
-    for line in _lines(_TASKS, json.dumps({"files": [first_file]})[:-2]):
+    if line := find_line(TASKS, json.dumps({"files": [first_file]})[:-2]):
         return Task(**json.loads(line))
     raise UserError(f"{first_file} is no output of the current grid")

@@ -76,7 +76,11 @@ class Run:
                 say(f"a damaged shard is now at {set_aside(RESULTS / shard)}, and will be measured again")
         for job in skips:
             write_shard(RESULTS, job, Outcome(status="skipped", reason=job.skip))
-        write_jobs(self._agenda.header(), self._agenda.jobs.values(), self._agenda.tasks.values())
+        write_jobs(
+            self._agenda.header(),
+            (self._agenda.jobs[shard] for shard in self._to_measure),
+            self._agenda.tasks.values(),
+        )
         progress.start(len(self._to_measure))
 
     def finish(self) -> bool:

@@ -9,14 +9,17 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 from kernelsweep.core.cell import Job
+from kernelsweep.core.channel import HUB_VARIABLE
 from kernelsweep.core.errors import UserError, plain_errors, say
 from kernelsweep.core.files import CONFIG, HOME_VARIABLE, RESULTS, home
 from kernelsweep.core.manifest import MANIFEST, REPORT, Task
 from kernelsweep.execution.agenda import Agenda
+from kernelsweep.execution.hub import Hub
 from kernelsweep.execution.job_file import read_header, read_jobs
 from kernelsweep.execution.run import Run
 from kernelsweep.machine.facts import Machine
@@ -65,7 +68,7 @@ class Sweep:
         self._workflow = workflow
         self._agenda: Agenda | None = None
         self._run: Run | None = None
-        self._is_executing = False
+        self._is_executing, self._until_the_end = False, ExitStack()
         if not (CONFIG / "config.yaml").exists():
             os.environ[HOME_VARIABLE] = str(working_copy.absolute())
         with plain_errors():
@@ -188,7 +191,8 @@ class Sweep:
 
         def execute_with_verdict(*arguments: Any, **options: Any) -> Any:
             self._is_executing = True
-            executed = execute(*arguments, **options)
+            with self._until_the_end:
+                executed = execute(*arguments, **options)
             if self._run and self._changes_files:
                 with plain_errors():
                     if not self._run.finish():
@@ -233,6 +237,21 @@ class Sweep:
         self._run = Run(self._agenda)
         self._run.spare_context(self._tasks_asked_for() or [])
         self._force_stale(self._jobs, self._tasks.values())
+        self._trust_finished_files(self._workflow.persistence)
+
+    def _trust_finished_files(self, persistence: Any) -> None:
+        """Checksums and stamps say whether a file is whole, so one finished after Ctrl-C is kept."""
+        incomplete = persistence.incomplete
+
+        async def incomplete_unless_ours(job: Any) -> list[Any]:
+            path = str(job.output[0]) if job.output else ""
+            is_ours = (
+                path.removeprefix(f"{RESULTS}/") in self._jobs
+                or path.removeprefix(f"{self.folder}/") in self._tasks
+            )
+            return [] if is_ours else await incomplete(job)
+
+        persistence.incomplete = incomplete_unless_ours
 
     def _after_graph(self) -> None:
         assert self._run
@@ -249,4 +268,6 @@ class Sweep:
         if not self._workflow.touch:
             say(forecast)
         if self._changes_files:
-            self._run.start(has_jobs=bool(files or shards) and bool(len(dag)))
+            self._run.start(has_jobs=(has_jobs := bool(files or shards) and bool(len(dag))))
+            if has_jobs:
+                os.environ[HUB_VARIABLE] = self._until_the_end.enter_context(Hub()).address

@@ -31,6 +31,16 @@ def aligned_empty(shape: int | tuple[int, ...], dtype: Any) -> np.ndarray:
     return raw[start : start + length].view(dtype).reshape(shape)
 
 
+def same_bytes(first: np.ndarray, second: np.ndarray) -> bool:
+    if first.shape != second.shape or first.dtype != second.dtype:
+        return False
+    left, right = (np.ascontiguousarray(each).reshape(-1).view(np.uint8) for each in (first, second))
+    # Inputs that differ mostly do so at once.
+    return np.array_equal(left[:4096], right[:4096]) and all(
+        in_chunks(lambda part: np.array_equal(left[part], right[part]), left.size, 16 * _CHUNK)
+    )
+
+
 def uniform(shape: int | tuple[int, ...], low: float, high: float, dtype: Any, *, seed: int) -> np.ndarray:
     """Random values from `low` to `high`: the same for one seed on every machine."""
     values = aligned_empty(shape, dtype)

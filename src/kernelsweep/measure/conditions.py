@@ -4,6 +4,7 @@ import os
 import resource
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import psutil
@@ -32,34 +33,52 @@ class CpuWatch:
         return ["busy_cpu"] if others > _BUSY_CORES * (time.perf_counter() - self._started) else []
 
 
+def _has_gpu_open() -> bool:
+    return "/dev/nvidia" in Path("/proc/self/maps").read_text(errors="replace")
+
+
+def idle_name(bus_id: str) -> str:
+    """The process name of a worker that keeps this GPU open between cells. Any run's watch can see it."""
+    return f"ks-idle-{bus_id[-7:].lower()}"
+
+
+def _named(name: str) -> set[int]:
+    return {process.pid for process in psutil.process_iter(["name"]) if process.info["name"] == name}
+
+
+def _ask_nvml(query: str, *arguments: Any) -> Any:
+    """NVML's answer, or None where this library, driver or card has none."""
+    import pynvml
+
+    try:
+        return getattr(pynvml, query)(*arguments)
+    except (pynvml.NVMLError, AttributeError):
+        return None
+
+
 class GpuWatch:
-    """Create it before this process opens the GPU, so that any process there is someone else's."""
-
     def __init__(self, bus_id: str) -> None:
-        import pynvml
+        _ask_nvml("nvmlInit")
+        self._bus_id, self._handle = bus_id, _ask_nvml("nvmlDeviceGetHandleByPciBusId", bus_id.encode())
+        self._throttled, self._shared = False, self._has_company()
 
-        self._nvml = pynvml
-        self._handle = None
-        self._throttled = False
-        try:
-            pynvml.nvmlInit()
-            self._handle = pynvml.nvmlDeviceGetHandleByPciBusId(bus_id.encode())
-        except pynvml.NVMLError:
-            pass
-        self._shared = bool(self._ask("nvmlDeviceGetComputeRunningProcesses"))
+    def _ask(self, query: str) -> Any:
+        return _ask_nvml(query, self._handle) if self._handle else None
 
-    def _ask(self, query: str, *arguments: Any) -> Any:
-        """NVML's answer, or None where this driver or card has none."""
-        try:
-            return getattr(self._nvml, query)(self._handle, *arguments) if self._handle else None
-        except self._nvml.NVMLError:
-            return None
+    def _has_company(self) -> bool:
+        lists = (self._ask(f"nvmlDeviceGet{kind}RunningProcesses") or () for kind in ("Compute", "Graphics"))
+        if not (found := {process.pid for processes in lists for process in processes}):
+            return False
+        ours = _named(idle_name(self._bus_id)) | ({os.getpid()} if _has_gpu_open() else set())
+        # In a container, NVML gives the host's process IDs, and only their number can be compared.
+        return bool(found - ours) if found & ours else len(found) > len(ours)
 
     def look(self) -> None:
         """Call while the GPU is, or has just been, at work."""
-        self._throttled |= bool(
-            (self._ask("nvmlDeviceGetCurrentClocksThrottleReasons") or 0) & _THROTTLE_BITS
-        )
+        reasons = self._ask("nvmlDeviceGetCurrentClocksEventReasons")
+        reasons = self._ask("nvmlDeviceGetCurrentClocksThrottleReasons") if reasons is None else reasons
+        self._throttled |= bool((reasons or 0) & _THROTTLE_BITS)
+        self._shared = self._shared or self._has_company()
 
     def flags(self) -> list[str]:
         return ["busy_gpu"] * self._shared + ["throttled"] * self._throttled
@@ -89,11 +108,34 @@ class GpuWatch:
         return None
 
 
-_gpu_watch: GpuWatch | None = None
+def _cards_named(device: str) -> list[str]:
+    """The bus IDs of the NVIDIA cards that Vulkan, OpenCL or OpenGL may mean by this name."""
+    _ask_nvml("nvmlInit")
+    handles = (
+        _ask_nvml("nvmlDeviceGetHandleByIndex", index)
+        for index in range(_ask_nvml("nvmlDeviceGetCount") or 0)
+    )
+    cards = (
+        (_ask_nvml("nvmlDeviceGetName", each), _ask_nvml("nvmlDeviceGetPciInfo", each))
+        for each in handles
+        if each
+    )
+    return [place.busId for name, place in cards if name and place and name.removeprefix("NVIDIA ") in device]
 
 
-def watch_gpu(bus_id: str) -> GpuWatch:
-    """This process's one watch."""
-    global _gpu_watch
-    _gpu_watch = _gpu_watch or GpuWatch(bus_id)
-    return _gpu_watch
+_gpu_watches: list[GpuWatch] = []
+
+
+def watch_gpus(device: str, bus_id: str = "") -> None:
+    """Start a cell's watches: of the card at `bus_id`, or else of those that bear the device's name."""
+    bus_ids = [bus_id] if bus_id else _cards_named(device) if device else []
+    _gpu_watches[:] = map(GpuWatch, bus_ids)
+
+
+def gpu_watches() -> list[GpuWatch]:
+    return _gpu_watches
+
+
+def look_at_gpus() -> None:
+    for watch in _gpu_watches:
+        watch.look()

@@ -4,7 +4,7 @@ import ctypes
 import os
 import re
 import signal
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -38,14 +38,13 @@ def adopt_orphans() -> None:
     _prctl(_PR_SET_CHILD_SUBREAPER, 1)
 
 
-def end_descendants() -> None:
-    """Call `adopt_orphans` before starting any. It repeats, as one may start another meanwhile."""
-    while descendants := psutil.Process().children(recursive=True):
-        for process in descendants:
-            with suppress(psutil.Error):
-                process.kill()
-        with suppress(ChildProcessError):
-            os.wait()
+def end_descendants(spared: Container[int] = ()) -> None:
+    """Call `adopt_orphans` before starting any: then each child that ends leaves its own to this process."""
+    while children := [child.pid for child in psutil.Process().children() if child.pid not in spared]:
+        for child in children:
+            with suppress(ProcessLookupError, ChildProcessError):
+                os.kill(child, signal.SIGKILL)
+                os.waitpid(child, 0)
 
 
 def leftovers() -> dict[Path, int]:

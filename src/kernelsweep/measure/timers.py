@@ -2,7 +2,10 @@
 
 import time
 from collections.abc import Callable
+from functools import cache
 from typing import Any
+
+from kernelsweep.toolchain import cuda_driver
 
 Timer = Callable[[Callable[[], object]], float]
 
@@ -26,10 +29,10 @@ class CuptiTimer:
     _BUFFER_BYTES = 1 << 20
     _FORCE_FLUSH = 1
 
-    def __init__(self, synchronize: Callable[[], object]) -> None:
+    def __init__(self) -> None:
         from cupti import cupti
 
-        self._cupti, self._synchronize = cupti, synchronize
+        self._cupti = cupti
         self._durations_ns: list[int] = []
         self._recording = False
         kinds = cupti.ActivityKind
@@ -40,7 +43,7 @@ class CuptiTimer:
         self._durations_ns += [each.end - each.start for each in activities if each.kind in self._kinds]
 
     def _drain(self) -> list[int]:
-        self._synchronize()
+        cuda_driver.synchronize()
         self._cupti.activity_flush_all(self._FORCE_FLUSH)
         durations, self._durations_ns = self._durations_ns, []
         return durations
@@ -67,3 +70,14 @@ class CuptiTimer:
         if not durations or min(durations) <= 0:
             raise RuntimeError("CUPTI has no complete activity record of the call")
         return sum(durations) * 1e-9
+
+
+@cache
+def cupti_timer() -> CuptiTimer:
+    """CUPTI takes one subscriber in a process."""
+    return CuptiTimer()
+
+
+def pause_cupti() -> None:
+    if cupti_timer.cache_info().currsize:
+        cupti_timer().pause()

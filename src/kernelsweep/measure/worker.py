@@ -5,7 +5,7 @@ from pkgutil import resolve_name
 
 from kernelsweep.core.cell import Job, Outcome
 from kernelsweep.core.errors import Skip
-from kernelsweep.measure.conditions import CpuWatch, GpuWatch, watch_gpu
+from kernelsweep.measure.conditions import CpuWatch, gpu_watches, look_at_gpus, watch_gpus
 from kernelsweep.measure.pinning import pin
 
 _REASON_LENGTH = 600
@@ -29,9 +29,10 @@ def _run_runner(job: Job) -> Outcome:
 
 
 def measure(job: Job) -> Outcome:
-    watches: list[CpuWatch | GpuWatch] = [CpuWatch()]
-    watches += [watch_gpu(job.details["bus_id"])] if job.device_kind == "cuda" else []
-    pin(job.cell.cores if job.device_kind == "cpu" else None)
+    on_cpu, cpu_watch = job.device_kind == "cpu", CpuWatch()
+    watch_gpus("" if on_cpu else job.device, job.details.get("bus_id", ""))
+    pin(job.cell.cores if on_cpu else None)
     outcome = _run_runner(job)
-    outcome.flags += [flag for watch in watches for flag in watch.flags()]
+    look_at_gpus()
+    outcome.flags += [flag for watch in gpu_watches() for flag in watch.flags()] + cpu_watch.flags()
     return outcome

@@ -19,6 +19,7 @@ from kernelsweep.planning.schema import Config
 from kernelsweep.suite import kernel_cell
 from kernelsweep.suite.algorithms import Algorithm, find_algorithms
 
+_SHARE_BESIDE_WORKERS = 0.4
 _DEFAULT_SIZES = {
     "smoke": [1 << 16],
     "default": [1 << 16, 1 << 20, 1 << 24],
@@ -201,8 +202,8 @@ class Grid:
         source_key = (algorithm.folder, variant.backend, variant.file)
         if source_key not in self._sources:
             self._sources[source_key] = algorithm.sources(variant)
-        # The host keeps the inputs, the device's copy or the outputs read back, and parts of a reference.
-        host_bytes = 2.5 * float(cost.footprint)
+        # The host keeps two sets of inputs, the device's copy or the outputs read back, and a reference.
+        host_bytes = 3.5 * float(cost.footprint)
 
         def timed_by(timing: str, runner: str, **more: Any) -> Request:
             clock = (timing == "kernel" and backend.kernel_timer) or HOST_CLOCK
@@ -224,6 +225,9 @@ class Grid:
                 modules=(backend.session.partition(":")[0],),
                 options={**options, **more},
                 skip=self._beyond_the_machine(device, cell, cost, host_bytes),
+                # Apart by timer too, since a process that has had CUPTI may launch more slowly.
+                worker=f"{timing} {point.width} {algorithm.spec.fast_math}" * backend.shares_process,
+                needs_room=self._needs_room(device, cost, host_bytes),
             )
 
         details = {"rung": variant.rung, "rung_order": variant.place} if variant.rung else {}
@@ -237,6 +241,13 @@ class Grid:
         usable = timer and not any(self.machine[name].missing for name in timer.needs)
         searching = timed_by("kernel" if usable else "external", "search")
         return replace(request, search=replace(searching, cell=replace(searching.cell, study="search")))
+
+    def _needs_room(self, device: str, cost: Cost, host_bytes: float) -> bool:
+        details = self.machine[device].details
+        of_host = host_bytes / self.machine["cpu"].details["memory_bytes"]
+        return (
+            max(of_host, cost.footprint / details.get("memory_bytes", float("inf"))) > _SHARE_BESIDE_WORKERS
+        )
 
     def _beyond_the_machine(self, device: str, cell: Cell, cost: Cost, host_bytes: float) -> str:
         details = self.machine[device].details

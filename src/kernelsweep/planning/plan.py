@@ -11,7 +11,7 @@ from typing import Any
 
 from kernelsweep.core.cell import Job, SamplingRule
 from kernelsweep.core.errors import UserError
-from kernelsweep.core.files import canonical_json, without_local_paths
+from kernelsweep.core.files import without_local_paths
 from kernelsweep.core.request import Request
 from kernelsweep.core.study import Study
 from kernelsweep.core.text import slug
@@ -25,13 +25,14 @@ MAX_CELLS = 100_000
 
 @dataclass(frozen=True)
 class Plan:
-    """`jobs` are in the order they run in. `imported` holds the readings of the config's `imports`."""
+    """`in_order` has the `searches` among the `jobs`, as they run. `imported` has the `imports`' readings."""
 
     config: dict[str, Any]
     studies: list[str]
     imported: list[dict[str, Any]]
     jobs: list[Job]
     searches: list[Job]
+    in_order: list[Job]
 
 
 def _commit(home: Path) -> str:
@@ -83,6 +84,12 @@ class _JobMaker:
             commit=self._commit,
             search=search,
             skip=missing or request.skip,
+            # Repeats are there to differ as processes do, so no two share one. Nor can a GPU that admits one.
+            worker=f"{request.worker} {repeat}"
+            if request.worker and not device.details.get("compute_mode")
+            else "",
+            isolation=self._config.isolation,
+            needs_room=request.needs_room,
         )
         parts = [cell.case, cell.backend, cell.variant, f"n{cell.size}", cell.timing]
         parts += [
@@ -125,30 +132,32 @@ def _imported(paths: list[str]) -> list[dict[str, Any]]:
     return readings
 
 
-def _ratio_key(request: Request) -> str:
-    cell = request.cell
-    return canonical_json(
-        [cell.study, cell.algorithm, cell.case, cell.size, cell.timing, cell.width, cell.cores]
-    )
-
-
 def make_plan(grid: Grid, studies: Mapping[str, Study], tracer: Tracer) -> Plan:
     maker, config = _JobMaker(grid, tracer), grid.config
     selected = [study for name, study in studies.items() if {name, "all"} & set(config.studies)]
-    sides: dict[str, list[Request]] = {}
+    problems: dict[tuple[Any, ...], dict[tuple[Any, ...], list[Request]]] = {}
     for request in _requests(grid, selected):
-        sides.setdefault(_ratio_key(request), []).append(request)
-    jobs, searches = [], {}
-    # The sides of a ratio run next to each other and take turns, so that drift meets them alike.
-    for group, repeat in itertools.product(sides.values(), range(config.repeats)):
-        for request in group:
-            search = maker.make(request.search) if request.search else None
-            job = maker.make(request, repeat, search.shard if search and not search.skip else "")
-            if job.skip and repeat:
-                continue
-            jobs.append(job)
-            if search and job.search and not job.skip:
-                searches[search.shard] = search
+        cell = request.cell
+        ratios = problems.setdefault((cell.study, cell.algorithm, cell.case, cell.size, cell.width), {})
+        ratios.setdefault((cell.timing, cell.cores), []).append(request)
+    jobs: list[Job] = []
+    searches: dict[str, Job] = {}
+    in_order: list[Job] = []
+    # A problem's cells run together, since they share its inputs, reference and builds.
+    for sides in (sides for ratios in problems.values() for sides in ratios.values()):
+        before = [maker.make(request.search) if request.search else None for request in sides]
+        # The sides of a ratio run next to each other and take turns, so that drift meets them alike.
+        turns = [
+            maker.make(request, repeat, search.shard if search and not search.skip else "")
+            for repeat in range(config.repeats)
+            for request, search in zip(sides, before, strict=True)
+        ]
+        turns = [job for job in turns if not (job.skip and job.repeat)]
+        needed = {job.search for job in turns if not job.skip} - searches.keys()
+        new = {search.shard: search for search in before if search and search.shard in needed}
+        jobs += turns
+        searches |= new
+        in_order += [*new.values(), *turns]
     resolved = config.model_dump() | {"imports": [Path(path).name for path in config.imports]}
     names, imported = [study.name for study in selected], _imported(config.imports)
-    return Plan(resolved, names, imported, jobs, [*searches.values()])
+    return Plan(resolved, names, imported, jobs, [*searches.values()], in_order)

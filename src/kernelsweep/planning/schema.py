@@ -129,6 +129,7 @@ class Config(Section):
     repeats: Count = 1
     imports: Values[Annotated[str, BeforeValidator(str)]] = []
     sampling: SamplingSettings = SamplingSettings()
+    isolation: Annotated[str, one_of("isolation", ("worker", "process"))] = "worker"
     timeout_s: Annotated[float, Field(gt=0, le=1e6)] = 300
     cpu_gflop_per_core: Annotated[float, Field(gt=0)] = 100
     energy: bool = True

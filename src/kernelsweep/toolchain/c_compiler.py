@@ -69,9 +69,20 @@ def build_library(
     run_compiler(["-shared", str(compiled), "-o", str(library), *link_flags], compiler=compiler)
 
 
-def load_library(source: str, flags: Sequence[str], link_flags: Sequence[str] = ()) -> ctypes.CDLL:
-    """Compile C text and load it."""
+def compile_text(source: str, flags: Sequence[str], link_flags: Sequence[str] = ()) -> bytes:
+    """C text as a shared library."""
     with tempfile.TemporaryDirectory(prefix="kernelsweep-") as folder:
         library = Path(folder, "kernel.so")
         build_library(source, library, [*flags, "-fPIC"], [*link_flags, "-lm", "-Wl,--no-undefined"])
-        return ctypes.CDLL(str(library))
+        return library.read_bytes()
+
+
+def load_binary(binary: bytes) -> ctypes.CDLL:
+    """Each load has statics of its own."""
+    with tempfile.TemporaryDirectory(prefix="kernelsweep-") as folder:
+        Path(folder, "kernel.so").write_bytes(binary)
+        return ctypes.CDLL(str(Path(folder, "kernel.so")))
+
+
+def load_library(source: str, flags: Sequence[str], link_flags: Sequence[str] = ()) -> ctypes.CDLL:
+    return load_binary(compile_text(source, flags, link_flags))

@@ -2,6 +2,7 @@
 
 import ctypes
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 
@@ -39,13 +40,45 @@ def download(host_address: int, device_address: int, length: int) -> None:
     )
 
 
-class L2Flush:
+def fill_bytes(device_address: int, value: int, length: int) -> None:
+    call("cuMemsetD8_v2", ctypes.c_uint64(device_address), ctypes.c_ubyte(value), ctypes.c_size_t(length))
+
+
+def free_bytes() -> int:
+    free, total = ctypes.c_size_t(), ctypes.c_size_t()
+    call("cuMemGetInfo_v2", ctypes.byref(free), ctypes.byref(total))
+    return free.value
+
+
+@cache
+def _lasting_memory(purpose: str, length: int) -> int:
+    """One allocation for all the cells of this process."""
+    address = ctypes.c_uint64()
+    call("cuMemAlloc_v2", ctypes.byref(address), ctypes.c_size_t(length))
+    return address.value
+
+
+def flush_l2(cache_bytes: int) -> None:
     """Overwrites twice the L2 cache, in the context that is current."""
+    fill_bytes(_lasting_memory("flush", 2 * cache_bytes), 1, 2 * cache_bytes)
+    synchronize()
 
-    def __init__(self, cache_bytes: int) -> None:
-        self._length, self._address = ctypes.c_size_t(2 * cache_bytes), ctypes.c_uint64()
-        call("cuMemAlloc_v2", ctypes.byref(self._address), self._length)
 
-    def __call__(self) -> None:
-        call("cuMemsetD8_v2", self._address, ctypes.c_ubyte(1), self._length)
-        synchronize()
+@cache
+def _fingerprint_kernel() -> ctypes.c_void_p:
+    module, kernel = ctypes.c_void_p(), ctypes.c_void_p()
+    call("cuModuleLoadData", ctypes.byref(module), Path(__file__).with_name("fingerprint.ptx").read_bytes())
+    call("cuModuleGetFunction", ctypes.byref(kernel), module, b"fingerprint")
+    return kernel
+
+
+def fingerprint(device_address: int, words: int) -> int:
+    """A 64-bit hash of this many 32-bit words, computed where they lie."""
+    total, result = _lasting_memory("fingerprint", 8), ctypes.c_uint64()
+    arguments = [ctypes.c_uint64(value) for value in (device_address, words, total)]
+    pointers = (ctypes.c_void_p * len(arguments))(*map(ctypes.addressof, arguments))
+    synchronize()
+    fill_bytes(total, 0, 8)
+    call("cuLaunchKernel", _fingerprint_kernel(), 1024, 1, 1, 256, 1, 1, 0, None, pointers, None)
+    download(ctypes.addressof(result), total, 8)
+    return result.value

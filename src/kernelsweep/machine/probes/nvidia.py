@@ -8,7 +8,7 @@ from kernelsweep.core.probe import Fact, Probe
 from kernelsweep.machine.packages import package_fact
 from kernelsweep.toolchain import cuda_driver
 
-_ATTRIBUTES = {"multiprocessors": 16, "cache_bytes": 38, "major": 75, "minor": 76}
+_ATTRIBUTES = {"multiprocessors": 16, "cache_bytes": 38, "major": 75, "minor": 76, "compute_mode": 20}
 _INSTALL = "with an NVIDIA driver present, run ./bootstrap again, or install the extra cuda13 or cuda12"
 
 

@@ -12,7 +12,7 @@ from kernelsweep.core.cell import Job, Outcome
 from kernelsweep.core.errors import Skip
 from kernelsweep.machine import cpus
 from kernelsweep.measure.check import Check
-from kernelsweep.measure.conditions import GpuWatch
+from kernelsweep.measure.conditions import look_at_gpus
 from kernelsweep.measure.sampling import Sampling, collect
 from kernelsweep.studies.device.catalogue import DeviceOptions
 from kernelsweep.studies.device.probes import all_devices, describe
@@ -24,17 +24,6 @@ _MIB = 1 << 20
 _SHARE_OF_MEMORY = 8
 
 
-def _watch_nvidia(device: Any) -> GpuWatch | None:
-    if "cl_nv_device_attribute_query" not in device.extensions:
-        return None
-    try:
-        return GpuWatch(
-            f"{device.pci_domain_id_nv:04x}:{device.pci_bus_id_nv:02x}:{device.pci_slot_id_nv:02x}.0"
-        )
-    except cl.Error:
-        return None
-
-
 class Session:
     def __init__(self, job: Job[DeviceOptions]) -> None:
         self.device: Any = next(
@@ -42,7 +31,6 @@ class Session:
         )
         if self.device is None:
             raise Skip(f"OpenCL no longer lists {job.device} as it did when the run was planned", retry=True)
-        self._watch = _watch_nvidia(self.device)
         self._rule = Sampling(**job.sampling)
         self._compile_s = 0.0
         self.context = cl.Context([self.device])
@@ -100,14 +88,10 @@ class Session:
 
     def collect(self, sample: Callable[[], float]) -> list[float]:
         samples = collect(sample, self._rule)
-        if self._watch:
-            self._watch.look()
+        look_at_gpus()
         return samples
 
     def outcome(self, series: list[Series], shown: Series, checks: list[Check], **fields: Any) -> Outcome:
-        flags = self._watch.flags() if self._watch else []
-        outcome = checked_bundle(
-            series, shown, checks, compile_s=self._compile_s or None, flags=flags, **fields
-        )
+        outcome = checked_bundle(series, shown, checks, compile_s=self._compile_s or None, **fields)
         outcome.details["is_cpu"] = self.is_cpu
         return outcome

@@ -61,6 +61,7 @@ def listed_request(
         request,
         runner=f"{_RUNNERS}:measure",
         options=options,
+        worker="",  # a listing is read from what the process compiles
     )
     return _compiled_only(grid, request) if variant.backend == "cuda" else request
 

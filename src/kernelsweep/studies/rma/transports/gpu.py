@@ -10,7 +10,6 @@ from typing import Any
 
 from kernelsweep.core.cell import Job, Outcome
 from kernelsweep.core.errors import Skip
-from kernelsweep.measure.conditions import watch_gpu
 from kernelsweep.studies.rma.ring import Rounds
 from kernelsweep.studies.rma.transports.build import HERE, Built, build
 from kernelsweep.studies.rma.transports.protocol import Difference, Endpoint, Image, Report, outcome_of
@@ -134,5 +133,4 @@ class GpuEndpoint(Endpoint):
 
 
 def gpu_outcome(job: Job, reports: Sequence[Report], built: Built) -> Outcome:
-    watch_gpu(job.details["bus_id"]).look()
     return outcome_of(job, reports, built, "rma_gpu_clock", job.details["cache_bytes"])

@@ -1,0 +1,83 @@
+"""Cells share processes and problems, and nothing else."""
+
+import json
+
+import pytest
+from support import needs
+
+GRID = "studies=[speedup] algorithms=[fill] timing=[external] sampling.budget_s=0.001 "
+# Notes what it finds, and then changes all that it can.
+NOSY = """
+import ctypes, json, os, taichi as ti
+from kernelsweep.plugin import variant
+from .taichi_impl import plain
+calls = []
+
+@variant("taichi_cpu", "taichi_cuda")
+def nosy(run):
+    config = ti.lang.impl.current_cfg()
+    state = [config.advanced_optimization, os.environ.get("LEFT" + ""), len(os.sched_getaffinity(0)), len(calls)]
+    with open("found", "a") as found:
+        print(json.dumps([os.getpid(), state]), file=found)
+    run.skip_own_optimiser(), os.environ.update(LEFT="1"), os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]), calls.append(1)
+    if run.size == 13:
+        ctypes.string_at(0)
+    return plain(run)
+"""
+
+
+def found(project, more):
+    project.write({"kernels/fill/taichi_nosy.py": NOSY})
+    shards = project.measure(GRID + more, "nosy")
+    pids, states = zip(*map(json.loads, (project.folder / "found").read_text().splitlines()), strict=True)
+    assert all(state == states[0] for state in states)
+    return shards, [list(dict.fromkeys(pids)).index(pid) for pid in pids]
+
+
+@pytest.mark.parametrize("backend", ["taichi_cpu", pytest.param("taichi_cuda", marks=pytest.mark.gpu)])
+def test_a_worker_is_reused_without_its_state_until_a_cell_crashes(project, backend):
+    shards, processes = found(project, f"backends={backend} sizes.fill=[11,12,13,14]")
+    assert [shard["status"] for shard in shards] == ["ok", "ok", "failed", "ok"]
+    assert processes == [0, 0, 0, 1]
+
+
+def test_repeats_are_separate_processes(project):
+    assert found(project, "backends=taichi_cpu sizes.fill=[11,12] repeats=2")[1] == [0, 1, 0, 1]
+
+
+def test_isolation_gives_each_cell_a_process(project):
+    assert found(project, "backends=taichi_cpu sizes.fill=[11,12] isolation=process")[1] == [0, 1]
+
+
+def test_a_problem_is_made_once_and_a_variant_compiled_once_with_statics_of_its_own(project):
+    needs("cc")
+    note = "\n".join(
+        f"def {name}(*given, made={name}):\n    print('{name}', given[0].seed, file=open('made', 'a'))\n    return made(*given)"
+        for name in ("inputs", "reference")
+    )
+    with (project.folder / "kernels/reduce/spec.py").open("a") as spec:
+        spec.write(f"\n{note}\n")
+    project.write(
+        {"counting-cc": '#!/bin/sh\ncase "$*" in *-DWIDTH*) echo cc >> made;; esac\nexec cc "$@"\n'}
+    )
+    (project.folder / "counting-cc").chmod(0o755)
+    project.environment["CC"] = "./counting-cc"
+    first_only = 'static int calls; if (!calls++) fputs("first\\n", fopen("made", "a")), fflush(0);\n'
+    project.edit("kernels/reduce/cpu.c", "void run", "#include <stdio.h>\nvoid run")
+    project.edit("kernels/reduce/cpu.c", "real sum = 0;", f"{first_only}real sum = 0;")
+    shards = project.measure(
+        f"{GRID} algorithms=reduce sizes.reduce=999 backends=[c,numpy] timing=[external,kernel] repeats=2"
+    )
+    assert {shard["status"] for shard in shards} == {"ok"}
+    made = (project.folder / "made").read_text().splitlines()
+    assert sorted(made) == ["cc", *["first"] * 4, "inputs 0", "inputs 1", "reference 0", "reference 1"]
+    assert len({shard["compile_s"] for shard in shards if shard["backend"] == "c"}) == 1
+
+
+def test_what_a_cell_made_from_an_undeclared_file_reaches_no_other(project):
+    project.write({"kernels/fill/Data": "1"})
+    reading = "def inputs(problem, made=inputs):\n    open(__file__[:-7] + 'ataD'[::-1])\n    return made(problem)\n"
+    project.edit("kernels/fill/spec.py", "def cost", f"{reading}def cost")
+    assert [
+        shard["status"] for shard in project.measure(f"{GRID} backends=numpy sizes.fill=9 repeats=2")
+    ] == ["failed"] * 2
