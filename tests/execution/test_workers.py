@@ -16,10 +16,12 @@ calls = []
 @variant("taichi_cpu", "taichi_cuda")
 def nosy(run):
     config = ti.lang.impl.current_cfg()
-    state = [config.advanced_optimization, os.environ.get("LEFT" + ""), len(os.sched_getaffinity(0)), len(calls)]
+    cpus = os.sched_getaffinity(0)
+    state = [config.advanced_optimization, os.environ.get("LEFT"), len(cpus), len(calls)]
     with open("found", "a") as found:
         print(json.dumps([os.getpid(), state]), file=found)
-    run.skip_own_optimiser(), os.environ.update(LEFT="1"), os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]), calls.append(1)
+    run.skip_own_optimiser(), os.environ.update(LEFT="1")
+    os.sched_setaffinity(0, [min(cpus)]), calls.append(1)
     if run.size == 13:
         ctypes.string_at(0)
     return plain(run)
@@ -52,7 +54,8 @@ def test_isolation_gives_each_cell_a_process(project):
 def test_a_problem_is_made_once_and_a_variant_compiled_once_with_statics_of_its_own(project):
     needs("cc")
     note = "\n".join(
-        f"def {name}(*given, made={name}):\n    print('{name}', given[0].seed, file=open('made', 'a'))\n    return made(*given)"
+        f"def {name}(*given, made={name}):\n"
+        f"    print('{name}', given[0].seed, file=open('made', 'a'))\n    return made(*given)"
         for name in ("inputs", "reference")
     )
     with (project.folder / "kernels/reduce/spec.py").open("a") as spec:
@@ -76,7 +79,7 @@ def test_a_problem_is_made_once_and_a_variant_compiled_once_with_statics_of_its_
 
 def test_what_a_cell_made_from_an_undeclared_file_reaches_no_other(project):
     project.write({"kernels/fill/Data": "1"})
-    reading = "def inputs(problem, made=inputs):\n    open(__file__[:-7] + 'ataD'[::-1])\n    return made(problem)\n"
+    reading = "def inputs(p, made=inputs):\n    open(__file__[:-7] + 'ataD'[::-1])\n    return made(p)\n"
     project.edit("kernels/fill/spec.py", "def cost", f"{reading}def cost")
     assert [
         shard["status"] for shard in project.measure(f"{GRID} backends=numpy sizes.fill=9 repeats=2")

@@ -21,6 +21,7 @@ from kernelsweep.planning.plan import make_plan
 from kernelsweep.shard import read_shard
 from kernelsweep.studies.registry import all_probes, all_studies
 from kernelsweep.suite.dependencies import Tracer
+from support.forking import run_module
 
 ROOT = Path(__file__).parents[2]
 
@@ -105,9 +106,14 @@ class Project:
 
     def run(self, *arguments, status=0, **options):
         """The command's output. `status` is the exit status to expect; None accepts any but 0."""
-        process = self.start(*arguments, **options)
-        output = process.communicate(timeout=900)[0]
-        assert process.returncode != 0 if status is None else process.returncode == status, output
+        if arguments[0] == "-m" and "PYTHONPATH" not in self.environment:
+            found, output = run_module(
+                arguments[1:], options.get("cwd", self.folder), os.environ | self.environment
+            )
+        else:
+            process = self.start(*arguments, **options)
+            output, found = process.communicate(timeout=900)[0], process.returncode
+        assert found != 0 if status is None else found == status, output
         return output
 
     @staticmethod
@@ -129,7 +135,10 @@ class Project:
 
     def measure(self, hydra, *only, sweep="smoke"):
         """The shards of the grid's cells, without Snakemake or figures. `only` are words of a label."""
-        output = self.run(ROOT / "tests" / "support" / "run_cells.py", sweep, hydra, *only)
+        script = (
+            [ROOT / "tests/support/run_cells.py"] if "PYTHONPATH" in self.environment else ["-m", "run_cells"]
+        )
+        output = self.run(*script, sweep, hydra, *only)
         return [read_shard(self.folder / "results" / path) for path in json.loads(output.splitlines()[-1])]
 
     def table(self, name="cells", run="smoke"):

@@ -43,8 +43,8 @@ def wrapped(run, kind):
         beyond(out)[out.size :] = 1
 
     def threaded():
-        threading.Thread(target=lambda: (time.sleep(0.05), later(inner))).start() if next(calls) > 1 else inner()
-        mark()
+        thread = threading.Thread(target=lambda: (time.sleep(0.05), later(inner)))
+        thread.start() if next(calls) > 1 else inner()
 
     def after(count, change):
         def call():
@@ -54,7 +54,7 @@ def wrapped(run, kind):
         return call
 
     return {{
-        "lazy": lambda: inner() if next(calls) < 3 else mark(),
+        "lazy": lambda: inner() if next(calls) < 3 else None,
         "copying": copying,
         "overrun": overrun,
         "threaded": threaded,
@@ -67,7 +67,7 @@ _ON_HOST = """
 import numpy
 raw = lambda array, run: array.reshape(-1)
 beyond = lambda out: numpy.lib.stride_tricks.as_strided(out, (out.size + 4,))
-later, mark = lambda call: call(), lambda: None
+later = lambda call: call()
 """
 _ON_GPU = """
 import cupy, numpy
@@ -81,7 +81,6 @@ beyond = lambda out: view(out.data.ptr, out.size + 4, out.dtype)
 def later(call):
     with cupy.cuda.Stream(non_blocking=True):
         call()
-mark = lambda: None
 """
 _C = """
 #include <math.h>
@@ -145,7 +144,8 @@ class Planted:
             module=right.file.removesuffix(".py"), function=right.function, tuning=right.candidates[0]
         )
         for kind in kinds:
-            text += f"\n@variant({backend!r}, name='wrong_{kind}')\ndef {kind}(run): return wrapped(run, {kind!r})\n"
+            text += f"\n@variant({backend!r}, name='wrong_{kind}')\n"
+            text += f"def {kind}(run): return wrapped(run, {kind!r})\n"
         return {f"kernels/{self.name}/{right.file.removesuffix('.py')}_{backend}_wrong.py": text}
 
     def c(self, kinds):

@@ -4,6 +4,7 @@ import os
 import site
 import sys
 import time
+import traceback
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -126,7 +127,9 @@ class Audit:
                 del sys.modules[name]
 
     def undeclared(self) -> str:
-        known = {Path(file.path).resolve() for file in self._files}
+        # Taichi formats the stack, which reads the source of whatever started this process.
+        callers = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(sys._getframe()))
+        known = {Path(path).resolve() for path in (*(file.path for file in self._files), *callers)}
         unknown = sorted(set(self._loaded()) - known) if self._job.sources else []
         if not unknown:
             return ""
