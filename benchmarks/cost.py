@@ -1,9 +1,16 @@
 """Measure what the pipeline itself costs, each ratio side by side. Run it on a quiet machine.
 
-Usage: python benchmarks/cost.py      (about five minutes)
+sweep      a sweep's speedup cells, against commit 08c80db on the same grid
+small      a small cell from its start to its shard, and warm workers against fresh processes
+rerun      a rerun with nothing to do, against an empty workflow
+dry        a dry run of `paper`, against an empty workflow of as many jobs
+scale      a dry run of ten times the cells
 """
 
+import argparse
 import os
+import random
+import re
 import shutil
 import statistics
 import subprocess
@@ -12,119 +19,165 @@ import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import chdir
+from dataclasses import replace
 from pathlib import Path
 
 from kernelsweep.core.cell import Outcome
 from kernelsweep.core.files import RESULTS
 from kernelsweep.execution.agenda import Agenda
-from kernelsweep.execution.job_file import read_jobs
+from kernelsweep.execution.client import run_cell
+from kernelsweep.execution.hub import Hub
 from kernelsweep.machine.facts import Machine
-from kernelsweep.shard import write_shard
+from kernelsweep.shard import read_shard, write_shard
 from kernelsweep.studies.registry import all_probes
 
-ROOT = Path(__file__).resolve().parents[1]
+ROOT, RELEASED = Path(__file__).resolve().parents[1], "08c80db"
 Row = tuple[str, str, str]
-_BARE = {
-    "numpy": "import numpy",
-    "c": "import numpy; from kernelsweep.backends.c_compiler import load_library;"
-    "load_library('', ['-fopenmp'], ['-fopenmp'])",
-    "taichi_cpu": "import taichi as ti; ti.init(arch=ti.cpu, offline_cache=False)",
-}
 _EMPTY_WORKFLOW = """
 rule all:
     input: expand("out/{{n}}", n=range({count}))
 rule make:
     output: touch("out/{{n}}")
 """
+_SMALL_CELL_TARGETS = {"cuda": "0.4 s", "taichi_cuda": "0.8 s"}
 
 
-def _run(arguments: Sequence[str], folder: str = ".") -> tuple[float, int]:
-    """The seconds that Python takes with these arguments, and the most bytes that one process held."""
-    started = time.perf_counter()
+def _run(arguments: Sequence[str], folder: str | Path = ".", **variables: str) -> tuple[float, int, str]:
+    """The seconds that Snakemake takes, the most bytes that one process held, and what it printed."""
+    command, started = [sys.executable, "-m", "snakemake", "--cores", "1", *arguments], time.perf_counter()
     with tempfile.TemporaryFile("w+") as log:
-        process = subprocess.Popen([sys.executable, *arguments], cwd=folder, stdout=log, stderr=log)
+        process = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log, env=os.environ | variables)
         _, status, usage = os.wait4(process.pid, 0)
+        seconds, _ = time.perf_counter() - started, log.seek(0)
         if status:
-            log.seek(0)
-            raise RuntimeError(log.read())
-    return time.perf_counter() - started, usage.ru_maxrss << 10
+            raise RuntimeError(log.read()[-4000:])
+        return seconds, usage.ru_maxrss << 10, log.read()
 
 
-def _taking_turns(rounds: int, *runs: tuple[Sequence[str], str]) -> list[float]:
-    times = [[_run(*run)[0] for run in runs] for _ in range(rounds)]
-    return [statistics.median(column) for column in zip(*times, strict=True)]
+def _ratio(ours: float, theirs: float) -> str:
+    return f"{ours:.1f} s / {theirs:.1f} s = {ours / theirs:.2f}"
 
 
-def _snakemake(hydra: str) -> list[str]:
-    return ["-m", "snakemake", "--cores", "1", "all", "--config", "sweep=smoke", f"hydra={hydra}"]
+def _config(hydra: str, sweep: str = "smoke") -> list[str]:
+    return ["--config", f"sweep={sweep}", f"hydra={hydra}"]
+
+
+def _lay_out(source: Path, folder: Path) -> None:
+    for name in ("config", "workflow", "profiles", "kernels"):
+        shutil.copytree(source / name, folder / name)
+    shutil.copy(source / "Snakefile", folder)
+
+
+def _agenda(hydra: str, sweep: str = "smoke") -> Agenda:
+    return Agenda({"sweep": sweep, "hydra": hydra}, Machine(all_probes()))
+
+
+def _empty_workflow(count: int, *, is_done: bool) -> Path:
+    folder = Path(f"empty{count}")
+    (folder / "out").mkdir(parents=True)
+    (folder / "Snakefile").write_text(_EMPTY_WORKFLOW.format(count=count))
+    for number in range(count * is_done):
+        (folder / f"out/{number}").touch()
+    return folder
 
 
 def _grid_of(count: int) -> str:
-    """Overrides for `count` cells. Their shards get stand-in samples: only the handling is timed."""
-    sizes = ",".join(str(1000 + step) for step in range(count // 4))
-    hydra = f"run=n{count} studies=speedup algorithms=fill backends=[taichi_cpu,c,numpy] timing=external"
-    hydra += f" sizes.fill=[{sizes}]"
-    jobs = Agenda({"sweep": "smoke", "hydra": hydra}, Machine(all_probes())).jobs.values()
-    assert len(jobs) == count
-    for job in jobs:
+    sizes = ",".join(str(1000 + step) for step in range(count // 40))
+    axes = "studies=speedup algorithms=fill backends=[taichi_cpu,c,numpy] timing=external"
+    return f"run=n{count} {axes} repeats=10 sizes.fill=[{sizes}]"
+
+
+def sweep(options: argparse.Namespace) -> Iterator[Row]:
+    released = options.released or Path("released").absolute()
+    if not options.released:
+        tar = subprocess.run(["git", "archive", RELEASED], cwd=ROOT, capture_output=True, check=True).stdout
+        released.mkdir()
+        subprocess.run(["tar", "-x"], cwd=released, input=tar, check=True)
+    _lay_out(released, Path("before"))
+    shutil.copy(released / f"config/sweep/{options.sweep}.yaml", "config/sweep")
+    command = _config(f"studies=[speedup] {options.overrides}", options.sweep)
+    path = os.pathsep.join([str(released / "src"), os.environ.get("PYTHONPATH", "")])
+    (ours, _, said), (theirs, _, said_before) = _run(command), _run(command, "before", PYTHONPATH=path)
+    (cells,) = {re.findall(r"^([\d,]+) cells: ", text, re.MULTILINE)[-1] for text in (said, said_before)}
+    target = "0.35" if options.sweep == "reference_gpu" else "0.5"
+    yield f"{cells} speedup cells of `{options.sweep}` against {RELEASED}", _ratio(ours, theirs), target
+
+
+def small(options: argparse.Namespace) -> Iterator[Row]:
+    backends = "taichi_cpu,c" if Machine(all_probes())["cuda"].missing else "taichi_cuda,cuda"
+    grid = f"studies=speedup algorithms=[saxpy,reduce,stencil,nbody] backends=[{backends}] timing=kernel"
+    agenda = _agenda(f"{grid} sampling.budget_s=0.05 sampling.precision_pct=0.2 {options.overrides}")
+    jobs = [job for job in agenda.jobs.values() if not job.skip]
+    turns = [(job, isolation) for job in jobs for isolation in ("worker", "process")]
+    random.Random(0).shuffle(turns)
+    medians, costs = {}, {}
+    with Hub() as hub:
+        for job, isolation in turns:
+            # A fresh process ends its caller's children, so it gets a caller of its own.
+            order = [agenda.header().to_json(), replace(job, isolation=isolation).to_json(), hub.address]
+            code = f"import sys; from {run_cell.__module__} import run_cell; run_cell(*sys.argv[1:])"
+            subprocess.run([sys.executable, "-c", code, *order], check=True)
+            shard = read_shard(RESULTS / job.shard)
+            medians[job.shard, isolation] = statistics.median(shard["samples_s"])
+            costs.setdefault((job.cell.backend, isolation), []).append(
+                shard["wall_s"] - sum(shard["samples_s"])
+            )
+    for (backend, isolation), seconds in sorted(costs.items()):
+        target = _SMALL_CELL_TARGETS.get(backend, "") if isolation == "worker" else ""
+        yield (
+            f"a small `{backend}` cell, samples aside, {isolation}",
+            f"{statistics.median(seconds):.2f} s",
+            target,
+        )
+    changes = sorted(100 * (medians[job.shard, "worker"] / medians[job.shard, "process"] - 1) for job in jobs)
+    spread = f"median {statistics.median(changes):+.2f}%, from {changes[0]:+.2f}% to {changes[-1]:+.2f}%"
+    yield f"warm against fresh, {len(jobs)} cells in shuffled order", spread, "1% under CUPTI"
+
+
+def rerun(options: argparse.Namespace, count: int = 2000) -> Iterator[Row]:
+    """The shards get stand-in samples: only the handling is timed."""
+    for job in _agenda(_grid_of(count)).jobs.values():
         samples = [1e-6 * (job.cell.size + step) for step in range(50)]
         labels = {"title": "Fill", "size_unit": "elements", "item_unit": "items"}
         work = {"flops": 0, "bytes": 4 * job.cell.size, "in_cache": False}
         write_shard(RESULTS, job, Outcome(timer="host", samples_s=samples, details=labels, **work))
-    return hydra
-
-
-def _trivial_cells(kind: str) -> Iterator[Row]:
-    backends = ",".join(_BARE)
-    _run(_snakemake(f"studies=speedup algorithms=fill sizes.fill=1 timing=external backends=[{backends}]"))
-    for job in read_jobs():
-        if (job.cell.backend, job.cell.variant) != ("taichi_cpu", "tuned"):
-            cell = ["-m", "kernelsweep.execution.supervisor", str(RESULTS / job.shard)]
-            bare = ["-c", f"{_BARE[job.cell.backend]}; import pyarrow.parquet"]
-            ours, theirs = _taking_turns(15, (cell, "."), (bare, "."))
-            what = f"a trivial `{job.cell.backend}` cell, {kind}, against a bare process"
-            yield what, f"{ours:.2f} s / {theirs:.2f} s = {ours / theirs:.2f}", "1.4"
-
-
-def trivial_cells() -> Iterator[Row]:
-    """A fill of one element, with and without the overwriting of the caches before each sample."""
-    yield from _trivial_cells("cold")
-    spec = Path("kernels/fill/spec.py")
-    spec.write_text(spec.read_text().replace("memory_bound=True", "memory_bound=False"))
-    yield from _trivial_cells("warm")
-
-
-def rerun_with_nothing_to_do(count: int = 2000) -> Iterator[Row]:
-    Path("empty/out").mkdir(parents=True)
-    Path("empty/Snakefile").write_text(_EMPTY_WORKFLOW.format(count=count))
-    for number in range(count):
-        Path(f"empty/out/{number}").touch()
-    command = _snakemake(_grid_of(count))
+    command, empty = _config(_grid_of(count)), _empty_workflow(count, is_done=True)
     _run(command)
-    ours, theirs = _taking_turns(5, (command, "."), (command[:5], "empty"))
-    what = f"a rerun of {count:,} cached cells against an empty workflow"
-    yield what, f"{ours:.2f} s / {theirs:.2f} s = {ours / theirs:.2f}", "2"
+    turns = [(_run(command)[0], _run([], empty)[0]) for _ in range(3)]
+    ours, theirs = map(statistics.median, zip(*turns, strict=True))
+    yield f"a rerun of {count:,} cached cells against an empty workflow", _ratio(ours, theirs), "2"
 
 
-def ten_times_the_cells() -> Iterator[Row]:
-    (few, _), (many, peak) = (_run(_snakemake(_grid_of(count))) for count in (1000, 10000))
-    yield (
-        "planning and aggregating 10,000 cells against 1,000",
-        f"{many:.1f} s / {few:.1f} s = {many / few:.1f}",
-        "12",
-    )
-    yield "the largest process at 10,000 cells", f"{peak / 2**30:.2f} GiB", "1 GiB"
+def dry(options: argparse.Namespace) -> Iterator[Row]:
+    count = sum(not job.skip for job in _agenda(options.overrides, "paper").jobs.values())
+    ours = _run(["--dry-run", *_config(options.overrides, "paper")])[0]
+    theirs = _run(["--dry-run", "--quiet", "all"], _empty_workflow(count, is_done=False))[0]
+    yield f"a dry run of `paper`, {count:,} jobs, against an empty workflow", _ratio(ours, theirs), "2"
+
+
+def scale(options: argparse.Namespace) -> Iterator[Row]:
+    counts = (options.cells // 10, options.cells)
+    (few, _, _), (many, peak, _) = (_run(["--dry-run", *_config(_grid_of(count))]) for count in counts)
+    yield f"a dry run of {counts[1]:,} cells against {counts[0]:,}", _ratio(many, few), "12"
+    yield f"the largest process at {counts[1]:,} cells", f"{peak / 2**30:.2f} GiB", "2 GiB"
 
 
 def main() -> None:
-    os.environ["TI_SKIP_VERSION_CHECK"] = "ON"
-    with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        shutil.copy(ROOT / "Snakefile", ".")
-        for name in ("config", "workflow", "profiles", "kernels"):
-            shutil.copytree(ROOT / name, name)
-        print("| Cost | Measured | At most |\n|---|--:|--:|")
-        for benchmark in (trivial_cells, rerun_with_nothing_to_do, ten_times_the_cells):
-            for row in benchmark():
+    benchmarks = {each.__name__: each for each in (sweep, small, rerun, dry, scale)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("names", nargs="+", choices=benchmarks)
+    parser.add_argument("--sweep", default="smoke", help="reference_gpu on a GPU")
+    parser.add_argument("--overrides", default="")
+    parser.add_argument("--cells", type=int, default=100_000)
+    parser.add_argument(
+        "--released", type=lambda text: Path(text).absolute(), help=f"{RELEASED}, without git"
+    )
+    options = parser.parse_args()
+    print("| Cost | Measured | At most |\n|---|--:|--:|")
+    for name in options.names:
+        with tempfile.TemporaryDirectory() as folder, chdir(folder):
+            _lay_out(ROOT, Path())
+            for row in benchmarks[name](options):
                 print(f"| {' | '.join(row)} |", flush=True)
 
 

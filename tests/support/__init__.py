@@ -24,6 +24,7 @@ from kernelsweep.suite.dependencies import Tracer
 from support.forking import run_module
 
 ROOT = Path(__file__).parents[2]
+RUN_CELLS = ROOT / "tests/support/run_cells.py"
 
 
 @cache
@@ -135,9 +136,7 @@ class Project:
 
     def measure(self, hydra, *only, sweep="smoke"):
         """The shards of the grid's cells, without Snakemake or figures. `only` are words of a label."""
-        script = (
-            [ROOT / "tests/support/run_cells.py"] if "PYTHONPATH" in self.environment else ["-m", "run_cells"]
-        )
+        script = [RUN_CELLS] if "PYTHONPATH" in self.environment else ["-m", "run_cells"]
         output = self.run(*script, sweep, hydra, *only)
         return [read_shard(self.folder / "results" / path) for path in json.loads(output.splitlines()[-1])]
 

@@ -1,7 +1,6 @@
 """Each file is the output of a rule, and asking for it measures the cells that it needs and no others."""
 
 import fcntl
-import json
 import re
 import shutil
 import zipfile
@@ -118,7 +117,6 @@ def test_the_picture_in_the_docs_is_the_rule_graph(project):
 
 def test_snakemake_has_one_lint_which_is_waived(project):
     """Cells must run in the environment that was probed and keyed, so no rule brings its own."""
-    output = project.run("-m", "snakemake", "--lint", "json", "--config", "sweep=smoke", status=None)
-    lints = json.loads(output[output.index("{") : output.rindex("}") + 1])
-    titles = {lint["title"] for kind in lints.values() for place in kind for lint in place["lints"]}
+    output = project.run("-m", "snakemake", "--lint", "--config", "sweep=smoke", status=None)
+    titles = set(re.findall(r"^    \* (.+):$", output, re.MULTILINE))
     assert titles == {WAIVED_LINT} and not (project.folder / "results").exists()

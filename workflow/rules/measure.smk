@@ -5,7 +5,7 @@ SEARCH = "searches/{algorithm}/{cell}.parquet"
 
 
 rule measure:
-    """One cell, in a process of its own, alone on the machine."""
+    """One cell, checked and timed, alone on the machine."""
     input:
         search=lambda wildcards: [ancient(path) for path in sweep.search_before(SHARD.format(**wildcards))],
     output:

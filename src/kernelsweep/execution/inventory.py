@@ -1,5 +1,6 @@
 """Which of a plan's shards exist and can be trusted, and why the others must be measured."""
 
+import shutil
 import statistics
 import time
 from collections import Counter
@@ -105,4 +106,5 @@ class Inventory:
 def set_aside(path: Path) -> Path:
     target = RESULTS / "set-aside" / f"{path.name}.{time.time_ns()}"
     target.parent.mkdir(exist_ok=True)
-    return path.rename(target)
+    # A copy: Snakemake has seen the shard by now, and must find it in order to replace it.
+    return shutil.copyfile(path, target)

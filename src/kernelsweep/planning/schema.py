@@ -38,16 +38,22 @@ def parse_count(value: Any) -> int:
     return int(number)
 
 
+def _choose(kind: str, valid: Iterable[Any], value: Any) -> Any:
+    by_text = {str(choice).lower(): choice for choice in valid}
+    if str(value).strip().lower() not in by_text:
+        raise ValueError(unknown_name(kind, value, by_text))
+    return by_text[str(value).strip().lower()]
+
+
 def one_of(kind: str, valid: Iterable[Any]) -> BeforeValidator:
     """Accepts one of `valid` in any letter case, and suggests the nearest otherwise."""
-    by_text = {str(choice).lower(): choice for choice in valid}
+    choices = list(valid)
+    return BeforeValidator(lambda value: _choose(kind, choices, value))
 
-    def choose(value: Any) -> Any:
-        if str(value).strip().lower() not in by_text:
-            raise ValueError(unknown_name(kind, value, by_text))
-        return by_text[str(value).strip().lower()]
 
-    return BeforeValidator(choose)
+def _a_backend(*also: str) -> BeforeValidator:
+    # Looked up late: a module that describes a back end may import this one for its study's settings.
+    return BeforeValidator(lambda value: _choose("back end", [*also, *all_backends()], value))
 
 
 def _as_list(value: Any) -> list[Any]:
@@ -92,7 +98,7 @@ class SpotChecks(Section):
     """Axis values that are run at one size only, and never crossed with each other."""
 
     algorithms: Values[Name] = []  # those that get spot checks; empty for all
-    backends: Values[Annotated[str, one_of("back end", all_backends())]] = []
+    backends: Values[Annotated[str, _a_backend()]] = []
     timing: Values[Timing] = []
     widths: Values[Width] = []
     cores: Values[Count] = []
@@ -117,7 +123,7 @@ class Config(Section):
     run: Annotated[str, BeforeValidator(str)]
     studies: Values[Name]
     algorithms: Values[Name]
-    backends: Values[Annotated[str, one_of("back end", ["all", *all_backends()])]]
+    backends: Values[Annotated[str, _a_backend("all")]]
     timing: Values[Timing]
     widths: Values[Width]
     cores: Values[Cores]

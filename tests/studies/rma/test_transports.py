@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from support import ROOT, machine, needs, wait_until
+from support import RUN_CELLS, machine, needs, wait_until
 from support.rma_plans import plan
 
 from kernelsweep.core.errors import Skip
@@ -156,7 +156,7 @@ def test_mpi_spans_two_hosts(project):
     if machine()["mpi"].name != "MPICH":
         pytest.skip("only MPICH can be told to start another host's rank here")
     network = ["HYDRA_LAUNCHER=fork", "HYDRA_IFACE=lo", "MPIR_CVAR_CH4_NETMOD=ofi", "FI_PROVIDER=tcp"]
-    command = [*isolated, "env", *network, sys.executable, ROOT / "tests" / "run_cells.py", "smoke", hydra]
+    command = [*isolated, "env", *network, sys.executable, RUN_CELLS, "smoke", hydra]
     shard = only_shard(project, subprocess.check_output(command, cwd=project.folder, text=True, timeout=300))
     assert_checked_and_timed(shard)
     assert shard["params"]["link"] == "two hosts"
@@ -191,7 +191,7 @@ def shared_memory_of(processes):
 def test_a_dead_pe_fails_the_cell_and_leaves_nothing(project, transport, victim):
     long_run = "rma.segment_kb=4096 rma.bytes_in_exp_min=22 rma.bytes_in_exp_max=22 rma.warmup_loops=1000000"
     hydra = overrides(transport, long_run)
-    runner = project.start(ROOT / "tests" / "run_cells.py", "smoke", hydra)
+    runner = project.start(RUN_CELLS, "smoke", hydra)
     try:
         pes = wait_until(lambda: started_pes(runner), 120)
         in_its_rounds = pes["rma-pe0"].cpu_times().user + (0.1 if transport in ("shm", "mpi") else 2)
