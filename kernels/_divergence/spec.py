@@ -61,7 +61,7 @@ def _scrambled(words: np.ndarray, arm: int, steps: int) -> np.ndarray:
 
 
 def reference(problem: Problem, inputs: Arrays) -> dict[str, Expected]:
-    taken = arms(problem)
+    taken = inputs["conditions"] if "conditions" in inputs else arms(problem)
     if problem.params["work"] == "parity":
         return {"out": Expected(taken, tolerance=0.0)}
     by_arm = np.array([_scrambled(inputs["words"], arm, inputs["steps"]) for arm in range(taken.max() + 1)])

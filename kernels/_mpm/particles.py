@@ -1,4 +1,4 @@
-"""Seeded particles in random order, and picking out those near a point."""
+"""Seeded particles in random order."""
 
 import numpy as np
 
@@ -10,8 +10,6 @@ from .model import Scene
 SPEED = 0.1
 _GRADIENT = 0.03
 _COMPRESSION = 0.05
-# Up to here the reference covers everything.
-FULLY_CHECKED_PARTICLES = 2**15
 
 
 def random_state(problem: Problem, scene: Scene, low: np.ndarray, high: np.ndarray) -> np.ndarray:
@@ -30,21 +28,3 @@ def random_state(problem: Problem, scene: Scene, low: np.ndarray, high: np.ndarr
 
     in_chunks(stretch, scene.particles, chunk=2**15)
     return state
-
-
-def near(state: np.ndarray, centre: np.ndarray, reach: float) -> np.ndarray:
-    """The indices of the particles within `reach` of `centre` along every axis."""
-
-    def pick(part: slice) -> np.ndarray:
-        slab = part.start + np.flatnonzero(np.abs(state[part, -1, 0] - float(centre[0])) <= reach)
-        return slab[np.abs(state[slab, -1, :-1] - centre).max(axis=1) <= reach]
-
-    return np.concatenate(in_chunks(pick, len(state)))
-
-
-def particle_last(state: np.ndarray) -> np.ndarray:
-    return np.ascontiguousarray(np.moveaxis(state, 0, -1), np.float64)
-
-
-def total_velocity(state: np.ndarray, axis: int) -> float:
-    return sum(in_chunks(lambda part: state[part, axis, -1].sum(dtype=np.float64), len(state)))

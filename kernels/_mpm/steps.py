@@ -1,37 +1,16 @@
 """The spec that mpm2d and mpm3d share: a block of fluid, before and after a few steps."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from kernelsweep.plugin import Arrays, Check, Cost, Expected, Problem, in_chunks
+from kernelsweep.plugin import Arrays, Cost, Expected, Problem
 
-from .model import STEPS, WALL, Patch, Scene, gather_flops, scatter_flops
-from .particles import FULLY_CHECKED_PARTICLES, SPEED, near, particle_last, random_state, total_velocity
+from .model import STEPS, WALL, Scene, gather_flops, scatter_flops
+from .particles import SPEED, random_state
+from .reference import stepped
 
 _BLOCK_SHARE = 0.4
-# A bound on a particle's move along an axis in one step.
-_LONGEST_MOVE = 0.25
-# In one step a particle feels those with which it shares a node, and then moves.
-_INFLUENCE = 3 + _LONGEST_MOVE
-_PROBE_REACH = 2.0
-
-
-def _simulate(
-    state: np.ndarray, side: int, centre: np.ndarray, reach: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """The indices and final states of the particles that end within `reach` of `centre`.
-
-    Only their domain of dependence is followed, which shrinks with each step.
-    """
-    followed = near(state, centre, reach + STEPS * _INFLUENCE)
-    current = particle_last(state[followed])
-    for remaining in reversed(range(STEPS)):
-        current = Patch(current).step(side)
-        kept = np.abs(current[-1, :-1].T - centre).max(axis=1) <= reach + remaining * _INFLUENCE
-        followed, current = followed[kept], current.compress(kept, axis=-1)
-    return followed, np.moveaxis(current, -1, 0)
 
 
 @dataclass(frozen=True)
@@ -59,40 +38,13 @@ class Steps:
 
     def reference(self, problem: Problem, inputs: Arrays) -> dict[str, Expected]:
         state, side = inputs["before"], problem.size
-        low, high = self._block(side)
-        if len(state) <= FULLY_CHECKED_PARTICLES:
-            probes = [(low, np.inf)]
-        else:
-            # The corner between the walls, the free corner opposite, and the middle of the top.
-            corners = np.array([[0, 0, 1], [1, 1, 0], [0.5, 1, 0.5]])[:, : self.dim]
-            probes = [(low + corner * (high - low), _PROBE_REACH) for corner in corners]
-        found = in_chunks(lambda part: _simulate(state, side, *probes[part.start]), len(probes), chunk=1)
-        followed, states = (np.concatenate(parts) for parts in zip(*found, strict=True))
         # Each step rounds a position by up to eps * side / 2. The weights, of slope 1 at most, pass that
         # on to speeds; their own sums add a few roundings, and the volume ratio, near 1, adds its own.
         shift = STEPS * problem.eps * side / 2
         tolerance = np.full(state.shape[1:], SPEED * shift + 4 * STEPS * problem.eps)
         tolerance[-1] = tolerance[0, 0] * STEPS
         tolerance[-1, :-1] += shift
-        return {"after": Expected(states, tolerance, at=followed)}
-
-    def invariants(self, problem: Problem, inputs: Arrays, outputs: Arrays) -> Iterator[Check]:
-        """These cover the particles that the reference leaves out."""
-        before, after = inputs["before"], outputs["after"]
-        if len(before) <= FULLY_CHECKED_PARTICLES:
-            return
-        gained = total_velocity(after, 0) - total_velocity(before, 0)
-        # Some sixteen roundings a step, as a random walk over the particles.
-        allowed = 16 * problem.eps * SPEED * np.sqrt(STEPS * len(before))
-        yield Check(
-            bool(abs(gained) <= allowed), 0.0, f"momentum along the free axis changed by {gained:.3g}"
-        )
-        moves = in_chunks(
-            lambda part: np.abs(after[part, -1, :-1] - before[part, -1, :-1]).max(), len(before)
-        )
-        yield Check(
-            bool(max(moves) <= STEPS * _LONGEST_MOVE), 0.0, f"a particle moved {max(moves):.3g} cells"
-        )
+        return {"after": Expected(stepped(self.scene(problem), state), tolerance)}
 
     def cost(self, problem: Problem) -> Cost:
         scene = self.scene(problem)

@@ -4,7 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from kernelsweep.plugin import Arrays, Cost, Expected, Problem, in_chunks, uniform
+from kernelsweep.plugin import Arrays, Cost, Expected, Problem, in_chunks
+
+from .._exact.summands import summands
 
 TITLE = "Roof"
 CASES = ["read", "write", "copy", "triad", "fma"]
@@ -30,13 +32,8 @@ def defines(problem: Problem) -> dict[str, Any]:
 
 
 def inputs(problem: Problem) -> Arrays:
-    def whole_numbers(used: bool, seed: int) -> np.ndarray:
-        """Odd, so that sums are exact and no element can be lost unseen."""
-        values = uniform(elements(problem) if used else 1, -32, 32, problem.dtype, seed=seed)
-        in_chunks(lambda part: np.copyto(values[part], 2 * np.floor(values[part]) + 1), len(values))
-        return values
-
-    x, y = whole_numbers(problem.case != "write", 6), whole_numbers(problem.case == "triad", 7)
+    x = summands(problem, 1 if problem.case == "write" else elements(problem), seed=6)
+    y = summands(problem, elements(problem) if problem.case == "triad" else 1, seed=7)
     return {"a": problem.dtype(1 if problem.case == "fma" else 3.25), "x": x, "y": y}
 
 
@@ -46,10 +43,12 @@ def outputs(problem: Problem) -> dict[str, tuple[int, ...]]:
 
 def reference(problem: Problem, inputs: Arrays) -> dict[str, Expected]:
     a, x, y = float(inputs["a"]), inputs["x"], inputs["y"]
+    if problem.case == "read":
+        total = sum(in_chunks(lambda part: x[part].sum(dtype=np.float64), len(x)))
+        return {"out": Expected(total, tolerance=0.0)}
     values = {
-        "read": lambda part: sum(in_chunks(lambda chunk: x[chunk].sum(dtype=np.float64), len(x))),
         "write": a,
-        "copy": x,
+        "copy": lambda part: x[part],
         "triad": lambda part: a * x[part] + y[part],
         # v = a v + a with a = 1, which the compiler cannot know, counts the steps exactly.
         "fma": lambda part: x[part] + FMA_STEPS,

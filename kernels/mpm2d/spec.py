@@ -11,4 +11,4 @@ AWKWARD_SIZES = [MIN_SIZE, 21]
 
 _steps = Steps(dim=2)
 scene, defines, inputs, outputs = _steps.scene, _steps.defines, _steps.inputs, _steps.outputs
-reference, invariants, cost = _steps.reference, _steps.invariants, _steps.cost
+reference, cost = _steps.reference, _steps.cost

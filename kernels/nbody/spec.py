@@ -3,11 +3,11 @@
 Arrays are (3, bodies): all x, then all y, then all z.
 """
 
-from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 
-from kernelsweep.plugin import Arrays, Check, Cost, Expected, Problem, edge_subset, in_chunks, uniform
+from kernelsweep.plugin import Arrays, Cost, Expected, Problem, Skip, in_chunks, run_in_c, uniform
 
 TITLE = "N-body"
 SIZE_UNIT = "bodies"
@@ -17,6 +17,8 @@ SIZES = {"smoke": [1024], "default": [512, 2048, 16384], "paper": [2**n for n in
 MIN_SIZE = 2
 # The usual count: 3 subtractions, 6 multiply-adds, 2 products, and a reciprocal square root as 3.
 FLOPS_PER_INTERACTION = 20
+# NumPy is quicker than a compile up to the first, and takes minutes beyond the second.
+_QUICK_IN_NUMPY, _MOST_IN_NUMPY = 1500, 2**15
 
 
 def _companion(index: np.ndarray, count: int) -> np.ndarray:
@@ -39,31 +41,46 @@ def outputs(problem: Problem) -> dict[str, tuple[int, ...]]:
     return {"accelerations": (3, problem.size)}
 
 
-def _rounding(problem: Problem) -> float:
-    """Relative error of a sum: a few roundings in each term, and a random walk over the additions."""
-    return problem.eps * (16 + 2 * np.sqrt(problem.size))
+def pulls_in_numpy(positions: np.ndarray, softening: float) -> np.ndarray:
+    """(2, 3, bodies): each body's acceleration, then the sum of its terms' magnitudes."""
+
+    def pull_on(part: slice) -> np.ndarray:
+        offsets = positions[:, None] - positions[:, part, None]
+        squared = np.einsum("kij,kij->ij", offsets, offsets) + softening
+        terms = offsets / (squared * np.sqrt(squared))
+        return np.array([terms.sum(axis=2), np.abs(terms).sum(axis=2)])
+
+    count = positions.shape[1]
+    return np.concatenate(in_chunks(pull_on, count, chunk=2**15 // count + 1), axis=2)
+
+
+def pulls_in_c(positions: np.ndarray, softening: float) -> np.ndarray:
+    sums, count = np.zeros((2, *positions.shape)), positions.shape[1]
+    source, arrays = Path(__file__).with_name("reference.c"), [positions, np.array([softening])]
+    run_in_c(source, "pull_on", count, arrays, sums, {"COUNT": count}, gpu=True)
+    return sums
+
+
+def tolerance(problem: Problem, pulls: np.ndarray, magnitudes: np.ndarray) -> np.ndarray:
+    # In any order, a partial sum holds at most all terms of one sign. This bounds its last place.
+    last_place = problem.eps * (magnitudes + np.abs(pulls)) / 2
+    in_each_term = 16 * problem.eps * magnitudes
+    random_walk = 2 * np.sqrt(problem.size) * last_place  # seven standard deviations
+    # For a body on a face of the cube all small terms have one sign, and rounding them is biased, by
+    # last_place^2 / 24 times their density, which is below 1. That shows in float32 from 100,000 bodies.
+    bias = problem.size * last_place**2 / 24
+    return in_each_term + random_walk + bias
 
 
 def reference(problem: Problem, inputs: Arrays) -> dict[str, Expected]:
-    positions, softening = inputs["positions"].astype(np.float64), float(inputs["softening"])
-    edges = edge_subset(problem.size, 24)
-    bodies = np.union1d(edges, _companion(edges, problem.size))
-
-    def pull_on(part: slice) -> tuple[np.ndarray, float]:
-        offsets = positions - positions[:, bodies[part]]
-        squared = np.einsum("ij,ij->j", offsets, offsets) + softening
-        return (offsets / (squared * np.sqrt(squared))).sum(axis=1), (1 / squared).sum()
-
-    pulls, magnitudes = zip(*in_chunks(pull_on, len(bodies), chunk=1), strict=True)
-    tolerance = _rounding(problem) * np.array(magnitudes)
-    return {"accelerations": Expected(np.array(pulls).T, tolerance, at=np.s_[:, bodies])}
-
-
-def invariants(problem: Problem, inputs: Arrays, outputs: Arrays) -> Iterator[Check]:
-    """Forces cancel in pairs, which covers the bodies that the reference leaves out."""
-    accelerations = outputs["accelerations"].astype(np.float64)
-    net, scale = np.abs(accelerations.sum(axis=1)).max(), np.linalg.norm(accelerations)
-    yield Check(bool(net <= 2 * _rounding(problem) * scale), 0.0, f"the forces sum to {net:.3g}, not to zero")
+    bodies = inputs["positions"].astype(np.float64), float(inputs["softening"])
+    try:
+        pulls, magnitudes = (pulls_in_numpy if problem.size <= _QUICK_IN_NUMPY else pulls_in_c)(*bodies)
+    except Skip:
+        if problem.size > _MOST_IN_NUMPY:
+            raise
+        pulls, magnitudes = pulls_in_numpy(*bodies)
+    return {"accelerations": Expected(pulls, tolerance(problem, pulls, magnitudes))}
 
 
 def cost(problem: Problem) -> Cost:

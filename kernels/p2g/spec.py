@@ -1,13 +1,12 @@
 """The particle-to-grid scatter of a 3D MLS-MPM step. The size counts particles, in random order."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
-from kernelsweep.plugin import Arrays, Check, Cost, Expected, Problem, in_chunks
+from kernelsweep.plugin import Arrays, Cost, Expected, Problem
 
-from .._mpm.model import Patch, Scene, scatter_flops, spline
-from .._mpm.particles import FULLY_CHECKED_PARTICLES, SPEED, near, particle_last, random_state, total_velocity
+from .._mpm.model import Scene, scatter_flops
+from .._mpm.particles import random_state
+from .._mpm.reference import scattered
 
 TITLE = "P2G"
 SIZE_UNIT = "particles"
@@ -17,7 +16,6 @@ MIN_SIZE = 1
 AWKWARD_SIZES = [MIN_SIZE, 3001]
 
 _PARTICLES_PER_CELL = 4
-_PROBE_REACH = 5
 
 
 def scene(problem: Problem) -> Scene:
@@ -39,46 +37,9 @@ def outputs(problem: Problem) -> dict[str, tuple[int, ...]]:
 
 
 def reference(problem: Problem, inputs: Arrays) -> dict[str, Expected]:
-    """All nodes of a small grid; of a large one, boxes at its first, middle and last node."""
-    state, side = inputs["particles"], scene(problem).side
-    whole = problem.size <= FULLY_CHECKED_PARTICLES
-    centres, reach = ([0], side) if whole else ([0, side // 2, side - 1], _PROBE_REACH)
-    indices, values = [], []
-    for centre in centres:
-        patch = Patch(particle_last(state[near(state, np.full(3, centre), reach + 2)]))
-        grid = np.zeros((side, side, side, 4))
-        box = tuple(map(slice, patch.origin, patch.origin + patch.shape))
-        grid[box] = np.moveaxis(patch.scatter(), 0, -1)
-        span = range(max(centre - reach, 0), min(centre + reach + 1, side))
-        indices.append(np.reshape(np.meshgrid(span, span, span), (3, -1)))
-        values.append(grid[tuple(indices[-1])])
-    nodes = np.concatenate(values)
+    grid = scattered(scene(problem), inputs["particles"])
     # No term exceeds its weight. Each has a few roundings, and about a hundred additions walk at random.
-    tolerance = 16 * problem.eps * (nodes[:, -1:] + 1)
-    return {"grid": Expected(nodes, tolerance, at=tuple(np.concatenate(indices, axis=1)))}
-
-
-def _plane_masses(coordinates: np.ndarray, side: int) -> np.ndarray:
-    base, _, weights = spline(coordinates.astype(np.float64))
-    return sum(np.bincount(base + shift, weight, side) for shift, weight in enumerate(weights))
-
-
-def invariants(problem: Problem, inputs: Arrays, outputs: Arrays) -> Iterator[Check]:
-    """Each plane of nodes has its due mass, and the grid has the particles' momentum."""
-    state, grid = inputs["particles"], outputs["grid"].astype(np.float64)
-    side = len(grid)
-    planes = in_chunks(
-        lambda part: np.array([_plane_masses(state[part, -1, axis], side) for axis in range(3)]),
-        problem.size,
-        chunk=2**16,
-    )
-    for axis, due in enumerate(sum(planes)):
-        mass = np.moveaxis(grid[..., -1], axis, 0).sum(axis=(1, 2))
-        kept = np.abs(mass - due) <= 8 * problem.eps * (due + 1)
-        yield Check(bool(kept.all()), 0.0, f"plane {kept.argmin()} of axis {axis} has the wrong mass")
-        gained = grid[..., axis].sum() - total_velocity(state, axis)
-        allowed = 32 * problem.eps * SPEED * np.sqrt(problem.size)
-        yield Check(bool(abs(gained) <= allowed), 0.0, f"momentum along axis {axis} changed by {gained:.3g}")
+    return {"grid": Expected(grid, 16 * problem.eps * (grid[..., -1:] + 1))}
 
 
 def cost(problem: Problem) -> Cost:

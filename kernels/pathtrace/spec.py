@@ -4,12 +4,11 @@ The image is (3, pixels) of linear light, row by row from the top. tracer.py def
 """
 
 import io
-from collections.abc import Iterator
-from functools import cache
+from pathlib import Path
 
 import numpy as np
 
-from kernelsweep.plugin import Arrays, Check, Cost, Expected, Problem, ceil_div, edge_subset, in_chunks
+from kernelsweep.plugin import Arrays, Cost, Expected, Problem, Skip, ceil_div, in_chunks, run_in_c
 
 from . import scene, tracer
 
@@ -24,19 +23,27 @@ AWKWARD_SIZES = [1, 3]
 FLOPS_PER_SEGMENT = 109
 SEGMENTS_PER_PATH = 4.86
 
-_CHECKED_PATHS = 1 << 16
 _PATHS_PER_CHUNK = 1 << 13
-# The chance, in units of eps, that rounding sends a path to another surface: each segment's end is off by
-# a few eps, each sphere on the way magnifies that about tenfold, and edges lie about a unit apart.
+_MOST_SAMPLES_IN_NUMPY = 32
+# In eps, what one stage of a segment may add to the error of a point or a direction. A GPU's fast sine is
+# off by 4, and its reciprocal square root by 2.
+_STAGE_ROUNDING = 8
+# The chance, in units of eps, that rounding does send a path to another surface: each segment's end is off by
+# a few eps, each sphere on the way magnifies that, and edges lie about a unit apart.
 _STRAY_CHANCE = 1000
-_BRIGHTEST_PATH = scene.LAMP_GLOW + scene.SEGMENTS * scene.GLOW
 
 
 def inputs(problem: Problem) -> Arrays:
+    """Another seed shrinks the spheres, passes their finishes round, and changes every colour."""
+    spheres, colours, finishes = scene.SPHERES.copy(), scene.COLOURS.copy(), scene.FINISHES.copy()
+    spheres[:, 3] *= 0.95**problem.seed
+    colours[:, :3] = np.roll(colours[:, :3], problem.seed, axis=1)
+    colours[:, 3] *= 1 + problem.seed / 4
+    finishes[scene.FIRST_SPHERE :] = np.roll(finishes[scene.FIRST_SPHERE :], problem.seed)
     return {
-        "spheres": scene.SPHERES.astype(problem.dtype),
-        "colours": scene.COLOURS.astype(problem.dtype),
-        "finishes": scene.FINISHES,
+        "spheres": spheres.astype(problem.dtype),
+        "colours": colours.astype(problem.dtype),
+        "finishes": finishes,
     }
 
 
@@ -48,48 +55,42 @@ def defines(problem: Problem) -> dict[str, float]:
     return scene.DEFINES
 
 
-def _rounding(problem: Problem) -> float:
-    """A pixel's relative error. A path's light is products of albedos, whatever its exact points are."""
-    return problem.eps * (2 * scene.SEGMENTS + problem.size)
-
-
-def _most_strays(problem: Problem, paths: int) -> int:
-    """A Poisson count's upper limit, which is 0 where even one stray is beyond belief."""
-    mean = _STRAY_CHANCE * problem.eps * paths
-    return 0 if mean < 1e-6 else int(mean + 5 * np.sqrt(mean) + 2)
-
-
-@cache
-def _traced(samples: int, width: int) -> tuple[np.ndarray, np.ndarray]:
-    """The checked pixels, and their light."""
-    arrays = inputs(Problem(samples, width))
-    pixels = edge_subset(scene.PIXELS, ceil_div(_CHECKED_PATHS, samples))
+def render_in_numpy(problem: Problem, inputs: Arrays, pixels: np.ndarray) -> np.ndarray:
+    """(2, 3, pixels): the mean light, then the mean weight of the paths that rounding may send elsewhere."""
     parts = in_chunks(
-        lambda part: tracer.render(arrays, pixels[part], samples),
+        lambda part: tracer.render(inputs, pixels[part], problem.size, _STAGE_ROUNDING * problem.eps),
         len(pixels),
-        chunk=ceil_div(_PATHS_PER_CHUNK, samples),
+        chunk=ceil_div(_PATHS_PER_CHUNK, problem.size),
     )
-    return pixels, np.concatenate(parts, axis=1)
+    return np.concatenate(parts, axis=2)
+
+
+def render_in_c(problem: Problem, inputs: Arrays) -> np.ndarray:
+    image = np.zeros((2, 3, scene.PIXELS))
+    arrays = [inputs["spheres"].astype(np.float64), inputs["colours"].astype(np.float64), inputs["finishes"]]
+    macros = scene.DEFINES | {"SAMPLES": problem.size, "ROUNDING": _STAGE_ROUNDING * problem.eps}
+    run_in_c(Path(__file__).with_name("reference.c"), "render", scene.PIXELS, arrays, image, macros, gpu=True)
+    return image
+
+
+def tolerance(problem: Problem, inputs: Arrays, light: np.ndarray, in_doubt: np.ndarray) -> np.ndarray:
+    """A path's light is products of albedos, whatever its exact points are, unless it strays."""
+    emission = inputs["colours"][:, 3].astype(np.float64)
+    brightest_path = emission.max() + scene.SEGMENTS * emission[inputs["finishes"] != scene.ABSORBER].max()
+    # Few of the paths in doubt stray: at most a Poisson count's upper limit in any pixel.
+    mean = _STRAY_CHANCE * problem.eps * problem.size
+    strays = np.minimum(in_doubt, int(mean + 5 * np.sqrt(mean) + 2) / problem.size)
+    return problem.eps * (2 * scene.SEGMENTS + problem.size) * light + brightest_path * strays
 
 
 def reference(problem: Problem, inputs: Arrays) -> dict[str, Expected]:
-    """Any one pixel may hold a few stray paths. `invariants` demands that nearly all hold none."""
-    pixels, light = _traced(problem.size, problem.width)
-    strays = _most_strays(problem, problem.size) * _BRIGHTEST_PATH / problem.size
-    return {"image": Expected(light, _rounding(problem) * light + strays, at=np.s_[:, pixels])}
-
-
-def invariants(problem: Problem, inputs: Arrays, outputs: Arrays) -> Iterator[Check]:
-    image, rounding = outputs["image"], _rounding(problem)
-    pixels, light = _traced(problem.size, problem.width)
-    differing = int((~np.isclose(image[:, pixels], light, rtol=rounding, atol=0)).any(axis=0).sum())
-    allowed = min(_most_strays(problem, problem.size * len(pixels)), len(pixels) // 2)
-    reason = f"{differing} of {len(pixels)} checked pixels differ from the reference"
-    yield Check(differing <= allowed, 0.0, f"{reason}; rounding explains {allowed}")
-
-    possible = (image >= scene.GLOW * (1 - rounding)) & (image <= _BRIGHTEST_PATH)
-    reason = f"pixel {possible.all(axis=0).argmin()} is darker or brighter than any path"
-    yield Check(bool(possible.all()), 0.0, reason)
+    try:
+        light, in_doubt = render_in_c(problem, inputs)
+    except Skip:
+        if problem.size > _MOST_SAMPLES_IN_NUMPY:
+            raise
+        light, in_doubt = render_in_numpy(problem, inputs, np.arange(scene.PIXELS))
+    return {"image": Expected(light, tolerance(problem, inputs, light, in_doubt))}
 
 
 def artifacts(problem: Problem, outputs: Arrays) -> dict[str, bytes]:

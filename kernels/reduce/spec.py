@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from kernelsweep.plugin import Arrays, Cost, Expected, Problem, in_chunks, uniform
+from kernelsweep.plugin import Arrays, Cost, Expected, Problem, in_chunks
+
+from .._exact.summands import summands
 
 TITLE = "Reduce"
 SIZE_UNIT = "elements"
@@ -11,15 +13,7 @@ SIZES = {"smoke": [2**20], "default": [2**17, 2**21, 2**25], "paper": [2**n for 
 
 
 def inputs(problem: Problem) -> Arrays:
-    # Odd whole numbers from -63 to 63. Partial sums wander to about 37 sqrt(n), far below 2^24, so
-    # float32 adds them exactly in any order, and one dropped element changes the sum.
-    x = uniform(problem.size, -32, 32, problem.dtype, seed=3)
-
-    def make_odd(part: slice) -> None:
-        x[part] = 2 * np.floor(x[part]) + 1
-
-    in_chunks(make_odd, problem.size)
-    return {"x": x}
+    return {"x": summands(problem, problem.size, seed=3)}
 
 
 def outputs(problem: Problem) -> dict[str, tuple[int, ...]]:

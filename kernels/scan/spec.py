@@ -4,7 +4,9 @@ import itertools
 
 import numpy as np
 
-from kernelsweep.plugin import Arrays, Cost, Expected, Problem, in_chunks, uniform
+from kernelsweep.plugin import Arrays, Cost, Expected, Problem, in_chunks
+
+from .._exact.summands import summands
 
 TITLE = "Scan"
 SIZES = {
@@ -17,11 +19,7 @@ AWKWARD_SIZES = [1, 150_001]
 
 
 def inputs(problem: Problem) -> Arrays:
-    # Halves from -15.5 to 15.5, never zero. Any partial sum stays near 9 sqrt(n), far below 2^23, so
-    # every order of addition is exact in float32 and the check needs no tolerance.
-    x = uniform(problem.size, -16, 16, problem.dtype, seed=23)
-    in_chunks(lambda part: np.add(np.floor(x[part]), 0.5, out=x[part]), problem.size)
-    return {"x": x}
+    return {"x": summands(problem, problem.size, seed=23)}
 
 
 def outputs(problem: Problem) -> dict[str, tuple[int, ...]]:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from kernelsweep.plugin import Arrays, Check, Cost, Expected, Problem, edge_subset, in_chunks, uniform
+from kernelsweep.plugin import Arrays, Check, Cost, Expected, Problem, in_chunks, uniform
 
 TITLE = "3x3 SVD"
 SIZE_UNIT = "matrices"
@@ -69,10 +69,13 @@ def _tolerance(problem: Problem, largest_singular_value: np.ndarray) -> np.ndarr
 
 
 def reference(problem: Problem, inputs: Arrays) -> dict[str, Expected]:
-    chosen = edge_subset(problem.size, 4096)
-    batch = batch_first(inputs["matrices"][..., chosen]).astype(np.float64)
-    values = np.linalg.svd(batch, compute_uv=False).T
-    return {"s": Expected(values, _tolerance(problem, values[0]), at=np.s_[:, chosen])}
+    def singular_values(part: slice) -> np.ndarray:
+        return np.linalg.svd(
+            batch_first(inputs["matrices"][..., part]).astype(np.float64), compute_uv=False
+        ).T
+
+    values = np.concatenate(in_chunks(singular_values, problem.size, chunk=1 << 13), axis=1)
+    return {"s": Expected(values, _tolerance(problem, values[0]))}
 
 
 def invariants(problem: Problem, inputs: Arrays, outputs: Arrays) -> Iterator[Check]:

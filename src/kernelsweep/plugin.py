@@ -7,6 +7,7 @@ from kernelsweep.core.errors import Skip
 from kernelsweep.core.spec import Arrays, Call, Cost, Problem
 from kernelsweep.measure.arrays import edge_subset, in_chunks, uniform
 from kernelsweep.measure.check import Check, Expected, compare
+from kernelsweep.measure.reference import run_in_c
 
 __all__ = [
     "Arrays",
@@ -20,6 +21,7 @@ __all__ = [
     "compare",
     "edge_subset",
     "in_chunks",
+    "run_in_c",
     "uniform",
     "variant",
 ]
