@@ -49,15 +49,14 @@ def test_a_product_summed_term_by_term_passes(size, width):
     assert check("gemm", problem, inputs, product).reason == ""
 
 
-def test_one_lost_term_shows_in_a_row_that_the_reference_leaves_out():
-    problem, spec = Problem(1024), SUITE["gemm"].spec
-    inputs = spec.inputs(problem)
+def test_one_lost_term_shows():
+    problem = Problem(1024)
+    inputs = SUITE["gemm"].spec.inputs(problem)
     product = inputs["a"] @ inputs["b"]
     assert check("gemm", problem, inputs, product).passed
-    row = np.setdiff1d(np.arange(problem.size), spec.reference(problem, inputs)["c"].at)[0]
-    terms = inputs["a"][row] * inputs["b"][:, 500]
-    product[row, 500] -= terms[np.abs(terms).argmin()]
-    assert "row sums" in check("gemm", problem, inputs, product).reason
+    terms = inputs["a"][333] * inputs["b"][:, 500]
+    product[333, 500] -= terms[np.abs(terms).argmin()]
+    assert "c[333, 500]" in check("gemm", problem, inputs, product).reason
 
 
 def test_a_product_in_tf32_is_wrong():
@@ -72,7 +71,7 @@ def test_a_long_scan_is_exact_in_float32_and_one_lost_element_shows():
     inputs = SUITE["scan"].spec.inputs(problem)
     assert check("scan", problem, inputs, inputs["x"].cumsum()).error == 0
     shortened = inputs["x"].copy()
-    shortened[np.flatnonzero(np.abs(shortened) == 0.5)[-1]] = 0
+    shortened[np.flatnonzero(np.abs(shortened) == 1)[-1]] = 0
     assert not check("scan", problem, inputs, shortened.cumsum()).passed
 
 

@@ -6,6 +6,7 @@ from kernelsweep.plugin import Problem
 from kernelsweep.suite.algorithms import Algorithm
 
 STEPS_H, TRANSFER_H = "kernels/_mpm/steps.h", "kernels/_mpm/transfer.h"
+SHARED = Algorithm(ROOT / "kernels" / "_mpm")
 
 
 @pytest.fixture(params=[2, 3])
@@ -15,7 +16,7 @@ def spec(request):
 
 @pytest.fixture
 def model():
-    return Algorithm(ROOT / "kernels" / "_mpm").load("model.py")
+    return SHARED.load("model.py")
 
 
 def measure_c(project, name, size):
@@ -56,15 +57,29 @@ def test_walls_stop_only_outward_motion(model):
     np.testing.assert_allclose(model.Patch(state).step(side=32)[0, 2], [0, 0.1, -0.1, 0], atol=1e-13)
 
 
-def test_the_local_reference_agrees_with_the_whole(model):
-    spec, problem = Algorithm(ROOT / "kernels" / "mpm2d").spec, Problem(300, width=64)
+def test_the_reference_in_c_agrees_with_numpy(spec, monkeypatch):
+    needs("cc")
+    reference, problem = SHARED.load("reference.py"), Problem(21, width=64)
+    scene, before = spec.scene(problem), spec.inputs(problem)["before"]
+    in_numpy = reference.stepped(scene, before)
+    monkeypatch.setattr(reference, "MOST_IN_NUMPY", 0)
+    with monkeypatch.context() as patch:
+        patch.setattr(reference, "Patch", None)
+        np.testing.assert_allclose(reference.stepped(scene, before), in_numpy, rtol=0, atol=1e-13)
+    monkeypatch.setenv("CC", "no-such-compiler")
+    np.testing.assert_array_equal(reference.stepped(scene, before), in_numpy)
+
+
+@pytest.mark.parametrize(("name", "side", "corner"), [("mpm2d", 300, (144, 56)), ("mpm3d", 52, (24, 8, 32))])
+def test_one_interior_tile_without_gravity_is_wrong(judge, model, name, side, corner):
+    """In the last step alone, where it matters least."""
+    spec, problem = Algorithm(ROOT / "kernels" / name).spec, Problem(side)
     inputs = spec.inputs(problem)
-    local = spec.reference(problem, inputs)["after"]
-    state = np.moveaxis(inputs["before"], 0, -1)
-    for _ in range(model.STEPS):
-        state = model.Patch(state).step(problem.size)
-    assert 20 < len(local.at) < len(inputs["before"]) / 100
-    np.testing.assert_allclose(local.values, np.moveaxis(state, -1, 0)[local.at], rtol=0, atol=1e-13)
+    after = spec.reference(problem, inputs)["after"].values
+    inside = (after[:, -1, :-1] // model.TILE * model.TILE == corner).all(axis=1)
+    after[inside, 1, -1] += model.GRAVITY
+    after[inside, -1, 1] += model.GRAVITY
+    assert f"after[{inside.argmax()}, 1, " in judge(spec, problem, inputs, after=after).reason
 
 
 @pytest.mark.parametrize(
@@ -86,7 +101,7 @@ def test_a_bug_ends_wrong(project, name, file, right, bug):
     assert measure_c(project, name, 24)["status"] == "wrong"
 
 
-def test_momentum_shows_a_particle_dropped_beyond_the_local_reference(project):
+def test_one_particle_dropped_among_many_is_wrong(project):
     spec, problem = Algorithm(ROOT / "kernels" / "mpm2d").spec, Problem(512)
     state = spec.inputs(problem)["before"]
     middle = state[:, -1, :2].mean(axis=0)
@@ -95,6 +110,4 @@ def test_momentum_shows_a_particle_dropped_beyond_the_local_reference(project):
     project.edit(
         TRANSFER_H, "i++) scatter_one(", f"i++) if (places[i][0] != {x} || places[i][1] != {y}) scatter_one("
     )
-    shard = measure_c(project, "mpm2d", problem.size)
-    assert shard["status"] == "wrong"
-    assert "momentum" in shard["reason"]
+    assert measure_c(project, "mpm2d", problem.size)["status"] == "wrong"

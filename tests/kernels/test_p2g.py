@@ -12,14 +12,7 @@ def spec():
 
 
 def whole_grid(spec, problem, particles):
-    expected = spec.reference(problem, {"particles": particles})["grid"]
-    grid = np.full(spec.outputs(problem)["grid"], np.nan)
-    grid[expected.at] = expected.values
-    return grid
-
-
-def failures(spec, problem, inputs, grid):
-    return [check.reason for check in spec.invariants(problem, inputs, {"grid": grid}) if not check.passed]
+    return spec.reference(problem, {"particles": particles})["grid"].values
 
 
 def test_a_particle_on_a_node_spreads_by_the_quadratic_spline(spec):
@@ -32,24 +25,34 @@ def test_a_particle_on_a_node_spreads_by_the_quadratic_spline(spec):
     assert not grid[..., 1:3].any()
 
 
-def test_the_invariants_see_misplaced_mass_and_lost_momentum(spec):
-    problem = Problem(2000)
+@pytest.mark.parametrize("size", [2**15, 2**16])
+def test_numpys_order_of_additions_passes_against_cs_in_float64(judge, spec, monkeypatch, size):
+    needs("cc")
+    problem = Problem(size, 64)
     inputs = spec.inputs(problem)
-    grid = whole_grid(spec, problem, inputs["particles"])
-    assert failures(spec, problem, inputs, grid) == []
-    assert "wrong mass" in failures(spec, problem, inputs, grid.swapaxes(0, 1))[0]
-    grid[4, 4, 4, 2] = 0
-    (reason,) = failures(spec, problem, inputs, grid)
-    assert "momentum along axis 2" in reason
+    with monkeypatch.context() as patch:
+        patch.setenv("CC", "no-such-compiler")
+        grid = whole_grid(spec, problem, inputs["particles"])
+    check = judge(spec, problem, inputs, grid=grid)
+    assert check.reason == ""
+    assert 0 < check.error < 1e-14
+
+
+def test_one_interior_tile_without_the_affine_term_is_wrong(judge, spec):
+    problem = Problem(2**17)
+    inputs = spec.inputs(problem)
+    particles = inputs["particles"].copy()
+    particles[(particles[:, -1, :3] // 8 == (1, 2, 1)).all(axis=1), :3, :3] = 0
+    assert "grid[7, " in judge(spec, problem, inputs, grid=whole_grid(spec, problem, particles)).reason
 
 
 @pytest.mark.parametrize(
     ("size", "right", "bug", "reason"),
     [
-        (2**17, "scatter(states, count,", "scatter(states, count - (first == starts[3]),", "wrong mass"),
-        (3001, "SIDE * SIDE * sizeof(quad)", "(SIDE * SIDE - 1) * sizeof(quad)", "not finite"),
+        (2**17, "scatter(states, count,", "scatter(states, count - (first == starts[3]),", "grid["),
+        (3001, "SIDE * SIDE * sizeof(quad)", "(SIDE * SIDE - 1) * sizeof(quad)", "is nan"),
     ],
-    ids=["one particle dropped beyond the reference's boxes", "a node never cleared"],
+    ids=["one particle dropped among many", "a node never cleared"],
 )
 def test_a_bug_ends_wrong(project, size, right, bug, reason):
     needs("cc")

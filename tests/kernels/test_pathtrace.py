@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 from support import ROOT, needs
 
-from kernelsweep.plugin import Problem
+from kernelsweep.plugin import Expected, Problem, Skip, compare
 from kernelsweep.suite.algorithms import Algorithm
 
 PATHTRACE = Algorithm(ROOT / "kernels" / "pathtrace")
@@ -19,17 +19,58 @@ def measure_c(project, samples):
     return shard
 
 
+def bounced(finish, incoming, side):
+    """The directions and sides after a floor of this finish, for rays with consecutive counters."""
+    count = incoming.shape[1]
+    up, zeros = np.tile([[0.0], [1.0], [0.0]], count), np.zeros(count)
+    rays = tracer.Rays(0 * up, incoming, zeros + side, zeros.copy(), zeros, zeros > 0)
+    tracer.bounce(rays, np.full(count, finish), up, zeros, np.arange(count, dtype=np.uint32), 1e-6)
+    return rays.direction, rays.side
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_the_reference_in_c_agrees_with_numpy(seed):
+    needs("cc")
+    problem, pixels = Problem(2, seed=seed), np.arange(0, scene.PIXELS, 29)
+    inputs = spec.inputs(problem)
+    in_numpy = spec.render_in_numpy(problem, inputs, pixels)
+    np.testing.assert_allclose(spec.render_in_c(problem, inputs)[..., pixels], in_numpy, rtol=1e-13)
+    assert 0 < in_numpy[1].any(axis=0).mean() < 0.05
+
+
+def test_without_a_compiler_numpy_traces_every_pixel_or_says_why_not(no_compiler):
+    inputs = spec.inputs(Problem(1))
+    assert spec.reference(Problem(1), inputs)["image"].values.shape == (3, scene.PIXELS)
+    with pytest.raises(Skip, match="C compiler"):
+        spec.reference(Problem(256), inputs)
+
+
+@pytest.mark.parametrize("samples", [1, 256])
+@pytest.mark.parametrize(
+    ("top", "left", "rows", "columns"),
+    [(200, 296, 8, 8), (352, 184, 8, 8), (384, 352, 8, 8), (301, 100, 1, 64)],
+    ids=["a tile of wall", "of mirror", "of glass", "a band"],
+)
+def test_a_wrong_part_of_the_image_shows_in_spite_of_paths_in_doubt(samples, top, left, rows, columns):
+    problem = Problem(samples)
+    inputs = spec.inputs(problem)
+    pixels = np.add.outer(scene.SIDE * np.arange(top, top + rows), np.arange(left, left + columns)).ravel()
+    light, in_doubt = spec.render_in_numpy(problem, inputs, pixels)
+    expected = Expected(light, spec.tolerance(problem, inputs, light, in_doubt))
+    assert compare("image", light.astype(np.float32), expected).passed
+    next_row = spec.render_in_numpy(problem, inputs, pixels + scene.SIDE)[0]
+    assert not compare("image", next_row, expected).passed
+    assert not compare("image", 0.9 * light, expected).passed
+
+
 def test_the_flop_model_has_the_scenes_mean_path_length():
     pixels = np.random.default_rng(0).integers(scene.PIXELS, size=40_000)
-    _, segments = tracer.trace(spec.inputs(Problem(1)), pixels, np.zeros_like(pixels))
+    _, segments = tracer.trace(spec.inputs(Problem(1)), pixels, np.zeros_like(pixels), 1e-6)
     assert segments / len(pixels) == pytest.approx(spec.SEGMENTS_PER_PATH, rel=0.01)
 
 
 def test_diffuse_bounces_follow_lamberts_cosine():
-    rays = 50_000
-    up, counters = np.tile([[0.0], [1.0], [0.0]], rays), np.arange(rays, dtype=np.uint32)
-    direction, _ = tracer.scatter(np.full(rays, scene.DIFFUSE), -up, up, np.ones(rays), counters)
-    direction /= np.linalg.norm(direction, axis=0)
+    direction, _ = bounced(scene.DIFFUSE, np.tile([[0.0], [-1.0], [0.0]], 50_000), side=1)
     np.testing.assert_allclose(direction.mean(axis=1), [0, 2 / 3, 0], atol=0.01)
 
 
@@ -39,13 +80,8 @@ def test_diffuse_bounces_follow_lamberts_cosine():
     ids=["entering", "leaving", "total reflection"],
 )
 def test_glass_follows_snell_and_fresnel(side, sine_in, sine_out, reflected_share):
-    rays = 20_000
-    up, incoming = (
-        np.tile([[0.0], [1.0], [0.0]], rays),
-        np.tile([[sine_in], [-np.sqrt(1 - sine_in**2)], [0]], rays),
-    )
-    counters = np.arange(rays, dtype=np.uint32)
-    direction, sides = tracer.scatter(np.full(rays, scene.GLASS), incoming, up, np.full(rays, side), counters)
+    incoming = np.tile([[sine_in], [-np.sqrt(1 - sine_in**2)], [0]], 20_000)
+    direction, sides = bounced(scene.GLASS, incoming, side)
     reflected = sides == side
     assert reflected.mean() == pytest.approx(reflected_share, abs=0.005)
     assert ((direction[1] > 0) == reflected).all()

@@ -52,8 +52,8 @@ def test_a_negative_singular_value_fails(spec, factors):
     ("right", "bug", "reason"),
     [
         ("sweep < SWEEPS", "sweep < SWEEPS - 1", ""),
-        ("pick(magnitude(a[column]) < (real)TINY, splat(TINY), a[column])", "a[column]", "not finite"),
-        ("BATCH, 3, n - whole)", "BATCH, 3, n - whole - 1)", "not finite"),
+        ("pick(magnitude(a[column]) < (real)TINY, splat(TINY), a[column])", "a[column]", "is nan"),
+        ("BATCH, 3, n - whole)", "BATCH, 3, n - whole - 1)", "is nan"),
     ],
     ids=["one sweep too few", "no care for singular matrices", "the last matrix dropped"],
 )
