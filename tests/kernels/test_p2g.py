@@ -25,7 +25,7 @@ def test_a_particle_on_a_node_spreads_by_the_quadratic_spline(spec):
     assert not grid[..., 1:3].any()
 
 
-@pytest.mark.parametrize("size", [2**15, 2**16])
+@pytest.mark.parametrize("size", [2**15 + 1, 2**16])
 def test_numpys_order_of_additions_passes_against_cs_in_float64(judge, spec, monkeypatch, size):
     needs("cc")
     problem = Problem(size, 64)
