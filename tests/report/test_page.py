@@ -129,8 +129,8 @@ def test_a_row_of_one_series_leads_to_that_series(browser, tmp_path, monkeypatch
     series = [asdict(Series(case, samples(time, 30))) for case, time in (("float", 1), ("float4", 2))]
     maker.add("opencl", 8, Outcome(samples_s=series[0]["samples_s"], details={"series": series}))
     files = write_tables(maker.results([]), folder)
-    files["tables/device.csv"] = folder / "tables" / "device.csv"
-    files["tables/device.csv"].write_text(f"case,source\nfloat4,{maker.shards[0]}\n")
+    files["tables/device.csv"] = "device"
+    (folder / "tables" / "device.csv").write_text(f"case,source\nfloat4,{maker.shards[0]}\n")
     write_report(maker.results([]), files, folder / "report.html")
     browser.open(folder / "report.html")
     browser.click('[data-name="tables/device.csv"] td')
