@@ -1,13 +1,17 @@
 """Tables from made-up shards whose right answers are known."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.signal import lfilter
 from support import configure
 
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.statistics import interval, median_draws
 from kernelsweep.core.cell import Cell, Job, Outcome
+from kernelsweep.measure import sampling
 from kernelsweep.outputs.folder import write_outputs
 from kernelsweep.shard import write_shard
 from kernelsweep.studies.speedup import tables as speedup
@@ -125,14 +129,38 @@ def test_a_device_name_stays_text_everywhere(run, tmp_path):
     assert (tmp_path / "figures/speedup_cmd-frac-b-__kernel_float32.png").exists()
 
 
-@pytest.mark.parametrize("count", [10, 31])
-def test_the_draws_follow_a_resampling_bootstrap(count):
-    random = np.random.default_rng(1)
-    samples = random.lognormal(size=count)
-    resampled = np.median(random.choice(samples, (20_000, count)), axis=1)
-    draws = median_draws([samples], "seed")
-    gaps = [abs((draws <= value).mean() - (resampled <= value).mean()) for value in np.unique(resampled)]
-    assert max(gaps) < 0.05  # Kolmogorov's bound for 1,000 draws, at the 1% level
+def test_one_process_interval_allows_for_autocorrelation():
+    noise = lfilter([1], [1, -0.7], np.random.default_rng(1).normal(0, 0.01, (300, 100)))
+    intervals = [interval(median_draws([samples], "seed")) for samples in np.exp(noise)]
+    assert np.mean([low <= 1 <= high for low, high in intervals]) > 0.9
+
+
+def test_each_interval_says_what_it_may_claim(run):
+    run.add("cuda", [1.0] * 8)
+    run.add("taichi_cuda", [1.0] * 8)
+    run.add("taichi_cuda", [3.0, 1.0, 2.0], variant="plain")
+    for _ in range(2):
+        run.add("cupy", [5.0] * 3)
+    results, few, one = run.results(), "range of too few samples", "95% within one process"
+    assert list(results.cells["interval"]) == [one, one, few, "95% across processes"]
+    assert list(results.cells.loc[2, ["ci_low_s", "ci_high_s"]]) == [1, 3]
+    assert list(speedup.speedups(results)["interval"]) == [few, one]
+    assert list(speedup.summary(results)["interval"]) == [one, few, one]
+
+
+def test_drift_between_repeats_cancels_in_a_speedup(run):
+    for drift in (1.0, 1.6, 0.7):
+        run.add("cuda", drift)
+        run.add("taichi_cuda", 2 * drift)
+    row = speedup.speedups(run.results()).iloc[0]
+    assert list(row[["ci_low_pct", "speedup_pct", "ci_high_pct"]]) == pytest.approx([50] * 3)
+
+
+@pytest.mark.parametrize(("call_s", "count"), [(0.09, 12), (0.5, 8), (2, 5), (60, 3)])
+def test_slow_calls_get_more_than_their_budget(monkeypatch, call_s, count):
+    calls = []
+    monkeypatch.setattr(sampling, "time", SimpleNamespace(perf_counter=lambda: call_s * len(calls)))
+    assert len(sampling.collect(lambda: calls.append(0) or call_s, sampling.Sampling(budget_s=1))) == count
 
 
 def test_intervals_over_three_processes_cover_the_truth():

@@ -46,7 +46,7 @@ def test_inputs_are_seeded_and_aligned():
 
 def test_sampling_stops_when_tight_and_goes_on_while_noisy():
     rule, random = Sampling(min_samples=10, max_samples=200, budget_s=60), np.random.default_rng(0)
-    assert len(collect(lambda: 1.0, rule)) == 10
+    assert len(collect(lambda: 1.0, rule)) == 20
     assert len(collect(lambda: random.uniform(1, 9), rule)) == 200
 
 

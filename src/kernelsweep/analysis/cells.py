@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from kernelsweep.analysis.roofs import measured_roofs, share_of_roof
-from kernelsweep.analysis.statistics import interval, median_draws, median_of_repeats
+from kernelsweep.analysis.statistics import coverage, interval, median_draws, median_of_repeats
 from kernelsweep.core.cell import AXES
 from kernelsweep.core.files import canonical_json
 from kernelsweep.shard import Shard, columns
@@ -26,10 +26,10 @@ CSV_COLUMNS = [
         "gflops",
     ),
     *("roof_pct", "in_cache", "error", "shard", "flags", "timer", "repeats", "compile_s", "energy_j"),
-    *("params", "tuning"),
+    *("params", "tuning", "interval"),
 ]
 FLAGS = {
-    "noisy": "the 95% interval reaches more than 10% from the median on average",
+    "noisy": "the interval reaches more than 10% from the median on average",
     "busy_cpu": "other programs used the CPU",
     "busy_gpu": "another program had the GPU open",
     "throttled": "the GPU lowered its clock for power or heat",
@@ -79,7 +79,7 @@ def _merge(shards: list[Shard]) -> dict[str, Any]:
     """One bad repeat spoils the cell."""
     lead = min(shards, key=lambda shard: _WORST_FIRST.index(shard["status"]))
     row = columns(lead, *_KEPT)
-    row |= {"shards": shards, "repeats": len(shards), "samples": 0}
+    row |= {"shards": shards, "repeats": len(shards), "samples": 0, "interval": ""}
     row |= {name: _median_of(shards, name) for name in ("compile_s", "energy_j")}
     row["error"] = max((shard["error"] for shard in shards if shard["error"] is not None), default=None)
     flags = {flag for shard in shards for flag in shard["flags"]} if lead["status"] == "ok" else set()
@@ -87,7 +87,7 @@ def _merge(shards: list[Shard]) -> dict[str, Any]:
     if lead["status"] == "ok" and all(repeats):
         median, (low, high) = median_of_repeats(repeats), interval(median_draws(repeats, lead["shard"]))
         row |= {"samples": sum(map(len, repeats)), "median_s": median, "ci_low_s": low, "ci_high_s": high}
-        row["mean_s"] = sum(map(sum, repeats)) / row["samples"]
+        row |= {"mean_s": sum(map(sum, repeats)) / row["samples"], "interval": coverage(repeats)}
         if (high - low) / 2 > _NOISY_HALF_WIDTH * median:
             flags.add("noisy")
         if _ENERGY_BLIND_S[0] <= median <= _ENERGY_BLIND_S[1] and "energy_window" not in lead["details"]:
@@ -102,7 +102,7 @@ def cell_frame(shards: list[Shard]) -> pd.DataFrame:
     for shard in shards:
         key = (*columns(shard, *AXES, "device").values(), canonical_json(shard["params"]))
         repeats.setdefault(key, []).append(shard)
-    names = list(dict.fromkeys([*_KEPT, "shards", "repeats", "samples", "flags", *_REALS]))
+    names = list(dict.fromkeys([*_KEPT, "shards", "repeats", "samples", "flags", "interval", *_REALS]))
     cells = pd.DataFrame([_merge(group) for group in repeats.values()], columns=names)
     cells = cells.astype(
         {"width": "Int64", "cores": "Int64", "in_cache": "boolean", **dict.fromkeys(_REALS, float)}

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from kernelsweep.analysis.cells import cell_frame
-from kernelsweep.analysis.statistics import median_draws
+from kernelsweep.analysis.statistics import Repeats, median_draws, ratio_draws
 from kernelsweep.backends.registry import all_backends
 from kernelsweep.core.backend import Role
 from kernelsweep.core.errors import UserError
@@ -25,6 +25,10 @@ def _read_compactly(path: Path) -> Shard:
     shard = read_shard(path)
     shard["samples_s"] = array("d", shard["samples_s"])  # a list would take four times the memory
     return shard
+
+
+def repeats_of(cell: Any) -> Repeats:
+    return [shard["samples_s"] for shard in sorted(cell.shards, key=lambda shard: shard["repeat"])]
 
 
 class Results:
@@ -77,5 +81,9 @@ class Results:
         return self.cells[(self.cells["status"] == "ok") & self.cells["study"].isin(studies)]
 
     def draws(self, cell: Any) -> np.ndarray:
-        """Bootstrap draws of the median time of a row of `cells`. Divide two to get a ratio's."""
-        return median_draws([shard["samples_s"] for shard in cell.shards], cell.shard)
+        """Plausible values of the median time of a row of `cells`."""
+        return median_draws(repeats_of(cell), cell.shard)
+
+    def ratio(self, above: Any, below: Any) -> tuple[float, np.ndarray]:
+        """The time of one row of `cells` over another's, and its plausible values."""
+        return ratio_draws(repeats_of(above), repeats_of(below), f"{above.shard} {below.shard}")

@@ -1,44 +1,113 @@
-"""Bootstrap draws of a cell's median time. Every interval is a pair of percentiles of such draws."""
+"""Plausible values of a cell's median time, or of a ratio. Every interval is a pair of their percentiles.
+
+Neighbouring samples are alike, and processes differ by more than the samples within one. So the unit of
+evidence is never a sample: it is a process or, where there is only one, a stretch of its samples.
+"""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import cache
 
 import numpy as np
 
+from kernelsweep.measure.sampling import ENOUGH_SAMPLES
+
+Repeats = Sequence[Sequence[float]]
+"""The samples of each of a cell's processes, in the order taken."""
+
 DRAWS = 1000
+ACROSS_PROCESSES = "95% across processes"
+ONE_PROCESS = "95% within one process"
+TOO_FEW = "range of too few samples"
+_STRETCHES = 4
+_SHORTEST_S = 1e-10  # a coarse clock can read zero, which has no logarithm
 
 
-def _bootstrap_medians(samples: Sequence[float], random: np.random.Generator) -> np.ndarray:
-    """Medians of resamples, drawn through their order statistics: the same law without the resampling."""
-    ordered, count = np.sort(samples), len(samples)
-    rank = (count + 1) // 2
-    lower = random.beta(rank, count - rank + 1, DRAWS)
-    upper = lower if count % 2 else lower + (1 - lower) * random.beta(1, count - rank, DRAWS)
-    return ordered[np.minimum((np.array([lower, upper]) * count).astype(int), count - 1)].mean(axis=0)
+@cache
+def _errors_of_median(count: int) -> np.ndarray:
+    """Quantiles of the error of the median of `count` values, in standard errors of their mean.
+
+    That is Student's t for the mean, plus the median's distance from the mean.
+    """
+    random, many = np.random.default_rng(count), 100 * DRAWS
+    errors = random.standard_t(count - 1, many) + random.normal(0, np.sqrt(np.pi / 2 - 1), many)
+    return np.sort([*errors, *-errors])[100::200]
 
 
-def median_of_repeats(repeats: Sequence[Sequence[float]]) -> float:
+def _log(seconds: Sequence[float] | np.ndarray) -> np.ndarray:
+    return np.log(np.maximum(seconds, _SHORTEST_S))
+
+
+def _standard_error(values: np.ndarray) -> float:
+    return float(values.std(ddof=1) / np.sqrt(len(values))) if len(values) > 1 else 0.0
+
+
+def _random(seed: str) -> np.random.Generator:
+    return np.random.default_rng(zlib.crc32(seed.encode()))
+
+
+def _draws(median: float, error: float, count: int, seed: str) -> np.ndarray:
+    return median * np.exp(np.clip(error * _random(seed).permutation(_errors_of_median(count)), -30, 30))
+
+
+def _median(values: np.ndarray) -> float:
+    """Several times quicker than NumPy's on short arrays, of which a run has very many."""
+    ordered = np.sort(values)
+    return float(ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
+
+
+def log_medians(repeats: Repeats) -> np.ndarray:
+    return _log([_median(np.asarray(samples)) for samples in repeats])
+
+
+def error_within(samples: Sequence[float]) -> float:
+    """The standard error of the logarithm of one process's median, by batch medians."""
+    stretches = np.array_split(np.asarray(samples), min(_STRETCHES, len(samples)))
+    return _standard_error(_log([_median(stretch) for stretch in stretches]))
+
+
+def error_of_cell(repeats: Repeats) -> float:
+    """The same over all processes. Few medians may agree by luck, but are no surer than their samples."""
+    within = np.sqrt(sum(error_within(samples) ** 2 for samples in repeats)) / len(repeats)
+    return max(_standard_error(log_medians(repeats)), float(within))
+
+
+def median_of_repeats(repeats: Repeats) -> float:
     return float(np.median([np.median(samples) for samples in repeats]))
 
 
-def median_draws(repeats: Sequence[Sequence[float]], seed: str) -> np.ndarray:
-    """Plausible values of a cell's median, from the samples of each of its processes.
+def median_draws(repeats: Repeats, seed: str) -> np.ndarray:
+    """With too few samples these are the samples themselves, so that the interval is their range."""
+    if coverage(repeats) == TOO_FEW:
+        return _random(seed).choice(np.asarray(repeats[0]), DRAWS)
+    count = len(repeats) if len(repeats) > 1 else _STRETCHES
+    return _draws(median_of_repeats(repeats), error_of_cell(repeats), count, seed)
 
-    Processes differ by more than the samples within one. A bootstrap over so few of them would be far
-    too narrow, so their spread enters through Student's t on the logarithms of their medians.
-    """
-    random = np.random.default_rng(zlib.crc32(seed.encode()))
-    draws = np.array([_bootstrap_medians(samples, random) for samples in repeats])
-    if len(repeats) == 1:
-        return draws[0]
-    medians = np.array([np.median(samples) for samples in repeats])
-    within = np.log(draws / medians[:, None]).mean(axis=0)
-    standard_error = np.log(medians).std(ddof=1) / np.sqrt(len(repeats))
-    between = standard_error * random.standard_t(len(repeats) - 1, DRAWS)
-    return np.median(medians) * np.exp(np.clip(within + between, -30, 30))
+
+def ratio_draws(above: Repeats, below: Repeats, seed: str) -> tuple[float, np.ndarray]:
+    """A ratio of times, and its draws. Repeats of one number ran side by side, so their drift cancels."""
+    if len(above) == len(below) > 1:
+        logs = log_medians(above) - log_medians(below)
+        ratio = float(np.exp(np.median(logs)))
+        within = np.sqrt(sum(error_within(samples) ** 2 for samples in (*above, *below))) / len(logs)
+        return ratio, _draws(ratio, max(_standard_error(logs), float(within)), len(logs), seed)
+    draws = median_draws(above, f"{seed} above") / median_draws(below, seed)
+    return median_of_repeats(above) / median_of_repeats(below), draws
 
 
 def interval(draws: np.ndarray) -> tuple[float, float]:
     """The central 95%."""
     ordered, tail = np.sort(draws), len(draws) // 40
     return float(ordered[tail]), float(ordered[-1 - tail])
+
+
+def coverage(repeats: Repeats) -> str:
+    """What a cell's interval may claim, as the tables' column `interval` words it."""
+    if len(repeats) > 1:
+        return ACROSS_PROCESSES
+    return ONE_PROCESS if len(repeats[0]) >= ENOUGH_SAMPLES else TOO_FEW
+
+
+def weakest(coverages: Iterable[str]) -> str:
+    """What an interval may claim that was formed from these."""
+    return min(coverages, key=(TOO_FEW, ONE_PROCESS, ACROSS_PROCESSES).index)

@@ -30,7 +30,7 @@ UNITS = {
 _COLUMNS = [
     *SOURCE_COLUMNS,
     *("test", "case", "vector_width", "value", "unit", "ci_low", "ci_high", "status", "usable", "best"),
-    *("note", "flags", "in_cache", "samples", "median_s", "shard"),
+    *("note", "flags", "in_cache", "samples", "median_s", "shard", "interval"),
 ]
 # The summary's ratios: a test's best rate over that of the test it is compared with.
 _RATIOS = {

@@ -9,7 +9,7 @@ import pandas as pd
 
 from kernelsweep.analysis.listings import read_listings, write_listings
 from kernelsweep.analysis.results import Results
-from kernelsweep.analysis.statistics import interval
+from kernelsweep.analysis.statistics import interval, weakest
 from kernelsweep.analysis.tables import write_csv
 from kernelsweep.studies.divergence.cells import CONDITIONS, COUNTERS, KERNELS
 
@@ -27,14 +27,14 @@ _CODE_COLUMNS = {
     "asm_conditional_moves": ("asm", "predicated"),
     "asm_selects": ("asm", "selects"),
 }
-_COPIED = ["case", "backend", "device", "size", "status", "reason", "flags", "shard"]
+_COPIED = ["case", "backend", "device", "size", "status", "reason", "flags", "shard", "interval"]
 _TIMES = ["median_s", "ci_low_s", "ci_high_s"]
 _SLOWDOWN = ["slowdown", "slowdown_low", "slowdown_high"]
 _COLUMNS = [
     *("case", "kernel", "condition", "paths", "backend", "build", "device", "size", "steps", "status"),
     *(*_TIMES, "uniform_case", *_SLOWDOWN),
     *("branches", "divergent_branches", "branch_efficiency_pct", "active_threads", "counters_note"),
-    *(*_CODE_COLUMNS, "listings", "listings_note", "reason", "flags", "shard"),
+    *(*_CODE_COLUMNS, "listings", "listings_note", "reason", "flags", "shard", "interval"),
 ]
 
 
@@ -42,11 +42,13 @@ def _cells(results: Results) -> list[Any]:
     return list(results.cells[results.cells["study"] == "divergence"].itertuples())
 
 
-def _slowdown(results: Results, cell: Any, uniform: Any) -> dict[str, float]:
+def _slowdown(results: Results, cell: Any, uniform: Any) -> dict[str, Any]:
     if uniform is None or {cell.status, uniform.status} != {"ok"}:
         return {}
-    low, high = interval(results.draws(cell) / results.draws(uniform))
-    return dict(zip(_SLOWDOWN, (cell.median_s / uniform.median_s, low, high), strict=True))
+    ratio, draws = results.ratio(cell, uniform)
+    ends = (1.0, 1.0) if cell is uniform else interval(draws)
+    claim = weakest((cell.interval, uniform.interval))
+    return dict(zip(_SLOWDOWN, (ratio, *ends), strict=True)) | {"interval": claim}
 
 
 def _counters(cell: Any, profile: Any) -> dict[str, Any]:

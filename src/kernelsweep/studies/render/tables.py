@@ -25,7 +25,7 @@ from kernelsweep.studies.render.probes import is_software
 _COLUMNS = [
     *SOURCE_COLUMNS,
     *("software", "suite", "scene", "frame", "frame_ms", "ci_low_ms", "ci_high_ms", "fps", "status", "note"),
-    *("flags", "samples", "shard"),
+    *("flags", "samples", "shard", "interval"),
 ]
 _SUMMARY_COLUMNS = [
     *SOURCE_COLUMNS,
@@ -54,6 +54,7 @@ def _measured(results: Results) -> pd.DataFrame:
         frame_ms=rows["median_s"] * 1e3,
         ci_low_ms=rows["ci_low_s"].where(repeated) * 1e3,
         ci_high_ms=rows["ci_high_s"].where(repeated) * 1e3,
+        interval=rows["interval"].where(repeated, ""),
         note=rows["reason"],
     )
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from kernelsweep.analysis.figures.selection import headline_timing
 from kernelsweep.analysis.results import Results
-from kernelsweep.analysis.statistics import interval
+from kernelsweep.analysis.statistics import interval, weakest
 from kernelsweep.analysis.tables import each_row, latex_table, markdown_table, write_csv
 from kernelsweep.core.text import plural, slug
 
@@ -20,10 +20,13 @@ _SAME = ["device", "algorithm", "case", "size", "timing", "timer", "width", "cor
 _COLUMNS = [
     *("algorithm", "case", "backend", "variant", "size", "timing", "width", "cores", "baseline"),
     *("baseline_variant", "baseline_s", "taichi_s", "speedup_pct", "ci_low_pct", "ci_high_pct"),
-    *("device", "flags", "shard", "baseline_shard"),
+    *("device", "flags", "shard", "baseline_shard", "interval"),
 ]
 _GROUP = ["device", "backend", "timing", "width", "algorithm", "variant"]
-_SUMMARY_COLUMNS = [*_GROUP, "cells", "geomean_pct", "ci_low_pct", "ci_high_pct", "mean_pct", "flagged"]
+_SUMMARY_COLUMNS = [
+    *_GROUP,
+    *("cells", "geomean_pct", "ci_low_pct", "ci_high_pct", "mean_pct", "flagged", "interval"),
+]
 
 
 def _pairs(results: Results) -> Iterator[tuple[Any, Any]]:
@@ -41,10 +44,10 @@ def _pairs(results: Results) -> Iterator[tuple[Any, Any]]:
 
 @lru_cache(maxsize=1)
 def speedups(results: Results) -> pd.DataFrame:
-    """The columns of `speedup.csv`, and `log_draws`: bootstrap draws of each ratio's logarithm."""
+    """The columns of `speedup.csv`, and `log_draws`: plausible values of each ratio's logarithm."""
     rows = []
     for cell, baseline in _pairs(results):
-        draws = results.draws(baseline) / results.draws(cell)
+        ratio, draws = results.ratio(baseline, cell)
         low, high = interval(draws)
         row = {name: getattr(cell, name) for name in (*_SAME, "backend", "variant", "shard")}
         row |= {
@@ -53,7 +56,8 @@ def speedups(results: Results) -> pd.DataFrame:
             "baseline_shard": baseline.shard,
         }
         row |= {"baseline_s": baseline.median_s, "taichi_s": cell.median_s, "log_draws": np.log(draws)}
-        row |= {"speedup_pct": 100 * baseline.median_s / cell.median_s, "ci_low_pct": 100 * low}
+        row |= {"speedup_pct": 100 * ratio, "ci_low_pct": 100 * low}
+        row["interval"] = weakest((cell.interval, baseline.interval))
         flags = set(f"{cell.flags};{baseline.flags}".split(";")) - {""}
         rows.append(row | {"ci_high_pct": 100 * high, "flags": ";".join(sorted(flags))})
     table = pd.DataFrame(rows, columns=[*_COLUMNS, "log_draws"]).astype({"width": "Int64", "cores": "Int64"})
@@ -78,7 +82,8 @@ def summary(results: Results) -> pd.DataFrame:
     for key, group in both.groupby(_GROUP):
         low, high = interval(100 * np.exp(np.mean(list(group["log_draws"]), axis=0)))
         percentages, flagged = group["speedup_pct"], int((group["flags"] != "").sum())
-        rows.append([*key, len(group), geometric_mean(percentages), low, high, percentages.mean(), flagged])
+        figures = [geometric_mean(percentages), low, high, percentages.mean()]
+        rows.append([*key, len(group), *figures, flagged, weakest(group["interval"])])
     return pd.DataFrame(rows, columns=_SUMMARY_COLUMNS)
 
 

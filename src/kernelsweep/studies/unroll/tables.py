@@ -18,7 +18,7 @@ _LOOP = ["device", "backend", "kernel"]
 # An interval from one process leaves out how processes differ, which is about this much.
 _LEAST_LEAD = 1.02
 _COPIED = ["backend", "device", "size", "status", "median_s", "ci_low_s", "ci_high_s", "gflops"]
-_ORIGIN = ["reason", "flags", "shard"]
+_ORIGIN = ["reason", "flags", "shard", "interval"]
 _CODE_TYPES = {
     "code_bytes": "Int64",
     "instructions": "Int64",
