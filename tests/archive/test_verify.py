@@ -6,6 +6,7 @@ import tarfile
 import tempfile
 from pathlib import Path
 
+import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 from support import ROOT
@@ -107,6 +108,27 @@ def test_edits_are_found_though_the_checksums_were_made_to_fit(verify, members):
     assert "speedup.csv follows from the shards, but is not in the archive" in output
     assert f"{SOURCE} is not the source that was measured" in output
     assert "old.parquet is no shard of this run" in output
+
+
+def test_an_earlier_analysis_is_checked_but_for_its_intervals(verify, members):
+    manifest, cells = json.loads(members[RUN_JSON]), pd.read_csv(io.BytesIO(members[CELLS]), dtype=str)
+
+    def check(version, table):
+        files = {RUN_JSON: json.dumps(manifest | {"analysis": version}), CELLS: table.to_csv(index=False)}
+        return verify(members | {name: text.encode() for name, text in files.items()})
+
+    other = cells.assign(ci_low_s="1", flags="")
+    earlier = other.drop(columns="interval")
+    status, output = check(1, earlier)
+    assert (status, "only its checksum counts for ci_low_s, ci_high_s, the flag noisy" in output) == (0, True)
+    for version, table in (
+        (2, earlier),
+        (1, other),
+        (1, earlier.assign(median_s="1")),
+        (1, earlier.assign(flags="throttled")),
+    ):
+        assert "cells.csv differs from the rebuilt file" in check(version, table)[1]
+    assert "from analysis version 99" in check(99, cells)[1]
 
 
 def test_a_damaged_shard_is_named(verify, members, run):

@@ -47,24 +47,33 @@ def _rows(path: Path) -> list[list[str]]:
     return list(csv.reader(io.StringIO(_text(path), newline=""))) or [[]]
 
 
-def added_columns(archived: Path, rebuilt: Path) -> list[str]:
-    return [name for name in _rows(rebuilt)[0] if name not in _rows(archived)[0]]
+def column_names(table: Path) -> list[str]:
+    return _rows(table)[0]
 
 
-def _without_columns(path: Path, names: Sequence[str]) -> str:
-    rows, text = _rows(path), io.StringIO()
-    kept = [name not in names for name in rows[0]]
-    csv.writer(text, lineterminator="\n").writerows(itertools.compress(row, kept) for row in rows)
+def _without(path: Path, columns: Sequence[str], flags: Sequence[str]) -> str:
+    (header, *body), text = _rows(path), io.StringIO()
+    if "flags" in header:
+        place = header.index("flags")
+        for row in (row for row in body if len(row) > place):
+            row[place] = ";".join(flag for flag in row[place].split(";") if flag not in flags)
+    dropped = {place for place, name in enumerate(header) if name in columns}
+    csv.writer(text, lineterminator="\n").writerows(
+        [value for place, value in enumerate(row) if place not in dropped] for row in (header, *body)
+    )
     return text.getvalue()
 
 
-def difference(archived: Path, rebuilt: Path, ignored_columns: Sequence[str] = ()) -> str:
+def difference(
+    archived: Path, rebuilt: Path, ignored_columns: Sequence[str] = (), ignored_flags: Sequence[str] = ()
+) -> str:
     """The first difference that is more than rounding or PNG compression; empty if there is none."""
     if archived.suffix == ".png":
         pixels = _pixels(archived)
         return "" if pixels and pixels == _pixels(rebuilt) else "the shards give another image"
+    is_partial = ignored_columns or ignored_flags
     old, new = (
-        (_without_columns(path, ignored_columns) if ignored_columns else _text(path)).split("\n")
+        (_without(path, ignored_columns, ignored_flags) if is_partial else _text(path)).split("\n")
         for path in (archived, rebuilt)
     )
     for number, (old_line, new_line) in enumerate(zip(old, new, strict=False), 1):

@@ -25,6 +25,7 @@ class _Manifest(BaseModel):
     shards: list[str] = Field(min_length=1)
     searches: list[str] = []
     files: dict[str, str] = {}
+    analysis: int = Field(1, ge=1, strict=True)
 
 
 def shard_paths(results: Results) -> list[str]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from kernelsweep.analysis.results import Results
 from kernelsweep.archive.crate import listed_checksums, sha256
-from kernelsweep.archive.likeness import added_columns, difference
+from kernelsweep.archive.likeness import column_names, difference
 from kernelsweep.archive.opening import (
     archive_in,
     archived_run_folder,
@@ -16,6 +16,7 @@ from kernelsweep.archive.opening import (
     shard_paths,
 )
 from kernelsweep.archive.provenance import provenance_problems
+from kernelsweep.archive.revised import Revised, revised_since
 from kernelsweep.archive.unpack import CRATE, unpacked
 from kernelsweep.core.errors import UserError
 from kernelsweep.core.files import RESULTS, files_under
@@ -34,7 +35,7 @@ _FIRST_TABLES = (
 class Verdict:
     """`rounded` names the rebuilt files that differ only in a last digit or in compression.
 
-    `newer` names the tables and columns that this kernelsweep writes, and the archive's did not.
+    `newer` names the tables and columns that the archive's kernelsweep did not write, or computed otherwise.
     """
 
     problems: list[str] = field(default_factory=list)
@@ -63,18 +64,32 @@ def _was_written(name: str, results: Results) -> bool:
 
 
 def _compare_file(
-    name: str, archived: dict[str, Path], rebuilt: dict[str, Path], shown: str, verdict: Verdict
+    name: str,
+    archived: dict[str, Path],
+    rebuilt: dict[str, Path],
+    shown: str,
+    revised: Revised,
+    verdict: Verdict,
 ) -> None:
     table = str(Path(name).with_suffix(".csv"))
-    added = added_columns(archived[table], rebuilt[table]) if table in archived and table in rebuilt else []
-    if added and name != table:
-        verdict.newer.append(
-            f"{shown} shows a table that has since gained columns, so only its checksum counts"
-        )
-    elif found := difference(archived[name], rebuilt[name], added):
+    old, new = (
+        column_names(files[table]) if table in archived.keys() & rebuilt else []
+        for files in (archived, rebuilt)
+    )
+    added = [column for column in new if column not in old]
+    if revised.has_other_form(name) or (added and name != table):
+        verdict.newer.append(f"{shown} has since changed its form, so only its checksum counts")
+        return
+    columns = [column for column in old if column in revised.columns_of(name)]
+    flags = revised.flags if "flags" in old else ()
+    if found := difference(archived[name], rebuilt[name], [*added, *columns], flags):
         verdict.problems.append(f"{shown} differs from the rebuilt file: {found}")
-    elif added:
-        verdict.newer.append(f"{shown} predates the columns {', '.join(added)}")
+        return
+    unchecked = ", ".join([*columns, *(f"the flag {flag}" for flag in flags)])
+    notes = [f"predates the columns {', '.join(added)}"] * bool(added)
+    notes += [f"is from an earlier analysis, so only its checksum counts for {unchecked}"] * bool(unchecked)
+    if notes:
+        verdict.newer.append(f"{shown} {', and '.join(notes)}")
     else:
         verdict.rounded.append(shown)
 
@@ -82,6 +97,7 @@ def _compare_file(
 def _compare_tables(results: Results, folder: Path, verdict: Verdict) -> None:
     for study in missing_studies(results):
         raise UserError(f"the study '{study}' is not installed")
+    revised = revised_since(results, folder)
     unchecked = ("figures/", REPORT, MANIFEST)
     archived = {name: path for name, path in files_under(folder).items() if not name.startswith(unchecked)}
     left_out = tuple(f"{part}/" for part in LEFT_OUT_OF_SLIM if not (folder / REPORT).exists())
@@ -95,7 +111,7 @@ def _compare_tables(results: Results, folder: Path, verdict: Verdict) -> None:
                 verdict.problems.append(f"{shown} does not follow from the shards")
             elif name in archived:
                 if archived[name].read_bytes() != rebuilt[name].read_bytes():
-                    _compare_file(name, archived, rebuilt, shown, verdict)
+                    _compare_file(name, archived, rebuilt, shown, revised, verdict)
             elif not _was_written(name, results):
                 verdict.newer.append(f"{shown} is newer than the archive; `redraw` writes it")
             elif not name.startswith(left_out):

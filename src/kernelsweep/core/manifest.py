@@ -9,6 +9,8 @@ from kernelsweep.core.backend import Role
 MANIFEST, REPORT = "run.json", "report.html"
 # In a run's folder from the start of a sweep to its end.
 STALE_MARKER = "INCOMPLETE.txt"
+# Raised whenever the same shards give other numbers. archive/revised.py says which.
+ANALYSIS_VERSION = 2
 
 
 class Manifest(TypedDict):
@@ -22,6 +24,7 @@ class Manifest(TypedDict):
     roles: NotRequired[dict[str, Role]]
     code: NotRequired[dict[str, dict[str, str]]]
     files: NotRequired[dict[str, str]]
+    analysis: NotRequired[int]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from kernelsweep.analysis.results import Results
 from kernelsweep.core.files import write_atomically
-from kernelsweep.core.manifest import MANIFEST, REPORT, Task
+from kernelsweep.core.manifest import ANALYSIS_VERSION, MANIFEST, REPORT, Task
 from kernelsweep.core.study import Outline
 from kernelsweep.outputs.making import make
 from kernelsweep.outputs.tasks import all_tasks, entry_of_shard
@@ -42,9 +42,8 @@ def finish_folder(results: Results, folder: Path, files: dict[str, str]) -> None
         partial.replace(folder / REPORT)
     finally:
         partial.unlink(missing_ok=True)
-    write_atomically(
-        folder / MANIFEST, json.dumps({**results.manifest, "files": files}, indent=1, sort_keys=True) + "\n"
-    )
+    manifest = {**results.manifest, "files": files, "analysis": ANALYSIS_VERSION}
+    write_atomically(folder / MANIFEST, json.dumps(manifest, indent=1, sort_keys=True) + "\n")
 
 
 def write_outputs(results: Results, folder: Path) -> dict[str, str]:
