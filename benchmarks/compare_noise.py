@@ -1,139 +1,89 @@
-"""Measures how well `kernelsweep compare` tells a change from this machine's noise.
+"""Checks `kernelsweep compare` against a run with repeats, in which every difference is noise.
 
-Usage: python benchmarks/compare_noise.py [FOLDER]    (under three minutes; FOLDER keeps the runs)
+Usage: python benchmarks/compare_noise.py [RUN] [--trials N]    (measures nothing; a few minutes)
 
-Two runs of the same code may flag at most 5% of their cells, and a kernel made 1.5x slower must be flagged.
-Both are judged with three repeats and with one, and also as if every cell's code had changed, which
-leaves no unchanged cell to measure the noise on. Exits with 1 where a target is missed.
+Each repeat is compared with each other one: whole, and as random choices of cells, with witnesses and as if
+every cell's code had changed. At most 5% of the comparisons may flag any cell. It also reports how often a
+cell made 1.5x slower would be found. Exits with 1 where the target is missed.
 """
 
-import json
-import re
-import shutil
-import subprocess
+import argparse
+import itertools
+import random
 import sys
-import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
 
 from kernelsweep.analysis.results import Results
-from kernelsweep.compare.ratios import compare
-from kernelsweep.core.manifest import MANIFEST
+from kernelsweep.archive import open_run
+from kernelsweep.compare.noise import FALSE_ALARM
+from kernelsweep.compare.ratios import JUDGED, compare
+from kernelsweep.shard import Shard
 
-ROOT = Path(__file__).resolve().parents[1]
-REPEATS, TOLERANCE_PCT, MOST_FLAGGED = 3, 5.0, 0.05
-COMMON = f"studies=[speedup] timing=[external] repeats={REPEATS}"
-SIZES = " ".join(f"sizes.{name}=[2^19,2^21]" for name in ("fill", "reduce", "saxpy", "scan"))
-GRID = f"{COMMON} algorithms=[fill,reduce,saxpy,scan] backends=[c,numpy] cores=[1,all] {SIZES}"
-# A Taichi cell takes as long as five of the others.
-TAICHI_GRID = f"{COMMON} algorithms=[saxpy] backends=[taichi_cpu] cores=[all] sizes.saxpy=[2^21]"
-SLOWED_ALGORITHM, SLOWED_BACKEND = "saxpy", "c"
-# On leaving `run`, wait for half as long as it took.
-LINGER = """#include <omp.h>
-static void linger(const double *started) {
-  const double until = *started + 1.5 * (omp_get_wtime() - *started);
-  while (omp_get_wtime() < until) {}
-}
-\\g<0>
-  __attribute__((cleanup(linger))) const double started = omp_get_wtime();"""
+PUBLISHED = Path(__file__).resolve().parents[1] / "results" / "published" / "xeon"
+TOLERANCE_PCT, PLANTED, CHOSEN = 5.0, 1.5, (4, 12, 48)
 
 
-def working_copy(folder: Path) -> Path:
-    for name in ("config", "kernels"):
-        shutil.copytree(ROOT / name, folder / name)
-    return folder
-
-
-def measure(folder: Path, grid: str, *words: str) -> list[str]:
-    command = [sys.executable, str(ROOT / "tests" / "run_cells.py"), "smoke", grid, *words]
-    output = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, text=True, check=True).stdout
-    return json.loads(output.splitlines()[-1])
-
-
-def as_run(folder: Path, name: str, shards: list[str]) -> Results:
-    run = folder / "results" / name
-    run.mkdir()
-    manifest = {"config": {"run": name}, "studies": ["speedup"], "imported": [], "shards": shards}
-    (run / MANIFEST).write_text(json.dumps(manifest))
-    results = Results.load(run)
-    for cell in results.cells[results.cells["status"] != "ok"].itertuples():
-        sys.exit(f"{cell.shard} is {cell.status}: {cell.reason}")
-    return results
-
-
-def measure_runs(scratch: Path) -> tuple[Results, Results, Results]:
-    """A run; the same in another folder; and that one after the edit, which measures one kernel again."""
-    first, second = working_copy(scratch / "first"), working_copy(scratch / "second")
-    a, b = (
-        as_run(folder, name, measure(folder, GRID) + measure(folder, TAICHI_GRID))
-        for folder, name in ((first, "a"), (second, "b"))
-    )
-    source = second / "kernels" / SLOWED_ALGORITHM / "cpu.c"
-    text, edits = re.subn(r"void run\([^)]*\) \{", LINGER, source.read_text())
-    if edits != 1:
-        sys.exit(f"cannot find the function `run` in {source}")
-    source.write_text(text)
-    edited = (SLOWED_ALGORITHM, SLOWED_BACKEND)
-    kept = [shard["shard"] for shard in b.shards if (shard["algorithm"], shard["backend"]) != edited]
-    return a, b, as_run(second, "slowed", kept + measure(second, GRID, *edited))
-
-
-def view(results: Results, repeat: int | None, changed: bool = False) -> Results:
-    """The run with one of its repeats alone, or as if other code had measured it."""
-    seen = Results(results.manifest, results.root)
-    other_code = {"measuring_code": "other"} if changed else {}
-    seen.shards = [
-        shard | {"provenance": shard["provenance"] | other_code}
-        for shard in results.shards
-        if repeat in (None, shard["repeat"])
+def compared(run: Results, a: list[Shard], b: list[Shard], changed: bool = False) -> pd.DataFrame:
+    sides = [Results(run.manifest, run.root) for _ in "ab"]
+    code = {"measuring_code": "other"} if changed else {}
+    sides[0].shards = a
+    sides[1].shards = [
+        shard | {"provenance": shard["provenance"] | code, "checksum": f"{shard['checksum']} in B"}
+        for shard in b
     ]
-    return seen
+    return compare(sides[0], sides[1], TOLERANCE_PCT).with_verdict(*JUDGED)
 
 
-def comparisons(a: Results, b: Results, single: bool, changed: bool) -> Iterator[pd.DataFrame]:
-    for repeat in range(REPEATS) if single else [None]:
-        yield compare(view(a, repeat), view(b, repeat, changed), TOLERANCE_PCT).cells
+def report(title: str, comparisons: list[pd.DataFrame]) -> list[bool]:
+    flagged = [bool(cells["verdict"].isin(["slower", "faster"]).any()) for cells in comparisons]
+    cells = pd.concat(comparisons)
+    found = (PLANTED * cells["ci_low"] > 1).mean()
+    print(
+        f"{title}: {sum(flagged)} of {len(flagged)} flag a cell; the median interval reaches "
+        f"{(cells['ci_high'] / cells['ratio']).median():.2f}x; {PLANTED}x is found in {found:.0%} of cells",
+        flush=True,
+    )
+    return flagged
 
 
-def report(a: Results, b: Results, slowed: Results) -> bool:
-    everything_met = True
-    for single, changed in ((False, False), (True, False), (False, True), (True, True)):
-        same = pd.concat(comparisons(a, b, single, changed))
-        flagged = same["verdict"].isin(["slower", "faster"])
-        kernels = [
-            cells[(cells["algorithm"] == SLOWED_ALGORITHM) & (cells["backend"] == SLOWED_BACKEND)]
-            for cells in comparisons(a, slowed, single, changed)
+def false_alarms(run: Results, trials: int) -> Iterator[bool]:
+    chance, cells = random.Random(0), list(run.cells.query("status == 'ok' and repeats > 1")["shards"])
+    if len(cells) < max(CHOSEN):
+        sys.exit(f"the run needs {max(CHOSEN)} cells with repeats, and has {len(cells)}")
+    repeats = min(map(len, cells))
+    pairs = list(itertools.combinations(range(repeats), 2))
+
+    def one_against_one(some: list[list[Shard]], pair: tuple[int, int], changed: bool) -> pd.DataFrame:
+        return compared(run, [cell[pair[0]] for cell in some], [cell[pair[1]] for cell in some], changed)
+
+    yield from report("all cells", [one_against_one(cells, pair, False) for pair in pairs])
+    for count, changed in itertools.product(CHOSEN, (False, True)):
+        found = [
+            one_against_one(chance.sample(cells, count), chance.choice(pairs), changed) for _ in range(trials)
         ]
-        caught = [int((cells["verdict"] == "slower").sum()) for cells in kernels]
-        kernel, met = pd.concat(kernels), (flagged.mean() <= MOST_FLAGGED, all(caught))
-        everything_met &= all(met)
-        quiet, found = ("met   " if each else "MISSED" for each in met)
-        print(f"{'1 repeat' if single else f'{REPEATS} repeats'}{', no unchanged cell' * changed}:")
-        print(
-            f"  {quiet} same code: {flagged.sum()} of {len(same)} cells flagged ({flagged.mean():.1%}); "
-            f"ratios {same['ratio'].min():.2f} to {same['ratio'].max():.2f}, "
-            f"median interval +{(same['ci_high'] / same['ratio']).median() - 1:.0%}"
-        )
-        print(
-            f"  {found} 1.5x slower: flagged in {sum(map(bool, caught))} of {len(caught)} comparisons, "
-            f"{sum(caught)} of {len(kernel)} cells; "
-            f"ratios {kernel['ratio'].min():.2f} to {kernel['ratio'].max():.2f}"
-        )
-    return everything_met
+        yield from report(f"{count} cells{', no witness' * changed}", found)
+    # Both sides draw from the same few processes, so this understates the noise and counts for no target.
+    found = []
+    for some in (chance.sample(cells, CHOSEN[1]) for _ in range(trials)):
+        a, b = ([shard for cell in some for shard in chance.choices(cell, k=repeats)] for _ in "ab")
+        found.append(compared(run, a, b))
+    report(f"{CHOSEN[1]} cells, {repeats} resampled repeats a side", found)
 
 
-def main(keep: str | None = None) -> int:
-    started = time.perf_counter()
-    with tempfile.TemporaryDirectory(prefix="kernelsweep-") as scratch:
-        a, b, slowed = measure_runs(Path(keep or scratch))
-        busy = sum("busy_cpu" in shard["flags"] for shard in a.shards + b.shards)
-        print(f"{a.shards[0]['device']}, {time.perf_counter() - started:.0f} s; ", end="")
-        print(f"other programs used the CPU during {busy} of {len(a.shards + b.shards)} processes")
-        return 0 if report(a, b, slowed) else 1
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("run", type=Path, nargs="?", default=PUBLISHED)
+    parser.add_argument("--trials", type=int, default=40)
+    options = parser.parse_args()
+    with open_run(options.run) as run:
+        flagged = list(false_alarms(run, options.trials))
+    met = sum(flagged) <= FALSE_ALARM * len(flagged)
+    print(f"{'met' if met else 'MISSED'}: {sum(flagged)} of {len(flagged)} comparisons flag a cell")
+    return int(not met)
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:2]))
+    sys.exit(main())

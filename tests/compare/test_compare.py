@@ -81,7 +81,10 @@ def test_a_cached_cell_is_no_evidence_of_a_quiet_machine(command, tmp_path):
     assert status == 0
     assert "For 12 cells, both runs hold the same measurement" in output
     assert "1 more beyond it, but within the noise" in output
+    assert "95% for 1 ratio at once, if the noise is as assumed" in output
     assert command(a, maker.root / "b", "--fail-slower", "10", "--noise", "2")[0] == 1
+    status, output = command(a, maker.root / "b", "--fail-inconclusive")
+    assert (status, "--fail-inconclusive FAILS: 1 cell inconclusive" in output) == (1, True)
 
 
 def test_a_cell_that_broke_fails_the_gate(command, tmp_path):

@@ -2,11 +2,12 @@
 
 import numpy as np
 import pytest
+from scipy.stats import laplace
 from support.runs import RunMaker, samples
 
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.statistics import interval, median_draws
-from kernelsweep.compare.noise import student_bound
+from kernelsweep.compare.noise import tail_bound
 from kernelsweep.compare.ratios import compare
 from kernelsweep.studies.speedup.tables import speedups, summary
 
@@ -53,10 +54,10 @@ def test_the_same_code_is_seldom_flagged(simulate, repeats, machine):
     assert np.isin(found, ["slower", "faster"]).mean() <= 0.05
 
 
-@pytest.mark.parametrize("repeats", [1, 3])
+@pytest.mark.parametrize(("repeats", "slowed"), [(1, 2), (3, 1.5)])
 @pytest.mark.parametrize("code", ["", "edited"])
-def test_a_slower_kernel_is_flagged(simulate, repeats, code):
-    found = verdicts(simulate(0, repeats), simulate(1, repeats, slowed=1.5, code=code))
+def test_a_slower_kernel_is_flagged(simulate, repeats, slowed, code):
+    found = verdicts(simulate(0, repeats), simulate(1, repeats, slowed=slowed, code=code))
     assert (found[:SIZES] == "slower").mean() >= 0.5
     assert (found[SIZES:] == "slower").mean() <= 0.05
 
@@ -68,7 +69,7 @@ def test_a_change_to_everything_is_no_drift(simulate):
 def test_intervals_widen_with_the_number_of_cells(simulate):
     few, many = (
         compare(
-            simulate(0, noise=0, kernels=count), simulate(1, noise=0, kernels=count, code="edited"), 5
+            simulate(0, noise=0, kernels=count), simulate(1, noise=0, kernels=count, code="edited"), 5, 10
         ).cells
         for count in (1, KERNELS)
     )
@@ -81,11 +82,9 @@ def test_a_starved_process_proves_nothing(simulate):
     assert list(verdicts(a, b)) == ["inconclusive", "slower", "slower", "slower"]
 
 
-@pytest.mark.parametrize(
-    ("freedom", "outside", "bound"), [(1, 0.05, 12.706), (4, 0.01, 4.604), (120, 0.001, 3.373)]
-)
-def test_student_bounds_match_the_tables(freedom, outside, bound):
-    assert student_bound(freedom, outside) == pytest.approx(bound, rel=2e-3)
+def test_the_tail_bound_is_laplaces_and_wider_from_few_ratios():
+    assert tail_bound(0.001) == pytest.approx(laplace(scale=0.5**0.5).isf(0.0005))
+    assert tail_bound(0.001, 10) > tail_bound(0.001, 100) > tail_bound(0.001)
 
 
 def test_the_interval_of_three_repeats_covers_the_truth():

@@ -4,55 +4,53 @@ A cell's own samples and repeats lie seconds apart, so they miss what changes fr
 That shows in the ratios of other kernels that did not change, and is assumed where there are too few.
 """
 
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
-from kernelsweep.analysis.statistics import interval, median_draws
+from kernelsweep.analysis.results import repeats_of
+from kernelsweep.analysis.statistics import error_of_cell, error_within, log_medians
 
 FALSE_ALARM = 0.05
 FEWEST_WITNESSES = 8
-ASSUMED_PCT, ASSUMED_GPU_PCT = 10.0, 3.0
+ASSUMED_PCT, ASSUMED_GPU_PCT = 25.0, 3.0
 _GPU_TIMERS = ("cupti",)
 _DISTURBED_FACTOR = 2.0
-# Changed cells mix noise with real effects, so they may raise the assumed spread by this factor at most.
-_MOST_RAISED = 2.0
-# Above the median, since noise has long tails and differs between cells; a fifth may still be outliers.
-_QUANTILE, _OUTLIER = 0.8, 2.5
-_ERRATIC = 1.2  # the upper end of one process's interval over its lower end
+# Changed cells mix noise with real effects, and miss a drift, so they move the assumed spread only so far.
+_LEAST_ASSUMED, _MOST_ASSUMED = 1 / 4, 1.5
+# A spread rests on the few largest ratios, so it takes this many to say as much as one from a Laplace law.
+# benchmarks/compare_noise.py checks this and the assumed spread against the published repeats.
+_RATIOS_PER_TAIL = 4
+# A ratio this many times as far out as four fifths of the others is a change that provenance missed.
+_NO_NOISE = 20
+_ERRATIC = 0.05  # the standard error within one process
 _SHORTEST_S = 1e-10
 _KERNEL = ["study", "algorithm", "backend"]
-_LIKE_CONDITIONS = ["device_a", "device_b", "timer", "disturbed"]
+_CLOCK = ["device_a", "device_b", "timer"]
 
 
-def student_bound(freedom: int, outside: float) -> float:
-    """The value that Student's t exceeds in magnitude with the probability `outside`."""
-    return float(-stdtrit(freedom, outside / 2))
+def tail_bound(outside: float, ratios: int = 0) -> float:
+    """How many standard deviations noise exceeds with the probability `outside`.
 
-
-def _normal_bound(outside: float) -> float:
-    return NormalDist().inv_cdf(1 - outside / 2)
-
-
-def _samples(cell: Any) -> list[Any]:
-    """A coarse clock can read zero, which has no logarithm."""
-    return [np.maximum(shard["samples_s"], _SHORTEST_S) for shard in cell.shards]
+    Most processes are undisturbed and a few take twice as long, so the tails are Laplace's, not normal. A
+    spread that was estimated from some `ratios` may itself be too small, which a prediction bound allows for.
+    """
+    tails = ratios / _RATIOS_PER_TAIL
+    return float((tails * (outside ** (-1 / tails) - 1) if ratios else -np.log(outside)) / np.sqrt(2))
 
 
 def own_spread(a: Any, b: Any) -> float:
     """From the two cells' samples, or from their repeats where those say more."""
-    variance = 0.0
-    for cell in (a, b):
-        repeats = _samples(cell)
-        within = np.mean([np.log(median_draws([samples], cell.shard)).var() for samples in repeats])
-        between = np.log([np.median(samples) for samples in repeats]).var(ddof=1) if cell.repeats > 1 else 0
-        variance += max(within, between) / cell.repeats
     freedom = a.repeats + b.repeats - 2
-    few_repeats = student_bound(freedom, FALSE_ALARM) / _normal_bound(FALSE_ALARM) if freedom else 1
-    return float(np.sqrt(variance) * few_repeats)
+    few_repeats = stdtrit(freedom, FALSE_ALARM / 2) / ndtri(FALSE_ALARM / 2) if freedom else 1
+    return float(np.hypot(error_of_cell(repeats_of(a)), error_of_cell(repeats_of(b))) * few_repeats)
+
+
+def repeat_steps(a: Any, b: Any) -> np.ndarray:
+    """The logarithms of the ratios from each repeat to the next, in which nothing but noise changed."""
+    return np.concatenate([np.diff(log_medians(repeats_of(cell))) for cell in (a, b)])
 
 
 def is_disturbed(cell: Any) -> bool:
@@ -65,26 +63,58 @@ def interference(cell: Any) -> float:
     """The logarithm of how much other programs may have added: they never make a sample quicker."""
     if not is_disturbed(cell):
         return 0.0
-    bounds = np.array([interval(median_draws([samples], cell.shard)) for samples in _samples(cell)])
-    if np.median(bounds[:, 1] / bounds[:, 0]) > _ERRATIC:
+    if np.median([error_within(samples) for samples in repeats_of(cell)]) > _ERRATIC:
         return np.inf  # threads that wait for each other can lose any factor, in every sample
-    return float(np.log(cell.median_s / min(samples.min() for samples in _samples(cell))))
+    return float(np.log(cell.median_s / max(min(map(min, repeats_of(cell))), _SHORTEST_S)))
 
 
 def _scatter(logs: np.ndarray) -> float:
-    """A standard deviation in which an outlier counts only so much."""
     distances = np.abs(logs - np.median(logs))
-    rough = np.quantile(distances, _QUANTILE) / _normal_bound(1 - _QUANTILE)
-    return float(np.sqrt(np.square(np.minimum(distances, _OUTLIER * rough)).sum() / (len(logs) - 1)))
+    distances = distances[distances <= _NO_NOISE * np.quantile(distances, 0.8)]
+    return float(np.sqrt(np.square(distances).sum() / (len(distances) - 1)))
 
 
-def _assumed(kernel: pd.DataFrame, others: pd.DataFrame, percent: float | None) -> np.ndarray:
-    if percent is None:
-        percent = ASSUMED_GPU_PCT if kernel["timer"].iloc[0] in _GPU_TIMERS else ASSUMED_PCT
-    assumed = percent / 100 / np.sqrt(kernel["repeats"].to_numpy())
+def _spread_and_drift(kernel: pd.DataFrame, others: pd.DataFrame) -> tuple[float, float]:
+    """A few cells on one clock may all have been lucky, so those on the host's other clocks count too."""
+    logs = others["log_ratio"].to_numpy()
+    on_its_clock = logs[others["clock"] == kernel["clock"].iloc[0]]
+    nearest = on_its_clock if len(on_its_clock) >= FEWEST_WITNESSES else logs
+    return max(_scatter(logs), _scatter(nearest)), float(np.median(nearest))
+
+
+def _spread_of_repeats(kernel: pd.DataFrame, steps: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.square(steps).sum() / max(len(steps), 1) / kernel["repeats"].to_numpy())
+
+
+def _witnessed(
+    kernel: pd.DataFrame, witnesses: pd.DataFrame, steps: np.ndarray, outside: float
+) -> dict[str, Any]:
+    scatter, drift = _spread_and_drift(kernel, witnesses)
+    spread = np.maximum(scatter, _spread_of_repeats(kernel, steps))
+    return {
+        "margin": tail_bound(outside, len(witnesses) + len(steps)) * spread,
+        "drift": np.exp(drift),
+        "noise_pct": 100 * spread,
+        "witnesses": len(witnesses),
+    }
+
+
+def _assumed(
+    kernel: pd.DataFrame, others: pd.DataFrame, steps: np.ndarray, percent: float | None, outside: float
+) -> dict[str, Any]:
+    """The other kernels and the repeats give hints. The user's own figure is never lowered."""
+    usual = ASSUMED_GPU_PCT if kernel["on_gpu"].iloc[0] else ASSUMED_PCT
+    root, bound = np.sqrt(kernel["repeats"].to_numpy()), tail_bound(outside)
+    assumed = (usual if percent is None else percent) / 100 / root
     assumed *= _DISTURBED_FACTOR if kernel["disturbed"].iloc[0] else 1
-    hint = _scatter(others["log_ratio"].to_numpy()) if len(others) >= FEWEST_WITNESSES else 0
-    return np.clip(hint, assumed, _MOST_RAISED * assumed)
+    hints = []
+    if len(others) >= FEWEST_WITNESSES:
+        hint = _spread_and_drift(kernel, others)[0] * tail_bound(outside, len(others) + len(steps)) / bound
+        hints.append(np.minimum(hint, _MOST_ASSUMED * assumed))
+    if len(steps) >= FEWEST_WITNESSES:
+        hints.append(_spread_of_repeats(kernel, steps) * tail_bound(outside, len(steps)) / bound)
+    spread = np.max([assumed * (_LEAST_ASSUMED if hints and percent is None else 1), *hints], axis=0)
+    return {"margin": bound * spread, "drift": 1.0, "noise_pct": 100 * spread, "witnesses": 0}
 
 
 def margins(ratios: pd.DataFrame, assumed_pct: float | None = None) -> pd.DataFrame:
@@ -93,19 +123,18 @@ def margins(ratios: pd.DataFrame, assumed_pct: float | None = None) -> pd.DataFr
     A kernel is never its own witness, so a change that provenance misses cannot pass as noise.
     """
     outside = FALSE_ALARM / len(ratios)  # Bonferroni
+    ratios = ratios.assign(on_gpu=ratios["timer"].isin(_GPU_TIMERS), clock=ratios.groupby(_CLOCK).ngroup())
     parts = []
-    for _, alike in ratios.groupby(_LIKE_CONDITIONS):
-        for _, kernel in alike.groupby(_KERNEL):
-            others = alike.drop(kernel.index)
-            witnesses = others.loc[others["unchanged"], "log_ratio"].to_numpy()
-            spread: Any
-            if len(witnesses) >= FEWEST_WITNESSES:
-                spread, drift, count = _scatter(witnesses), np.median(witnesses), len(witnesses)
-                bound = student_bound(count - 1, outside)
-            else:
-                spread, drift, count = _assumed(kernel, others, assumed_pct), 0.0, 0
-                bound = _normal_bound(outside)
-            margin = np.maximum(bound * spread, _normal_bound(outside) * kernel["own_spread"])
-            grounds = {"drift": np.exp(drift), "noise_pct": 100 * spread, "witnesses": count}
-            parts.append(pd.DataFrame({"margin": margin, **grounds}))
+    for _, alike in ratios.groupby(["on_gpu", "disturbed"]):
+        steps = np.concatenate(list(alike["repeat_steps"]))
+        for _, of_kernel in alike.groupby(_KERNEL):
+            others = alike.drop(of_kernel.index)
+            witnesses = others[others["unchanged"]]
+            for _, kernel in of_kernel.groupby("clock"):
+                if len(witnesses) >= FEWEST_WITNESSES:
+                    found = _witnessed(kernel, witnesses, steps, outside)
+                else:
+                    found = _assumed(kernel, others, steps, assumed_pct, outside)
+                found["margin"] = np.maximum(found["margin"], -ndtri(outside / 2) * kernel["own_spread"])
+                parts.append(pd.DataFrame(found))
     return pd.concat(parts)

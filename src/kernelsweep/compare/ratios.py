@@ -1,5 +1,6 @@
 """The table of a comparison: a ratio, an interval and a verdict for each cell."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,11 +9,13 @@ import pandas as pd
 
 from kernelsweep.analysis.results import Results
 from kernelsweep.compare.matching import Pair, has_series, match
-from kernelsweep.compare.noise import interference, is_disturbed, margins, own_spread
+from kernelsweep.compare.noise import interference, is_disturbed, margins, own_spread, repeat_steps
 from kernelsweep.compare.provenance import Difference, differences, is_unchanged, provenance_table
+from kernelsweep.compare.verdicts import verdict
 from kernelsweep.core.cell import AXES
 from kernelsweep.core.errors import UserError
 from kernelsweep.core.files import canonical_json
+from kernelsweep.core.text import plural
 
 JUDGED = ("slower", "faster", "same", "inconclusive")
 BROKEN, NOT_COMPARED = "broken", "not compared"
@@ -20,7 +23,7 @@ SAME_SHARDS = "both runs hold the same measurement"
 COLUMNS = [
     *AXES,
     *("params", "verdict", "ratio", "ci_low", "ci_high", "a_s", "b_s", "noise_pct", "drift", "witnesses"),
-    *("note", "flags", "differs", "timer", "device_a", "device_b", "shard_a", "shard_b"),
+    *("note", "flags", "differs", "timer", "device_a", "device_b", "shard_a", "shard_b", "interval"),
 ]
 
 
@@ -65,12 +68,16 @@ def _measured(a: Any, b: Any, found: list[Difference]) -> dict[str, Any]:
     row = {"a_s": a.median_s, "b_s": b_s, "ratio": b_s / a.median_s, "timer": a.timer}
     row["flags"] = ";".join(sorted(set(f"{a.flags};{b.flags}".split(";")) - {""}))
     row["differs"] = ";".join(name for name, _, _ in found)
+    return row
+
+
+def _evidence(a: Any, b: Any, found: list[Difference]) -> dict[str, Any]:
     in_a, in_b = ({shard["checksum"] for shard in cell.shards} for cell in (a, b))
     if in_a == in_b:
-        return row | {"verdict": "same", "note": SAME_SHARDS, "ci_low": 1.0, "ci_high": 1.0}
-    return row | {
-        "log_ratio": np.log(row["ratio"]),
+        return {"verdict": "same", "note": SAME_SHARDS, "ci_low": 1.0, "ci_high": 1.0}
+    return {
         "own_spread": own_spread(a, b),
+        "repeat_steps": repeat_steps(a, b),
         "unchanged": is_unchanged(found) and not in_a & in_b,
         "disturbed": is_disturbed(a) or is_disturbed(b),
         "added_to_a": interference(a),
@@ -79,17 +86,20 @@ def _measured(a: Any, b: Any, found: list[Difference]) -> dict[str, Any]:
     }
 
 
+def claim(count: int) -> str:
+    return f"95% for {plural(count, 'ratio')} at once"
+
+
 def _judged(ratios: pd.DataFrame, tolerance_pct: float, noise_pct: float | None) -> pd.DataFrame:
-    ratios = ratios.astype({"unchanged": bool, "disturbed": bool})
+    ratios = ratios.astype({"unchanged": bool, "disturbed": bool}).assign(log_ratio=np.log(ratios["ratio"]))
     ratios = ratios.drop(columns=["drift", "noise_pct", "witnesses"]).join(margins(ratios, noise_pct))
-    log, margin, tolerance = ratios["log_ratio"], ratios["margin"], np.log1p(tolerance_pct / 100)
+    log, margin = ratios["log_ratio"], ratios["margin"]
     drift = np.log(ratios["drift"])  # a cell may have shared the machine's drift, or not
-    low = log - margin - np.maximum(drift, 0) - ratios["added_to_b"]
-    high = log + margin - np.minimum(drift, 0) + ratios["added_to_a"]
-    slower, faster = (low > 0) & (log > tolerance), (high < 0) & (log < -tolerance)
-    same = (low >= -tolerance) & (high <= tolerance)
-    verdict = np.select([slower, faster, same], JUDGED[:3], JUDGED[3])
-    return ratios.assign(verdict=verdict, ci_low=np.exp(low), ci_high=np.exp(high))
+    low = np.exp(log - margin - np.maximum(drift, 0) - ratios["added_to_b"])
+    high = np.exp(log + margin - np.minimum(drift, 0) + ratios["added_to_a"])
+    verdicts = [verdict(*each, tolerance_pct) for each in zip(ratios["ratio"], low, high, strict=True)]
+    condition = ", if the noise is as assumed" * bool((ratios["witnesses"] == 0).any())
+    return ratios.assign(verdict=verdicts, ci_low=low, ci_high=high, interval=claim(len(ratios)) + condition)
 
 
 def _labels(cells: pd.DataFrame) -> list[str]:
@@ -121,8 +131,11 @@ def _refuse_without_ratios(pairs: list[Pair], cells: pd.DataFrame) -> None:
     raise UserError(f"the runs have no cell to compare: {'; '.join(causes)}")
 
 
-def compare(a: Results, b: Results, tolerance_pct: float, noise_pct: float | None = None) -> Comparison:
-    pairs, rows, provenance = match(a, b), [], []
+def tabulate(
+    pairs: list[Pair], evidence: Callable[[Any, Any, list[Difference]], dict[str, Any]]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A row for each pair, with `evidence` for those that have a ratio; and the table of provenance."""
+    rows, provenance = [], []
     for in_a, in_b in pairs:
         row = _identity(in_a, in_b)
         both_ran = all(cell is not None and cell.status != "skipped" for cell in (in_a, in_b))
@@ -132,13 +145,22 @@ def compare(a: Results, b: Results, tolerance_pct: float, noise_pct: float | Non
             broke = broke and (in_a is None or in_a.status == "ok")
             rows.append(row | {"verdict": BROKEN if broke else NOT_COMPARED, "note": obstacle})
         else:
-            rows.append(row | _measured(in_a, in_b, provenance[-1]))
+            rows.append(row | _measured(in_a, in_b, provenance[-1]) | evidence(in_a, in_b, provenance[-1]))
     cells = pd.DataFrame(rows)
     cells = cells.reindex(columns=list(dict.fromkeys([*COLUMNS, *cells.columns])))
     _refuse_without_ratios(pairs, cells)
+    return cells, provenance_table(provenance)
+
+
+def in_order(cells: pd.DataFrame) -> pd.DataFrame:
+    cells = cells[COLUMNS].astype(dict.fromkeys(("width", "cores", "witnesses"), "Int64"))
+    cells = cells.sort_values([*AXES, "params"], kind="stable", ignore_index=True)
+    return cells.assign(label=_labels(cells))
+
+
+def compare(a: Results, b: Results, tolerance_pct: float, noise_pct: float | None = None) -> Comparison:
+    cells, provenance = tabulate(match(a, b), _evidence)
     undecided = cells["verdict"].isna()
     if undecided.any():
         cells = pd.concat([cells[~undecided], _judged(cells[undecided], tolerance_pct, noise_pct)])
-    cells = cells[COLUMNS].astype(dict.fromkeys(("width", "cores", "witnesses"), "Int64"))
-    cells = cells.sort_values([*AXES, "params"], kind="stable", ignore_index=True)
-    return Comparison(cells.assign(label=_labels(cells)), provenance_table(provenance))
+    return Comparison(in_order(cells), provenance)

@@ -50,7 +50,8 @@ def _span(percentages: pd.Series) -> str:
 
 
 def _grounds(cells: pd.DataFrame) -> Iterator[str]:
-    yield f"The intervals are 95% for {plural(len(cells), 'ratio')} at once."
+    yield f"The intervals are {cells['interval'].iloc[0]}."
+    cells = cells[cells["witnesses"].notna()]  # the gate needs no estimate of the noise
     measured, assumed = (
         cells.loc[chosen, "noise_pct"] for chosen in (cells["witnesses"] > 0, cells["witnesses"] == 0)
     )
@@ -66,13 +67,13 @@ def _grounds(cells: pd.DataFrame) -> Iterator[str]:
             "too few unchanged cells were measured twice."
         )
     if (cells["verdict"] == "inconclusive").any():
-        yield "More repeats and a quieter machine turn inconclusive cells into verdicts."
+        yield "More repeats, a quieter machine or `kernelsweep gate` turn inconclusive cells into verdicts."
 
 
 def summary(comparison: Comparison) -> Iterator[str]:
     cells = comparison.cells
     yield from _provenance(comparison.provenance)
-    if len(ratios := cells[cells["witnesses"].notna()]):
+    if len(ratios := cells[cells["interval"].notna()]):
         yield from _ratios(ratios)
         yield from _grounds(ratios)
     if shared := int((cells["note"] == SAME_SHARDS).sum()):
