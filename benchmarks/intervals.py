@@ -1,0 +1,140 @@
+"""Measures how often the 95% intervals cover the truth.
+
+Usage: python benchmarks/intervals.py simulate             (autocorrelated samples; about a minute)
+       python benchmarks/intervals.py measure [SECONDS]    (real repeats on this machine; default 100)
+
+Intervals with repeats must cover it at least 90% of the time. Exits with 1 where that is missed.
+"""
+
+import argparse
+import itertools
+import shutil
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from kernelsweep.analysis.statistics import Repeats, interval, log_medians, median_draws, ratio_draws
+from kernelsweep.gate.sides import plan
+from kernelsweep.machine.locks import lock_machine
+from kernelsweep.measure.sampling import Sampling, keep_samples
+
+ROOT = Path(__file__).resolve().parents[1]
+TARGET, TRIALS, REPEATS = 0.9, 600, 3
+RULE = Sampling(max_samples=60, precision_pct=1.5)
+GRID = (
+    "sweep=default studies=speedup algorithms=[saxpy,reduce] backends=[c,numpy] timing=external widths=32 "
+    "cores=all sizes.saxpy=2^20 sizes.reduce=2^20"
+)
+
+
+def covers(draws: np.ndarray, truth: float) -> bool:
+    low, high = interval(draws)
+    return low <= truth <= high
+
+
+def report(title: str, covered: Sequence[bool], has_target: bool = True) -> bool:
+    met = bool(covered) and np.mean(covered) >= TARGET
+    word = ("met" if met else "MISSED") if has_target else ""
+    print(f"{word:<6} {title}: {sum(covered)} of {len(covered)} ({sum(covered) / max(len(covered), 1):.1%})")
+    return met or not has_target
+
+
+def simulated_process(random: np.random.Generator, median: float, correlation: float) -> list[float]:
+    """Samples that differ by 2%, taken by the real stopping rule."""
+    steps = random.normal(0, 0.02 * np.sqrt(1 - correlation**2), RULE.max_samples)
+    logs = itertools.accumulate(
+        steps, lambda last, step: correlation * last + step, initial=random.normal(0, 0.02)
+    )
+    return keep_samples(iter((median * np.exp(list(logs))).tolist()).__next__, RULE)
+
+
+def simulate() -> Iterator[bool]:
+    random = np.random.default_rng(0)
+    laws = {
+        "normal": lambda count: random.normal(0, 0.11, count),
+        # Another guest only ever slows a process. The median is still 0.
+        "skewed": lambda count: random.exponential(0.11, count) - 0.11 * np.log(2),
+    }
+    for correlation in (0, 0.26, 0.6):
+        cells = ([simulated_process(random, 1, correlation)] for _ in range(TRIALS))
+        covered = [covers(median_draws(cell, ""), 1) for cell in cells]
+        yield report(f"one process, its own median, autocorrelation {correlation}", covered, has_target=False)
+    for (name, law), repeats, correlation in itertools.product(laws.items(), (2, 3, 10), (0.26, 0.6)):
+        times, ratios = [], []
+        for _ in range(TRIALS):
+            medians, drift = np.exp([law(repeats), law(repeats)]), np.exp(random.normal(0, 0.2, repeats))
+            cells = [[simulated_process(random, each, correlation) for each in side] for side in medians]
+            times.append(covers(median_draws(cells[0], ""), 1))
+            above, below = ([np.multiply(*each) for each in zip(cell, drift, strict=True)] for cell in cells)
+            ratios.append(covers(ratio_draws(above, below, "")[1], 1))
+        conditions = f"{repeats} repeats, {name} processes, autocorrelation {correlation}"
+        yield report(f"time, {conditions}", times)
+        yield report(f"ratio under drift, {conditions}", ratios)
+
+
+def measured_runs(seconds: float) -> dict[tuple[str, str], list[Repeats]]:
+    """Each cell's repeats from one small sweep after another, in a sweep's own order."""
+    runs: dict[tuple[str, str], list[Repeats]] = {}
+    with tempfile.TemporaryDirectory(prefix="kernelsweep-") as scratch:
+        for name in ("config", "kernels"):
+            shutil.copytree(ROOT / name, Path(scratch, name))
+        side = plan(Path(scratch), GRID, "")
+        names = {(job.cell.algorithm, job.cell.backend): name for name, job in side.cells.items()}
+        lock_machine()
+        ends = time.monotonic() + seconds
+        for algorithm in itertools.cycle(sorted({algorithm for algorithm, _ in names})):
+            if time.monotonic() > ends:
+                break
+            cells: dict[tuple[str, str], list[Sequence[float]]] = {
+                key: [] for key in names if key[0] == algorithm
+            }
+            for repeat, key in itertools.product(range(REPEATS), cells):
+                shard = side.measure(names[key], repeat)
+                if shard["status"] != "ok":
+                    sys.exit(f"{' '.join(key)} is {shard['status']}: {shard['reason']}")
+                cells[key].append(shard["samples_s"])
+            for key, repeats in cells.items():
+                runs.setdefault(key, []).append(repeats)
+    return runs
+
+
+def truth_without(logs: np.ndarray, run: int) -> float:
+    """The median of the other runs' processes stands in for the truth."""
+    return float(np.exp(np.median(np.delete(logs, run, axis=0))))
+
+
+def measure(seconds: float) -> Iterator[bool]:
+    runs = {key: cell for key, cell in measured_runs(seconds).items() if len(cell) > 1}
+    logs = {key: np.array([log_medians(repeats) for repeats in cell]) for key, cell in runs.items()}
+    times, alone, ratios = [], [], []
+    for key, cell in runs.items():
+        print(f"       {' '.join(key)}: {logs[key].size} processes, which differ by {logs[key].std():.1%}")
+        for run, repeats in enumerate(cell):
+            truth, rival = truth_without(logs[key], run), (key[0], "numpy")
+            times.append(covers(median_draws(repeats, ""), truth))
+            alone += [covers(median_draws([samples], ""), truth) for samples in repeats]
+            if key != rival:
+                draws = ratio_draws(repeats, runs[rival][run], "")[1]
+                ratios.append(covers(draws, truth_without(logs[key] - logs[rival], run)))
+    yield report("one process, the median of all", alone, has_target=False)
+    yield report(f"time, {REPEATS} repeats", times)
+    yield report(f"ratio, {REPEATS} repeats", ratios)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("mode", choices=("simulate", "measure"))
+    parser.add_argument("seconds", type=float, nargs="?", default=100)
+    options = parser.parse_args()
+    missed = [
+        met for met in (simulate() if options.mode == "simulate" else measure(options.seconds)) if not met
+    ]
+    return int(bool(missed))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
