@@ -8,14 +8,16 @@ with nothing afresh is the machine's own, which no way of starting a cell can re
 
 import ctypes
 import mmap
+import multiprocessing
 import os
 import random
 import sys
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from contextlib import ExitStack, contextmanager
+from functools import cache, partial
 
 import numpy as np
 from scipy.stats import bootstrap
@@ -58,32 +60,55 @@ def in_new_thread(stretch: Stretch) -> float:
         return thread.submit(stretch).result()
 
 
+@contextmanager
+def server(stretch: Stretch) -> Iterator[Stretch]:
+    """One child runs the stretch on each call. OpenMP stops spinning where a process has two teams."""
+    ours, theirs = multiprocessing.Pipe()
+
+    def serve() -> None:
+        while theirs.recv():
+            theirs.send(stretch())
+
+    def ask() -> float:
+        ours.send(True)
+        return ours.recv()
+
+    child = multiprocessing.get_context("fork").Process(target=serve, daemon=True)
+    child.start()
+    theirs.close()
+    try:
+        yield ask
+    finally:
+        child.kill()
+        child.join()
+
+
 def in_new_process(stretch: Stretch) -> float:
-    shared = np.frombuffer(mmap.mmap(-1, 8))
-    if not (child := os.fork()):
-        try:
-            shared[0] = in_new_thread(stretch)  # the parent's team does not survive a fork
-        finally:
-            os._exit(0)
-    os.waitpid(child, 0)
-    return float(shared[0])
+    with server(stretch) as ask:
+        return ask()
 
 
-def conditions(timed: Callable[[np.ndarray], float], length: int) -> dict[str, Stretch]:
-    held: deque[np.ndarray] = deque(maxlen=5)  # or Linux would hand the same pages back
+def conditions(timed: Callable[[np.ndarray], float], length: int, servers: ExitStack) -> dict[str, Stretch]:
+    held: deque[np.ndarray] = deque(maxlen=3)  # or Linux would hand the same pages back
+    same_pages = cache(partial(pages, length, mmap.MADV_NOHUGEPAGE))
 
     def afresh(advice: int) -> float:
         held.append(pages(length, advice))
         return timed(held[-1])
 
-    kept = partial(timed, pages(length, mmap.MADV_NOHUGEPAGE))
-    return {
+    def kept() -> float:
+        return timed(same_pages())
+
+    small, huge = partial(afresh, mmap.MADV_NOHUGEPAGE), partial(afresh, mmap.MADV_HUGEPAGE)
+    lasting = {
         "nothing": kept,
-        "small pages": partial(afresh, mmap.MADV_NOHUGEPAGE),
-        "huge pages": partial(afresh, mmap.MADV_HUGEPAGE),
+        "small pages": small,
+        "huge pages": huge,
         "threads": partial(in_new_thread, kept),
-        "process, small pages": partial(in_new_process, partial(afresh, mmap.MADV_NOHUGEPAGE)),
-        "process, huge pages": partial(in_new_process, partial(afresh, mmap.MADV_HUGEPAGE)),
+    }
+    return {name: servers.enter_context(server(stretch)) for name, stretch in lasting.items()} | {
+        "process, small pages": partial(in_new_process, small),
+        "process, huge pages": partial(in_new_process, huge),
     }
 
 
@@ -109,7 +134,9 @@ def main(seconds: float = 80) -> None:
     problems = ((1, 1), (2, len(cpus)), (64, len(cpus)))
     for mebibytes, threads in problems:
         print(f"{mebibytes} MiB on {threads} of {len(cpus)} cores")
-        report(conditions(partial(log_median, library, threads), mebibytes << 20), seconds / len(problems))
+        with ExitStack() as servers:
+            stretches = conditions(partial(log_median, library, threads), mebibytes << 20, servers)
+            report(stretches, seconds / len(problems))
 
 
 if __name__ == "__main__":
