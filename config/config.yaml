@@ -27,3 +27,5 @@ sampling: {min_samples: 10, max_samples: 500, budget_s: 0.5, precision_pct: 1.0}
 timeout_s: 300
 cpu_gflop_per_core: 100
 energy: true
+
+figures: {}       # `one_column`, `two_column`, or keys such as `{width_in: 3.3}`; see docs/figures.md

@@ -1,4 +1,4 @@
-"""Writes tables as CSV, Markdown and LaTeX, keeping text as text."""
+"""Writes tables as CSV and Markdown, keeping text as text."""
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from kernelsweep.core.text import latex_safe, markdown_safe, spreadsheet_safe
+from kernelsweep.core.text import markdown_safe, spreadsheet_safe
 
 
 def each_row(table: pd.DataFrame) -> Iterator[Any]:
@@ -43,20 +43,3 @@ def markdown_table(table: pd.DataFrame) -> str:
     header, *body = _rows(table, markdown_safe)
     rule = ["--:" if numeric else "---" for numeric in _numeric(table)]
     return "".join(f"| {' | '.join(row)} |\n" for row in [header, rule, *body])
-
-
-def latex_table(table: pd.DataFrame, titles: list[str]) -> str:
-    """A `tabular` that needs no package, with a line above it for each title."""
-    header, *body = (" & ".join(row) + r" \\" for row in _rows(table, latex_safe))
-    columns = "".join("r" if numeric else "l" for numeric in _numeric(table))
-    lines = [
-        rf"\begin{{tabular}}{{{columns}}}",
-        *(rf"\multicolumn{{{len(columns)}}}{{l}}{{{latex_safe(title)}}} \\" for title in titles),
-        r"\hline",
-        header,
-        r"\hline",
-        *body,
-        r"\hline",
-        r"\end{tabular}",
-    ]
-    return "\n".join(lines) + "\n"

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
@@ -17,7 +18,12 @@ Content = Path | bytes
 
 _SPECIFICATION = "https://w3id.org/ro/crate/1.1"
 _CONTEXT = [f"{_SPECIFICATION}/context", {"sha256": "https://schema.org/sha256"}]
-_SNAKEMAKE = {"@id": "https://snakemake.readthedocs.io", "@type": "ComputerLanguage", "name": "Snakemake"}
+_SNAKEMAKE = {
+    "@id": "https://w3id.org/workflowhub/workflow-ro-crate#snakemake",
+    "@type": "ComputerLanguage",
+    "name": "Snakemake",
+    "url": {"@id": "https://snakemake.readthedocs.io"},
+}
 _WORKFLOW = {
     "@type": ["File", "SoftwareSourceCode", "ComputationalWorkflow"],
     "name": "kernelsweep",
@@ -64,7 +70,8 @@ def describe(results: Results, members: Mapping[str, Content]) -> bytes:
         "mainEntity": {"@id": "Snakefile"},
         "hasPart": [{"@id": file["@id"]} for file in files],
     }
-    graph = ",\n".join(json.dumps(entity) for entity in (descriptor, dataset, _SNAKEMAKE, *files))
+    language = _SNAKEMAKE | {"version": version("snakemake")}
+    graph = ",\n".join(json.dumps(entity) for entity in (descriptor, dataset, language, *files))
     return f'{{"@context": {json.dumps(_CONTEXT)}, "@graph": [\n{graph}\n]}}\n'.encode()
 
 

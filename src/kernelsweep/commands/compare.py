@@ -71,7 +71,7 @@ def run(options: argparse.Namespace) -> int:
     folder = options.out or Path(f"{_name(options.a)}-vs-{_name(options.b)}")
     write_csv(comparison.cells[COLUMNS], folder / "compare.csv")
     write_csv(comparison.provenance, folder / "provenance.csv")
-    for earlier in ("compare.png", "compare.pdf"):
+    for earlier in ("compare.png", "compare.pdf", "compare.txt"):
         (folder / earlier).unlink(missing_ok=True)
     if len(judged := comparison.with_verdict(*JUDGED)):
         figure.draw(judged, tolerance, (str(options.a), str(options.b)), folder)

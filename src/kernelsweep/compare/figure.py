@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from kernelsweep.analysis.figures.style import PALETTE, Drawing, panels, save, shared_legend
+from kernelsweep.analysis.figures.style import PALETTE, Drawing, panels, save_with_caption, shared_legend
 
 _MOST_ROWS, _ROW_INCHES = 70, 0.17
 _LOOKS = {
@@ -31,7 +31,7 @@ def draw(cells: pd.DataFrame, tolerance_pct: float, names: tuple[str, str], fold
     within = cells.groupby(row)
     place = row + 0.8 * ((within.cumcount() + 0.5) / within["ratio"].transform("size") - 0.5)
     crowded = len(cells) > len(labels)
-    figure, (axes,) = panels(1, size=(8.5, 1.1 + _ROW_INCHES * len(labels) * (1.5 if crowded else 1)))
+    figure, (axes,) = panels(1, size=(1, 0.6 + _ROW_INCHES * len(labels) * (1.5 if crowded else 1)))
     band = 1 + tolerance_pct / 100
     low = min(max(cells["ci_low"].min(), cells["ratio"].min() / _MOST_OVERHANG), 1 / band) / 1.05
     high = max(min(cells["ci_high"].max(), cells["ratio"].max() * _MOST_OVERHANG), band) * 1.05
@@ -57,14 +57,12 @@ def draw(cells: pd.DataFrame, tolerance_pct: float, names: tuple[str, str], fold
     axes.xaxis.set_major_locator(MaxNLocator(8) if high < 8 * low else LogLocator(subs=steps))
     axes.xaxis.set_minor_locator(NullLocator())
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-    axes.set_yticks(np.arange(len(labels)), [textwrap.shorten(label, 70) for label in labels], fontsize=7)
+    axes.set_yticks(np.arange(len(labels)), [textwrap.shorten(label, 60) for label in labels])
     shared_legend(figure, columns=5)
     sides = (
         f"{side.upper()}: {name} on {', '.join(sorted(set(cells[f'device_{side}'])))}"
         for side, name in zip("ab", names, strict=True)
     )
-    save(
-        Drawing(figure, "\n".join([*sides, "95% intervals that hold for all cells at once"])),
-        folder,
-        "compare",
-    )
+    caption = "A point is the ratio of a cell's median times. The line through it is its interval."
+    title = "\n".join([*sides, "95% intervals that hold for all cells at once"])
+    save_with_caption(Drawing(figure, title, caption), folder, "compare")

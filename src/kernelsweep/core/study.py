@@ -93,6 +93,8 @@ class Study:
     settings_for: Callable[[str], Mapping[str, Any] | None] = lambda file: None
     findings: str = ""  # (results) -> sentences
     method: str = ""  # (results) -> sentences for the methods paragraph
+    # (results) -> by a table's file name, further columns for the report. `sums_up` holds each row's shards.
+    page_columns: str = ""
     settings: type[BaseModel] | None = None  # the config section of the study's name, with its defaults
     probes: Mapping[str, Probe] = field(default_factory=dict)
     timers: tuple[Clock, ...] = ()

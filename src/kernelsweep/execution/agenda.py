@@ -55,7 +55,7 @@ class Agenda:
     def _with_code(self, task: Task, *more: object) -> Task:
         found = self._tracer.trace(Sources(), (task.make.partition(":")[0], *task.modules))
         looks = [(each.name, each.label, each.colour, each.marker) for each in all_backends().values()]
-        return replace(task, code=digest([vars(found), self._libraries, looks * task.is_figure, *more]))
+        return replace(task, code=digest([vars(found), self._libraries, looks, *more]))
 
     def _report(self, plan: Plan, outline: Outline, parts: list[Task]) -> Task:
         manifest: Manifest = {
@@ -68,7 +68,9 @@ class Agenda:
             "code": self._code(self.jobs.values()),
         }
         studies = [all_studies()[name] for name in plan.studies]
-        texts = [text for study in studies for text in (study.findings, study.method) if text]
+        texts = [
+            text for study in studies for text in (study.findings, study.method, study.page_columns) if text
+        ]
         task = Task(
             study="",
             files=[REPORT, MANIFEST],

@@ -5,18 +5,21 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from kernelsweep.analysis.figures.style import Drawing, panels, save
+from kernelsweep.analysis.figures.style import Drawing, panels, save, save_with_caption, styled
 from kernelsweep.analysis.results import Results
+from kernelsweep.core.figure_settings import FigureSettings
 
 
 def write_figure(results: Results, folder: Path, name: str, draw: str, arguments: Mapping[str, Any]) -> None:
-    if drawing := resolve_name(draw)(results, **arguments):
-        save(drawing, folder / "figures", name)
+    settings = FigureSettings.of(results.config)
+    with styled(settings):
+        if drawing := resolve_name(draw)(results, **arguments):
+            save_with_caption(drawing, folder / "figures", name, titled=settings.titles)
 
 
 def write_notice(folder: Path, name: str) -> None:
     """Snakemake was promised the file before its cells turned out wrong, failed or skipped."""
-    figure, (axes,) = panels(1, size=(5.5, 0.6))
+    figure, (axes,) = panels(1, size=(1, 1))
     axes.text(
         0.5,
         0.5,

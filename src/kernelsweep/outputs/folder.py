@@ -2,12 +2,14 @@
 
 import json
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
+from kernelsweep.analysis.combined import Combined
 from kernelsweep.analysis.results import Results
 from kernelsweep.core.files import write_atomically
 from kernelsweep.core.manifest import MANIFEST, REPORT, Task
-from kernelsweep.core.study import Outline
+from kernelsweep.core.study import Outline, Study
 from kernelsweep.outputs.making import make
 from kernelsweep.outputs.tasks import all_tasks, entry_of_shard
 from kernelsweep.report.page import write_report
@@ -19,10 +21,16 @@ def missing_studies(results: Results) -> list[str]:
     return [name for name in results.studies if name not in all_studies()]
 
 
+def _figures_only(study: Study) -> Study:
+    """A further file, such as an RMA CSV, has the layout of another tool, with no room for a second run."""
+    return replace(study, outputs=lambda outline: [each for each in study.outputs(outline) if each.is_figure])
+
+
 def _tasks(results: Results) -> list[Task]:
     entries = [entry_of_shard(shard) for shard in results.shards]
     outline = Outline(entries, results.config, results.manifest["imported"], results.roles)
-    return all_tasks((study for name, study in all_studies().items() if name in results.studies), outline)
+    studies = [study for name, study in all_studies().items() if name in results.studies]
+    return all_tasks(map(_figures_only, studies) if isinstance(results, Combined) else studies, outline)
 
 
 def _write(tasks: Iterable[Task], results: Results, folder: Path) -> dict[str, str]:

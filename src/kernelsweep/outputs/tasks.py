@@ -5,6 +5,7 @@ from pathlib import PurePosixPath
 
 from kernelsweep.core.cell import AXES, Cell, Job
 from kernelsweep.core.errors import UserError
+from kernelsweep.core.figure_settings import FIGURES
 from kernelsweep.core.files import stays_inside
 from kernelsweep.core.manifest import Manifest, Task
 from kernelsweep.core.study import Entry, Outline, Output, Study
@@ -33,8 +34,12 @@ def _task(study: str, output: Output, outline: Outline) -> Task:
             raise UserError(f"the study '{study}' names the file {file!r}, which is outside the run's folder")
     own, context = ([entry.shard for entry in entries] for entries in (output.entries, output.context))
     backends = {entry.cell.backend for entry in output.entries}
+    figures = outline.config.get(FIGURES, {})
+    if not output.is_figure:  # LaTeX tables use the labels, and nothing else of the section
+        figures = {"labels": figures.get("labels", {}) if study else {}}
     manifest: Manifest = {
-        "config": {key: outline.config[key] for key in (study,) if key in outline.config},
+        "config": {key: outline.config[key] for key in (study,) if key in outline.config}
+        | {FIGURES: figures},
         "studies": [study],
         "imported": [dict(reading) for reading in outline.imported],
         "shards": [*own, *context],

@@ -3,7 +3,7 @@
 import json
 import re
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
@@ -16,9 +16,11 @@ from omegaconf.errors import OmegaConfBaseException
 from pydantic import ValidationError, create_model
 
 from kernelsweep.core.errors import UserError, unknown_name
+from kernelsweep.core.figure_settings import FIGURES
 from kernelsweep.core.files import CONFIG
 from kernelsweep.core.study import Study
-from kernelsweep.planning.schema import Config, SpotChecks, Values, one_of
+from kernelsweep.planning.figures import expand_preset
+from kernelsweep.planning.schema import Config, Figures, SpotChecks, Values, one_of
 
 ARCHIVED_SWEEP = "archived"
 _FORM = "--config sweep=smoke hydra='algorithms=[saxpy] sizes.saxpy=[2^20]'"
@@ -94,6 +96,39 @@ def _flattened(tree: Mapping[str, Any], start: str = "") -> Iterator[tuple[str, 
             yield f"{start}{str(key).lower()}", value
 
 
+def _preset_first(overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """A key of `figures` then changes the preset, wherever it was typed."""
+    preset = {FIGURES: expand_preset(overrides[FIGURES])} if FIGURES in overrides else {}
+    return preset | {key: value for key, value in overrides.items() if key != FIGURES}
+
+
+def _refusal(error: ValidationError, *section: str) -> UserError:
+    first = error.errors()[0]
+    key = ".".join(part for part in (*section, *first["loc"]) if isinstance(part, str))
+    message = first["msg"].removeprefix("Value error, ")
+    if first["type"] not in ("value_error", "missing"):
+        message += f", not {first['input']!r}"
+    return UserError(f"config{' key ' + key if key else ''}: {message}")
+
+
+def figure_settings(recorded: Mapping[str, Any], typed: Iterable[str]) -> dict[str, Any]:
+    """A run's `figures` section after overrides, each of the form `key=value`."""
+    overrides = {key.lstrip("+").lower(): text for key, _, text in (each.partition("=") for each in typed)}
+    for key in (key for key in overrides if key.partition(".")[0] != FIGURES):
+        raise UserError(f"config key {key}: only the keys of `figures` can change without measuring")
+    try:
+        merged = DictConfig({FIGURES: dict(recorded)})
+        for key, value in _preset_first(
+            {key: yaml.safe_load(text) for key, text in overrides.items()}
+        ).items():
+            OmegaConf.update(merged, key, value, force_add=True)
+        return Figures.model_validate(_lower_keys(OmegaConf.to_container(merged))[FIGURES]).model_dump()
+    except ValidationError as error:
+        raise _refusal(error, FIGURES) from error
+    except (OmegaConfBaseException, yaml.YAMLError, ValueError) as error:
+        raise UserError(f"config key {FIGURES}: {' '.join(str(error).split())}") from error
+
+
 def _compose(folder: Path, sweep: str, overrides: dict[str, Any]) -> dict[str, Any]:
     groups = {
         key: value
@@ -103,8 +138,8 @@ def _compose(folder: Path, sweep: str, overrides: dict[str, Any]) -> dict[str, A
     choices = [f"{group}={_group_choice(folder, group, str(name))}" for group, name in groups.items()]
     with _as_utf8(folder) as readable, initialize_config_dir(readable, version_base="1.3"):
         composed = compose("config", [f"sweep@_global_={sweep}", *choices])
-    merged = DictConfig({"run": sweep} | _lower_keys(OmegaConf.to_container(composed)))
-    for key, value in overrides.items():
+    merged = DictConfig(_preset_first({"run": sweep} | _lower_keys(OmegaConf.to_container(composed))))
+    for key, value in _preset_first(overrides).items():
         if key not in groups:
             OmegaConf.update(merged, key, value, force_add=True)
             # An axis that the user names is run in full.
@@ -124,12 +159,7 @@ def _validate(values: dict[str, Any], studies: Mapping[str, Study]) -> Config:
     try:
         return create_model("FullConfig", __base__=Config, **sections).model_validate(values)
     except ValidationError as error:
-        first = error.errors()[0]
-        key = ".".join(part for part in first["loc"] if isinstance(part, str))
-        message = first["msg"].removeprefix("Value error, ")
-        if first["type"] not in ("value_error", "missing"):
-            message += f", not {first['input']!r}"
-        raise UserError(f"config{' key ' + key if key else ''}: {message}") from error
+        raise _refusal(error) from error
 
 
 def load_config(options: Mapping[str, Any], studies: Mapping[str, Study], folder: Path = CONFIG) -> Config:

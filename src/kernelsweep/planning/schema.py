@@ -17,10 +17,13 @@ from pydantic import (
 
 from kernelsweep.backends.registry import all_backends
 from kernelsweep.core.errors import unknown_name
+from kernelsweep.core.figure_settings import FigureSettings
+from kernelsweep.planning.figures import installed_font, labels_by_slug, read_style
 
 Item = TypeVar("Item")
 _SUFFIXES = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "ki": 2**10, "mi": 2**20, "gi": 2**30}
 _LARGEST = 2**48
+_MOST_POINTS_AN_INCH = 3.2
 _RESERVED_RUN_NAMES = ("shards", "searches", "logs", "set-aside", "published")
 
 
@@ -111,6 +114,29 @@ class SamplingSettings(Section):
         return self
 
 
+class Figures(Section):
+    """How figures look. No cell's key holds any of this."""
+
+    width_in: Annotated[float, Field(ge=2.5, le=30)] = FigureSettings.width_in
+    font: Annotated[str, AfterValidator(installed_font)] = FigureSettings.font
+    font_size: Annotated[float, Field(ge=4, le=36)] = FigureSettings.font_size
+    titles: bool = FigureSettings.titles
+    algorithms: Annotated[
+        list[Name], BeforeValidator(_as_list), AfterValidator(lambda names: list(dict.fromkeys(names)))
+    ] = []
+    labels: Annotated[dict[str, str], BeforeValidator(labels_by_slug)] = {}
+    style: Annotated[dict[str, str], BeforeValidator(read_style)] = {}
+
+    @model_validator(mode="after")
+    def _has_room(self) -> "Figures":
+        if self.font_size > _MOST_POINTS_AN_INCH * self.width_in:
+            most = _MOST_POINTS_AN_INCH * self.width_in
+            raise ValueError(
+                f"at width_in {self.width_in:g}, a font_size above {most:.3g} leaves no room to plot"
+            )
+        return self
+
+
 class Config(Section):
     """The keys that all studies share. Each study's `settings` are added under the study's name."""
 
@@ -132,6 +158,7 @@ class Config(Section):
     timeout_s: Annotated[float, Field(gt=0, le=1e6)] = 300
     cpu_gflop_per_core: Annotated[float, Field(gt=0)] = 100
     energy: bool = True
+    figures: Figures = Figures()
 
     @field_validator("run")
     @classmethod

@@ -4,18 +4,20 @@ import csv
 import json
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from markupsafe import Markup
 
+from kernelsweep.analysis.cells import FLAGS
 from kernelsweep.analysis.results import Results
+from kernelsweep.analysis.wording import interval_name
 from kernelsweep.core.text import spreadsheet_safe
 from kernelsweep.shard import Shard, columns
 
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:\.\d+)?(?:e[-+]\d\d)?")
-_SAMPLE_DIGITS = 4
+_SAMPLE_DIGITS, _LEAST_WHOLE = 4, 1e5
 # About 16 MiB of page. A larger run shows every second, third, ... sample of its longest cells.
 MOST_SAMPLES = 4_000_000
 _OUTCOME = (
@@ -31,7 +33,10 @@ def _script_json(value: Any) -> Markup:
 
 def _shortened(value: Any) -> Any:
     if isinstance(value, float):
-        return float(f"{value:.6g}") if math.isfinite(value) else str(value)
+        if not math.isfinite(value):
+            return str(value)
+        # A count keeps every digit: rounded, it would still look exact.
+        return round(value) if abs(value) >= _LEAST_WHOLE else float(f"{value:.6g}")
     if isinstance(value, dict):
         return {key: _shortened(item) for key, item in value.items()}
     return [_shortened(item) for item in value] if isinstance(value, list) else value
@@ -81,14 +86,27 @@ class PageData:
             kind, values = "text", [indices[text] for text in texts]
         return {"name": name, "kind": kind, "values": values}
 
-    def table(self, path: Path) -> Markup:
-        """A CSV file, column by column."""
+    def _added(self, name: str, values: list[Any]) -> dict[str, Any]:
+        if name == "sums_up":
+            cells = [[self._cell_of.get(shard) for shard in shards] for shards in values]
+            return {"name": name, "kind": "cells", "values": cells, "added": True}
+        return self._column(name, values) | {"added": True}
+
+    def table(self, path: Path, added: Mapping[str, list[Any]]) -> Markup:
+        """A CSV file, column by column, and the columns that only the page has."""
         with path.open(encoding="utf-8", newline="") as file:
             header, *rows = [row for row in csv.reader(file) if row] or [[]]
         found = {name: [row[place] for row in rows] for place, name in enumerate(header)}
-        if "source" in found:  # a shard, or the name of an imported file
-            found.setdefault("shard", found["source"])
-        return _script_json([self._column(name, texts) for name, texts in found.items()])
+        packed = [self._column(name, texts) for name, texts in found.items()]
+        if "source" in found and "shard" not in found:  # a shard, or the name of an imported file
+            added = {**added, "shard": found["source"]}
+        packed += [self._added(name, values) for name, values in added.items() if len(values) == len(rows)]
+        return _script_json(packed)
+
+    def words(self) -> Markup:
+        """What each flag means, and what an interval is for each count of repeats."""
+        intervals = {count: interval_name([count]) for count in set(map(len, self._cells))}
+        return _script_json({"flags": FLAGS, "intervals": intervals})
 
     def _repeat(self, shard: Shard) -> dict[str, Any]:
         groups = {

@@ -12,6 +12,7 @@ from kernelsweep.backends.registry import all_backends
 from kernelsweep.core.backend import HOST_CLOCK
 from kernelsweep.core.text import listed, plural
 from kernelsweep.report import overview
+from kernelsweep.report.machine import machine_of
 from kernelsweep.studies.registry import all_studies
 
 
@@ -22,10 +23,12 @@ def _timers() -> dict[str, str]:
 
 
 def _scope(results: Results, ok: pd.DataFrame) -> Iterator[str]:
-    devices = [(device.identities or [device.name])[0] for device in overview.devices(results)]
-    place = f" on {'; '.join(devices)}" if devices else ""
+    machine = machine_of(results)
+    place = f" on {listed(device.described for device in machine.devices)}" if machine.devices else ""
     yield f"We measured {plural(len(ok), 'configuration')} with kernelsweep{place}."
-    yield f"The software was {'; '.join(overview.software(results))}."
+    if machine.hosts:
+        yield f"The host was {listed(machine.hosts)}."
+    yield f"The software was {'; '.join(machine.software)}."
 
 
 def _studies(results: Results, ok: pd.DataFrame) -> Iterator[str]:

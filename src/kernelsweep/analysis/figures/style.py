@@ -1,11 +1,12 @@
-"""One look for every figure: colour-blind safe, with units and the device's name, as PNG and PDF."""
+"""One look for every figure: colour-blind safe, as wide as `figures.width_in`, as PNG and PDF."""
 
 import io
 import sys
 import textwrap
 import warnings
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,12 +18,11 @@ mpl.use("Agg")
 import matplotlib.pyplot as plt
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, NullFormatter
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
 from kernelsweep.backends.registry import all_backends
+from kernelsweep.core.figure_settings import FigureSettings
 
 # seaborn would import SciPy's statistics for plots that we never draw, which takes longer than a figure.
 _scipy = sys.modules.setdefault("scipy", None)  # type: ignore[arg-type]
@@ -31,8 +31,6 @@ import seaborn as sns  # noqa: E402
 if _scipy is None:
     del sys.modules["scipy"]
 
-# Device names are users' text, so `$` must not start a formula.
-sns.set_theme("paper", "whitegrid", "colorblind", rc={"text.parse_math": False, "pdf.fonttype": 42})
 warnings.filterwarnings("ignore", "Glyph .* missing from")
 
 PALETTE = sns.color_palette("colorblind")
@@ -40,20 +38,64 @@ MARKERS = "osD^vP*X<>hp"
 # For back ends that choose no look: Paul Tol's muted colours, and markers that no shipped one has.
 _SPARE_COLOURS = ("#332288", "#882255", "#117733", "#999933", "#44aa99", "#aa4499", "#cc6677", "#000000")
 _SPARE_MARKERS = "<>hpd8H"
-DOUBT_LABEL = "flagged in cells.csv"
-_DOUBT_RING: dict[str, Any] = {
-    "marker": "o",
-    "linestyle": "",
-    "markersize": 9,
-    "fillstyle": "none",
-    "color": "0.15",
+DOUBT_LABEL = "flagged"
+_DOUBT_NOTE = "A ring marks a cell with a flag in cells.csv."
+_DOUBT_RING: dict[str, Any] = {"marker": "o", "linestyle": "", "fillstyle": "none", "color": "0.15"}
+_LETTER_EMS, _LEAST_DPI, _LEAST_PIXELS = 0.56, 180, 900
+# No text is smaller than `figures.font_size`, so that one number answers a journal's rule.
+_TEXTS = ("axes.labelsize", "axes.titlesize", "xtick.labelsize", "ytick.labelsize", "legend.fontsize")
+_THEME: dict[str, Any] = {
+    **dict.fromkeys((*_TEXTS, "legend.title_fontsize", "figure.titlesize", "figure.labelsize"), "medium"),
+    **{"lines.linewidth": 1.0, "lines.markersize": 3.5, "lines.markeredgewidth": 0.7},
+    **{"grid.linewidth": 0.4, "grid.color": "0.88", "axes.linewidth": 0.6, "axes.edgecolor": "0.6"},
+    **{"xtick.major.size": 0, "ytick.major.size": 0, "axes.titlepad": 3, "axes.labelpad": 2},
+    **{"legend.frameon": False, "legend.columnspacing": 1.0, "legend.labelspacing": 0.25},
+    **{"legend.handletextpad": 0.4, "legend.borderpad": 0.1, "legend.borderaxespad": 0.3},
 }
+# Device names are users' text, so `$` must not start a formula; and cropping would change the width.
+_FIXED = {"text.parse_math": False, "text.usetex": False, "pdf.fonttype": 42, "savefig.bbox": "standard"}
 
 
 @dataclass(frozen=True)
 class Drawing:
+    """`caption` follows the title in the figure's text. The report shows greater `weight`s first."""
+
     figure: Figure
     title: str
+    caption: str = ""
+    weight: float = 0
+
+
+def _use(settings: FigureSettings) -> None:
+    chosen = {"font.family": [settings.font, FigureSettings.font], "font.size": settings.font_size}
+    size = {"figure.figsize": (settings.width_in, 3)}
+    plt.style.use([_THEME | chosen, dict(settings.style), _FIXED | size])
+
+
+sns.set_theme("paper", "whitegrid", "colorblind")
+_use(FigureSettings())
+
+
+@contextmanager
+def styled(settings: FigureSettings) -> Iterator[None]:
+    """Draw and save within this."""
+    with mpl.rc_context():
+        _use(settings)
+        yield
+
+
+def page_width() -> float:
+    return float(mpl.rcParams["figure.figsize"][0])
+
+
+def em() -> float:
+    """The font's size in inches. Room for text is counted in it."""
+    return float(mpl.rcParams["font.size"]) / 72
+
+
+def wrapped(text: str, inches: float, **options: Any) -> str:
+    letters = max(int(inches / (_LETTER_EMS * em())), 8)
+    return "\n".join(textwrap.fill(line, letters, **options) for line in text.splitlines())
 
 
 def backend_look(name: object) -> dict[str, Any]:
@@ -67,60 +109,38 @@ def backend_look(name: object) -> dict[str, Any]:
     }
 
 
+def columns_that_fit(most: int, least_inches: float) -> int:
+    """`least_inches` is a panel's least width at 8 pt."""
+    return max(min(most, int(page_width() / (least_inches * 9 * em()))), 1)
+
+
 def panels(
-    count: int, columns: int = 3, size: tuple[float, float] = (3.6, 2.8), **options: Any
+    count: int, columns: int = 3, size: tuple[float, float] = (2.2, 2.2), **options: Any
 ) -> tuple[Figure, list[Any]]:
-    """A figure with `count` axes in rows of `columns`."""
-    columns = min(columns, count)
-    rows = -(-count // columns)
-    shape = (max(size[0] * columns, 5.5), size[1] * rows + 0.9)
+    """A figure with `count` axes in rows of at most `columns`.
+
+    `size` is a panel's least width and its height, in inches at 8 pt. Legend and title add their own height.
+    """
+    rows = -(-count // columns_that_fit(min(columns, count), size[0]))
+    columns, shape = -(-count // rows), (page_width(), size[1] * 9 * em() * rows)
     figure, axes = plt.subplots(rows, columns, figsize=shape, squeeze=False, layout="constrained", **options)
     for unused in axes.flat[count:]:
         unused.remove()
     return figure, list(axes.flat[:count])
 
 
-def short_number(value: float, _position: object = None) -> str:
-    for suffix, scale in (("G", 1e9), ("M", 1e6), ("k", 1e3)):
-        if value >= scale:
-            return f"{value / scale:g}{suffix}"
-    return f"{value:g}"
+def grow(figure: Figure, inches: float) -> None:
+    figure.set_figheight(figure.get_figheight() + inches)
 
 
-def binary_number(value: float, _position: object = None) -> str:
-    for suffix, scale in (("Gi", 1 << 30), ("Mi", 1 << 20), ("Ki", 1 << 10)):
-        if value >= scale and value % scale == 0:
-            return f"{value // scale:g}{suffix}"
-    return f"{value:g}"
-
-
-def log_axis(axes: Any, which: str, base: int = 10) -> None:
-    """A logarithmic axis with plain labels. Use this, not `set_xscale`: formulas are off. Call it last."""
-    getattr(axes, f"set_{which}scale")("log", base=base)
-    axis = getattr(axes, f"{which}axis")
-    axis.set_major_formatter(FuncFormatter(binary_number if base == 2 else short_number))
-    axis.set_minor_formatter(NullFormatter())
-    low, high = getattr(axes, f"get_{which}lim")()
-    if base == 10 and high < 40 * low:
-        steps = (1, 2, 5) if high > 4 * low else tuple(range(1, 10))
-        axis.set_major_locator(mpl.ticker.LogLocator(subs=steps))
-
-
-def ring_flagged(axes: Any, cells: pd.DataFrame, x: str, y: str) -> None:
+def ring_flagged(axes: Any, cells: pd.DataFrame, x: str, y: str, size: float = 8) -> None:
     """Circle the points whose `flags` column is not empty."""
     flagged = cells[cells["flags"] != ""]
     if not flagged.empty:
-        axes.plot(
-            flagged[x],
-            flagged[y],
-            label=DOUBT_LABEL,
-            markeredgewidth=0.6,
-            markeredgecolor="0.15",
-            **_DOUBT_RING,
-        )
+        axes.plot(flagged[x], flagged[y], label=DOUBT_LABEL, markersize=size, mew=0.4, **_DOUBT_RING)
 
 
-def shared_legend(figure: Figure, extra: Sequence[Line2D] = (), columns: int = 4) -> None:
+def shared_legend(figure: Figure, extra: Sequence[Any] = (), columns: int = 6) -> None:
     """One legend under the figure, in place of each panel's own."""
     entries: dict[str, Any] = {}
     for axes in figure.axes:
@@ -128,27 +148,74 @@ def shared_legend(figure: Figure, extra: Sequence[Line2D] = (), columns: int = 4
             entries.setdefault(label, handle)
         if legend := axes.get_legend():
             legend.remove()
-    entries |= {str(handle.get_label()): handle for handle in extra}
-    labels = sorted(entries, key=lambda label: label == DOUBT_LABEL)
-    handles = [entries[label] for label in labels]
-    for count in range(columns if labels else 0, 0, -1):
-        legend = figure.legend(handles, labels, loc="outside lower center", ncols=count, frameon=False)
-        if count == 1 or legend.get_window_extent().width <= figure.bbox.width:
+    legend_below(figure, entries | {str(handle.get_label()): handle for handle in extra}, columns)
+
+
+def legend_below(figure: Figure, entries: Mapping[str, Any], columns: int = 6) -> None:
+    """In as many columns as fit. `entries` are handles by their labels."""
+    names = sorted(entries, key=lambda label: label == DOUBT_LABEL)
+    handles = [entries[name] for name in names]
+    labels = [wrapped(name, figure.get_figwidth() - 4 * em()) for name in names]
+    for count in range(min(columns, len(labels)), 0, -1):
+        legend = figure.legend(handles, labels, loc="outside lower center", ncols=count)
+        box = legend.get_window_extent()
+        if count == 1 or box.width <= 0.98 * figure.bbox.width:
+            grow(figure, box.height / figure.dpi)
             break
         legend.remove()
 
 
-def save(drawing: Drawing, folder: Path, name: str) -> None:
+def _wrap_headings(figure: Figure) -> None:
+    for axes in figure.axes:
+        place = axes.get_subplotspec()
+        room = figure.get_figwidth() / (place.get_gridspec().ncols if place else 1) - 3 * em()
+        for text in (axes.title, axes.xaxis.label):
+            text.set_text(wrapped(text.get_text(), room))
+
+
+def _wrap_cut_headings(figure: Figure) -> bool:
+    """Long row labels push a panel aside, and its headings over the edge. That shows only once it is drawn."""
+    cut = False
+    for text in (text for axes in figure.axes for text in (axes.title, axes.xaxis.label) if text.get_text()):
+        box = text.get_window_extent()
+        if (over := max(-box.x0, box.x1 - figure.bbox.width)) > 0:
+            text.set_text(
+                wrapped(" ".join(text.get_text().split()), 0.9 * (box.width - 2 * over) / figure.dpi)
+            )
+            cut = True
+    return cut
+
+
+def caption_of(drawing: Drawing) -> str:
+    """It starts with the title, which the figure itself may lack."""
+    has_rings = any(line.get_label() == DOUBT_LABEL for axes in drawing.figure.axes for line in axes.lines)
+    heading = ", ".join(drawing.title.splitlines()).rstrip(".")
+    return " ".join(f"{heading}. {drawing.caption} {_DOUBT_NOTE * has_rings}".split())
+
+
+def save(drawing: Drawing, folder: Path, name: str, *, titled: bool = True) -> None:
     """Write `name`.png and `name`.pdf. The same figure gives the same bytes."""
     figure, title = drawing.figure, drawing.title
     folder.mkdir(parents=True, exist_ok=True)
-    width = int(figure.get_figwidth() * 12)
-    figure.suptitle("\n".join(textwrap.fill(line, width) for line in title.splitlines()), fontsize=10)
-    drawn, text = io.BytesIO(), PngInfo()
-    figure.savefig(drawn, format="tiff", dpi=130)
-    text.add_text("Title", title)
+    figure.set_figwidth(page_width())
+    _wrap_headings(figure)
+    if titled:
+        heading = figure.suptitle(wrapped(title, 0.85 * page_width()), fontweight="bold")
+        grow(figure, heading.get_window_extent().height / figure.dpi + em())
+    text, dpi = PngInfo(), max(_LEAST_DPI, 10 * round(_LEAST_PIXELS / page_width() / 10))
+    figure.set_dpi(dpi)
+    figure.savefig(drawn := io.BytesIO(), format="tiff", dpi=dpi)
+    if _wrap_cut_headings(figure):
+        figure.savefig(drawn := io.BytesIO(), format="tiff", dpi=dpi)
+    for key, value in {"Title": title, "Description": caption_of(drawing), "Weight": drawing.weight}.items():
+        text.add_text(key, str(value))
     # A plot has few colours, and with a palette the file is less than half as large.
-    Image.open(drawn).convert("RGB").quantize().save(folder / f"{name}.png", pnginfo=text, dpi=(130, 130))
+    Image.open(drawn).convert("RGB").quantize().save(folder / f"{name}.png", pnginfo=text, dpi=(dpi, dpi))
     figure.set_layout_engine("none")  # the layout is done, and takes half of the drawing time
     figure.savefig(folder / f"{name}.pdf", metadata={"Title": title, "CreationDate": None})
     plt.close(figure)
+
+
+def save_with_caption(drawing: Drawing, folder: Path, name: str, *, titled: bool = True) -> None:
+    save(drawing, folder, name, titled=titled)
+    (folder / f"{name}.txt").write_text(caption_of(drawing) + "\n", encoding="utf-8")

@@ -1,12 +1,16 @@
 """Each scene's frame time on each renderer: a figure for our scenes, and one for glmark2's."""
 
-from kernelsweep.analysis.figures.side_by_side import device_looks, dot_plot, legend_inches
-from kernelsweep.analysis.figures.style import Drawing, panels, shared_legend
+import numpy as np
+
+from kernelsweep.analysis.figures.side_by_side import device_looks, dot_plot, points_caption
+from kernelsweep.analysis.figures.style import Drawing, page_width, panels, shared_legend, wrapped
 from kernelsweep.analysis.results import Results
+from kernelsweep.analysis.tables import each_row
+from kernelsweep.analysis.wording import Names
 from kernelsweep.studies.render.cells import OURS
 from kernelsweep.studies.render.tables import readings
 
-_LINE_INCHES, _PLOT_INCHES, _LETTER_INCHES, _LONGEST_NAME = 0.17, 5, 0.05, 110
+_LINE_INCHES, _NAMES_SHARE, _MOST_LINES = 0.125, 0.55, 4
 
 
 def draw(results: Results, suite: str) -> Drawing | None:
@@ -14,17 +18,25 @@ def draw(results: Results, suite: str) -> Drawing | None:
     scenes = rows[(rows["status"] == "ok") & (rows["suite"] == suite)]
     if scenes.empty:
         return None
-    names = [
-        name if len(name) <= _LONGEST_NAME else f"{name[:_LONGEST_NAME]}..."
-        for name in scenes["scene"].unique()
+    names = Names(results)
+    scenes = scenes.assign(low=scenes["ci_low_ms"].astype(float), high=scenes["ci_high_ms"].astype(float))
+    labels = [
+        wrapped(names(scene), _NAMES_SHARE * page_width(), max_lines=_MOST_LINES, placeholder="...")
+        for scene in scenes["scene"].unique()
     ]
-    width = _PLOT_INCHES + _LETTER_INCHES * max(map(len, names))
-    height = _LINE_INCHES * len(names) + legend_inches(scenes) + 0.5
-    figure, (axes,) = panels(1, size=(width, height))
-    dot_plot(axes, scenes, "scene", "frame_ms", device_looks(scenes))
-    axes.set_yticklabels(names)
-    axes.tick_params("y", labelsize=7)
-    axes.set_xlabel("frame time (ms); lower is better")
+    lines = np.array([label.count("\n") + 1.2 for label in labels])
+    figure, (axes,) = panels(1, size=(1, _LINE_INCHES * lines.sum() + 0.5))
+    dot_plot(axes, scenes, "scene", "frame_ms", device_looks(scenes, names), lines)
+    axes.set_yticklabels(labels)
+    axes.set_xlabel("frame time (ms)")
     shared_legend(figure, columns=1)
-    frame = f" at {scenes['frame'].iloc[0]}" if suite == OURS else ""
-    return Drawing(figure, f"{suite}'s scenes{frame}")
+    caption = points_caption(scenes, results.ok("render")["repeats"])
+    if suite == OURS:
+        frames = scenes.drop_duplicates(["label", "frame"])
+        caption += " ".join(f"{names(row.label)} drew at {row.frame}." for row in each_row(frames))
+    else:
+        caption = (
+            "A point is glmark2's own mean frame time, hollow where it is imported. Where it ran in several "
+            "processes, the point is their median and the line through it a 95% interval over them."
+        )
+    return Drawing(figure, f"{suite}'s scenes", caption)

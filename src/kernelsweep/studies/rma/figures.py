@@ -1,7 +1,6 @@
 """RMA bandwidth and latency against size. A panel varies one axis and holds the others at a usual value."""
 
 import itertools
-import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -9,8 +8,9 @@ from typing import Any
 import pandas as pd
 
 from kernelsweep.analysis.figures import style
-from kernelsweep.analysis.figures.selection import device_of
+from kernelsweep.analysis.figures.ticks import log_axis
 from kernelsweep.analysis.results import Results
+from kernelsweep.analysis.wording import Names
 from kernelsweep.core.text import plural
 from kernelsweep.studies.rma import tables
 from kernelsweep.studies.rma.settings import USUAL_SEGMENT_KB
@@ -25,15 +25,24 @@ _ORDERS = {
 }
 _COLOURS = [style.PALETTE[index] for index in (0, 1, 2, 4, 9, 5, 3)]  # neighbours differ most
 _LINEAR_UP_TO = 3
+_SHARED = "in the figure's legend"
 # Lines often coincide, so each one's markers are smaller than those under them.
-_MARKER_SIZES = (7, 5.2, 4, 3.2)
+_MARKER_SIZES = (5.5, 4, 3, 2.2)
 _LIBRARIES = ("mpi", "nvshmem")
+_TRANSPORTS = {"shm": "shared memory", "mpi": "MPI", "cuda_ipc": "CUDA IPC", "nvshmem": "NVSHMEM"}
 _METRICS = {
-    "bandwidth": ("bandwidth_gbps", "bandwidth (GB/s)", "RMA bandwidth"),
+    "bandwidth": (
+        "bandwidth_gbps",
+        "GB/s",
+        "RMA bandwidth",
+        "A point is the bytes of a round over the slowest core's mean time for one. No interval is drawn.",
+    ),
     "latency": (
         "median_us",
-        "time of a round (us)",
-        "RMA latency: median, and a bar up to the 99th percentile",
+        "round (\u00b5s)",
+        "RMA latency",
+        "A point is the median time of a round. The line above it reaches the 99th percentile of the rounds, "
+        "and is no confidence interval.",
     ),
 }
 
@@ -41,6 +50,7 @@ _METRICS = {
 @dataclass(frozen=True)
 class _Panel:
     title: str
+    conditions: str
     cells: pd.DataFrame
     varied: list[str]
     imported: pd.DataFrame | None = None
@@ -66,7 +76,7 @@ def _panel(cells: pd.DataFrame, held: dict[str, Any], varied: list[str], heading
         cells = cells[cells[axis] == value]
     places = {"in cache" if inside else "beyond the cache" for inside in cells["in_cache"].dropna()}
     conditions = [*(_value_label(*item) for item in held.items()), *(places if len(places) == 1 else ())]
-    return _Panel(f"{heading}\n{', '.join(conditions)}", cells, varied, **more)
+    return _Panel(heading, ", ".join(conditions), cells, varied, **more)
 
 
 def _panels(cells: pd.DataFrame, imported: pd.DataFrame) -> Iterator[_Panel]:
@@ -87,7 +97,7 @@ def _panels(cells: pd.DataFrame, imported: pd.DataFrame) -> Iterator[_Panel]:
 
 def _line(axes: Any, rows: pd.DataFrame, column: str, label: str, **look: Any) -> None:
     rows = rows.sort_values("size").astype({"size": float})
-    axes.plot(rows["size"], rows[column], label=label, linewidth=1.2, **{"markersize": 4} | look)
+    axes.plot(rows["size"], rows[column], label=label, **look)
     if column == "median_us":
         tails = rows.dropna(subset="p99_us")
         axes.vlines(tails["size"], tails[column], tails["p99_us"], color=look["color"], linewidth=0.6)
@@ -109,7 +119,8 @@ def _place(values: pd.Series) -> pd.Series:
     return values.map(order.index) if order else values
 
 
-def _draw_measured(axes: Any, panel: _Panel, copies: pd.DataFrame, column: str) -> None:
+def _draw_measured(axes: Any, panel: _Panel, copies: pd.DataFrame, column: str, names: Names) -> None:
+    """The panel's legend names the colours. Transports go by their lines, in the figure's legend."""
     places: dict[tuple[Any, ...], int] = {}
     # `none` has no bandwidth. It comes last, so that the other lines keep their colours in both figures.
     ordered = panel.cells.sort_values([*panel.varied, "transport"], key=_place, kind="stable")
@@ -117,15 +128,22 @@ def _draw_measured(axes: Any, panel: _Panel, copies: pd.DataFrame, column: str) 
         *values, transport, link = key
         place = places.setdefault(tuple(values), len(places))
         colour, size = _COLOURS[place % len(_COLOURS)], _MARKER_SIZES[min(place, len(_MARKER_SIZES) - 1)]
-        names = [tables.transport_label(str(transport), str(link)), *map(_value_label, panel.varied, values)]
-        look = {"linestyle": "--", "marker": "s"} if transport in _LIBRARIES else {"marker": "o"}
+        label = tables.transport_label(names(transport, _TRANSPORTS.get(str(transport), "")), str(link))
+        look = (
+            {"linestyle": "--", "marker": "s"}
+            if transport in _LIBRARIES
+            else {"linestyle": "-", "marker": "o"}
+        )
+        axes.plot([], [], label=label, color="0.15", gid=_SHARED, **look)
+        value = ", ".join(map(_value_label, panel.varied, values))
         for suffix, part in _series(rows):
-            _line(axes, part, column, ", ".join(names) + suffix, color=colour, markersize=size, **look)
+            _line(axes, part, column, (value + suffix).lstrip(", "), color=colour, markersize=size, **look)
     beside = copies.merge(panel.cells[tables.SAME_WORK].drop_duplicates(), on=tables.SAME_WORK)
     for (cores, rows), marker in zip(beside.groupby("cores"), itertools.cycle("^vP*"), strict=False):
-        label = "plain copy" + f", {_value_label('cores', cores)}" * ("cores" in panel.varied)
+        label = f"copy, {_value_label('cores', cores)}" if "cores" in panel.varied else "plain copy"
         for suffix, part in _series(rows):
-            _line(axes, part, column, label + suffix, color="0.35", linestyle=":", marker=marker)
+            shared = None if suffix or "cores" in panel.varied else _SHARED
+            _line(axes, part, column, label + suffix, color="0.45", linestyle=":", marker=marker, gid=shared)
     style.ring_flagged(axes, pd.concat([panel.cells, beside]).astype({"size": float}), "size", column)
 
 
@@ -133,15 +151,31 @@ def _draw_imported(axes: Any, imported: pd.DataFrame, column: str) -> None:
     for index, (key, rows) in enumerate(imported.groupby(["source", "device"], sort=False), start=1):
         label = f"imported{' mean' * (column == 'mean_us')}: {key[0]} ({key[1]})"
         colour = style.PALETTE[index % len(style.PALETTE)]
-        wrapped = textwrap.fill(label, 44, max_lines=3, placeholder="...")
+        wrapped = style.wrapped(label, min(style.page_width(), 3.3) / 3, max_lines=5, placeholder="...")
         _line(axes, rows, column, wrapped, color=colour, linestyle="-.", marker="D", fillstyle="none")
+
+
+def _legends(figure: Any) -> None:
+    entries = {}
+    for axes in figure.axes:
+        own = {}
+        for line, label in zip(*axes.get_legend_handles_labels(), strict=True):
+            if line.get_gid() == _SHARED or label == style.DOUBT_LABEL:
+                entries[label] = line
+            else:
+                own.setdefault(label, line)
+        if own:
+            axes.legend(
+                own.values(), own.keys(), loc="center left", bbox_to_anchor=(1, 0.5), handlelength=1.2
+            )
+    style.legend_below(figure, entries)
 
 
 def draw(results: Results, metric: str) -> style.Drawing | None:
     """`results` are of one device, or hold imported readings alone."""
     every_row, rows = tables.table(results), tables.measured(results)
-    imported, device = every_row[every_row["imported"]], device_of(rows) or "imported"
-    column, axis_label, title = _METRICS[metric]
+    imported, device = every_row[every_row["imported"]], (names := Names(results)).devices(rows)
+    column, axis_label, title, caption = _METRICS[metric]
     imported_column = column if metric == "bandwidth" else "mean_us"  # other tools report no median
     rows = rows[rows[column] > 0]
     imported = imported[(imported[imported_column] > 0) & (imported["size"] > 0)]
@@ -149,22 +183,22 @@ def draw(results: Results, metric: str) -> style.Drawing | None:
     if not is_copy.all():
         panels = list(_panels(rows[~is_copy], imported))
     elif rows.empty and not imported.empty:
-        panels = [_Panel("Imported readings", rows, [], imported)]
+        panels = [_Panel("Imported readings", "", rows, [], imported)]
     else:
         return None
-    figure, all_axes = style.panels(len(panels), columns=2 if len(panels) == 4 else 3, size=(4.3, 4.0))
+    figure, all_axes = style.panels(len(panels), columns=2, size=(3.2, 1.45))
     for axes, panel in zip(all_axes, panels, strict=True):
-        _draw_measured(axes, panel, rows[is_copy], column)
+        _draw_measured(axes, panel, rows[is_copy], column, names)
         if panel.imported is not None:
             _draw_imported(axes, panel.imported, imported_column)
         axes.set(xlabel="bytes per transfer and core", ylabel=axis_label)
-        axes.set_title(panel.title, fontsize=8)
-        style.log_axis(axes, "x", base=2)
-        axes.tick_params(axis="x", labelsize=7)
+        axes.set_title(panel.title)
+        log_axis(axes, "x", base=2)
         if axes.dataLim.ymax > _LINEAR_UP_TO * axes.dataLim.ymin:
-            style.log_axis(axes, "y")
+            log_axis(axes, "y")
         else:  # from zero, so that a few percent look like a few percent
             axes.set_ylim(0, 1.1 * axes.dataLim.ymax)
-        columns = 1 if panel.imported is not None else 2
-        axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=columns, fontsize=7, frameon=False)
-    return style.Drawing(figure, f"{title}\n{device}")
+    _legends(figure)
+    caption += " Each cell ran in one process." * (set(results.cells["repeats"]) == {1})
+    caption += "".join(f" {panel.title}: {panel.conditions}." for panel in panels if panel.conditions)
+    return style.Drawing(figure, f"{title} on {device}" if device else f"{title}, imported", caption)

@@ -5,99 +5,116 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kernelsweep.analysis.figures.selection import device_of, main_slice
+from kernelsweep.analysis.figures.curves import curves, with_rate
+from kernelsweep.analysis.figures.selection import main_slice
 from kernelsweep.analysis.figures.style import (
     Drawing,
     backend_look,
-    log_axis,
+    em,
+    grow,
     panels,
     ring_flagged,
     shared_legend,
 )
+from kernelsweep.analysis.figures.ticks import large_unit, log_axis
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.tables import each_row
+from kernelsweep.analysis.wording import Names, interval_name
 from kernelsweep.studies.roofline.tables import roofline_points
 
-
-def _roofs(axes: Any, bandwidth: float, peak: float, span: tuple[float, float]) -> None:
-    corners = np.array([span[0], peak / bandwidth, span[1]])
-    label = f"measured roofs: {bandwidth:,.0f} GB/s, {peak:,.0f} GFLOP/s"
-    axes.plot(corners, np.minimum(corners * bandwidth, peak), color="0.1", linewidth=1.6, label=label)
+_LARGEST_MARKER, _SMALLEST_MARKER, _LONGEST_NAME = 8.0, 2.5, 24
+Looks = dict[str, dict[str, Any]]
 
 
-def _sweeps(axes: Any, points: pd.DataFrame) -> None:
-    for (_, backend, variant), curve in points.sort_values("intensity").groupby(
-        ["algorithm", "backend", "variant"]
-    ):
-        line, label = (":", f"{backend} plain") if variant == "plain" else ("-", backend)
-        axes.plot(
-            curve["intensity"],
-            curve["gflops"],
-            linestyle=line,
-            markersize=4,
-            label=label,
-            **backend_look(backend),
-        )
-    ring_flagged(axes, points, "intensity", "gflops")
-    names = ", ".join(sorted({details["title"] for details in points["details"]}))
-    axes.set_title(f"Nested {names}")
+def _looks(points: pd.DataFrame) -> Looks:
+    """Back ends often reach one rate, so their markers are hollow and nest, each smaller than the last."""
+    backends = list(
+        points["backend"].value_counts().sort_index().sort_values(ascending=False, kind="stable").index
+    )
+    sizes = np.linspace(min(_LARGEST_MARKER, 2 + 2 * len(backends)), _SMALLEST_MARKER, len(backends))
+    return {
+        backend: backend_look(backend)
+        | {"markersize": size, "markerfacecolor": "none", "markeredgewidth": 0.8}
+        for backend, size in zip(backends, sizes, strict=True)
+    }
 
 
-def _algorithms(axes: Any, points: pd.DataFrame) -> None:
+def _sweeps(axes: Any, points: pd.DataFrame, names: Names, looks: Looks) -> None:
+    for _, rows in points.groupby("algorithm"):
+        series, labels = {}, []
+        for row in each_row(rows):
+            is_plain = row.variant == "plain"
+            named = is_plain or row.variant not in ("tuned", "library")
+            labels.append(names.backend(row.backend) + f", {names(row.variant)}" * named)
+            series[labels[-1]] = looks[row.backend] | ({"linestyle": ":", "marker": "."} if is_plain else {})
+        curves(axes, rows.assign(series=labels), "intensity", series)
+    axes.set_title(f"Nested {', '.join(map(names.algorithm, names.shown(points['algorithm'])))}")
+
+
+def _spread(places: np.ndarray, gap: float) -> np.ndarray:
+    """Sorted places from 0 to 1, moved apart where they crowd."""
+    steps = min(gap, 1 / len(places)) * np.arange(len(places))
+    return np.minimum(np.maximum.accumulate(places - steps), 0.98 - steps[-1]) + steps
+
+
+def _algorithms(axes: Any, points: pd.DataFrame, names: Names, looks: Looks) -> None:
     best = points.sort_values("median_s").drop_duplicates(["algorithm", "case", "backend"])
     for backend, rows in best.groupby("backend"):
-        axes.plot(
-            rows["intensity"],
-            rows["gflops"],
-            linestyle="",
-            markersize=5,
-            label=backend,
-            **backend_look(backend),
-        )
-    ring_flagged(axes, best, "intensity", "gflops")
-    # Names stand along the bottom, each on a thin line up to its points, pushed apart where they crowd.
+        look = looks[str(backend)]
+        axes.plot(rows["intensity"], rows["value"], linestyle="", label=names.backend(backend), **look)
+        axes.vlines(rows["intensity"], rows["low"], rows["high"], color=look["color"], linewidth=0.8)
+    ring_flagged(axes, best, "intensity", "value", _LARGEST_MARKER + 3)
+    # Names stand above the plot, where they cover no point, each on a thin line down to its points.
     tops = best.drop_duplicates(["algorithm", "case"]).sort_values("intensity")
     low, high = np.log(axes.get_xlim())
-    place = -np.inf
-    for top in each_row(tops):
-        place = max((np.log(top.intensity) - low) / (high - low), place + 0.033)
+    inches = axes.figure.get_figwidth() / axes.get_gridspec().ncols - 5 * em()
+    places = _spread((np.log(tops["intensity"].to_numpy()) - low) / (high - low), 1.15 * em() / inches)
+    labels = [names.algorithm(top.algorithm, top.case)[:_LONGEST_NAME] for top in each_row(tops)]
+    line = {"arrowstyle": "-", "color": "0.65", "linewidth": 0.4, "relpos": (0.5, 0), "patchA": None}
+    for top, place, label in zip(each_row(tops), places, labels, strict=True):
+        upright = {"textcoords": "axes fraction", "rotation": 90, "ha": "center", "va": "bottom"}
         axes.annotate(
-            f"{top.algorithm} {top.case}".strip(),
-            (top.intensity, top.gflops),
-            (place, 0.02),
-            textcoords="axes fraction",
-            rotation=90,
-            ha="center",
-            fontsize=7,
-            zorder=1.8,
-            arrowprops={"arrowstyle": "-", "color": "0.6", "linewidth": 0.5, "relpos": (0.5, 1)},
+            label, (top.intensity, top.value), (place, 1.02), zorder=1.8, arrowprops=line, **upright
         )
-    axes.set_title("Each algorithm at its largest size, best variant")
+    grow(axes.figure, 0.55 * em() * max(map(len, labels)))
 
 
 def draw(results: Results) -> Drawing | None:
     """`results` are of one device and width."""
     if (points := roofline_points(results)).empty:
         return None
-    device, (points, conditions) = device_of(points), main_slice(points)
-    bandwidth, peak = points["roof_gbps"].iloc[0], points["roof_gflops"].iloc[0]
+    names = Names(results)
+    device, (points, conditions) = names.devices(points), main_slice(points)
+    gbps, gflops = points["roof_gbps"].iloc[0], points["roof_gflops"].iloc[0]
+    scale, unit = large_unit(gflops, "GFLOP/s")
+    bandwidth, peak, interval = gbps / scale, gflops / scale, interval_name(points["repeats"])
     points = points[(points["algorithm"] != "roof") & (points["flops"] > 0)]
+    points = with_rate(points, points["gflops"] / scale)
     swept = points["algorithm"].isin(points.loc[points["study"] == "roofline", "algorithm"])
     others = points[points["study"] == "speedup"]
     parts: list[tuple[Any, pd.DataFrame]] = [
         (plot, rows) for plot, rows in ((_sweeps, points[swept]), (_algorithms, others)) if not rows.empty
     ]
-    figure, all_axes = panels(max(len(parts), 1), size=(5.2, 3.8), sharey=True)
+    figure, all_axes = panels(max(len(parts), 1), size=(2.8, 2.3))
     for axes, (plot, rows) in zip(all_axes, parts or [(None, points)], strict=True):
         intensities = [*rows["intensity"], peak / bandwidth]
         span = (min(intensities) / 2, max(intensities) * 3)
-        _roofs(axes, bandwidth, peak, span)
-        lowest = min([*points["gflops"], span[0] * bandwidth])
-        axes.set(xlim=span, ylim=(lowest / 8, 2 * peak), xlabel="arithmetic intensity (FLOP per byte)")
+        corners = np.array([span[0], peak / bandwidth, span[1]])
+        axes.plot(
+            corners, np.minimum(corners * bandwidth, peak), color="0.1", label="measured roofs", zorder=1.9
+        )
+        axes.set(xlim=span, ylim=(min([*rows["value"], span[0] * bandwidth]) / 2, 2.5 * peak))
         log_axis(axes, "x")
         log_axis(axes, "y")
         if plot:
-            plot(axes, rows)
-    all_axes[0].set_ylabel("GFLOP/s")
-    shared_legend(figure, columns=2 * len(all_axes))
-    return Drawing(figure, f"Roofline of {device}\n{conditions}")
+            plot(axes, rows, names, _looks(points))
+        axes.set(xlabel="arithmetic intensity (FLOP/byte)", ylabel=unit)
+    shared_legend(figure)
+    caption = (
+        f"The roofs were measured: {gbps:,.0f} GB/s and {peak:.3g} {unit}. "
+        + "Curves raise one kernel's arithmetic per element. " * bool(swept.any())
+        + "Named points are each back end's best variant of an algorithm at its largest size. "
+        * bool(len(others))
+        + f"A point is the rate at the median time, and each vertical line a {interval}."
+    )
+    return Drawing(figure, f"Roofline of {device}\n{conditions}", caption)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from kernelsweep.core.study import Entry, Outline, Output, Study, by_device, figure, grouped
 from kernelsweep.studies.roofline.cells import expand
 from kernelsweep.studies.shared.roofs import roof_entries
+from kernelsweep.studies.shared.shown import shown
 
 
 def _points(outline: Outline) -> list[Entry]:
@@ -20,7 +21,10 @@ def _points(outline: Outline) -> list[Entry]:
 
 
 def _figures(outline: Outline) -> Iterator[Output]:
-    for device, entries in by_device(_points(outline)).items():
+    every = _points(outline)
+    roofs = [entry for entry in every if entry.cell.algorithm == "roof"]
+    kernels = shown((entry for entry in every if entry.cell.algorithm != "roof"), outline)
+    for device, entries in by_device([*roofs, *kernels]).items():
         for width, points in grouped(entries, lambda entry: entry.cell.width).items():
             if any(entry.cell.algorithm == "roof" for entry in points):
                 yield figure(f"roofline_{device}_float{width}", f"{__package__}.figures:draw", points)

@@ -4,23 +4,25 @@ from collections.abc import Iterator
 
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.tables import distinct
+from kernelsweep.analysis.wording import Names
 from kernelsweep.core.text import listed
 
 
 def sentences(results: Results) -> Iterator[str]:
-    cells = results.ok("speedup")
+    cells, names = results.ok("speedup"), Names(results)
     cores, backends = distinct(cells["cores"]), distinct(cells["backend"])
     threads = f", with {listed(cores, 'or')} CPU thread{'s' * (cores != [1])}" if cores else ""
     widths = listed((f"{width}-bit" for width in distinct(cells["width"])), "or")
-    algorithms = listed(distinct(cells["algorithm"]))
-    yield f"We ran {algorithms} on {listed(backends)}, in {widths} precision{threads}."
+    algorithms = listed(sorted(map(names.algorithm, distinct(cells["algorithm"]))))
+    yield f"We ran {algorithms} on {listed(map(names.backend, backends))}, in {widths} precision{threads}."
     yield (
         "These kernels got the same seeded inputs on every back end, and each result was checked "
         "against a float64 reference before it was timed. The first call, which compiles, was left "
         "out, and memory-bound kernels ran with a cold cache."
     )
     subjects, baselines = (
-        [name for name in backends if results.roles.get(name) == role] for role in ("subject", "baseline")
+        [names.backend(name) for name in backends if results.roles.get(name) == role]
+        for role in ("subject", "baseline")
     )
     if subjects and baselines:
         yield (

@@ -1,64 +1,78 @@
 """How each algorithm's rate grows with its size and with the number of cores."""
 
+from typing import Any
+
 import pandas as pd
 
-from kernelsweep.analysis.figures.selection import device_of, main_slice
-from kernelsweep.analysis.figures.style import (
-    Drawing,
-    backend_look,
-    log_axis,
-    panels,
-    ring_flagged,
-    shared_legend,
-)
+from kernelsweep.analysis.figures.curves import curves, with_rate
+from kernelsweep.analysis.figures.selection import main_slice
+from kernelsweep.analysis.figures.style import Drawing, backend_look, panels, shared_legend
+from kernelsweep.analysis.figures.ticks import large_unit, log_axis
 from kernelsweep.analysis.results import Results
+from kernelsweep.analysis.tables import each_row
+from kernelsweep.analysis.wording import Names, interval_name
 
 _LINES = {"plain": ":", "tuned": "-", "library": "--"}
 # Below this many FLOP per byte, bandwidth says more about a kernel than arithmetic does.
 _STREAMING_INTENSITY = 2
 
 
-def _figure(cells: pd.DataFrame, axis: str, title: str) -> Drawing | None:
+def panel_each(rows: pd.DataFrame, axis: str, names: Names) -> list[tuple[Any, pd.DataFrame]]:
+    """A titled panel, with its rows, for each algorithm and case that has several values of `axis`."""
+    groups = [
+        (names.algorithm(algorithm, case), own)
+        for algorithm in names.shown(rows["algorithm"])
+        for case, own in rows[rows["algorithm"] == algorithm].groupby("case")
+        if own[axis].nunique() > 1
+    ]
+    if not groups:
+        return []
+    _, all_axes = panels(len(groups), columns=4, size=(1.5, 1.25 if len(groups) > 4 else 1.7))
+    for axes, (title, _) in zip(all_axes, groups, strict=True):
+        axes.set_title(title)
+    return [(axes, own) for axes, (_, own) in zip(all_axes, groups, strict=True)]
+
+
+def size_unit(results: Results, rows: pd.DataFrame) -> str:
+    details = results.cells.loc[results.cells["shard"] == rows["shard"].iloc[0], "details"].iloc[0]
+    return str(details.get("size_unit", "size"))
+
+
+def _figure(results: Results, cells: pd.DataFrame, axis: str, title: str, conditions: str) -> Drawing | None:
     # The middle rungs of a ladder have their own figure.
     cells = cells[
         cells["variant"].isin(list(_LINES)) | cells["details"].map(lambda details: "rung" not in details)
     ]
-    groups = [(key, rows) for key, rows in cells.groupby(["algorithm", "case"]) if rows[axis].nunique() > 1]
-    if not groups:
+    names, looks = Names(results), {}
+    cells = cells.assign(series=[f"{names.backend(c.backend)}, {names(c.variant)}" for c in each_row(cells)])
+    for cell in each_row(cells.drop_duplicates("series").sort_values("series")):
+        hollow = {"markerfacecolor": "white"} if cell.variant == "plain" else {}
+        looks[cell.series] = (
+            backend_look(cell.backend) | {"linestyle": _LINES.get(cell.variant, "-.")} | hollow
+        )
+    if not (drawn := panel_each(cells, axis, names)):
         return None
-    figure, all_axes = panels(len(groups), columns=4, size=(2.9, 2.3))
-    for axes, ((algorithm, case), rows) in zip(all_axes, groups, strict=True):
+    for axes, rows in drawn:
         streaming = (rows["flops"] / rows["bytes"]).max() < _STREAMING_INTENSITY
-        rate, unit = ("gbps", "GB/s") if streaming else ("gflops", "GFLOP/s")
-        for (backend, variant), curve in rows.sort_values(axis).groupby(["backend", "variant"]):
-            look = backend_look(backend) | {"linestyle": _LINES.get(str(variant), "-.")}
-            face = "white" if variant == "plain" else look["color"]
-            axes.plot(
-                curve[axis],
-                curve[rate],
-                label=f"{backend} {variant}",
-                markersize=4,
-                markerfacecolor=face,
-                markeredgecolor=look["color"],
-                markeredgewidth=0.8,
-                **look,
-            )
-        ring_flagged(axes, rows, axis, rate)
-        axis_label = rows["details"].iloc[0].get("size_unit", "size") if axis == "size" else "cores"
-        axes.set(title=f"{algorithm} {case}".strip(), xlabel=axis_label, ylabel=unit)
+        rate, unit = (rows["gbps"], "GB/s") if streaming else (rows["gflops"], "GFLOP/s")
+        scale, unit = large_unit(rate.max(), unit)
+        curves(axes, with_rate(rows, rate / scale), axis, looks)
+        axes.set(xlabel=size_unit(results, rows) if axis == "size" else "cores", ylabel=unit)
         log_axis(axes, "x", base=2)
         log_axis(axes, "y")
-        if rows[axis].nunique() <= 6:
-            axes.set_xticks(sorted(set(rows[axis])))
-    shared_legend(figure, columns=min(2 * len(groups), 5))
-    return Drawing(figure, title)
+    shared_legend(figure := drawn[0][0].figure)
+    repeats = pd.concat([rows["repeats"] for _, rows in drawn])
+    caption = (
+        f"A point is the rate at one cell's median time. Each vertical line is a {interval_name(repeats)}."
+    )
+    return Drawing(figure, f"{title} on {names.devices(cells)}\n{conditions}", caption)
 
 
 def by_size(results: Results) -> Drawing | None:
     if (cells := results.ok("speedup")).empty:
         return None
     rows, conditions = main_slice(cells)
-    return _figure(rows, "size", f"Scaling with size on {device_of(rows)}\n{conditions}")
+    return _figure(results, rows, "size", "Scaling with size", conditions)
 
 
 def by_cores(results: Results) -> Drawing | None:
@@ -68,4 +82,4 @@ def by_cores(results: Results) -> Drawing | None:
     # The largest size that ran on the fewest cores has run on the others too.
     fewest = rows[rows["cores"] == rows["cores"].min()].groupby("algorithm")["size"].max()
     rows = rows[rows["size"] == rows["algorithm"].map(fewest)]
-    return _figure(rows, "cores", f"Scaling with cores on {device_of(rows)}\n{conditions}, largest size")
+    return _figure(results, rows, "cores", "Scaling with cores", f"{conditions}, largest size")

@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kernelsweep.analysis.figures.selection import headline_timing
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.statistics import interval
-from kernelsweep.analysis.tables import each_row, latex_table, markdown_table, write_csv
-from kernelsweep.core.text import plural, slug
+from kernelsweep.analysis.tables import each_row, markdown_table, write_csv
+from kernelsweep.core.text import slug
 
 BEST = "best"
 # Both sides of a ratio agree on all of these.
@@ -94,12 +93,6 @@ def write_tables(results: Results, folder: Path) -> None:
     }
     readable = summary(results).rename(columns=headings)
     (tables / "speedup_summary.md").write_text(markdown_table(readable), encoding="utf-8")
-    # As one table it would be wider and longer than a page.
-    parts = (
-        latex_table(part.drop(columns=_GROUP[:4]), [str(device), f"{backend}, {timing} timer, float{width}"])
-        for (device, backend, timing, width), part in readable.groupby(_GROUP[:4])
-    )
-    (tables / "speedup_summary.tex").write_text("\n".join(parts), encoding="utf-8")
     # An algorithm's pictures, such as the path tracer's: the largest size of each variant.
     for cell in each_row(results.ok("speedup").sort_values(["size", "shard"])):
         for name, content in cell.shards[0]["artifacts"].items():
@@ -109,25 +102,3 @@ def write_tables(results: Results, folder: Path) -> None:
 
 def artifact_name(cell: Any, name: str) -> str:
     return f"{slug(f'{cell.algorithm}-{cell.backend}')}.{slug(Path(name).suffix)}"
-
-
-def findings(results: Results) -> list[str]:
-    sentences = []
-    for (device, backend), table in summary(results).groupby(["device", "backend"]):
-        timing, width = headline_timing(table), table["width"].min()
-        table = table[(table["timing"] == timing) & (table["width"] == width)]
-        best = table[table["variant"] == BEST].set_index("algorithm")["geomean_pct"]
-        plain = table.loc[table["variant"] == "plain", "geomean_pct"]
-        if best.empty:
-            continue
-        sentence = (
-            f"On {device}, the best {backend} variant reaches {geometric_mean(best):.0f}% of the fastest "
-            f"baseline's speed (float{width}, {timing} timer, geometric mean over "
-            f"{plural(len(best), 'algorithm')} and all sizes)"
-        )
-        if len(best) > 1:
-            sentence += f", from {best.min():.0f}% on {best.idxmin()} to {best.max():.0f}% on {best.idxmax()}"
-        sentences.append(
-            sentence + (f"; the plain one reaches {geometric_mean(plain):.0f}%." if len(plain) else ".")
-        )
-    return sentences

@@ -7,16 +7,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kernelsweep.analysis.figures.selection import device_of
 from kernelsweep.analysis.figures.style import (
     Drawing,
     backend_look,
-    log_axis,
+    columns_that_fit,
+    em,
     panels,
     ring_flagged,
     shared_legend,
 )
+from kernelsweep.analysis.figures.ticks import large_unit, log_axis
 from kernelsweep.analysis.results import Results
+from kernelsweep.analysis.wording import Names, interval_name
 from kernelsweep.studies.unroll import tables
 from kernelsweep.studies.unroll.cells import AXES, KERNELS
 
@@ -26,12 +28,13 @@ _LABELS = {
     "tile": "tile size",
     "fma": "FMA",
     "gflops": "GFLOP/s",
-    "code_bytes": "code size (bytes)",
-    "integer_per_element": "integer instructions\nper element",
+    "code_bytes": "code (bytes)",
+    "integer_per_element": "integer instr.\nper element",
 }
 _BY_FACTOR = [("factor", y) for y in ("gflops", "code_bytes", "integer_per_element")]
 _BY_OTHERS = [(x, "gflops") for x in ("lanes", "tile", "fma")]
-_STAR = {"marker": "*", "markersize": 13, "linestyle": "", "markerfacecolor": "gold", "color": "0.15"}
+_PANEL, _MOST_LEVEL_TICKS = (1.5, 1.4), 5
+_STAR = {"marker": "*", "markersize": 9, "linestyle": "", "markerfacecolor": "gold", "color": "0.15"}
 
 
 def _value_name(axis: str, value: Any) -> str:
@@ -40,10 +43,10 @@ def _value_name(axis: str, value: Any) -> str:
 
 def _curve(axes: Any, curve: pd.DataFrame, x: str, y: str) -> None:
     backend = curve["backend"].iloc[0]
-    look = backend_look(backend) | {"markersize": 4}
+    look = backend_look(backend)
     # The compiler's choice is no step along the axis, so no line leads to it.
     chosen = curve[x].astype(str) == "auto"
-    axes.plot(curve.loc[~chosen, "place"], curve.loc[~chosen, y], label=backend, **look)
+    axes.plot(curve.loc[~chosen, "place"], curve.loc[~chosen, y], label=curve["name"].iloc[0], **look)
     axes.plot(curve.loc[chosen, "place"], curve.loc[chosen, y], **look)
     if y != "gflops":
         return
@@ -51,17 +54,22 @@ def _curve(axes: Any, curve: pd.DataFrame, x: str, y: str) -> None:
     axes.vlines(curve["place"], slow, fast, color=look["color"], linewidth=1)
     ring_flagged(axes, curve, "place", y)
     if x == "factor" and len(best := tables.leaders(curve)) == 1:
-        axes.plot(
-            best["place"], best[y], label="best factor, clear of the others", markeredgecolor="0.15", **_STAR
-        )
+        axes.plot(best["place"], best[y], label="clearly best factor", markeredgecolor="0.15", **_STAR)
 
 
 def _panel(axes: Any, rows: pd.DataFrame, values: list[Any], x: str, y: str) -> None:
     rows = rows.assign(place=[values.index(value) for value in rows[x]]).astype({y: float})
+    scale, label = large_unit(rows[y].max(), _LABELS[y])
+    rows[y] /= scale
     for _, curve in rows.groupby("backend"):
         _curve(axes, curve, x, y)
     axes.set_xticks(range(len(values)), [_value_name(x, value) for value in values])
-    axes.set(xlabel=_LABELS[x], ylabel=_LABELS[y], xlim=(-0.4, len(values) - 0.6))
+    if (
+        len(values) > _MOST_LEVEL_TICKS
+        and axes.figure.get_figwidth() / axes.get_gridspec().ncols < 2.2 * len(values) * em()
+    ):
+        axes.tick_params("x", labelrotation=90)
+    axes.set(xlabel=_LABELS[x], ylabel=label, xlim=(-0.4, len(values) - 0.6))
     if y == "code_bytes":
         log_axis(axes, "y")
     else:
@@ -70,14 +78,18 @@ def _panel(axes: Any, rows: pd.DataFrame, values: list[Any], x: str, y: str) -> 
 
 def _held_axes(rows: pd.DataFrame) -> Iterator[str]:
     """For each back end, the values that its curves do not vary."""
-    for backend, own in rows.groupby("backend"):
+    for backend, own in rows.groupby("name"):
         held = {axis: own.loc[own["axis"] != axis, axis].unique() for axis in AXES}
         named = [
             f"{_LABELS[axis]} {' or '.join(_value_name(axis, value) for value in values)}"
             for axis, values in held.items()
             if len(values)
         ]
-        yield f"{backend!s}: {', '.join(named)}"
+        yield f"{backend!s}: {', '.join(named)}."
+
+
+def _own(rows: pd.DataFrame, kernel: str, x: str, y: str) -> pd.DataFrame:
+    return rows[(rows["axis"] == x) & (rows["kernel"] == kernel) & rows[y].notna()]
 
 
 def _grid(results: Results, plots: list[tuple[str, str]], title: str) -> Drawing | None:
@@ -85,23 +97,33 @@ def _grid(results: Results, plots: list[tuple[str, str]], title: str) -> Drawing
     curves = [curve.assign(axis=axis) for axis in AXES for curve in tables.curves(results, axis)]
     if not curves:
         return None
-    rows = pd.concat(curves)
+    rows, names = pd.concat(curves), Names(results)
+    rows["name"] = rows["backend"].map(names.backend)
     plots = [(x, y) for x, y in plots if rows.loc[rows["axis"] == x, y].notna().any()]
     if not plots:
         return None
     rows = rows[rows["axis"].isin([x for x, _ in plots])]
     kernels = [kernel for kernel in KERNELS if kernel in set(rows["kernel"])]
-    figure, all_axes = panels(len(kernels) * len(plots), columns=len(plots), size=(3.4, 2.3))
-    for axes, (kernel, (x, y)) in zip(all_axes, product(kernels, plots), strict=True):
-        along = rows[rows["axis"] == x]
-        own = along[(along["kernel"] == kernel) & along[y].notna()]
+    grid = list(product(kernels, plots))
+    filled = [(kernel, (x, y)) for x, y in plots for kernel in kernels if _own(rows, kernel, x, y).size]
+    # Without the room for a row a kernel, gaps in the grid would only make the figure taller.
+    order = grid if columns_that_fit(len(plots), _PANEL[0]) == len(plots) else filled
+    figure, all_axes = panels(len(order), columns=len(plots), size=_PANEL)
+    for axes, (kernel, (x, y)) in zip(all_axes, order, strict=True):
+        along, own = rows[rows["axis"] == x], _own(rows, kernel, x, y)
         if own.empty:
             axes.remove()
             continue
         _panel(axes, own, sorted(set(along[x]), key=tables.axis_order), x, y)
-        axes.set_title(kernel)
+        axes.set_title(names(kernel))
     shared_legend(figure)
-    return Drawing(figure, "\n".join([f"{title} on {device_of(rows)}, float32", *_held_axes(rows)]))
+    caption = (
+        "A rate is that at the median time, and the vertical line through it a "
+        f"{interval_name(results.ok('unroll')['repeats'])}. Where a panel does not vary them, the settings are:"
+    )
+    return Drawing(
+        figure, f"{title} on {names.devices(rows)}, float32", " ".join([caption, *_held_axes(rows)])
+    )
 
 
 def by_factor(results: Results) -> Drawing | None:

@@ -38,4 +38,5 @@ STUDY = Study(
     write_tables=f"{__package__}.tables:write_tables",
     outputs=_figures,
     findings=f"{__package__}.tables:findings",
+    page_columns=f"{__package__}.page:columns",
 )

@@ -1,0 +1,76 @@
+"""LaTeX that needs no package and is as wide as the column that it is put in."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+from kernelsweep.core.text import duration, latex_safe
+
+Row = Sequence[str]
+
+
+def wrapping(text: str) -> str:
+    """For a `text_column`. TeX hyphenates no first word, and breaks a name at none of these signs."""
+    safe = latex_safe(text)
+    for sign in ("/", r"\_"):
+        safe = safe.replace(sign, rf"{sign}\allowbreak{{}}")
+    return rf"\raggedright\hspace{{0pt}}{safe}"
+
+
+def text_column(share: float) -> str:
+    return rf"p{{{share}\linewidth}}"
+
+
+def _decimals(value: float) -> int:
+    return 0 if value >= 99.95 else 1 if value >= 9.995 else 2
+
+
+def number(value: float) -> str:
+    return "--" if math.isnan(value) else f"{value:.{_decimals(value)}f}"
+
+
+def ends(low: float, high: float) -> tuple[str, str]:
+    """Rounded outwards, so that an interval never looks narrower than it is."""
+    down, up = 10 ** _decimals(low), 10 ** _decimals(high)
+    return number(math.floor(low * down) / down), number(math.ceil(high * up) / up)
+
+
+def span(low: float, high: float) -> str:
+    return "--".join(ends(low, high)) if high < 1e5 else f"from {ends(low, low)[0]}"
+
+
+def time(seconds: float) -> str:
+    return duration(seconds).replace(" us", r" $\mu$s").replace(" ", r"\,")
+
+
+def count(value: int) -> str:
+    """Exact, and short where it is a large power."""
+    for base in (2, 10):
+        if value > 9999 and base ** (power := round(math.log(value, base))) == value:
+            return f"${base}^{{{power}}}$"
+    return str(value)
+
+
+def table(title: str, columns: Row, head: Sequence[Row], blocks: Sequence[Sequence[Row]], note: str) -> str:
+    """`title` and `note` are text; the cells are LaTeX. A rule stands between two blocks of rows."""
+    lines = [
+        r"\par\noindent\begin{minipage}{\linewidth}",
+        r"\ifdim\linewidth<300pt\scriptsize\else\footnotesize\fi\setlength{\tabcolsep}{1pt}",
+        rf"{wrapping(title)}\par\smallskip",
+        rf"\begin{{tabular*}}{{\linewidth}}{{@{{\extracolsep{{\fill}}}}{''.join(columns)}@{{}}}}",
+    ]
+    for block in filter(None, (head, *blocks)):
+        lines += [r"\hline\noalign{\vskip 2pt}", *(" & ".join(row) + r" \\" for row in block)]
+    lines += [r"\hline", r"\end{tabular*}\par\smallskip", latex_safe(note), r"\end{minipage}\par"]
+    return "\n".join(lines) + "\n"
+
+
+def macros(named: Mapping[str, str], keyed: Mapping[str, str]) -> str:
+    r"""`\ksName` for each of `named`, and `\ksValue{key}`, which stops LaTeX at a key that the run lacks."""
+    lines = [
+        "% Speeds are in percent of the fastest baseline's, at each algorithm's largest size.",
+        *(rf"\def\ks{name}{{{value}}}" for name, value in named.items()),
+        r"\def\ksValue#1{\ifcsname ks:#1\endcsname\csname ks:#1\endcsname"
+        r"\else\errmessage{kernelsweep has no value #1}\fi}",
+        *(rf"\expandafter\def\csname ks:{key}\endcsname{{{value}}}" for key, value in keyed.items()),
+    ]
+    return "\n".join(lines) + "\n"

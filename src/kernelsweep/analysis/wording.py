@@ -1,0 +1,55 @@
+"""The words that figures, LaTeX tables and the report share."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+
+from kernelsweep.analysis.results import Results
+from kernelsweep.backends.registry import all_backends
+from kernelsweep.core.figure_settings import FigureSettings
+from kernelsweep.core.text import listed, slug
+
+
+def interval_name(repeats: Iterable[int]) -> str:
+    """What an interval is, from the number of processes of each cell behind it."""
+    counts = set(repeats)
+    if min(counts, default=1) > 1:
+        return f"95% interval over {listed(sorted(counts), 'or')} processes"
+    alone = "one-process 95% interval, which leaves out the spread between processes"
+    return f"{alone} (over processes for the cells that were repeated)" if len(counts) > 1 else alone
+
+
+def percent_text(value: float) -> str:
+    return f"{value:.{0 if value >= 9.95 else 1}f}"
+
+
+class Names:
+    """What a reader sees for a back end, algorithm, variant or device. `figures.labels` has the last word."""
+
+    def __init__(self, results: Results) -> None:
+        self._settings, cells = FigureSettings.of(results.config), results.ok("speedup", "roofline")
+        self._titles = {
+            name: details["title"]
+            for name, details in zip(cells["algorithm"], cells["details"], strict=True)
+            if details.get("title")
+        }
+
+    def __call__(self, name: object, usual: str = "") -> str:
+        return self._settings.labels.get(slug(str(name)).lower(), usual or str(name))
+
+    def backend(self, name: object) -> str:
+        backend = all_backends().get(str(name))
+        return self(name, backend.label if backend else "")
+
+    def algorithm(self, name: object, case: object = "") -> str:
+        return f"{self(name, self._titles.get(name, ''))} {self(case)}".strip()
+
+    def devices(self, rows: pd.DataFrame) -> str:
+        return ", ".join(sorted({self(device) for device in rows["device"]}))
+
+    def shown(self, algorithms: Iterable[str]) -> list[str]:
+        """Those that `figures.algorithms` names, in its order; else all, by their labels."""
+        present = {name.lower(): name for name in algorithms}
+        if self._settings.algorithms:
+            return [present[name] for name in self._settings.algorithms if name in present]
+        return sorted(present.values(), key=lambda name: self.algorithm(name).lower())
