@@ -1,9 +1,13 @@
+import shutil
+
 import pytest
 from hypothesis import settings
 from support import Project, needs
-from support.runs import small_run
+from support.browser import Browser
+from support.runs import small_run, varied_run
 
-from kernelsweep.outputs.folder import write_outputs
+from kernelsweep.outputs.folder import write_outputs, write_tables
+from kernelsweep.report.page import write_report
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=50)
 settings.load_profile("seeded")
@@ -30,6 +34,25 @@ def run(tmp_path_factory):
     results = small_run(tmp_path_factory.mktemp("made-up") / "results")
     write_outputs(results, results.root / "smoke")
     return results
+
+
+@pytest.fixture(scope="session")
+def varied(tmp_path_factory):
+    """A made-up run of several algorithms and variants, with its tables and report but no figures."""
+    results = varied_run(tmp_path_factory.mktemp("varied") / "results")
+    folder = results.root / "smoke"
+    write_report(results, write_tables(results, folder), folder / "report.html")
+    return results
+
+
+@pytest.fixture(scope="session")
+def browser(tmp_path_factory):
+    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if not program:
+        pytest.skip("chromium is not installed")
+    browser = Browser(program, tmp_path_factory.mktemp("chromium"))
+    yield browser
+    browser.close()
 
 
 def pytest_runtest_setup(item):

@@ -82,6 +82,7 @@ def test_the_manifest_is_an_ro_crate_of_every_file(packed):
     graph = {entity["@id"]: entity for entity in json.loads(files.pop("ro-crate-metadata.json"))["@graph"]}
     dataset = graph[graph["ro-crate-metadata.json"]["about"]["@id"]]
     assert dataset.keys() >= {"name", "description", "datePublished", "license"}
+    assert graph[graph["Snakefile"]["programmingLanguage"]["@id"]].keys() >= {"name", "url", "version"}
     parts = {unquote(part["@id"]): int(graph[part["@id"]]["contentSize"]) for part in dataset["hasPart"]}
     assert parts == {name: len(content) for name, content in files.items()}
 

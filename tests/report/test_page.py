@@ -3,7 +3,6 @@ import shutil
 from dataclasses import asdict
 
 import pytest
-from support.browser import Browser
 from support.runs import MARKUP, RunMaker, samples
 
 from kernelsweep.core.cell import Outcome
@@ -11,20 +10,9 @@ from kernelsweep.outputs.folder import write_tables
 from kernelsweep.report import data
 from kernelsweep.report.page import write_report
 from kernelsweep.studies.shared.series import Series
-from kernelsweep.studies.speedup.tables import findings
+from kernelsweep.studies.speedup.headline import findings
 
 SPEEDUP = '[data-name="tables/speedup.csv"]'
-SUMMARY = '[data-name="tables/speedup_summary.csv"]'
-
-
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if not program:
-        pytest.skip("chromium is not installed")
-    browser = Browser(program, tmp_path_factory.mktemp("chromium"))
-    yield browser
-    browser.close()
 
 
 @pytest.fixture
@@ -47,7 +35,7 @@ def sizes(page, table):
 def test_the_page_shows_every_figure_and_asks_for_nothing(page, run, tmp_path):
     figures = sorted(f"figures/{path.name}" for path in (run.root / "smoke").glob("figures/*.png"))
     assert figures
-    assert sorted(page.read("#study-speedup figcaption")) == figures
+    assert sorted(page.read("#study-speedup figcaption .file")) == figures
     assert min(page.read("img", "naturalWidth")) > 500
     urls = [event["request"]["url"] for event in page.heard("Network.requestWillBeSent")]
     assert [url for url in urls if not url.startswith("data:")] == [(tmp_path / "report.html").as_uri()]
@@ -106,12 +94,6 @@ def test_a_number_leads_to_its_samples_and_provenance(page, run, clicked, backen
     assert len(page.read(f"{first} circle")) == sum(len(shard["samples_s"]) for shard in shards)
     assert {"c0ffee", "taichi 0.0.7"} <= set(page.read(f"{first} dd"))
     assert len(page.read("#cell article")) == 2
-
-
-def test_a_summary_leads_to_the_rows_that_it_sums_up(page):
-    page.click(f"{SUMMARY} td[data-column=geomean_pct]")
-    assert page.read(f"{SPEEDUP} th[data-column=backend] input", "value") == ["=taichi_cpu"]
-    assert len(sizes(page, SPEEDUP)) == 12
 
 
 def test_doubtful_cells_are_listed_with_their_reasons(page):

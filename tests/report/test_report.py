@@ -1,7 +1,4 @@
-import html
 import re
-import shutil
-import subprocess
 
 import pytest
 from hypothesis import given
@@ -10,7 +7,6 @@ from PIL import Image
 from support.runs import RunMaker, samples
 
 from kernelsweep.core.cell import Outcome
-from kernelsweep.core.text import latex_safe
 from kernelsweep.outputs.folder import write_outputs, write_tables
 from kernelsweep.report.data import pack_samples
 from kernelsweep.report.methods import methods_paragraph
@@ -49,7 +45,7 @@ def test_the_methods_follow_the_config_and_the_cells(tmp_path, run):
     maker = RunMaker(tmp_path, "Chip 9", "repeats=4 sampling.budget_s=7.5")
     maker.timed("c", 8, samples(1e-3), algorithm="fill")
     text, other = methods_paragraph(maker.results()), methods_paragraph(run)
-    for phrase in ("Chip 9 (model 1)", "4 fresh processes", "7.5 s", "Student's t", "fill on c"):
+    for phrase in ("Chip 9 (model 1)", "4 fresh processes", "7.5 s", "Student's t", "fill on C"):
         assert phrase in text
         assert phrase not in other
     assert "1 configuration that gave a wrong result" in other
@@ -74,20 +70,22 @@ def test_a_cell_adds_little_to_the_page(tmp_path):
     assert (page_bytes[1] - page_bytes[0]) / 20 < 3 * 2**20 / 1000
 
 
-def test_the_latex_tables_and_methods_compile(run, tmp_path):
-    if not shutil.which("pdflatex"):
-        pytest.skip("pdflatex is not installed")
-    tables = sorted((run.root / "smoke").glob("tables/*.tex"))
-    assert tables
-    page = (run.root / "smoke" / "report.html").read_text()
-    methods = html.unescape(re.search(r'id="methods-latex">(.*?)</pre>', page, re.DOTALL)[1])
-    body = "\n\n".join([methods, latex_safe("摩 \x1b þ"), *(table.read_text() for table in tables)])
-    (tmp_path / "paper.tex").write_text(
-        f"\\documentclass{{article}}\\begin{{document}}\n{body}\n\\end{{document}}"
+def test_the_methods_name_each_used_device_once_then_the_host_then_software(tmp_path):
+    maker, host = RunMaker(tmp_path, "GPU 7"), {"cpu": "Host CPU (model 6)"}
+    probes = {
+        "cuda": ("GPU 7", "GPU 7, 132 multiprocessors, driver 580.1"),
+        "egl": ("GPU 7/PCIe/SSE2", "GPU 7/PCIe/SSE2, 3.3.0 NVIDIA 580.1; moderngl 5.13"),
+        "opencl": (
+            "GPU 7",
+            "GPU 7, 132 compute units, CUDA 580.1; cpu-Host CPU, 16 units, PoCL 5.0; pyopencl 2.1",
+        ),
+    }
+    for size, (probe, (device, identity)) in enumerate(probes.items(), 1):
+        maker.device, maker.environment = device, host | {probe: identity}
+        maker.timed("cuda", size, samples(1e-3))
+    assert re.match(
+        r"We measured 3 configurations with kernelsweep on GPU 7 \(132 multiprocessors, driver 580.1\)\. "
+        r"The host was Host CPU \(model 6\)\. The software was moderngl 5.13; OpenCL \(CUDA 580.1\); "
+        r"OpenGL \(3.3.0 NVIDIA 580.1\); pyopencl 2.1; Python [\d.]+\. ",
+        methods_paragraph(maker.results()),
     )
-    command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "-no-shell-escape", "paper.tex"]
-    done = subprocess.run(
-        command, cwd=tmp_path, capture_output=True, text=True, errors="replace", timeout=120
-    )
-    assert done.returncode == 0, done.stdout
-    assert (tmp_path / "paper.pdf").stat().st_size > 1000

@@ -58,8 +58,14 @@ class Browser:
         return [event["params"] for event in self.events if event["method"] == method]
 
     def open(self, path):
+        self._load("Page.navigate", url=path.as_uri())
+
+    def reload(self):
+        self._load("Page.reload")
+
+    def _load(self, method, **params):
         self.events.clear()
-        self.call("Page.navigate", url=path.as_uri())
+        self.call(method, **params)
         while not self.heard("Page.loadEventFired"):
             self._receive()
 
@@ -68,7 +74,7 @@ class Browser:
         return self.heard("Runtime.exceptionThrown") + self.heard("Log.entryAdded")
 
     def evaluate(self, expression):
-        answer = self.call("Runtime.evaluate", expression=expression, returnByValue=True)
+        answer = self.call("Runtime.evaluate", expression=expression, returnByValue=True, awaitPromise=True)
         assert "exceptionDetails" not in answer, answer
         return answer["result"].get("value")
 
@@ -77,13 +83,31 @@ class Browser:
             f"[...document.querySelectorAll({json.dumps(selector)})].map(e => e.{attribute})"
         )
 
-    def click(self, selector):
-        x, y = self.evaluate(
+    def _middle(self, selector):
+        return self.evaluate(
             f"(e => (e.scrollIntoView({{block: 'center', inline: 'center'}}), e = e.getClientRects()[0], "
             f"[e.x + e.width / 2, e.y + e.height / 2]))(document.querySelector({json.dumps(selector)}))"
         )
+
+    def _mouse(self, step, x, y):
+        self.call("Input.dispatchMouseEvent", type=step, x=x, y=y, button="left", clickCount=1)
+
+    def click(self, selector):
+        x, y = self._middle(selector)
         for step in ("mousePressed", "mouseReleased"):
-            self.call("Input.dispatchMouseEvent", type=step, x=x, y=y, button="left", clickCount=1)
+            self._mouse(step, x, y)
+
+    def drag_across(self, selector):
+        x, y = self._middle(selector)
+        reach = self.read(selector, "offsetWidth")[0] / 2 - 3
+        for step, offset in (("mousePressed", -reach), ("mouseMoved", reach), ("mouseReleased", reach)):
+            self._mouse(step, x + offset, y)
+
+    def press_enter(self, selector):
+        self.evaluate(f"document.querySelector({json.dumps(selector)}).focus()")
+        key = {"key": "Enter", "windowsVirtualKeyCode": 13}
+        self.call("Input.dispatchKeyEvent", type="keyDown", text="\r", **key)
+        self.call("Input.dispatchKeyEvent", type="keyUp", **key)
 
     def type(self, selector, text):
         self.evaluate(f"(e => (e.focus(), e.select()))(document.querySelector({json.dumps(selector)}))")

@@ -25,6 +25,7 @@ class RunMaker:
     def __init__(self, root, device=MARKUP, hydra=""):
         self.root, self.device, self.shards = root, device, []
         self.config = configure(hydra).model_dump()
+        self.environment = {"cpu": f"{device} (model 1)", "taichi": "taichi 0.0.7"}
 
     def add(self, backend, size, outcome, *, repeat=0, **axes):
         usual = {"study": "speedup", "algorithm": "saxpy", "variant": "tuned", "width": 32, "cores": 1}
@@ -38,7 +39,7 @@ class RunMaker:
             device=self.device,
             device_kind="cpu",
             details={},
-            environment={"cpu": f"{self.device} (model 1)", "taichi": "taichi 0.0.7"},
+            environment=self.environment,
             sources={SOURCE: file_digest(ROOT / SOURCE)},
             code=digest({}),
             sampling=self.config["sampling"],
@@ -75,4 +76,20 @@ def small_run(root):
     maker.add("numpy", 3, Outcome(status="wrong", reason=f"=y[0] is off\nby {MARKUP}"))
     maker.add("numpy", 9, Outcome(status="failed", reason="segmentation fault"))
     maker.add("cuda", 3, Outcome(status="skipped", reason="no NVIDIA GPU"))
+    return maker.results()
+
+
+def varied_run(root, device="Chip 9", slower=1):
+    """At the largest size the best variants have 80% and 20%, so the headline is 40%. Fill has only `plain`."""
+    maker = RunMaker(root, device)
+    speeds = {
+        ("saxpy", 2**14): {"plain": 0.4, "tuned": 0.1},
+        ("saxpy", 2**24): {"plain": 0.05, "tuned": 0.8},
+        ("fill", 2**24): {"plain": 0.2},
+    }
+    for (algorithm, size), variants in speeds.items():
+        maker.timed("c", size, [9.7551e-4] * 9, algorithm=algorithm)
+        for variant, speed in variants.items():
+            times = [slower * 9.7551e-4 / speed * step for step in (0.97, 0.99, 1, 1.01, 1.03)]
+            maker.timed("taichi_cpu", size, times, algorithm=algorithm, variant=variant)
     return maker.results()

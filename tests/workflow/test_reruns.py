@@ -61,6 +61,17 @@ def test_a_moved_folder_a_second_run_a_touch_and_lost_records_measure_nothing(pr
     assert measured_by(project, A) == []
 
 
+def test_an_edited_style_redraws_the_figures_alone(project):
+    styled = f"{B} figures.style=paper.mplstyle"
+    project.write({"paper.mplstyle": "lines.linewidth: 1"})
+    project.snakemake(styled)
+    written = project.files("results/smoke/*/*")
+    project.write({"paper.mplstyle": "lines.linewidth: 3"})
+    assert measured_by(project, styled) == []
+    changed = project.files("results/smoke/*/*").items() - written.items()
+    assert {Path(name).parent.name for name, _ in changed} == {"figures"}
+
+
 def test_edited_plotting_code_redraws_and_measures_nothing(project):
     project.snakemake(B)
     (figure,) = project.folder.glob("results/smoke/figures/scaling_size*.png")

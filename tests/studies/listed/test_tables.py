@@ -9,7 +9,8 @@ import pytest
 from kernelsweep.analysis.results import Results
 from kernelsweep.core.cell import Outcome
 from kernelsweep.core.errors import UserError
-from kernelsweep.outputs.folder import write_outputs
+from kernelsweep.outputs.folder import write_outputs, write_tables
+from kernelsweep.report.page import write_report
 from kernelsweep.shard import write_shard
 from kernelsweep.studies.divergence import tables as divergence
 from kernelsweep.studies.unroll import tables as unroll
@@ -136,3 +137,24 @@ def test_taichi_is_not_given_a_kernel_too_long_to_compile(gpu_plan):
 def test_bad_settings_are_refused(gpu_plan, override, message):
     with pytest.raises(UserError, match=re.escape(message)):
         gpu_plan(f"studies=[divergence,unroll] {override}")
+
+
+def open_report(browser, results, folder):
+    write_report(results, write_tables(results, folder), folder / "report.html")
+    browser.open(folder / "report.html")
+
+
+def test_an_unroll_summary_row_lists_its_own_lanes_alone(made_up, browser, tmp_path):
+    results = made_up(f"{FACTORS} unroll.lanes=[1,4] unroll.product=true", lambda job: timed(1.0))
+    open_report(browser, results, tmp_path / "run")
+    assert browser.read("#table-unroll_summary td[data-column=lanes]") == ["1", "4"]
+    browser.click("#table-unroll_summary tbody tr:last-child td")
+    assert browser.read("#table-unroll td[data-column=lanes]") == ["4"] * 4
+
+
+def test_a_search_finds_a_build_by_its_flag(made_up, browser, tmp_path):
+    open_report(
+        browser, made_up(f"{FORMS} divergence.builds=[optimised,debug]", form_outcome), tmp_path / "run"
+    )
+    browser.type("#table-divergence input[type=search]", "-G")
+    assert set(browser.read("#table-divergence td[data-column=build]")) == {"debug"}

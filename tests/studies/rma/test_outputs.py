@@ -113,7 +113,7 @@ def test_loopback_is_named_in_the_table_the_findings_and_the_figures(tmp_path):
     assert "cuda_ipc (loopback)" in rma.findings(results)[0]
     drawn = {file for file in write_outputs(results, tmp_path / "run") if file.endswith(".png")}
     assert drawn == {"figures/rma_bandwidth_some-gpu.png", "figures/rma_latency_some-gpu.png"}
-    panels = figures.draw(results, "latency").figure.axes
-    by_operation, by_cores = (axes.get_legend_handles_labels()[1] for axes in panels)
-    assert set(by_operation) >= {"cuda_ipc (loopback), put", "cuda_ipc (loopback), none", "plain copy"}
-    assert set(by_cores) >= {"cuda_ipc (loopback), 1 core", "cuda_ipc (loopback), 32 cores"}
+    figure = figures.draw(results, "latency").figure
+    by_operation, by_cores = ({text.get_text() for text in axes.get_legend().texts} for axes in figure.axes)
+    assert {text.get_text() for text in figure.legends[0].texts} >= {"CUDA IPC (loopback)", "plain copy"}
+    assert by_operation >= {"put", "none"} and by_cores >= {"1 core", "32 cores"}

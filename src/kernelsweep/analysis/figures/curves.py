@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from kernelsweep.analysis.figures.style import ring_flagged, sns
+from kernelsweep.analysis.figures.style import RING_POINTS, ring_flagged, sns
 
 Looks = Mapping[str, dict[str, Any]]
 
@@ -16,7 +16,7 @@ def with_rate(cells: pd.DataFrame, rate: pd.Series) -> pd.DataFrame:
     return cells.assign(value=rate, low=work / cells["ci_high_s"], high=work / cells["ci_low_s"])
 
 
-def curves(axes: Any, rows: pd.DataFrame, x: str, looks: Looks) -> None:
+def curves(axes: Any, rows: pd.DataFrame, x: str, looks: Looks, ring: float = RING_POINTS) -> None:
     """`rows` have `series`, `value`, `low`, `high` and `flags`. `looks` has each series' line properties."""
     rows = rows.astype({x: float})
     order, before = [name for name in looks if name in set(rows["series"])], len(axes.lines)
@@ -26,5 +26,5 @@ def curves(axes: Any, rows: pd.DataFrame, x: str, looks: Looks) -> None:
         line.set(label=name, **{"markeredgecolor": looks[name]["color"]} | looks[name])
     colours = [looks[name]["color"] for name in rows["series"]]
     axes.vlines(rows[x], rows["low"], rows["high"], colors=colours, linewidth=0.8)
-    ring_flagged(axes, rows, x, "value")
+    ring_flagged(axes, rows, x, "value", ring)
     axes.set(xlabel="", ylabel="")

@@ -38,7 +38,7 @@ MARKERS = "osD^vP*X<>hp"
 # For back ends that choose no look: Paul Tol's muted colours, and markers that no shipped one has.
 _SPARE_COLOURS = ("#332288", "#882255", "#117733", "#999933", "#44aa99", "#aa4499", "#cc6677", "#000000")
 _SPARE_MARKERS = "<>hpd8H"
-DOUBT_LABEL = "flagged"
+DOUBT_LABEL, RING_POINTS = "flagged", 7.5
 _DOUBT_NOTE = "A ring marks a cell with a flag in cells.csv."
 _DOUBT_RING: dict[str, Any] = {"marker": "o", "linestyle": "", "fillstyle": "none", "color": "0.15"}
 _LETTER_EMS, _LEAST_DPI, _LEAST_PIXELS = 0.56, 180, 900
@@ -133,7 +133,7 @@ def grow(figure: Figure, inches: float) -> None:
     figure.set_figheight(figure.get_figheight() + inches)
 
 
-def ring_flagged(axes: Any, cells: pd.DataFrame, x: str, y: str, size: float = 8) -> None:
+def ring_flagged(axes: Any, cells: pd.DataFrame, x: str, y: str, size: float = RING_POINTS) -> None:
     """Circle the points whose `flags` column is not empty."""
     flagged = cells[cells["flags"] != ""]
     if not flagged.empty:
@@ -174,7 +174,7 @@ def _wrap_headings(figure: Figure) -> None:
 
 
 def _wrap_cut_headings(figure: Figure) -> bool:
-    """Long row labels push a panel aside, and its headings over the edge. That shows only once it is drawn."""
+    """Long row labels push a panel aside, and its headings over the edge. Only drawing shows that."""
     cut = False
     for text in (text for axes in figure.axes for text in (axes.title, axes.xaxis.label) if text.get_text()):
         box = text.get_window_extent()

@@ -10,7 +10,7 @@ from kernelsweep.analysis.wording import Names
 from kernelsweep.studies.render.cells import OURS
 from kernelsweep.studies.render.tables import readings
 
-_LINE_INCHES, _NAMES_SHARE, _MOST_LINES = 0.125, 0.55, 4
+_LINE_INCHES, _NAMES_SHARE, _MOST_LINES = 0.12, 0.6, 4
 
 
 def draw(results: Results, suite: str) -> Drawing | None:
@@ -21,10 +21,16 @@ def draw(results: Results, suite: str) -> Drawing | None:
     names = Names(results)
     scenes = scenes.assign(low=scenes["ci_low_ms"].astype(float), high=scenes["ci_high_ms"].astype(float))
     labels = [
-        wrapped(names(scene), _NAMES_SHARE * page_width(), max_lines=_MOST_LINES, placeholder="...")
+        wrapped(
+            names(scene),
+            _NAMES_SHARE * page_width(),
+            max_lines=_MOST_LINES,
+            break_on_hyphens=False,
+            placeholder="...",
+        )
         for scene in scenes["scene"].unique()
     ]
-    lines = np.array([label.count("\n") + 1.2 for label in labels])
+    lines = np.array([1.2 + 1.3 * label.count("\n") for label in labels])
     figure, (axes,) = panels(1, size=(1, _LINE_INCHES * lines.sum() + 0.5))
     dot_plot(axes, scenes, "scene", "frame_ms", device_looks(scenes, names), lines)
     axes.set_yticklabels(labels)

@@ -22,7 +22,8 @@ from kernelsweep.analysis.tables import each_row
 from kernelsweep.analysis.wording import Names, interval_name
 from kernelsweep.studies.roofline.tables import roofline_points
 
-_LARGEST_MARKER, _SMALLEST_MARKER, _LONGEST_NAME = 8.0, 2.5, 24
+_LARGEST_MARKER, _SMALLEST_MARKER, _LONGEST_NAME = 7.5, 3.0, 24
+_RING = _LARGEST_MARKER + 4
 Looks = dict[str, dict[str, Any]]
 
 
@@ -31,7 +32,7 @@ def _looks(points: pd.DataFrame) -> Looks:
     backends = list(
         points["backend"].value_counts().sort_index().sort_values(ascending=False, kind="stable").index
     )
-    sizes = np.linspace(min(_LARGEST_MARKER, 2 + 2 * len(backends)), _SMALLEST_MARKER, len(backends))
+    sizes = np.linspace(_LARGEST_MARKER, max(_SMALLEST_MARKER, 7.5 - len(backends)), len(backends))
     return {
         backend: backend_look(backend)
         | {"markersize": size, "markerfacecolor": "none", "markeredgewidth": 0.8}
@@ -47,7 +48,7 @@ def _sweeps(axes: Any, points: pd.DataFrame, names: Names, looks: Looks) -> None
             named = is_plain or row.variant not in ("tuned", "library")
             labels.append(names.backend(row.backend) + f", {names(row.variant)}" * named)
             series[labels[-1]] = looks[row.backend] | ({"linestyle": ":", "marker": "."} if is_plain else {})
-        curves(axes, rows.assign(series=labels), "intensity", series)
+        curves(axes, rows.assign(series=labels), "intensity", series, _RING)
     axes.set_title(f"Nested {', '.join(map(names.algorithm, names.shown(points['algorithm'])))}")
 
 
@@ -63,7 +64,7 @@ def _algorithms(axes: Any, points: pd.DataFrame, names: Names, looks: Looks) -> 
         look = looks[str(backend)]
         axes.plot(rows["intensity"], rows["value"], linestyle="", label=names.backend(backend), **look)
         axes.vlines(rows["intensity"], rows["low"], rows["high"], color=look["color"], linewidth=0.8)
-    ring_flagged(axes, best, "intensity", "value", _LARGEST_MARKER + 3)
+    ring_flagged(axes, best, "intensity", "value", _RING)
     # Names stand above the plot, where they cover no point, each on a thin line down to its points.
     tops = best.drop_duplicates(["algorithm", "case"]).sort_values("intensity")
     low, high = np.log(axes.get_xlim())
@@ -95,7 +96,7 @@ def draw(results: Results) -> Drawing | None:
     parts: list[tuple[Any, pd.DataFrame]] = [
         (plot, rows) for plot, rows in ((_sweeps, points[swept]), (_algorithms, others)) if not rows.empty
     ]
-    figure, all_axes = panels(max(len(parts), 1), size=(2.8, 2.3))
+    figure, all_axes = panels(max(len(parts), 1), size=(2.8, 2.5))
     for axes, (plot, rows) in zip(all_axes, parts or [(None, points)], strict=True):
         intensities = [*rows["intensity"], peak / bandwidth]
         span = (min(intensities) / 2, max(intensities) * 3)

@@ -10,7 +10,7 @@ from kernelsweep.analysis.figures.ticks import log_axis
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.wording import Names, interval_name
 from kernelsweep.studies.speedup import headline
-from kernelsweep.studies.speedup.figures import AXIS_LABEL, PARITY, subject_on_device
+from kernelsweep.studies.speedup.figures import PARITY, subject_on_device
 from kernelsweep.studies.speedup.headline import PLAIN
 from kernelsweep.studies.speedup.scaling import panel_each, size_unit
 from kernelsweep.studies.speedup.tables import BEST
@@ -65,7 +65,7 @@ def draw(results: Results) -> Drawing | None:
         f"{subject_on_device(own, names)}: {headline.conditions(own)}." for own in _with_sizes(results)
     ]
     caption = (
-        f"A point is the {AXIS_LABEL}: that baseline's median time over the subject's, at one size. "
+        "A point is the fastest baseline's time over the subject's, at one size. "
         f"The dashed line is parity. Each vertical line is a {interval_name(rows['repeats'])}. "
         "Algorithms that ran at one size are left out."
     )

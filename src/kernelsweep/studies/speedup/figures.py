@@ -25,7 +25,7 @@ from kernelsweep.studies.speedup.tables import BEST
 
 _MEAN = "/mean"  # no folder has this name
 _BAR_INCHES, _PANEL_INCHES, _FILLED = 0.118, 0.5, 0.86
-AXIS_LABEL = "speed (% of the fastest baseline)"
+_AXIS_LABEL = "speed (% of the fastest baseline)"
 PARITY: dict[str, Any] = {"color": "0.1", "linestyle": "--", "linewidth": 0.7}
 
 
@@ -73,7 +73,7 @@ def _figure(parts: Mapping[str, pd.DataFrame], names: Names, colours: Mapping[st
         axes.set_title(heading)
     # A very wide interval runs off the edge, and does not squeeze every bar.
     most = max(100, every["high"].clip(upper=1.5 * every["value"].max()).max())
-    all_axes[-1].set(xlim=(0, 1.04 * most), xlabel=AXIS_LABEL)
+    all_axes[-1].set(xlim=(0, 1.04 * most), xlabel=_AXIS_LABEL)
     used = [name for name in colours if name in set(every["series"])]
     shared_legend(figure, [Patch(color=colours[name], label=name) for name in used])
     return figure
@@ -82,7 +82,7 @@ def _figure(parts: Mapping[str, pd.DataFrame], names: Names, colours: Mapping[st
 def _caption(rows: pd.DataFrame, bars: pd.DataFrame, means: list[str]) -> str:
     rows = rows[rows["is_largest"]]
     return (
-        "A bar is the fastest baseline's median time over the subject's, at the algorithm's largest size, "
+        "A bar is the fastest baseline's time over the subject's, at the algorithm's largest size, "
         "as a geometric mean over its cases; the dashed line is parity. "
         + f"The last row is the geometric mean over all {'; '.join(means)}. " * bool(means)
         + f"Each black line is a {interval_name(rows['repeats'])}."
@@ -132,12 +132,13 @@ def across_devices(results: Results) -> Drawing | None:
     slices = [rows for rows in headline.headline_slices(results) if names.shown(rows["algorithm"])]
     if not slices:
         return None
-    colours = {}
+    colours, every = {}, set(pd.concat(slices)["algorithm"])
     for place, rows in enumerate(slices):
         series = subject_on_device(rows, names)
         colours[series] = PALETTE[place % len(PALETTE)]
-        bars += _means(at_largest(rows, BEST), series, names.shown(rows["algorithm"]), overall=True)
-        means += _counted(rows, series)
+        overall = set(rows["algorithm"]) == every  # a mean of fewer algorithms would not compare
+        bars += _means(at_largest(rows, BEST), series, names.shown(rows["algorithm"]), overall=overall)
+        means += _counted(rows, series) * overall
         settings.append(f"{series}: {headline.conditions(rows)}.")
     rows, table = pd.concat(slices), pd.DataFrame(bars)
     return Drawing(

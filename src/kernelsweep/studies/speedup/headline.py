@@ -18,13 +18,13 @@ PLAIN = "plain"
 SLICE = ["device", "backend", "timing", "width"]
 _COLUMNS = [
     *(*SLICE, "algorithms", "headline_pct", "ci_low_pct", "ci_high_pct", "plain_pct"),
-    *("lowest_algorithm", "lowest_pct", "highest_algorithm", "highest_pct", "flagged", "interval"),
+    *("lowest_algorithm", "lowest_pct", "highest_algorithm", "highest_pct", "flagged", "interval_text"),
 ]
 
 
 @lru_cache(maxsize=1)
 def ratios(results: Results) -> pd.DataFrame:
-    """The rows of `speedup.csv` on the most cores. `is_best` and `is_largest` say which the headline takes."""
+    """The rows of `speedup.csv` on the most cores. The headline takes `is_best` and `is_largest`."""
     rows, cells = speedups(results), results.cells.set_index("shard")
     rows = rows.assign(
         is_best=rows.index.isin(best_speedups(results).index),

@@ -16,7 +16,7 @@ from kernelsweep.studies.speedup import headline, tables
 from kernelsweep.studies.speedup.headline import PLAIN, SLICE, at_largest, mean_of
 from kernelsweep.studies.speedup.tables import BEST
 
-_SPEED = "Speed is the fastest baseline's median time over the subject's"
+_SPEED = "Speed is the fastest baseline's time over the subject's"
 _NO_RATIO = "% This run has no ratio.\n"
 
 
@@ -134,7 +134,7 @@ def _values(rows: pd.DataFrame, names: Names) -> Iterator[tuple[str, str]]:
         "Algorithms": str(row.algorithms),
         "Device": names(row.device),
         "Subject": names.backend(row.backend),
-        "Interval": row.interval,
+        "Interval": row.interval_text,
     }
     yield from ((name, latex_safe(text)) for name, text in texts.items())
 

@@ -33,7 +33,7 @@ _LABELS = {
 }
 _BY_FACTOR = [("factor", y) for y in ("gflops", "code_bytes", "integer_per_element")]
 _BY_OTHERS = [(x, "gflops") for x in ("lanes", "tile", "fma")]
-_PANEL, _MOST_LEVEL_TICKS = (1.5, 1.4), 5
+_PANEL, _MOST_LEVEL_TICKS = (1.5, 1.5), 5
 _STAR = {"marker": "*", "markersize": 9, "linestyle": "", "markerfacecolor": "gold", "color": "0.15"}
 
 
@@ -66,7 +66,7 @@ def _panel(axes: Any, rows: pd.DataFrame, values: list[Any], x: str, y: str) -> 
     axes.set_xticks(range(len(values)), [_value_name(x, value) for value in values])
     if (
         len(values) > _MOST_LEVEL_TICKS
-        and axes.figure.get_figwidth() / axes.get_gridspec().ncols < 2.2 * len(values) * em()
+        and axes.figure.get_figwidth() / axes.get_gridspec().ncols < 2.9 * len(values) * em()
     ):
         axes.tick_params("x", labelrotation=90)
     axes.set(xlabel=_LABELS[x], ylabel=label, xlim=(-0.4, len(values) - 0.6))
@@ -119,7 +119,7 @@ def _grid(results: Results, plots: list[tuple[str, str]], title: str) -> Drawing
     shared_legend(figure)
     caption = (
         "A rate is that at the median time, and the vertical line through it a "
-        f"{interval_name(results.ok('unroll')['repeats'])}. Where a panel does not vary them, the settings are:"
+        f"{interval_name(results.ok('unroll')['repeats'])}. Settings that are not varied:"
     )
     return Drawing(
         figure, f"{title} on {names.devices(rows)}, float32", " ".join([caption, *_held_axes(rows)])

@@ -1,0 +1,128 @@
+"""The `figures` section, and figures at a column's width."""
+
+import json
+import re
+
+import pandas as pd
+import pytest
+from matplotlib.text import Text
+from PIL import Image
+from support import configure
+from support.runs import varied_run
+
+from kernelsweep.analysis.combined import Combined
+from kernelsweep.analysis.figures import style
+from kernelsweep.analysis.figures.ticks import log_axis
+from kernelsweep.analysis.results import Results
+from kernelsweep.analysis.wording import interval_name
+from kernelsweep.archive.contents import resolved_sweep
+from kernelsweep.cli import main
+from kernelsweep.core.errors import UserError
+from kernelsweep.core.figure_settings import FigureSettings
+from kernelsweep.outputs.folder import write_tables
+from kernelsweep.planning.config import figure_settings
+from kernelsweep.studies.speedup import by_size, figures, headline, scaling
+
+
+def with_settings(results, *typed):
+    config = results.config | {"figures": figure_settings({}, typed)}
+    return Results(results.manifest | {"config": config}, results.root)
+
+
+def test_a_key_changes_a_preset_in_any_order():
+    for hydra in ("figures=one_column figures.font_size=9", "figures.font_size=9 figures=one_column"):
+        settings = configure(hydra).figures
+        assert (settings.width_in, settings.font_size, settings.titles) == (3.3, 9, False)
+        assert figure_settings({"width_in": 5}, hydra.split()) == settings.model_dump()
+
+
+@pytest.mark.parametrize(
+    ("typed", "message"),
+    [
+        ("figures.width_in=0", "figures.width_in"),
+        ("figures.widht_in=3", "width_in"),
+        ("figures.font=Nonesuch", "figures.font"),
+        ("figures.font_size=30", "font_size"),
+        ("figures.style=missing.mplstyle", "figures.style: cannot read"),
+        ("figures.style={lines.linewidth: wide}", "figures.style.*lines.linewidth"),
+        ("figures.style={text.usetex: true}", "figures.style: text.usetex"),
+        ("figures=one_colum", "one_column"),
+        ("repeats=3", "key repeats"),
+    ],
+)
+def test_a_bad_setting_is_refused_by_name(typed, message):
+    with pytest.raises(UserError, match=message):
+        figure_settings({}, [typed])
+
+
+def test_an_unknown_algorithm_is_refused(varied, tmp_path):
+    with pytest.raises(UserError, match=r"figures\.algorithms.*saxpy"):
+        write_tables(with_settings(varied, "figures.algorithms=[saxpi]"), tmp_path)
+
+
+def test_the_config_holds_a_styles_content_and_not_its_path(tmp_path):
+    (tmp_path / "paper.mplstyle").write_text('# Mine\naxes.facecolor: "#ffeedd"  # warm\n')
+    config = configure(f"figures.style={tmp_path}/paper.mplstyle").model_dump()
+    assert config["figures"]["style"] == {"axes.facecolor": "#ffeedd"}
+    assert str(tmp_path).encode() not in resolved_sweep(config)
+    with style.styled(FigureSettings.of(config)):
+        assert style.mpl.rcParams["axes.facecolor"] == "#ffeedd"
+
+
+@pytest.mark.parametrize("draw", [figures.draw, by_size.draw, scaling.by_size])
+def test_at_a_columns_width_all_text_is_legible_and_inside(varied, tmp_path, draw):
+    results = with_settings(varied, "figures=one_column")
+    with style.styled(FigureSettings.of(results.config)):
+        drawing = draw(results)
+        style.save(drawing, tmp_path, "figure", titled=False)
+        box = drawing.figure.get_tightbbox()
+    assert re.search(rb"/MediaBox \[ 0 0 237\.6 ", (tmp_path / "figure.pdf").read_bytes())
+    assert 0 <= box.x0 < box.x1 <= 3.3
+    texts = [text for text in drawing.figure.findobj(Text) if text.get_text()]
+    assert {text.get_fontsize() for text in texts} == {7}
+    assert not any("taichi_cpu" in text.get_text() for text in texts)
+    assert "one-process" in drawing.caption
+
+
+def test_a_lone_variant_has_one_bar_and_the_mean_is_of_every_algorithm(varied):
+    results = with_settings(varied, "figures.algorithms=[fill]", "figures.labels.fill=Set $x$")
+    (axes,) = figures.draw(results).figure.axes
+    assert [label.get_text() for label in axes.get_yticklabels()] == ["Set $x$", "Geom. mean"]
+    assert sorted(text.get_text() for text in axes.texts) == ["10", "20", "40"]
+    assert "reaches 40%" in headline.findings(results)[0]
+
+
+@pytest.mark.parametrize("base", [2, 10])
+def test_a_log_axis_has_two_ticks_or_more(base):
+    _, (axes,) = style.panels(1, size=(1, 0.6))
+    log_axis(axes, "y", base)
+    for low, high in ((1100, 1300), (3, 7), (0.6, 19), (3e-4, 7e9)):
+        axes.set_ylim(low, high)
+        assert 2 <= len([tick for tick in axes.get_yticks() if low <= tick <= high]) <= 8
+
+
+def test_one_lone_process_makes_a_one_process_interval():
+    assert interval_name([3, 3]) == "95% interval over 3 processes"
+    assert interval_name([1]).startswith("one-process") and interval_name([1, 3]).startswith("one-process")
+
+
+def test_two_runs_of_one_device_are_not_mixed(varied):
+    rows = headline.headlines(Combined({"old": varied, "new": varied}))
+    assert dict(zip(rows["device"], rows["headline_pct"], strict=True)) == pytest.approx(
+        {"Chip 9 (old)": 40, "Chip 9 (new)": 40}
+    )
+
+
+def test_redraw_puts_two_machines_into_the_same_tables_and_figures(tmp_path):
+    for name, slower in (("A", 1), ("B", 2)):
+        results = varied_run(tmp_path / name, f"Chip {name}", slower)
+        (tmp_path / name / "smoke").mkdir()
+        (tmp_path / name / "smoke/run.json").write_text(json.dumps(results.manifest))
+    runs, out = [str(tmp_path / name / "smoke") for name in "AB"], tmp_path / "both"
+    assert main(["redraw", *runs, "--out", runs[0]]) == 2
+    assert main(["redraw", *runs, "figures=one_column", "figures.algorithms=[fill]", "--out", str(out)]) == 0
+    assert list(pd.read_csv(out / "tables/speedup_headline.csv")["headline_pct"]) == pytest.approx([40, 20])
+    assert re.search("on Chip A.*on Chip B", (out / "figures/speedup_devices.txt").read_text())
+    with Image.open(out / "figures/speedup_devices.png") as image:
+        assert image.width / image.info["dpi"][0] == pytest.approx(3.3, abs=0.01)
+    assert (out / "report.html").read_text().count("We measured 8") == 4  # each run's, as text and LaTeX
