@@ -28,3 +28,5 @@ isolation: worker   # or process: a fresh one for every cell
 timeout_s: 300
 cpu_gflop_per_core: 100
 energy: true
+
+figures: {}       # `one_column`, `two_column`, or keys such as `{width_in: 3.3}`; see docs/figures.md

@@ -13,7 +13,7 @@ def write_files(comparison: Comparison, tolerance_pct: float, names: tuple[str, 
 
     write_csv(comparison.cells[COLUMNS], folder / "compare.csv")
     write_csv(comparison.provenance, folder / "provenance.csv")
-    for earlier in ("compare.png", "compare.pdf"):
+    for earlier in ("compare.png", "compare.pdf", "compare.txt"):
         (folder / earlier).unlink(missing_ok=True)
     if len(judged := comparison.with_verdict(*JUDGED)):
         figure.draw(judged, tolerance_pct, names, folder)

@@ -12,8 +12,8 @@ from pathlib import Path
 from kernelsweep.core.cell import Job, Outcome
 from kernelsweep.core.errors import UserError
 from kernelsweep.core.files import HOME_VARIABLE, PACKAGE, RESULTS, canonical_json, home
+from kernelsweep.execution.client import run_cell
 from kernelsweep.execution.job_file import Header
-from kernelsweep.execution.supervisor import supervise
 from kernelsweep.shard import Shard, key_digest, read_shard, write_shard
 
 # A search's choice is as noisy as any measurement, and energy takes seconds that decide nothing.
@@ -45,7 +45,7 @@ def _inside(folder: Path) -> Iterator[None]:
 
 def _run(job: Job, header: Header) -> None:
     """Leaves the job's shard under the working directory, from a process that has measured nothing else."""
-    supervise(job, header)
+    run_cell(header.to_json(), replace(job, isolation="process").to_json())
 
 
 @dataclass(frozen=True)
