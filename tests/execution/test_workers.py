@@ -84,3 +84,23 @@ def test_what_a_cell_made_from_an_undeclared_file_reaches_no_other(project):
     assert [
         shard["status"] for shard in project.measure(f"{GRID} backends=numpy sizes.fill=9 repeats=2")
     ] == ["failed"] * 2
+
+
+@pytest.mark.parametrize("isolation", ["worker", "process"])
+def test_blas_has_as_many_threads_as_the_cell_has_cores(project, isolation):
+    counting = """
+import os, threadpoolctl
+from kernelsweep.plugin import variant
+
+@variant("numpy")
+def counting(run):
+    threads = {pool["num_threads"] for pool in threadpoolctl.threadpool_info()}
+    assert threads == {run.cores} == {len(os.sched_getaffinity(0))}, threads
+    a, b, c = map(run.array, "abc")
+    return lambda: run.xp.matmul(a, b, out=c)
+"""
+    project.write({"kernels/gemm/library_counting.py": counting})
+    project.environment["OPENBLAS_NUM_THREADS"] = "2" if isolation == "worker" else "1"
+    grid = f"{GRID} algorithms=gemm sizes.gemm=64 backends=numpy cores=[1,all] isolation={isolation}"
+    shards = project.measure(f"{grid} spot_checks.cores=[]", "counting")
+    assert {(shard["status"], shard["reason"]) for shard in shards} == {("ok", "")}

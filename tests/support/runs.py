@@ -80,7 +80,7 @@ def small_run(root):
 
 
 def varied_run(root, device="Chip 9", slower=1):
-    """At the largest size the best variants have 80% and 20%, so the headline is 40%. Fill has only `plain`."""
+    """At the largest size the best variants have 80% and 20%, so the headline is 40%. Fill is plain."""
     maker = RunMaker(root, device)
     speeds = {
         ("saxpy", 2**14): {"plain": 0.4, "tuned": 0.1},

@@ -78,7 +78,7 @@ def read_style(value: Any) -> dict[str, str]:
     for key, text in settings.items():
         if key not in checked:
             raise ValueError(f"'{key}' is no Matplotlib setting")
-        checked[key] = text
+        checked[key] = text  # type: ignore[index]
     if rcsetup.validate_bool(settings.get("text.usetex", False)):
         raise ValueError("text.usetex would run names and labels as LaTeX; set figures.font instead")
     return settings

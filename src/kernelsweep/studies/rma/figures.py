@@ -158,7 +158,7 @@ def _draw_imported(axes: Any, imported: pd.DataFrame, column: str) -> None:
 def _legends(figure: Any) -> None:
     entries = {}
     for axes in figure.axes:
-        own = {}
+        own: dict[str, Any] = {}
         for line, label in zip(*axes.get_legend_handles_labels(), strict=True):
             if line.get_gid() == _SHARED or label == style.DOUBT_LABEL:
                 entries[label] = line

@@ -128,7 +128,8 @@ def subject_on_device(rows: pd.DataFrame, names: Names) -> str:
 
 
 def across_devices(results: Results) -> Drawing | None:
-    names, bars, means, settings = Names(results), [], [], []
+    names, means, settings = Names(results), [], []
+    bars: list[dict[str, Any]] = []
     slices = [rows for rows in headline.headline_slices(results) if names.shown(rows["algorithm"])]
     if not slices:
         return None

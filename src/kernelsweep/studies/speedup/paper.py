@@ -141,7 +141,7 @@ def _values(rows: pd.DataFrame, names: Names) -> Iterator[tuple[str, str]]:
 
 def _macros(results: Results, names: Names) -> str:
     lead: dict[str, str] = {}
-    keyed = {}
+    keyed: dict[str, str] = {}
     for rows in headline.headline_slices(results):
         values = dict(_values(rows, names))
         lead = lead or dict(values)
