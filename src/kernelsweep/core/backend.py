@@ -58,6 +58,8 @@ class Backend:
     probes: Mapping[str, Probe] = field(default_factory=dict)
     kernel_timer: Clock | None = None
     role: Role = "subject"  # a baseline says so: what it leaves out could flatter every subject
+    # What makes the call. The `external` timer includes its cost, so it compares only equal launchers.
+    launcher: str = "python"
     shares_process: bool = False  # its session can `release` a process for another cell
     companions: tuple[str, ...] = ()  # files that the session compiles without the variant naming them
     # For variants that are no Python functions: a file's variant name and its search.
