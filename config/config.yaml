@@ -18,10 +18,17 @@ cores: [1, all]
 preset: default   # which of each spec's SIZES to use
 sizes: {}         # such as `saxpy: [1e6, 2^24]`
 cases: {}
+axes: {}          # such as `spmv: {density: [0.01, 0.1]}`
+toolchains: {}    # such as `clang: {cc: clang, flags: -O2}`
 spot_checks: {}
 search: none
 repeats: 1
 imports: []
+
+subjects: []      # such as `[c/mine]`; empty for every back end that is a subject
+baselines: []
+baselines_apart: false
+headline: [taichi]   # the subject that comes first where `subjects` is empty
 
 sampling: {min_samples: 10, max_samples: 500, budget_s: 0.5, precision_pct: 1.0}
 isolation: worker   # or process: a fresh one for every cell

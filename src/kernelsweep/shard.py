@@ -15,7 +15,10 @@ from kernelsweep.core.files import canonical_json, digest, without_local_paths, 
 
 SCHEMA_VERSION = 1
 
-_TEXT = ("study", "algorithm", "case", "backend", "variant", "timing", "device", "status", "reason", "timer")
+_TEXT = (
+    *("study", "algorithm", "case", "backend", "variant", "timing", "device", "status", "reason", "timer"),
+    "toolchain",
+)
 _INTEGERS = ("size", "width", "cores", "repeat")
 _REALS = ("compile_s", "empty_s", "energy_j", "error", "flops", "bytes", "items", "wall_s")
 _JSON = ("params", "tuning", "details", "provenance")
@@ -36,6 +39,7 @@ class Shard(TypedDict):
     width: int | None
     cores: int | None
     params: dict[str, Any]
+    toolchain: str
     repeat: int
     device: str
     status: Status
@@ -99,6 +103,8 @@ def _checksum(row: dict[str, Any]) -> str:
 def key_digest(cell: Mapping[str, Any], repeat: int, device: str, key: Mapping[str, Any]) -> str:
     """The end of a shard's name. A shard's own row and provenance give it again."""
     axes = [cell[axis] for axis in (*AXES, "params")]
+    if cell.get("toolchain"):  # without one, the digest is that of shards older than this column
+        axes.append(cell["toolchain"])
     return digest([axes, repeat, device, {part: key[part] for part in Key.__annotations__}])
 
 
@@ -153,4 +159,4 @@ def read_shard(path: Path) -> Shard:
     if not intact:
         raise DamagedShard(f"{path} was changed after it was written")
     row["artifacts"] = {artifact["name"]: artifact["content"] for artifact in row["artifacts"]}
-    return cast(Shard, row | {name: json.loads(row[name]) for name in _JSON})
+    return cast(Shard, {"toolchain": ""} | row | {name: json.loads(row[name]) for name in _JSON})

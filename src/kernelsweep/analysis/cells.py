@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kernelsweep.analysis.roofs import measured_roofs, share_of_roof
+from kernelsweep.analysis.roofs import KERNEL_STUDIES, measured_roofs, share_of_roof
 from kernelsweep.analysis.statistics import coverage, interval, median_draws, median_of_repeats
-from kernelsweep.core.cell import AXES
+from kernelsweep.core.cell import AXES, axes_text
 from kernelsweep.core.files import canonical_json
+from kernelsweep.core.spec import FLOATS
 from kernelsweep.shard import Shard, columns
 
 CSV_COLUMNS = [
@@ -26,7 +27,7 @@ CSV_COLUMNS = [
         "gflops",
     ),
     *("roof_pct", "in_cache", "error", "shard", "flags", "timer", "repeats", "compile_s", "energy_j"),
-    *("params", "tuning", "interval"),
+    *("params", "tuning", "interval", "toolchain", "axes", "dtype"),
 ]
 FLAGS = {
     "noisy": "the interval reaches more than 10% from the median on average",
@@ -36,6 +37,8 @@ FLAGS = {
     "near_empty_call": "the time is within 3x of an empty call's",
     "slow_on_unseen_inputs": "a call on new inputs took far longer than the samples",
     "overflowed": "an update in place left its type's range during the timed calls, as the spec's would",
+    "narrow_vectors": "the back end's compiler does not know this CPU, and used narrower vectors than it has",
+    "mixed_cores": "it ran on fast and slow cores, so evenly split work waited for the slow ones",
     "above_roof": "the rate is more than 3% above the measured roof",
 }
 _NOISY_HALF_WIDTH, _NEAR_EMPTY, _ABOVE_ROOF_PCT = 0.10, 3, 103
@@ -56,6 +59,7 @@ _KEPT = (
     "params",
     "tuning",
     "details",
+    "toolchain",
 )
 _WORST_FIRST = ("wrong", "failed", "skipped", "ok")
 _REALS = [
@@ -77,11 +81,19 @@ def _median_of(shards: list[Shard], name: str) -> float | None:
     return (values[0] if len(values) == 1 else float(np.median(values))) if values else None
 
 
+def _dtype(shard: Shard) -> str:
+    """As measured, or else as planned. Older shards record none, and all of the suite's were floats."""
+    planned = shard["provenance"].get("job", {}).get("options", {}).get("details", {})
+    usual = FLOATS.get(shard["width"] or 0, "") if shard["study"] in KERNEL_STUDIES else ""
+    return str(shard["details"].get("dtype") or planned.get("dtype") or usual)
+
+
 def _merge(shards: list[Shard]) -> dict[str, Any]:
     """One bad repeat spoils the cell."""
     lead = min(shards, key=lambda shard: _WORST_FIRST.index(shard["status"]))
     row = columns(lead, *_KEPT)
     row |= {"shards": shards, "repeats": len(shards), "samples": 0, "interval": ""}
+    row |= {"axes": axes_text(lead["params"]), "dtype": _dtype(lead)}
     row |= {name: _median_of(shards, name) for name in ("compile_s", "energy_j")}
     row["error"] = max((shard["error"] for shard in shards if shard["error"] is not None), default=None)
     flags = {flag for shard in shards for flag in shard["flags"]} if lead["status"] == "ok" else set()
@@ -102,9 +114,11 @@ def _merge(shards: list[Shard]) -> dict[str, Any]:
 def cell_frame(shards: list[Shard]) -> pd.DataFrame:
     repeats: dict[tuple[Any, ...], list[Shard]] = {}
     for shard in shards:
-        key = (*columns(shard, *AXES, "device").values(), canonical_json(shard["params"]))
+        key = (*columns(shard, *AXES, "toolchain", "device").values(), canonical_json(shard["params"]))
         repeats.setdefault(key, []).append(shard)
-    names = list(dict.fromkeys([*_KEPT, "shards", "repeats", "samples", "flags", "interval", *_REALS]))
+    names = list(
+        dict.fromkeys([*_KEPT, "shards", "repeats", "samples", "flags", "interval", "axes", "dtype", *_REALS])
+    )
     cells = pd.DataFrame([_merge(group) for group in repeats.values()], columns=names)
     cells = cells.astype(
         {"width": "Int64", "cores": "Int64", "in_cache": "boolean", **dict.fromkeys(_REALS, float)}

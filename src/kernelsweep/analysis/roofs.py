@@ -5,6 +5,7 @@ import pandas as pd
 
 # A roof holds for one device, timer, width and core count.
 ROOF_KEY = ["device", "timer", "width", "cores"]
+KERNEL_STUDIES = ("speedup", "roofline")
 
 
 def measured_roofs(cells: pd.DataFrame) -> pd.DataFrame:
@@ -26,4 +27,4 @@ def share_of_roof(cells: pd.DataFrame, roofs: pd.DataFrame) -> pd.Series:
     joined = with_roofs(cells[[*ROOF_KEY, "gbps", "gflops"]], roofs)
     of_bandwidth = (joined["gbps"] / joined["roof_gbps"]).mask(cells["in_cache"].fillna(False), 0.0)
     share = 100 * np.maximum(of_bandwidth, joined["gflops"] / joined["roof_gflops"])
-    return pd.Series(share, index=cells.index).where(cells["study"].isin(["speedup", "roofline"]))
+    return pd.Series(share, index=cells.index).where(cells["study"].isin(KERNEL_STUDIES))

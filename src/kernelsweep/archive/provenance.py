@@ -6,7 +6,7 @@ from pathlib import Path
 
 from kernelsweep.analysis.results import Results
 from kernelsweep.archive.opening import shard_paths
-from kernelsweep.core.cell import AXES
+from kernelsweep.core.cell import CELL_FIELDS
 from kernelsweep.core.errors import UserError
 from kernelsweep.core.files import RESULTS, digest
 from kernelsweep.shard import Shard, columns, key_digest, read_shard
@@ -17,7 +17,7 @@ _PACKAGE = "src/kernelsweep"
 
 def _key_problems(shard: Shard, code: Mapping[str, Mapping[str, str]]) -> Iterator[str]:
     provenance, name = shard["provenance"], f"{RESULTS}/{shard['shard']}"
-    key = key_digest(columns(shard, *AXES, "params"), shard["repeat"], shard["device"], provenance)
+    key = key_digest(columns(shard, *CELL_FIELDS), shard["repeat"], shard["device"], provenance)
     if not name.endswith(f"-{key}.parquet"):
         yield f"{name} is not named by the sources, packages, variables and settings that it records"
     if digest(code.get(provenance["measuring_code"])) != provenance["measuring_code"]:

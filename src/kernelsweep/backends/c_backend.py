@@ -1,4 +1,4 @@
-"""C with SIMD and OpenMP."""
+"""C and C++ with SIMD and OpenMP."""
 
 import re
 from pathlib import Path
@@ -8,17 +8,24 @@ from kernelsweep.core.backend import CPU_KERNEL_CLOCK, Backend
 from kernelsweep.core.errors import UserError
 
 _SEARCH = re.compile(r"// search (\w+):(.*)")
+_NAME = re.compile(r"// variant:(.*)")
 
 
 def _read_file(path: Path) -> tuple[str, dict[str, list[Any]]]:
-    """A variant is named by its file, and a line such as `// search TILE: 64 32` declares candidates."""
+    """A line `// variant: naive`, or else the file, names it. `// search TILE: 64 32` declares candidates."""
+    name = path.stem.removeprefix("cpu").lstrip("_") or "tuned"
     search: dict[str, list[Any]] = {}
     for number, line in enumerate(path.read_text("utf-8-sig", "replace").splitlines(), 1):
         if found := _SEARCH.match(line):
             if not re.fullmatch(r"(\s+\d+)+\s*", found[2]):
                 raise UserError(f"{path}, line {number}: a search lists whole numbers, as in `TILE: 64 32`")
             search[found[1]] = [int(value) for value in found[2].split()]
-    return path.stem.removeprefix("cpu").lstrip("_") or "tuned", search
+        elif found := _NAME.match(line):
+            if not re.fullmatch(r"\w[\w.+-]*", name := found[1].strip()):
+                raise UserError(
+                    f"{path}, line {number}: a variant's name is one word, as in `// variant: naive`"
+                )
+    return name, search
 
 
 BACKENDS = [
@@ -26,7 +33,8 @@ BACKENDS = [
         name="c",
         family="c",
         label="C",
-        files=("cpu*.c",),
+        files=("cpu*.c", "cpu*.cpp"),
+        takes_toolchains=True,
         read_file=_read_file,
         session="kernelsweep.backends.c:CSession",
         needs=("cc",),

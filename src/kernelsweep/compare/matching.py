@@ -28,7 +28,7 @@ def _measurements(results: Results) -> Iterator[Any]:
 def _by_work(results: Results) -> dict[str, dict[str, Any]]:
     found: dict[str, dict[str, Any]] = {}
     for cell in _measurements(results):
-        work = canonical_json([*(cell.shards[0][axis] for axis in AXES), cell.params])
+        work = canonical_json([*(cell.shards[0][axis] for axis in AXES), cell.params, cell.toolchain])
         found.setdefault(work, {})[cell.device] = cell
     return found
 

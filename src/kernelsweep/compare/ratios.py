@@ -24,6 +24,7 @@ COLUMNS = [
     *AXES,
     *("params", "verdict", "ratio", "ci_low", "ci_high", "a_s", "b_s", "noise_pct", "drift", "witnesses"),
     *("note", "flags", "differs", "timer", "device_a", "device_b", "shard_a", "shard_b", "interval"),
+    "toolchain",
 ]
 
 
@@ -54,7 +55,7 @@ def _obstacle(a: Any, b: Any) -> str:
 
 def _identity(a: Any, b: Any) -> dict[str, Any]:
     cell = b if a is None else a
-    row = {axis: cell.shards[0][axis] for axis in AXES}
+    row = {axis: cell.shards[0][axis] for axis in (*AXES, "toolchain")}
     row |= {"params": canonical_json(cell.params) if cell.params else "", "note": ""}
     for side, each in (("a", a), ("b", b)):
         if each is not None:
@@ -105,7 +106,8 @@ def _judged(ratios: pd.DataFrame, tolerance_pct: float, noise_pct: float | None)
 def _labels(cells: pd.DataFrame) -> list[str]:
     """The algorithm and back end, and whichever other axes tell the cells apart."""
     forms = {"size": "n={}", "width": "{}-bit", "cores": "cores={}"}
-    named = [axis for axis in AXES[1:] if axis in ("algorithm", "backend") or cells[axis].nunique() > 1]
+    axes = (*AXES[1:], "toolchain")
+    named = [axis for axis in axes if axis in ("algorithm", "backend") or cells[axis].nunique() > 1]
     labels = pd.Series(
         " ".join(
             forms.get(axis, "{}").format(value)
@@ -154,7 +156,7 @@ def tabulate(
 
 def in_order(cells: pd.DataFrame) -> pd.DataFrame:
     cells = cells[COLUMNS].astype(dict.fromkeys(("width", "cores", "witnesses"), "Int64"))
-    cells = cells.sort_values([*AXES, "params"], kind="stable", ignore_index=True)
+    cells = cells.sort_values([*AXES, "toolchain", "params"], kind="stable", ignore_index=True)
     return cells.assign(label=_labels(cells))
 
 

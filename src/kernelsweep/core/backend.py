@@ -60,6 +60,8 @@ class Backend:
     role: Role = "subject"  # a baseline says so: what it leaves out could flatter every subject
     # What makes the call. The `external` timer includes its cost, so it compares only equal launchers.
     launcher: str = "python"
+    variants_of: str = ""  # a back end whose variants this one runs too, under its own name
+    takes_toolchains: bool = False  # it gets a cell for each of the config's, as `job.options["toolchain"]`
     shares_process: bool = False  # its session can `release` a process for another cell
     companions: tuple[str, ...] = ()  # files that the session compiles without the variant naming them
     # For variants that are no Python functions: a file's variant name and its search.

@@ -9,13 +9,25 @@ from typing import Any, Generic, Literal, TypedDict, TypeVar
 
 AXES = ("study", "algorithm", "case", "backend", "variant", "size", "timing", "width", "cores")
 
+# With the repeat and the device, these tell one shard from every other.
+CELL_FIELDS = (*AXES, "toolchain", "params")
+
 Status = Literal["ok", "wrong", "failed", "skipped"]
 Options = TypeVar("Options", bound=Mapping[str, Any], covariant=True)
 
 
+def axes_text(params: Mapping[str, Any]) -> str:
+    """Such as `k=32 shape=64x48`."""
+    values = {
+        name: "x".join(map(str, value)) if isinstance(value, list) else value
+        for name, value in params.items()
+    }
+    return " ".join(f"{name}={values[name]}" for name in sorted(values))
+
+
 @dataclass(frozen=True, kw_only=True)
 class Cell:
-    """One point of the grid. An axis with no meaning is empty; `params` holds a study's further axes."""
+    """One point of the grid. An axis with no meaning is empty; `params` holds a study's or a spec's own."""
 
     study: str
     algorithm: str
@@ -27,11 +39,16 @@ class Cell:
     width: int | None = None
     cores: int | None = None
     params: dict[str, Any] = field(default_factory=dict)
+    toolchain: str = ""
 
     def label(self) -> str:
         parts = [self.study, self.algorithm, self.case, self.backend, self.variant, f"n={self.size}"]
         parts += [self.timing, f"{self.width}-bit" if self.width else ""]
         parts += [f"cores={self.cores}" if self.cores else ""]
+        parts += [
+            f"toolchain={self.toolchain}" if self.toolchain else "",
+            axes_text(self.params) if self.params else "",
+        ]
         return " ".join(part for part in parts if part)
 
 

@@ -8,8 +8,17 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
+from kernelsweep.core.cell import Cell
+
 Arrays = dict[str, Any]
 Call = Callable[[], object]
+FLOATS = {32: "float32", 64: "float64"}
+# Spelt without <stdint.h>, which NVRTC lacks.
+C_TYPES = {
+    **{"float16": "_Float16", "float32": "float", "float64": "double"},
+    **{"int8": "signed char", "int16": "short", "int32": "int", "int64": "long"},
+    **{"uint8": "unsigned char", "uint16": "unsigned short", "uint32": "unsigned", "uint64": "unsigned long"},
+}
 
 
 @dataclass(frozen=True)
@@ -24,10 +33,15 @@ class Problem:
     case: str = ""
     params: dict[str, Any] = field(default_factory=dict)
     seed: int = 0
+    type_name: str = ""  # one of `C_TYPES`; left empty, the float of this width
 
     @property
     def dtype(self) -> Any:
-        return np.float32 if self.width == 32 else np.float64
+        return getattr(np, self.type_name or f"float{self.width}")
+
+    @property
+    def c_type(self) -> str:
+        return C_TYPES[self.dtype.__name__]
 
     @property
     def itemsize(self) -> int:
@@ -35,7 +49,8 @@ class Problem:
 
     @property
     def eps(self) -> float:
-        return float(np.finfo(self.dtype).eps)
+        """Whole numbers are exact."""
+        return float(np.finfo(self.dtype).eps) if issubclass(self.dtype, np.floating) else 0.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,6 +87,12 @@ class Spec:
     fast_math: bool = True
     shared: str | None = None
     depends: tuple[str, ...] = ()
+    axes: Mapping[str, list[Any]] = field(default_factory=dict)
+    dtypes: Mapping[int, str] = field(default_factory=FLOATS.copy)  # by width
+
+    def problem(self, cell: Cell) -> Problem:
+        width = cell.width or 32
+        return Problem(cell.size, width, cell.case, cell.params, type_name=self.dtypes[width])
 
     if not TYPE_CHECKING:
 

@@ -43,6 +43,20 @@ def _place(flat_index: int, shape: tuple[int, ...]) -> str:
     return ", ".join(str(index) for index in np.unravel_index(flat_index, shape))
 
 
+def _number(value: Any) -> str:
+    return str(value) if isinstance(value, np.integer) else f"{value:.9g}"
+
+
+def _distance(actual: np.ndarray, reference: np.ndarray) -> np.ndarray:
+    """In float64, but exact for whole numbers, which that would round from 2^53 up."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        distance = np.abs(actual - reference.astype(np.float64, copy=False))
+    if actual.dtype.kind not in "iu" or reference.dtype.kind not in "iu":
+        return distance
+    wrapped = np.subtract(actual.astype(np.int64), reference.astype(np.int64))
+    return np.where(distance < 2.0**53, np.abs(wrapped), distance)
+
+
 def compare(name: str, actual: np.ndarray, expected: Expected) -> Check:
     actual = np.atleast_1d(actual)
     if expected.at is not None:
@@ -55,9 +69,8 @@ def compare(name: str, actual: np.ndarray, expected: Expected) -> Check:
     values, tolerance = _by_slice(expected.values, actual.shape), _by_slice(expected.tolerance, actual.shape)
 
     def judge(part: slice) -> tuple[float, float, str]:
-        reference = np.asarray(values(part), np.float64)
-        with np.errstate(invalid="ignore", over="ignore"):
-            distance = np.abs(flat[part] - reference)
+        reference = np.asarray(values(part))
+        distance = _distance(flat[part], reference)
         largest = float(distance.max())
         allowed = tolerance(part)
         within = distance <= allowed
@@ -68,10 +81,10 @@ def compare(name: str, actual: np.ndarray, expected: Expected) -> Check:
             first = int(np.argmin(within))
             wanted, slack = (np.broadcast_to(array, distance.shape)[first] for array in (reference, allowed))
             reason = (
-                f"{name}[{_place(part.start + first, actual.shape)}] is {flat[part][first]:.9g}, "
-                f"expected {wanted:.9g} within {slack:.3g}"
+                f"{name}[{_place(part.start + first, actual.shape)}] is {_number(flat[part][first])}, "
+                f"expected {_number(wanted)} within {slack:.3g}"
             )
-        return largest, float(max(reference.max(), -reference.min())), reason
+        return largest, max(float(reference.max()), -float(reference.min())), reason
 
     distances, magnitudes, reasons = zip(*in_chunks(judge, flat.size), strict=True)
     reason = next((reason for reason in reasons if reason), "")

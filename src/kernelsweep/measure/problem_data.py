@@ -61,6 +61,14 @@ class ProblemData:
         with _reseeded(problem.seed):
             self.inputs: Arrays = sharing.once(self._inputs_key, lambda: self.spec.inputs(problem))
 
+    @property
+    def type_name(self) -> str:
+        """The problem's type, unless the spec ignores it for every input: then its largest input's."""
+        arrays = [value for value in self.inputs.values() if isinstance(value, np.ndarray)]
+        if not arrays or any(array.dtype == self.problem.dtype for array in arrays):
+            return str(self.problem.dtype.__name__)
+        return str(max(arrays, key=lambda array: array.nbytes).dtype.name)
+
     def private_inputs(self) -> Arrays:
         return sharing.private_copy(self._inputs_key) or copy.deepcopy(self.inputs)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 
-from kernelsweep.core.cell import AXES, Cell, Job
+from kernelsweep.core.cell import CELL_FIELDS, Cell, Job
 from kernelsweep.core.errors import UserError
 from kernelsweep.core.figure_settings import FIGURES
 from kernelsweep.core.files import stays_inside
@@ -22,7 +22,7 @@ def entry_of_job(job: Job) -> Entry:
 
 def entry_of_shard(shard: Shard) -> Entry:
     """As it was planned. A shard that does not record its job counts by what came of it."""
-    cell, job = Cell(**columns(shard, *AXES, "params")), shard["provenance"].get("job")
+    cell, job = Cell(**columns(shard, *CELL_FIELDS)), shard["provenance"].get("job")
     runs = not job["skip"] if job else shard["status"] == "ok"
     details = job["options"].get("details", {}) if job else shard["details"]
     return Entry(cell, shard["shard"], shard["device"], bool(shard["device"] and runs), details)

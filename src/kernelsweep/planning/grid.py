@@ -13,12 +13,16 @@ from kernelsweep.core.cell import Cell
 from kernelsweep.core.errors import UserError, say, unknown_name
 from kernelsweep.core.files import KERNELS
 from kernelsweep.core.request import Request, Sources
-from kernelsweep.core.spec import Cost, Problem
+from kernelsweep.core.spec import FLOATS, Cost
 from kernelsweep.machine.facts import Machine
-from kernelsweep.planning.schema import Config
+from kernelsweep.planning.axes import Axes
+from kernelsweep.planning.schema import WIDTHS, Config
+from kernelsweep.planning.toolchains import find_toolchain, say_ignored_variables
 from kernelsweep.suite import kernel_cell
 from kernelsweep.suite.algorithms import Algorithm, find_algorithms
+from kernelsweep.toolchain import c_compiler
 
+MAX_CELLS = 100_000
 _SHARE_BESIDE_WORKERS = 0.4
 _DEFAULT_SIZES = {
     "smoke": [1 << 16],
@@ -53,6 +57,7 @@ class Grid:
             ("algorithms", config.algorithms),
             ("sizes", config.sizes),
             ("cases", config.cases),
+            ("axes", config.axes),
             ("spot_checks.algorithms", config.spot_checks.algorithms),
         ):
             for name in set(names) - self.suite.keys() - ({"all"} if key == "algorithms" else set()):
@@ -60,7 +65,42 @@ class Grid:
         self.algorithms = [
             each for name, each in self.suite.items() if {name, "all"} & set(config.algorithms)
         ]
-        self._sources: dict[tuple[Path, str, str], Sources] = {}
+        self._sources: dict[tuple[Any, ...], Sources] = {}
+        self._costs: dict[tuple[Any, ...], Cost] = {}
+        self.axes, self.widths = cache(self._read_axes), cache(self._choose_widths)
+        self._host_timed = cache(self._find_host_timed)
+        for name in config.axes:
+            self.axes(self.suite[name])
+        self._widths = [width for width in WIDTHS if {width, "all"} & set(config.widths)]
+        self._refuse_unoffered_widths()
+        self._toolchains = {
+            name: find_toolchain(name, each) for name, each in sorted(config.toolchains.items())
+        }
+        if any(all_backends()[name].takes_toolchains for name in self.backends):
+            say_ignored_variables()
+
+    def _refuse_unoffered_widths(self) -> None:
+        for width in set(self.config.widths) - {*FLOATS, "all"}:
+            offered = {*FLOATS, *(offer for each in self.algorithms for offer in each.spec.dtypes)}
+            if width not in offered:
+                raise UserError(
+                    f"config key widths: {unknown_name('width', width, offered)}; "
+                    "no selected algorithm has it among its spec's DTYPES"
+                )
+
+    def _choose_widths(self, algorithm: Algorithm) -> list[int]:
+        """The sweeps name the floats' widths, which must not leave out an algorithm that has neither."""
+        offered = algorithm.spec.dtypes.keys()
+        if self._widths and FLOATS.keys() >= set(self._widths) and not offered & FLOATS:
+            return list(offered)
+        return [width for width in self._widths if width in offered]
+
+    def _read_axes(self, algorithm: Algorithm) -> Axes:
+        return Axes(algorithm, self.config.axes.get(algorithm.name.lower(), {}), MAX_CELLS)
+
+    def toolchains(self, backend: str) -> list[str]:
+        """By name; the empty one is the system's compiler, or none at all."""
+        return [*self._toolchains] if self._toolchains and self.backend(backend).takes_toolchains else [""]
 
     def settings(self, study: str) -> Any:
         """The study's section of the config, as its `settings` model."""
@@ -98,9 +138,15 @@ class Grid:
             raise UserError(f"config key cases.{name}: {unknown_name('case', case, valid)}")
         return cases
 
-    def variants(self, algorithm: Algorithm) -> list[Variant]:
-        """The algorithm's variants on the selected back ends."""
-        return [variant for variant in algorithm.variants if variant.backend in self.backends]
+    def variants(self, algorithm: Algorithm, backends: Iterable[str] | None = None) -> list[Variant]:
+        """The algorithm's variants on these back ends; left out, on the selected ones."""
+        runners = [all_backends()[name] for name in (self.backends if backends is None else backends)]
+        return [
+            replace(variant, backend=each.name)
+            for variant in algorithm.variants
+            for each in runners
+            if variant.backend in (each.name, each.variants_of)
+        ]
 
     def _place(self, name: str) -> Backend:
         return all_backends()[name].on(self.machine)
@@ -117,9 +163,14 @@ class Grid:
         """For a study that needs one timing mode only."""
         return "kernel" if "kernel" in self.config.timing else "external"
 
-    def points(self, backend: str, sizes: Sequence[int]) -> Iterator[Point]:
-        """The product of the axes that apply to `backend`, thinned by the config's spot checks."""
+    def points(self, backend: str, sizes: Sequence[int], widths: list[int] | None = None) -> Iterator[Point]:
+        """The product of the axes that apply to `backend`, thinned by the config's spot checks.
+
+        Left out, `widths` are the selected ones of float32 and float64, or else the first.
+        """
         config, device = self.config, self.device(backend)
+        if widths is None:
+            widths = [width for width in self._widths if width in FLOATS] or [32] * bool(self._widths)
         timings = [
             timing for timing in config.timing if timing == "external" or self.has_kernel_timer(backend)
         ]
@@ -132,14 +183,21 @@ class Grid:
         # A back end that is only spot-checked needs both timers: only `external` compares across APIs.
         usable = config.timing if any(map(self.has_kernel_timer, self.backends)) else timings
         spot_timings = set() if spot_backend else spot_values(usable, config.spot_checks.timing)
-        spot_widths = spot_values(config.widths, config.spot_checks.widths)
+        spot_widths = spot_values(widths, config.spot_checks.widths)
         spot_cores = spot_values(core_counts, config.spot_checks.cores)
         spot_size = sizes[:1] if self.machine[device].details.get("software") else sizes[-1:]
-        for timing, width, cores in itertools.product(timings, config.widths, core_counts):
+        for timing, width, cores in itertools.product(timings, widths, core_counts):
             reshaped = width in spot_widths or cores in spot_cores
             spots = spot_backend + (timing in spot_timings) + (width in spot_widths) + (cores in spot_cores)
             for size in sizes if spots == 0 else spot_size if spots == 1 else ():
                 yield Point(size, timing, width, cores, reshaped or spot_backend, timing in spot_timings)
+
+    def _find_host_timed(self, algorithm: Algorithm) -> set[str]:
+        """The devices on which a back end that runs in full has no kernel timer."""
+        rivals = {variant.backend for variant in self.variants(algorithm)} - {
+            *self.config.spot_checks.backends
+        }
+        return {self.device(rival) for rival in rivals if not self.has_kernel_timer(rival)}
 
     def _is_wanted(self, algorithm: Algorithm, backend: str, point: Point) -> bool:
         """Spot checks may be kept to a few of the suite's algorithms."""
@@ -147,11 +205,7 @@ class Grid:
         if not chosen or name in chosen or name not in self.suite:
             return True
         if point.spot_timing:  # the only timer under which NumPy can be a baseline
-            rivals = (variant.backend for variant in self.variants(algorithm))
-            return any(
-                self.device(rival) == self.device(backend) and not self.has_kernel_timer(rival)
-                for rival in rivals
-            )
+            return self.device(backend) in self._host_timed(algorithm)
         return not point.spot
 
     def kernel_requests(
@@ -162,16 +216,45 @@ class Grid:
         cases: Sequence[str],
         sizes: Sequence[int],
     ) -> Iterator[Request]:
-        """A request for each variant, case and point, searched where the config says so."""
+        """The product of these, the toolchains and the spec's axes, searched where the config says so."""
         large = self._preset_sizes(algorithm)[-1]
         for variant in variants:
-            for case, point in itertools.product(cases, self.points(variant.backend, sizes)):
+            for case, point in itertools.product(
+                cases, self.points(variant.backend, sizes, self.widths(algorithm))
+            ):
                 if variant.handles(case, point.width) and self._is_wanted(algorithm, variant.backend, point):
                     basic = case in algorithm.spec.cases and not point.spot
                     search = self.config.search == "all" or (
                         self.config.search == "large" and basic and point.size >= large
                     )
-                    yield self.kernel_request(study, algorithm, variant, case, point, search=search)
+                    yield from self.point_requests(study, algorithm, variant, case, point, search=search)
+
+    def point_requests(
+        self, study: str, algorithm: Algorithm, variant: Variant, case: str, point: Point, *, search: bool
+    ) -> Iterator[Request]:
+        """One for each toolchain and each value of the spec's axes."""
+        for params in self.axes(algorithm).points:
+            for toolchain in self.toolchains(variant.backend):
+                yield self.kernel_request(
+                    study, algorithm, variant, case, point, search=search, params=params, toolchain=toolchain
+                )
+
+    def _sources_of(self, algorithm: Algorithm, variant: Variant, cell: Cell, values: str) -> Sources:
+        """A file that an axis names counts for that value's cells alone."""
+        key = (
+            algorithm,
+            variant.backend,
+            variant.file,
+            cell.toolchain,
+            values if algorithm.spec.axes else "",
+        )
+        if key not in self._sources:
+            own = algorithm.sources(variant)
+            named = self.axes(algorithm).files(cell.params) if algorithm.spec.axes else ()
+            flags = self._toolchains[cell.toolchain]["flags"] if cell.toolchain else []
+            folders = (*own.folders, *c_compiler.folders_in(flags))
+            self._sources[key] = replace(own, files=(*own.files, *named), folders=folders)
+        return self._sources[key]
 
     def kernel_request(
         self,
@@ -183,6 +266,7 @@ class Grid:
         *,
         search: bool = False,
         params: dict[str, Any] | None = None,
+        toolchain: str = "",
     ) -> Request:
         """One plug-in cell. `params` reaches the spec and the variant as `problem.params`."""
         backend, device = self.backend(variant.backend), self.device(variant.backend)
@@ -197,11 +281,14 @@ class Grid:
             width=point.width,
             cores=point.cores,
             params=params or {},
+            toolchain=toolchain,
         )
-        cost = algorithm.spec.cost(Problem(cell.size, point.width, case, cell.params))
-        source_key = (algorithm.folder, variant.backend, variant.file)
-        if source_key not in self._sources:
-            self._sources[source_key] = algorithm.sources(variant)
+        values = repr(params) if params else ""
+        if (problem := (algorithm, cell.size, point.width, case, values)) not in self._costs:
+            self._costs[problem] = algorithm.spec.cost(algorithm.spec.problem(cell))
+        cost, sources = self._costs[problem], self._sources_of(algorithm, variant, cell, values)
+        needs = [name for name in backend.needs if not (toolchain and name == c_compiler.PROBE)]
+        dtype = algorithm.spec.dtypes[point.width]
         # The host keeps two sets of inputs, the device's copy or the outputs read back, and a reference.
         host_bytes = 3.5 * float(cost.footprint)
 
@@ -216,21 +303,24 @@ class Grid:
                 "timer": clock.name,
                 "host_bytes": host_bytes,
             }
+            if toolchain:
+                options["toolchain"] = self._toolchains[toolchain]
             return Request(
-                cell=replace(cell, timing=timing),
+                cell=cell if timing == cell.timing else replace(cell, timing=timing),
                 runner=f"{kernel_cell.__name__}:{runner}",
                 device=device,
-                needs=("numpy", *backend.needs, *clock.needs),
-                sources=self._sources[source_key],
+                needs=("numpy", *needs, *clock.needs),
+                sources=sources,
                 modules=(backend.session.partition(":")[0],),
                 options={**options, **more},
                 skip=self._beyond_the_machine(device, cell, cost, host_bytes),
                 # Apart by timer too, since a process that has had CUPTI may launch more slowly.
-                worker=f"{timing} {point.width} {algorithm.spec.fast_math}" * backend.shares_process,
+                worker=f"{timing} {dtype} {algorithm.spec.fast_math}" * backend.shares_process,
                 needs_room=self._needs_room(device, cost, host_bytes),
             )
 
         details = {"rung": variant.rung, "rung_order": variant.place} if variant.rung else {}
+        details |= {} if dtype == FLOATS.get(point.width) else {"dtype": dtype}
         request = timed_by(
             point.timing, "measure", details=details, energy=self.config.energy and device == "cuda"
         )

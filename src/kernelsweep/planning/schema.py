@@ -1,6 +1,7 @@
 """The config's schema, and the types that a study's `Settings` builds on."""
 
 import re
+import shlex
 from collections.abc import Iterable
 from decimal import Decimal
 from typing import Annotated, Any, Literal, TypeVar
@@ -18,11 +19,13 @@ from pydantic import (
 from kernelsweep.backends.registry import all_backends
 from kernelsweep.core.errors import unknown_name
 from kernelsweep.core.figure_settings import FigureSettings
+from kernelsweep.core.sides import Selector
 from kernelsweep.planning.figures import installed_font, labels_by_slug, read_style
 
 Item = TypeVar("Item")
 _SUFFIXES = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "ki": 2**10, "mi": 2**20, "gi": 2**30}
 _LARGEST = 2**48
+WIDTHS = (8, 16, 32, 64)
 _MOST_POINTS_AN_INCH = 3.2
 _RESERVED_RUN_NAMES = ("shards", "searches", "logs", "set-aside", "published")
 
@@ -67,6 +70,26 @@ def _sorted_set(values: list[Any]) -> list[Any]:
     return sorted(set(values), key=lambda value: (isinstance(value, str), value))
 
 
+def _in_order_once(values: list[Any]) -> list[Any]:
+    return list(dict.fromkeys(values))
+
+
+def _selector(text: str) -> str:
+    """The grid checks its variant and its toolchain."""
+    backends = all_backends()
+    _choose(
+        "family or back end",
+        {*backends, *(each.family for each in backends.values())},
+        Selector.parse(text).name,
+    )
+    return text
+
+
+def _words(value: Any) -> list[str]:
+    """A list holds one argument an item; a lone text is split as a shell would."""
+    return shlex.split(value) if isinstance(value, str) else list(map(str, _as_list(value)))
+
+
 def _count_or_all(value: Any) -> int | str:
     return "all" if str(value).lower() == "all" else parse_count(value)
 
@@ -77,7 +100,13 @@ Values = Annotated[list[Item], BeforeValidator(_as_list), AfterValidator(_sorted
 """An axis: a lone value counts as a list, and duplicates and order change nothing."""
 
 Timing = Annotated[str, one_of("timing mode", ("external", "kernel"))]
-Width = Annotated[int, one_of("width", (32, 64))]
+Width = Annotated[int, one_of("width", WIDTHS)]
+Selectors = Annotated[
+    list[Annotated[Name, AfterValidator(_selector)]],
+    BeforeValidator(_as_list),
+    AfterValidator(_in_order_once),
+]
+Words = Annotated[list[Annotated[str, Field(min_length=1)]], BeforeValidator(_words)]
 Cores = Annotated[int | str, BeforeValidator(_count_or_all)]
 
 
@@ -120,6 +149,12 @@ class SamplingSettings(Section):
         return self
 
 
+class ToolchainSettings(Section):
+    cc: Words = []  # left empty, `CC` or cc
+    flags: Words = []
+    libs: Words = []
+
+
 class Figures(Section):
     """How figures look. No cell's key holds any of this."""
 
@@ -127,9 +162,7 @@ class Figures(Section):
     font: Annotated[str, AfterValidator(installed_font)] = FigureSettings.font
     font_size: Annotated[float, Field(ge=4, le=36)] = FigureSettings.font_size
     titles: bool = FigureSettings.titles
-    algorithms: Annotated[
-        list[Name], BeforeValidator(_as_list), AfterValidator(lambda names: list(dict.fromkeys(names)))
-    ] = []
+    algorithms: Annotated[list[Name], BeforeValidator(_as_list), AfterValidator(_in_order_once)] = []
     labels: Annotated[dict[str, str], BeforeValidator(labels_by_slug)] = {}
     style: Annotated[dict[str, str], BeforeValidator(read_style)] = {}
 
@@ -151,11 +184,17 @@ class Config(Section):
     algorithms: Values[Name]
     backends: Values[Annotated[str, _a_backend("all")]]
     timing: Values[Timing]
-    widths: Values[Width]
+    widths: Values[Annotated[int | str, one_of("width", (*WIDTHS, "all"))]]
     cores: Values[Cores]
     preset: Annotated[Literal["smoke", "default", "paper"], one_of("preset", ("smoke", "default", "paper"))]
     sizes: dict[Name, Values[Count]] = {}
     cases: dict[Name, Values[Name]] = {}
+    axes: dict[Name, dict[Name, Annotated[list[Any], BeforeValidator(_as_list)]]] = {}
+    toolchains: dict[Name, ToolchainSettings] = {}
+    subjects: Selectors = []
+    baselines: Selectors = []
+    baselines_apart: bool = False
+    headline: Selectors = []
     spot_checks: SpotChecks = SpotChecks()
     search: Annotated[str, one_of("search mode", ("none", "large", "all"))] = "none"
     repeats: Count = 1
@@ -166,6 +205,25 @@ class Config(Section):
     cpu_gflop_per_core: Annotated[float, Field(gt=0)] = 100
     energy: bool = True
     figures: Figures = Figures()
+
+    @field_validator("toolchains", mode="before")
+    @classmethod
+    def _named_sections(cls, toolchains: Any) -> Any:
+        if not isinstance(toolchains, dict) or not all(
+            isinstance(each, dict) for each in toolchains.values()
+        ):
+            raise ValueError("the form is toolchains.<name>.cc=gcc, and likewise .flags and .libs")
+        for name in toolchains:
+            if not re.fullmatch(r"\w[\w+-]{0,39}", name, re.ASCII):
+                raise ValueError(f"'{name}' cannot name a toolchain: use up to 40 letters, digits and _+-")
+        return toolchains
+
+    @field_validator("axes", mode="before")
+    @classmethod
+    def _axes_by_algorithm(cls, axes: Any) -> Any:
+        if not isinstance(axes, dict) or not all(isinstance(each, dict) for each in axes.values()):
+            raise ValueError("the form is axes.<algorithm>.<name>=[...]")
+        return axes
 
     @field_validator("run")
     @classmethod

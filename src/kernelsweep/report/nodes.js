@@ -1,7 +1,9 @@
 "use strict";
 // Data reaches the page only as text nodes and attributes, never as markup.
 
-const AXES = ["study", "algorithm", "case", "backend", "variant", "size", "timing", "width", "cores", "device"];
+const AXES = [
+  "study", "algorithm", "case", "axes", "backend", "toolchain", "variant", "size", "timing", "width", "cores", "device",
+];
 const byId = (id) => document.getElementById(id);
 const collator = new Intl.Collator("en", { numeric: true });
 

@@ -15,6 +15,11 @@ from kernelsweep.machine import packages
 from kernelsweep.suite.folder import KernelFolder
 from kernelsweep.suite.variants import read_variants
 
+_CODE_SUFFIXES = (
+    *(".py", ".pyx", ".c", ".C", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".cu", ".cuh", ".cl", ".hip", ".ispc"),
+    *(".f", ".f90", ".F90", ".rs", ".go", ".jl", ".zig", ".s", ".S"),
+)
+
 
 class Algorithm(KernelFolder):
     @cached_property
@@ -25,7 +30,7 @@ class Algorithm(KernelFolder):
             if clash and any(
                 first.handles(case, width) and second.handles(case, width)
                 for case in [*self.spec.cases, *(first.cases or [])]
-                for width in (32, 64)
+                for width in self.spec.dtypes
             ):
                 raise UserError(
                     f"{self.folder}: {first.file} and {second.file} both declare "
@@ -48,15 +53,41 @@ class Algorithm(KernelFolder):
             files += [file for path in found for file in (path.rglob("*") if path.is_dir() else [path])]
         return sorted({file for file in files if file.is_file() and "__pycache__" not in file.parts}), names
 
+    def unused_sources(self) -> list[Path]:
+        """Files of code that no back end takes, and that no other file here names."""
+        patterns = [
+            each for backend in all_backends().values() for each in (*backend.files, *backend.companions)
+        ]
+        code = sorted(
+            path for path in self.folder.iterdir() if path.suffix in _CODE_SUFFIXES and path.is_file()
+        )
+        strangers = [
+            path
+            for path in code
+            if path.name[0] not in "._"
+            and path not in self._declared[0]
+            and not any(map(path.match, ("spec.py", "*.h", "*.hpp", "*.cuh", *patterns)))
+        ]
+        texts = {path: path.read_text(errors="replace") for path in code} if strangers else {}
+
+        def is_named(path: Path) -> bool:
+            imported = rf"|^\s*(from|import)\b.*\b{re.escape(path.stem)}\b" * (path.suffix == ".py")
+            mention = re.compile(rf"\b{re.escape(path.name)}\b{imported}", re.MULTILINE)
+            return any(mention.search(text) for other, text in texts.items() if other != path)
+
+        return [path for path in strangers if not is_named(path)]
+
     def sources(self, variant: Variant) -> Sources:
         """Where to start looking for what decides the variant's result."""
         declared_files, declared_packages = self._declared
+        backend = all_backends()[variant.backend]
         names = (
             "spec.py",
             variant.file,
             "__init__.py",
             "../__init__.py",
-            *all_backends()[variant.backend].companions,
+            *backend.companions,
+            *(all_backends()[backend.variants_of].companions if backend.variants_of else ()),
         )
         files = [path for name in names if (path := self.folder / name).is_file()]
         shared = [self.folder.parent / self.spec.shared] if self.spec.shared else []

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from pkgutil import resolve_name
-from typing import Any, NotRequired, TypedDict
+from typing import Any, NotRequired, Protocol, TypedDict, runtime_checkable
 
 import psutil
 
@@ -19,10 +19,11 @@ from kernelsweep.measure.check import Check
 from kernelsweep.measure.conditions import gpu_watches, look_at_gpus
 from kernelsweep.measure.sampling import Sampling, collect
 from kernelsweep.measure.timers import Timer, host_timer
-from kernelsweep.plugin import Call, Problem
+from kernelsweep.plugin import Call
 from kernelsweep.shard import read_shard
 from kernelsweep.suite.checking import Checker
 from kernelsweep.suite.folder import KernelFolder
+from kernelsweep.toolchain.c_compiler import Toolchain
 
 # Data this many times the cache evicts itself, so calls can run back to back.
 _SELF_EVICTING = 4
@@ -42,6 +43,16 @@ class KernelOptions(TypedDict):
     host_bytes: float
     details: NotRequired[dict[str, Any]]
     energy: NotRequired[bool]
+    toolchain: NotRequired[Toolchain]
+
+
+@runtime_checkable
+class CallsElsewhere(Protocol):
+    """A session whose calls another program makes. It has that program's clock, and facts for the shard."""
+
+    def external_timer(self) -> Timer: ...
+
+    def details(self) -> dict[str, Any]: ...
 
 
 def _require_free_memory(host_bytes: float) -> None:
@@ -68,7 +79,7 @@ class Bench:
         self.job = job
         self.algorithm = KernelFolder(home() / job.options["folder"])
         self.spec = self.algorithm.spec
-        self.problem = Problem(cell.size, cell.width or 32, cell.case, cell.params)
+        self.problem = self.spec.problem(cell)
         self.cost = self.spec.cost(self.problem)
         _require_free_memory(job.options["host_bytes"])
         self.session: Session = resolve_name(job.options["session"])(job, self.algorithm, self.problem)
@@ -78,6 +89,8 @@ class Bench:
     def timer(self) -> Timer:
         if self.job.cell.timing == "kernel":
             return self.session.kernel_timer()
+        if isinstance(self.session, CallsElsewhere):
+            return self.session.external_timer()
         return host_timer(self.session.synchronize)
 
     def _variant(self, tuning: dict[str, Any]) -> list[Any]:
@@ -87,6 +100,7 @@ class Bench:
             cell.backend,
             cell.variant,
             cell.cores,
+            cell.toolchain,
             options["file"],
             options["function"],
             tuning,
@@ -114,7 +128,12 @@ class Bench:
             items=self.cost.items,
             in_cache=not self.cost.memory_bound and self.cost.footprint <= self.session.cache_bytes,
             tuning=tuning,
-            details={**self._labels(), **self.job.options.get("details", {}), "checked": checker.checked},
+            details={
+                **self.job.options.get("details", {}),
+                **self._labels(),
+                **(self.session.details() if isinstance(self.session, CallsElsewhere) else {}),
+                "checked": checker.checked,
+            },
             provenance=self.session.provenance(),
             flags=checker.flags,
         )
@@ -162,7 +181,8 @@ class Bench:
 
     def _labels(self) -> dict[str, str]:
         """For the figures, which cannot ask the spec."""
-        return {name: getattr(self.spec, name) for name in ("title", "size_unit", "item_unit")}
+        labels = {name: getattr(self.spec, name) for name in ("title", "size_unit", "item_unit")}
+        return labels | {"dtype": self.session.data.type_name}
 
     def release(self, outcome: Outcome) -> Outcome:
         return replace(

@@ -10,8 +10,11 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import numpy as np
+
+from kernelsweep.core.cell import axes_text
 from kernelsweep.core.errors import UserError, unknown_name
-from kernelsweep.core.spec import Cost, Problem, Spec
+from kernelsweep.core.spec import C_TYPES, Cost, Problem, Spec
 
 _REQUIRED = ("inputs", "outputs", "reference", "cost")
 _ARGUMENTS = {
@@ -56,6 +59,32 @@ def _sizes(value: Any) -> dict[str, list[int]]:
     return {preset: sorted(_each(_whole)(sizes)) for preset, sizes in value.items()}
 
 
+def _axis_value(value: Any) -> Any:
+    """As it comes back from a job's JSON."""
+    if isinstance(value, list | tuple):
+        return list(map(_axis_value, value))
+    value = value.item() if isinstance(value, np.generic) else value
+    if not isinstance(value, str | int) and not math.isfinite(value):
+        raise ValueError
+    return value
+
+
+def _axes(value: Any) -> dict[str, list[Any]]:
+    if not isinstance(value, Mapping) or not all(map(len, value.values())):
+        raise ValueError
+    if len({name.lower() for name in value if _text(name).isidentifier()}) < len(value):
+        raise ValueError
+    return {name: list(_each(_axis_value)(values)) for name, values in value.items()}
+
+
+def _dtypes(value: Any) -> dict[int, str]:
+    types = _each(np.dtype)(value)
+    by_width = {8 * each.itemsize: each.name for each in types if each.name in C_TYPES}
+    if not types or len(by_width) < len(types):
+        raise ValueError
+    return dict(sorted(by_width.items()))
+
+
 _CONSTANTS: dict[str, tuple[Callable[[Any], Any], str]] = {
     **dict.fromkeys(("TITLE", "SIZE_UNIT", "ITEM_UNIT"), (_text, "text")),
     **dict.fromkeys(("CASES", "INTENSITY_CASES", "DEPENDS"), (_each(_text), "a list of texts")),
@@ -63,6 +92,8 @@ _CONSTANTS: dict[str, tuple[Callable[[Any], Any], str]] = {
     "MIN_SIZE": (_whole, "a whole number from 1 up"),
     "AWKWARD_SIZES": (_each(_whole), "a list of whole numbers"),
     "FAST_MATH": (_switch, "True or False"),
+    "AXES": (_axes, 'a list of numbers, texts or shapes for each axis, such as {"k": [32, 64]}'),
+    "DTYPES": (_dtypes, f"a list with at most one type of each width, out of {', '.join(C_TYPES)}"),
     "SHARED": (_text, "a folder's name"),
 }
 
@@ -103,7 +134,7 @@ def _constant(module: ModuleType, name: str, path: Path) -> Any:
 
 def _checked_cost(cost: Callable[[Problem], Any], path: Path) -> Callable[[Problem], Cost]:
     def checked(problem: Problem) -> Cost:
-        place = f"{path}: `cost` at size {problem.size}"
+        place = f"{path}: `cost` at size {problem.size} {axes_text(problem.params)}".rstrip()
         try:
             found = cost(problem)
         except (Exception, SystemExit) as error:

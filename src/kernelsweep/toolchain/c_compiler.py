@@ -10,9 +10,23 @@ import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TypedDict
 
 # An audit event, raised for each file that a compiler has read.
 READ_EVENT = "kernelsweep.read"
+# The config's compilers stand in for the one that this probe describes.
+PROBE = "cc"
+_SETS_FLUSH_TO_ZERO = ("-ffast-math", "-Ofast", "-funsafe-math-optimizations", "-ffp-model=fast")
+
+
+class Toolchain(TypedDict):
+    """One of the config's `toolchains`, as found. `libs` are arguments, and `linked` their files' digests."""
+
+    cc: list[str]
+    flags: list[str]
+    libs: list[str]
+    version: str
+    linked: dict[str, str]
 
 
 def command() -> list[str]:
@@ -23,8 +37,34 @@ def include_folders() -> list[Path]:
     """Those that the user's environment adds to the compiler's own."""
     names = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH")
     folders = [folder for name in names if os.environ.get(name) for folder in os.environ[name].split(":")]
-    flags = re.sub(r"(-I|-isystem|-iquote|-idirafter)\n?", "-I", "\n".join(command())).splitlines()
-    return [Path(folder) for folder in (*folders, *(flag[2:] for flag in flags if flag.startswith("-I")))]
+    return [*map(Path, folders), *folders_in(command())]
+
+
+def folders_in(flags: Sequence[str], options: str = "-I|-isystem|-iquote|-idirafter") -> list[Path]:
+    return [Path(folder) for folder in re.findall(f"^(?:{options})\n?(.+)", "\n".join(flags), re.MULTILINE)]
+
+
+def flags_for(toolchain: Toolchain, language: str) -> list[str]:
+    """A `-std=` is for the files of its own language alone."""
+    return [
+        flag
+        for flag in toolchain["flags"]
+        if not flag.startswith("-std=") or ("++" in flag) == (language == "c++")
+    ]
+
+
+def version(compiler: Sequence[str]) -> str:
+    return run_compiler(["--version"], compiler=compiler).partition("\n")[0]
+
+
+def link_arguments(toolchain: Toolchain) -> list[str]:
+    """Flags such as -flto and -L are needed again. The loader must find what the linker found."""
+    arguments = [
+        flag for flag in (*toolchain["flags"], *toolchain["libs"]) if flag not in _SETS_FLUSH_TO_ZERO
+    ]
+    shared = [Path(name) for name in toolchain["libs"] if name[0] != "-" and ".so" in Path(name).suffixes]
+    folders = [*folders_in(arguments, "-L"), *(path.parent for path in shared)]
+    return [*arguments, *(f"-Wl,-rpath,{folder.absolute()}" for folder in folders)]
 
 
 def native_flags() -> list[str]:
@@ -42,7 +82,7 @@ def run_compiler(
         [*(compiler or command()), *arguments], input=source, capture_output=True, text=True, errors="replace"
     )
     if done.returncode:
-        errors = [line for line in done.stderr.splitlines() if "error" in line or "undefined" in line]
+        errors = [line for line in done.stderr.splitlines() if re.search("error|undefined|cannot find", line)]
         name = Path(compiler[0]).name if compiler else "the C compiler"
         raise RuntimeError(f"{name} failed: " + ("; ".join(errors[:3]) or done.stderr.strip()))
     return done.stdout
@@ -59,21 +99,29 @@ def build_library(
     flags: Sequence[str],
     link_flags: Sequence[str] = (),
     compiler: Sequence[str] | None = None,
+    language: str = "c",
 ) -> None:
     """Compile a file, or C text, into a shared library. `flags` must ask for position-independent code."""
     compiled, rule = library.with_name(f"{library.name}.o"), library.with_name(f"{library.name}.d")
-    arguments, text = ([str(source)], None) if isinstance(source, Path) else (["-x", "c", "-"], source)
+    arguments, text = ([str(source)], None) if isinstance(source, Path) else (["-x", language, "-"], source)
     run_compiler([*flags, "-MMD", "-MF", str(rule), "-c", *arguments, "-o", str(compiled)], text, compiler)
     _report_includes(rule)
     # Linking apart keeps -ffast-math from switching the whole process to flush-to-zero.
     run_compiler(["-shared", str(compiled), "-o", str(library), *link_flags], compiler=compiler)
 
 
-def compile_text(source: str, flags: Sequence[str], link_flags: Sequence[str] = ()) -> bytes:
-    """C text as a shared library."""
+def compile_text(
+    source: str,
+    flags: Sequence[str],
+    link_flags: Sequence[str] = (),
+    compiler: Sequence[str] | None = None,
+    language: str = "c",
+) -> bytes:
+    """C or C++ text as a shared library."""
+    link_flags = [*link_flags, *["-lstdc++"] * (language == "c++"), "-lm", "-Wl,--no-undefined"]
     with tempfile.TemporaryDirectory(prefix="kernelsweep-") as folder:
         library = Path(folder, "kernel.so")
-        build_library(source, library, [*flags, "-fPIC"], [*link_flags, "-lm", "-Wl,--no-undefined"])
+        build_library(source, library, [*flags, "-fPIC"], link_flags, compiler, language)
         return library.read_bytes()
 
 

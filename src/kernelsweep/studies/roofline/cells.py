@@ -44,9 +44,12 @@ def expand(grid: Grid) -> Iterator[Request]:
         if grid.config.preset == "smoke":
             sweep = sweep[-1:]
         for variant in on_a_roofline:
-            points = [point for point in grid.points(variant.backend, largest) if not point.spot]
+            every = grid.points(variant.backend, largest, grid.widths(algorithm))
+            points = [point for point in every if not point.spot]
             for case in sweep:
                 for point in points:
                     if point.timing == grid.best_timing and variant.handles(case, point.width):
                         search = grid.config.search == "all"
-                        yield grid.kernel_request("roofline", algorithm, variant, case, point, search=search)
+                        yield from grid.point_requests(
+                            "roofline", algorithm, variant, case, point, search=search
+                        )

@@ -1,0 +1,99 @@
+"""Which cells are subjects and which are baselines, from the keys `subjects` and `baselines`."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, NamedTuple, TypedDict
+
+from kernelsweep.core.backend import Backend, Role
+
+SIDE_KEYS = ("subjects", "baselines", "baselines_apart", "headline")
+_SELECTOR = re.compile(r"([^/@]+)(?:/([^/@]+))?(?:@([^/@]+))?")
+
+
+class Traits(TypedDict):
+    """What a run records of a back end besides its role, so that it need not be installed."""
+
+    family: str
+    launcher: str
+
+
+def traits_of(backends: Mapping[str, Backend]) -> dict[str, Traits]:
+    return {name: Traits(family=each.family, launcher=each.launcher) for name, each in backends.items()}
+
+
+class Selector(NamedTuple):
+    """`name` is a back end's, or else a family's. An empty part stands for any."""
+
+    name: str
+    variant: str = ""
+    toolchain: str = ""
+
+    @staticmethod
+    def parse(text: str) -> "Selector":
+        if not (found := _SELECTOR.fullmatch(text)):
+            raise ValueError(f"'{text}' is none of family, backend, backend/variant and backend@toolchain")
+        return Selector(*found.groups(""))
+
+    def __str__(self) -> str:
+        return (
+            self.name + f"/{self.variant}" * bool(self.variant) + f"@{self.toolchain}" * bool(self.toolchain)
+        )
+
+
+@dataclass(frozen=True)
+class Side:
+    """Cells with one `name` compete to be its fastest. Subjects are reported by `rank`, the lowest first."""
+
+    role: Role
+    name: str
+    rank: int
+
+
+class Sides:
+    def __init__(
+        self, config: Mapping[str, Any], roles: Mapping[str, Role], traits: Mapping[str, Traits]
+    ) -> None:
+        self.subjects, self.baselines, leading = (
+            [Selector.parse(text) for text in config.get(key, ())]
+            for key in ("subjects", "baselines", "headline")
+        )
+        self.apart: bool = config.get("baselines_apart", False)
+        self._leading, self._roles, self._traits = self.subjects or leading, roles, traits
+        self.of = cache(self._side)
+
+    def traits(self, backend: str) -> Traits:
+        return self._traits.get(backend) or Traits(family=backend, launcher=Backend.launcher)
+
+    def matches(self, selector: Selector, role: Role, built: Selector) -> bool:
+        """As a baseline, a back end also stands for its family, which may hold it under another launcher."""
+        is_family = role == "baseline" or selector.name not in self._traits
+        return (
+            (
+                selector.name == built.name
+                or (is_family and selector.name == self.traits(built.name)["family"])
+            )
+            and selector.variant in ("", built.variant.lower())
+            and selector.toolchain in ("", built.toolchain)
+        )
+
+    def _side(self, backend: str, variant: str, toolchain: str) -> Side | None:
+        """The narrowest selector decides, and a subject's before a baseline's. A default takes the rest."""
+        built = Selector(backend, variant, toolchain)
+        given: dict[Role, Sequence[Selector]] = {"subject": self.subjects, "baseline": self.baselines}
+        found = [(role, each) for role in given for each in given[role] if self.matches(each, role, built)]
+        if not found and (usual := self._roles.get(backend)) and not given[usual]:
+            found = [(usual, Selector(backend))]
+        if not found:
+            return None
+        role, selector = max(
+            found, key=lambda pair: (bool(pair[1].variant) + bool(pair[1].toolchain), pair[1].name == backend)
+        )
+        ranks = (place for place, each in enumerate(self._leading) if self.matches(each, "subject", built))
+        name = Selector(backend, variant if selector.variant else "", toolchain)
+        return Side(role, str(name), next(ranks, len(self._leading)))
+
+    def can_divide(self, subject: str, baseline: str, timing: str) -> bool:
+        """By their back ends. The host's clock includes what launches a call, so that must be the same."""
+        return timing == "kernel" or self.traits(subject)["launcher"] == self.traits(baseline)["launcher"]
