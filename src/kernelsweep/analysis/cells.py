@@ -9,6 +9,7 @@ from kernelsweep.analysis.roofs import KERNEL_STUDIES, measured_roofs, share_of_
 from kernelsweep.analysis.statistics import coverage, interval, median_draws, median_of_repeats
 from kernelsweep.core.cell import AXES, axes_text
 from kernelsweep.core.files import canonical_json
+from kernelsweep.core.sides import Selector
 from kernelsweep.core.spec import FLOATS
 from kernelsweep.shard import Shard, columns
 
@@ -94,6 +95,7 @@ def _merge(shards: list[Shard]) -> dict[str, Any]:
     row = columns(lead, *_KEPT)
     row |= {"shards": shards, "repeats": len(shards), "samples": 0, "interval": ""}
     row |= {"axes": axes_text(lead["params"]), "dtype": _dtype(lead)}
+    row["build"] = str(Selector(lead["backend"], toolchain=lead["toolchain"]))
     row |= {name: _median_of(shards, name) for name in ("compile_s", "energy_j")}
     row["error"] = max((shard["error"] for shard in shards if shard["error"] is not None), default=None)
     flags = {flag for shard in shards for flag in shard["flags"]} if lead["status"] == "ok" else set()
@@ -117,7 +119,9 @@ def cell_frame(shards: list[Shard]) -> pd.DataFrame:
         key = (*columns(shard, *AXES, "toolchain", "device").values(), canonical_json(shard["params"]))
         repeats.setdefault(key, []).append(shard)
     names = list(
-        dict.fromkeys([*_KEPT, "shards", "repeats", "samples", "flags", "interval", "axes", "dtype", *_REALS])
+        dict.fromkeys(
+            [*_KEPT, "shards", "repeats", "samples", "flags", "interval", "axes", "dtype", "build", *_REALS]
+        )
     )
     cells = pd.DataFrame([_merge(group) for group in repeats.values()], columns=names)
     cells = cells.astype(

@@ -35,6 +35,7 @@ class Combined(Results):
             "imported": list(readings.values()),
             "shards": list(shards),
             "roles": {name: role for run in every[::-1] for name, role in run.roles.items()},
+            "traits": {name: each for run in every[::-1] for name, each in run.traits.items()},
         }
         super().__init__(manifest, first.root, shards)
 

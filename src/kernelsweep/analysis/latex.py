@@ -64,10 +64,10 @@ def table(title: str, columns: Row, head: Sequence[Row], blocks: Sequence[Sequen
     return "\n".join(lines) + "\n"
 
 
-def macros(named: Mapping[str, str], keyed: Mapping[str, str]) -> str:
+def macros(comment: str, named: Mapping[str, str], keyed: Mapping[str, str]) -> str:
     r"""`\ksName` for each of `named`, and `\ksValue{key}`, which stops LaTeX at a key that the run lacks."""
     lines = [
-        "% Speeds are in percent of the fastest baseline's, at each algorithm's largest size.",
+        f"% {' '.join(comment.split())}",
         *(rf"\def\ks{name}{{{value}}}" for name, value in named.items()),
         r"\def\ksValue#1{\ifcsname ks:#1\endcsname\csname ks:#1\endcsname"
         r"\else\errmessage{kernelsweep has no value #1}\fi}",

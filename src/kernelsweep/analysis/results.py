@@ -16,6 +16,7 @@ from kernelsweep.backends.registry import all_backends
 from kernelsweep.core.backend import Role
 from kernelsweep.core.errors import UserError
 from kernelsweep.core.manifest import MANIFEST, Manifest
+from kernelsweep.core.sides import Sides, Traits, traits_of
 from kernelsweep.shard import Shard, read_shard
 
 _IMPORTED_COLUMNS = ["file", "tool", "device_index", "device", "test", "case", "value", "unit", "status"]
@@ -66,6 +67,14 @@ class Results:
         return {name: backend.role for name, backend in all_backends().items()} | self.manifest.get(
             "roles", {}
         )
+
+    @cached_property
+    def traits(self) -> dict[str, Traits]:
+        return traits_of(all_backends()) | self.manifest.get("traits", {})
+
+    @cached_property
+    def sides(self) -> Sides:
+        return Sides(self.config, self.roles, self.traits)
 
     @cached_property
     def cells(self) -> pd.DataFrame:

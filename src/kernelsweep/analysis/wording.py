@@ -7,6 +7,7 @@ import pandas as pd
 from kernelsweep.analysis.results import Results
 from kernelsweep.backends.registry import all_backends
 from kernelsweep.core.figure_settings import FigureSettings
+from kernelsweep.core.spec import type_order
 from kernelsweep.core.text import listed, slug
 
 
@@ -21,6 +22,17 @@ def interval_name(repeats: Iterable[int]) -> str:
 
 def percent_text(value: float) -> str:
     return f"{value:.{0 if value >= 9.95 else 1}f}"
+
+
+def type_names(rows: pd.DataFrame) -> str:
+    """A spec that ignores its problem's type runs alike at each width, which then has to be named."""
+    kinds = sorted(
+        set(zip(rows["dtype"], rows["width"], strict=True)), key=lambda kind: (type_order(kind[0]), kind[1])
+    )
+    return listed(
+        dtype + f" at width {width}" * (width != 32 and not dtype.endswith(str(width)))
+        for dtype, width in kinds
+    )
 
 
 class Names:
@@ -38,11 +50,15 @@ class Names:
         return self._settings.labels.get(slug(str(name)).lower(), usual or str(name))
 
     def backend(self, name: object) -> str:
-        backend = all_backends().get(str(name))
-        return self(name, backend.label if backend else "")
+        """Also of `backend/variant` and `backend@toolchain`."""
+        built, _, toolchain = str(name).partition("@")
+        own, _, variant = built.partition("/")
+        backend = all_backends().get(own)
+        words = [self(own, backend.label if backend else ""), variant and self(variant)]
+        return self(name, " ".join(filter(None, [*words, toolchain and f"({self(toolchain)})"])))
 
-    def algorithm(self, name: object, case: object = "") -> str:
-        return f"{self(name, self._titles.get(name, ''))} {self(case)}".strip()
+    def algorithm(self, name: object, case: object = "", axes: object = "") -> str:
+        return " ".join(filter(None, [self(name, self._titles.get(name, "")), self(case), self(axes)]))
 
     def devices(self, rows: pd.DataFrame) -> str:
         return ", ".join(sorted({self(device) for device in rows["device"]}))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NotRequired, TypedDict
 
 from kernelsweep.core.backend import Role
+from kernelsweep.core.sides import Traits
 
 MANIFEST, REPORT = "run.json", "report.html"
 # In a run's folder from the start of a sweep to its end.
@@ -22,6 +23,7 @@ class Manifest(TypedDict):
     shards: list[str]
     searches: NotRequired[list[str]]
     roles: NotRequired[dict[str, Role]]
+    traits: NotRequired[dict[str, Traits]]
     code: NotRequired[dict[str, dict[str, str]]]
     files: NotRequired[dict[str, str]]
     analysis: NotRequired[int]

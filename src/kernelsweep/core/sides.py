@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any, NamedTuple, TypedDict
 
 from kernelsweep.core.backend import Backend, Role
+from kernelsweep.core.cell import Cell
 
 SIDE_KEYS = ("subjects", "baselines", "baselines_apart", "headline")
 _SELECTOR = re.compile(r"([^/@]+)(?:/([^/@]+))?(?:@([^/@]+))?")
@@ -48,7 +49,7 @@ class Side:
 
     role: Role
     name: str
-    rank: int
+    rank: tuple[int, bool]
 
 
 class Sides:
@@ -92,7 +93,12 @@ class Sides:
         )
         ranks = (place for place, each in enumerate(self._leading) if self.matches(each, "subject", built))
         name = Selector(backend, variant if selector.variant else "", toolchain)
-        return Side(role, str(name), next(ranks, len(self._leading)))
+        has_own_launcher = self.traits(backend)["launcher"] != Backend.launcher
+        return Side(role, str(name), (next(ranks, len(self._leading)), has_own_launcher))
+
+    def role(self, cell: Cell) -> Role | None:
+        side = self.of(cell.backend, cell.variant, cell.toolchain)
+        return side and side.role
 
     def can_divide(self, subject: str, baseline: str, timing: str) -> bool:
         """By their back ends. The host's clock includes what launches a call, so that must be the same."""

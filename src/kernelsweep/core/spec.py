@@ -21,6 +21,11 @@ C_TYPES = {
 }
 
 
+def type_order(name: str) -> tuple[bool, int, str]:
+    """float32 and float64 lead, as the suite's own; the others follow by width."""
+    return name not in FLOATS.values(), int("".join(filter(str.isdigit, name)) or 0), name
+
+
 @dataclass(frozen=True)
 class Problem:
     """The work of one cell, the same for every back end.

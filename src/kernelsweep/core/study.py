@@ -6,6 +6,7 @@ Whatever needs pandas or Matplotlib is given as "module:function" and imported b
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
@@ -14,6 +15,7 @@ from kernelsweep.core.backend import Clock, Role
 from kernelsweep.core.cell import Cell
 from kernelsweep.core.probe import Probe
 from kernelsweep.core.request import Request
+from kernelsweep.core.sides import Sides, Traits
 from kernelsweep.core.text import slug
 
 Group = TypeVar("Group", bound=Hashable)
@@ -29,13 +31,23 @@ class Entry:
     runs: bool
     details: Mapping[str, Any] = field(default_factory=dict)
 
+    @property
+    def dtype(self) -> str:
+        """That of a kernel's cell."""
+        return self.details.get("dtype") or f"float{self.cell.width}"
+
 
 @dataclass(frozen=True)
 class Outline:
     entries: Sequence[Entry]
     config: Mapping[str, Any]
     imported: Sequence[Mapping[str, Any]]
-    roles: Mapping[str, Role]  # by back end
+    roles: Mapping[str, Role]  # by back end, as are the traits
+    traits: Mapping[str, Traits] = field(default_factory=dict)
+
+    @cached_property
+    def sides(self) -> Sides:
+        return Sides(self.config, self.roles, self.traits)
 
     def of(self, *studies: str) -> list[Entry]:
         return [entry for entry in self.entries if entry.cell.study in studies]
@@ -96,6 +108,7 @@ class Study:
     # (results) -> by a table's file name, further columns for the report. `sums_up` holds each row's shards.
     page_columns: str = ""
     settings: type[BaseModel] | None = None  # the config section of the study's name, with its defaults
+    shared_keys: tuple[str, ...] = ()  # other keys of the config that its outputs read
     probes: Mapping[str, Probe] = field(default_factory=dict)
     timers: tuple[Clock, ...] = ()
     order: int = 1000  # in the sweep and in the report

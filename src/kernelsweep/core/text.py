@@ -55,6 +55,16 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def natural_order(texts: Iterable[str]) -> list[str]:
+    """With `k=8` before `k=16`."""
+
+    def parts(text: str) -> list[str | float]:
+        split = re.split(r"(\d+(?:\.\d+)?(?:e-?\d+)?)", text)
+        return [float(part) if place % 2 else part for place, part in enumerate(split)]
+
+    return sorted(sorted(texts), key=parts)
+
+
 def listed(items: Iterable[object], last: str = "and") -> str:
     *others, final = map(str, items)
     return f"{', '.join(others)} {last} {final}" if others else final

@@ -28,7 +28,7 @@ def _figures_only(study: Study) -> Study:
 
 def _tasks(results: Results) -> list[Task]:
     entries = [entry_of_shard(shard) for shard in results.shards]
-    outline = Outline(entries, results.config, results.manifest["imported"], results.roles)
+    outline = Outline(entries, results.config, results.manifest["imported"], results.roles, results.traits)
     studies = [study for name, study in all_studies().items() if name in results.studies]
     return all_tasks(map(_figures_only, studies) if isinstance(results, Combined) else studies, outline)
 
@@ -50,7 +50,9 @@ def finish_folder(results: Results, folder: Path, files: dict[str, str]) -> None
         partial.replace(folder / REPORT)
     finally:
         partial.unlink(missing_ok=True)
-    manifest = {**results.manifest, "files": files, "analysis": ANALYSIS_VERSION}
+    used = set(results.cells["backend"])
+    traits = {name: each for name, each in results.traits.items() if name in used}
+    manifest = {**results.manifest, "traits": traits, "files": files, "analysis": ANALYSIS_VERSION}
     write_atomically(folder / MANIFEST, json.dumps(manifest, indent=1, sort_keys=True) + "\n")
 
 

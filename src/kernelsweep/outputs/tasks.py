@@ -1,13 +1,16 @@
 """Lists the jobs that write a run's tables and figures. Planning imports this, so it needs no pandas."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import PurePosixPath
 
+from kernelsweep.backends.registry import all_backends
 from kernelsweep.core.cell import CELL_FIELDS, Cell, Job
 from kernelsweep.core.errors import UserError
 from kernelsweep.core.figure_settings import FIGURES
 from kernelsweep.core.files import stays_inside
 from kernelsweep.core.manifest import Manifest, Task
+from kernelsweep.core.sides import traits_of
 from kernelsweep.core.study import Entry, Outline, Output, Study
 from kernelsweep.shard import Shard, columns
 
@@ -28,7 +31,7 @@ def entry_of_shard(shard: Shard) -> Entry:
     return Entry(cell, shard["shard"], shard["device"], bool(shard["device"] and runs), details)
 
 
-def _task(study: str, output: Output, outline: Outline) -> Task:
+def _task(study: str, output: Output, outline: Outline, keys: tuple[str, ...] = ()) -> Task:
     for file in output.files:
         if not stays_inside(file):
             raise UserError(f"the study '{study}' names the file {file!r}, which is outside the run's folder")
@@ -38,12 +41,13 @@ def _task(study: str, output: Output, outline: Outline) -> Task:
     if not output.is_figure:  # LaTeX tables use the labels, and nothing else of the section
         figures = {"labels": figures.get("labels", {}) if study else {}}
     manifest: Manifest = {
-        "config": {key: outline.config[key] for key in (study,) if key in outline.config}
+        "config": {key: outline.config[key] for key in (study, *keys) if key in outline.config}
         | {FIGURES: figures},
         "studies": [study],
         "imported": [dict(reading) for reading in outline.imported],
         "shards": [*own, *context],
         "roles": {name: role for name, role in outline.roles.items() if name in backends},
+        "traits": {name: each for name, each in outline.traits.items() if name in backends},
     }
     make, arguments, modules = output.make, output.arguments, []
     if output.is_figure:
@@ -66,9 +70,10 @@ def table_files(study: Study) -> tuple[str, ...]:
 
 
 def study_tasks(study: Study, outline: Outline) -> Iterator[Task]:
+    outline = replace(outline, traits=traits_of(all_backends()) | dict(outline.traits))
     entries, context = study.table_entries(outline) if study.table_entries else (outline.of(study.name), ())
     for output in (Output(table_files(study), study.write_tables, entries, context), *study.outputs(outline)):
-        yield _task(study.name, output, outline)
+        yield _task(study.name, output, outline, study.shared_keys)
 
 
 def all_tasks(studies: Iterable[Study], outline: Outline) -> list[Task]:

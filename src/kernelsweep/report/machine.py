@@ -70,6 +70,7 @@ def machine_of(results: Results) -> Machine:
     counts = Counter(plain[name] for name in used)
     details = {name: identity.removeprefix(name).strip()[1:-1] for name, identity in hosts.items()}
     software = {f"Python {each['python']}" for each in provenances}
+    software |= {each["provenance"].get("compiler", "") for each in shards if each["toolchain"]} - {""}
     # The probe that most cells used describes a device. The others only add their versions.
     for device, probe, identity in sorted(seen, key=lambda key: (-seen[key], key)):
         if probe != _HOST:

@@ -2,6 +2,8 @@
 
 import pandas as pd
 
+from kernelsweep.analysis.wording import type_names
+
 
 def headline_timing(table: pd.DataFrame) -> str:
     return "kernel" if (table["timing"] == "kernel").any() else "external"
@@ -12,11 +14,10 @@ def device_of(table: pd.DataFrame) -> str:
 
 
 def main_slice(cells: pd.DataFrame, *, all_cores: bool = False) -> tuple[pd.DataFrame, str]:
-    """The narrowest width, the most cores and one timing mode, and those in words."""
-    width = cells["width"].min()
-    cells = cells[cells["width"] == width]
+    """The most cores and one timing mode, and those in words. A figure's cells are of one width."""
     timing = headline_timing(cells)
-    cells, words = cells[cells["timing"] == timing], f"float{width}, {timing} timer"
+    cells = cells[cells["timing"] == timing]
+    words = f"{type_names(cells)}, {timing} timer"
     if cells["cores"].notna().any() and not all_cores:
         cores = cells["cores"].max()
         cells, words = cells[cells["cores"] == cores], f"{words}, {cores} core{'s' * int(cores > 1)}"

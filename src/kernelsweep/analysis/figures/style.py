@@ -1,11 +1,13 @@
 """One look for every figure: colour-blind safe, as wide as `figures.width_in`, as PNG and PDF."""
 
 import io
+import itertools
+import re
 import sys
 import textwrap
 import warnings
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -107,6 +109,16 @@ def backend_look(name: object) -> dict[str, Any]:
         "color": (backend and backend.colour) or _SPARE_COLOURS[place % len(_SPARE_COLOURS)],
         "marker": (backend and backend.marker) or _SPARE_MARKERS[place % len(_SPARE_MARKERS)],
     }
+
+
+def build_looks(builds: Iterable[str]) -> dict[str, dict[str, Any]]:
+    """By `backend` or `backend@toolchain`. The first of a back end has its look; others get spare colours."""
+    looks: dict[str, dict[str, Any]] = {}
+    spare = itertools.cycle(_SPARE_COLOURS[::-1])
+    for build in sorted(set(builds)):
+        look = backend_look(re.split("[/@]", build)[0])
+        looks[build] = look | {"color": next(spare)} if look in looks.values() else look
+    return looks
 
 
 def columns_that_fit(most: int, least_inches: float) -> int:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from kernelsweep.core.spec import FLOATS
 from kernelsweep.core.study import Entry, Outline, Output, Study, by_device, figure, grouped
 from kernelsweep.studies.roofline.cells import expand
 from kernelsweep.studies.shared.roofs import roof_entries
@@ -25,9 +26,12 @@ def _figures(outline: Outline) -> Iterator[Output]:
     roofs = [entry for entry in every if entry.cell.algorithm == "roof"]
     kernels = shown((entry for entry in every if entry.cell.algorithm != "roof"), outline)
     for device, entries in by_device([*roofs, *kernels]).items():
-        for width, points in grouped(entries, lambda entry: entry.cell.width).items():
+        own_roofs = [entry for entry in entries if entry.cell.algorithm == "roof"]
+        for dtype, points in grouped(entries, lambda entry: entry.dtype).items():
+            if dtype not in FLOATS.values():
+                points = [*own_roofs, *points]
             if any(entry.cell.algorithm == "roof" for entry in points):
-                yield figure(f"roofline_{device}_float{width}", f"{__package__}.figures:draw", points)
+                yield figure(f"roofline_{device}_{dtype}", f"{__package__}.figures:draw", points)
 
 
 STUDY = Study(

@@ -3,15 +3,17 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from kernelsweep.analysis.results import Results
-from kernelsweep.analysis.roofs import measured_roofs, with_roofs
+from kernelsweep.analysis.roofs import has_other_type, measured_roofs, with_roofs
 from kernelsweep.analysis.tables import each_row, write_csv
 
 _COLUMNS = [
     *("device", "algorithm", "case", "backend", "variant", "size", "timing", "width", "cores", "intensity"),
     *("gflops", "gbps", "roof_gbps", "roof_gflops", "roof_pct", "bound", "in_cache", "flags", "shard"),
+    *("toolchain", "axes", "dtype"),
 ]
 
 
@@ -23,12 +25,15 @@ def roofline_points(results: Results) -> pd.DataFrame:
     points = points[points["roof_gbps"].notna() & points["roof_gflops"].notna()].copy()
     points["intensity"] = points["flops"] / points["bytes"]
     below_ridge = points["intensity"] < points["roof_gflops"] / points["roof_gbps"]
-    points["bound"] = below_ridge.map({True: "memory", False: "compute"})
+    points["bound"] = below_ridge.map({True: "memory", False: "compute"}).mask(has_other_type(points), "")
     return points.sort_values(["device", "algorithm", "backend", "variant", "intensity", "shard"])
 
 
 def write_tables(results: Results, folder: Path) -> None:
-    write_csv(roofline_points(results)[_COLUMNS], folder / "tables" / "roofline.csv")
+    write_csv(
+        roofline_points(results)[_COLUMNS].replace({"roof_gflops": {np.inf: np.nan}}),
+        folder / "tables" / "roofline.csv",
+    )
 
 
 def findings(results: Results) -> list[str]:

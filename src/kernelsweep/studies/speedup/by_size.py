@@ -5,37 +5,43 @@ from typing import Any
 import pandas as pd
 
 from kernelsweep.analysis.figures.curves import curves
-from kernelsweep.analysis.figures.style import MARKERS, PALETTE, Drawing, backend_look, shared_legend
+from kernelsweep.analysis.figures.style import MARKERS, PALETTE, Drawing, build_looks, shared_legend
 from kernelsweep.analysis.figures.ticks import log_axis
 from kernelsweep.analysis.results import Results
-from kernelsweep.analysis.wording import Names, interval_name
+from kernelsweep.analysis.wording import interval_name
 from kernelsweep.studies.speedup import headline
-from kernelsweep.studies.speedup.figures import PARITY, subject_on_device
-from kernelsweep.studies.speedup.headline import PLAIN
-from kernelsweep.studies.speedup.scaling import panel_each, size_unit
-from kernelsweep.studies.speedup.tables import BEST
+from kernelsweep.studies.speedup.bars import PARITY
+from kernelsweep.studies.speedup.pairing import PLAIN
+from kernelsweep.studies.speedup.scaling import MOST_PANELS, PANELS_NOTE, panel_each, size_unit
+from kernelsweep.studies.speedup.tables import BEST, WORK
+from kernelsweep.studies.speedup.wording import Words, conditions, names_its_variant
 
 
 def _with_sizes(results: Results) -> list[pd.DataFrame]:
     """A subject that was only spot-checked has no curve."""
     slices = headline.headline_slices(results)
-    return [rows for rows in slices if rows.groupby(["algorithm", "case"])["size"].nunique().max() > 1]
+    return [rows for rows in slices if rows.groupby(WORK)["size"].nunique().max() > 1]
 
 
-def _series(results: Results, names: Names) -> tuple[list[pd.DataFrame], dict[str, dict[str, Any]]]:
+def _series(results: Results, names: Words) -> tuple[list[pd.DataFrame], dict[str, dict[str, Any]]]:
     """On one device, each subject's best and plain variants; on several, the best alone."""
     slices, parts, looks = _with_sizes(results), [], {}
     several = len({rows["device"].iloc[0] for rows in slices}) > 1
+    keys = [f"{rows['subject'].iloc[0]}/{rows['against'].iloc[0]}" for rows in slices]
     for place, rows in enumerate(slices):
-        backend = rows["backend"].iloc[0]
+        look, subject = build_looks(keys)[keys[place]], names.subject(rows)
         if several:
-            label = subject_on_device(rows, names)
+            label = names.subject_on_device(rows)
             looks[label] = {"color": PALETTE[place % len(PALETTE)], "marker": MARKERS[place % len(MARKERS)]}
             parts.append(rows[rows["is_best"]].assign(series=label))
             continue
-        best, plain = (f"{names.backend(backend)}, {names(variant)}" for variant in (BEST, PLAIN))
-        looks[best] = backend_look(backend)
-        looks[plain] = backend_look(backend) | {"linestyle": ":", "markerfacecolor": "white"}
+        if names_its_variant(rows):
+            looks[subject] = look
+            parts.append(rows.assign(series=subject))
+            continue
+        best, plain = (f"{subject}, {names(variant)}" for variant in (BEST, PLAIN))
+        looks[best] = look
+        looks[plain] = look | {"linestyle": ":", "markerfacecolor": "white"}
         has_more = rows["algorithm"].isin(rows.loc[rows["variant"] != PLAIN, "algorithm"])
         parts.append(rows[rows["is_best"] & has_more].assign(series=best))
         parts.append(rows[rows["variant"] == PLAIN].assign(series=plain))
@@ -43,7 +49,7 @@ def _series(results: Results, names: Names) -> tuple[list[pd.DataFrame], dict[st
 
 
 def draw(results: Results) -> Drawing | None:
-    names = Names(results)
+    names = Words(results)
     parts, looks = _series(results, names)
     if not parts:
         return None
@@ -61,13 +67,11 @@ def draw(results: Results) -> Drawing | None:
             axes.set_ylabel("speed (%)")
     shared_legend(figure := drawn[0][0].figure)
     rows = pd.concat([own for _, own in drawn])
-    settings = [
-        f"{subject_on_device(own, names)}: {headline.conditions(own)}." for own in _with_sizes(results)
-    ]
+    settings = [f"{names.subject_on_device(own)}: {conditions(own)}." for own in _with_sizes(results)]
     caption = (
-        "A point is the fastest baseline's time over the subject's, at one size. "
+        f"A point is {names.baselines('time', rows)} over the subject's, at one size. "
         f"The dashed line is parity. Each vertical line is a {interval_name(rows['repeats'])}. "
-        "Algorithms that ran at one size are left out."
+        f"Algorithms that ran at one size are left out.{PANELS_NOTE * (len(drawn) == MOST_PANELS)}"
     )
-    title = f"Speed against the fastest baseline, by size, on {names.devices(rows)}"
+    title = f"Speed against {names.baseline(rows)}, by size, on {names.devices(rows)}"
     return Drawing(figure, title, " ".join([caption, *settings]), weight=0.5)

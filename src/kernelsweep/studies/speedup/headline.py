@@ -1,4 +1,4 @@
-"""The headline: a subject's best variant against the fastest baseline, at each algorithm's largest size."""
+"""The headline: a subject's best variant against its baseline, at each algorithm's largest size."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -9,50 +9,66 @@ import pandas as pd
 
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.statistics import interval
-from kernelsweep.analysis.tables import each_row
-from kernelsweep.analysis.wording import Names, interval_name, percent_text
-from kernelsweep.core.text import plural
-from kernelsweep.studies.speedup.tables import BEST, best_speedups, geometric_mean, speedups, summary
+from kernelsweep.analysis.wording import interval_name
+from kernelsweep.core.spec import type_order
+from kernelsweep.studies.speedup.pairing import PLAIN
+from kernelsweep.studies.speedup.tables import BEST, SLICE, WORK, best_speedups, geometric_mean, speedups
 
-PLAIN = "plain"
-SLICE = ["device", "backend", "timing", "width"]
-_COLUMNS = [
-    *(*SLICE, "algorithms", "headline_pct", "ci_low_pct", "ci_high_pct", "plain_pct"),
+_NAMED_BY = ["device", "backend", "timing", "width", "subject", "against", "dtype"]
+_FIGURES = [
+    *("algorithms", "headline_pct", "ci_low_pct", "ci_high_pct", "plain_pct"),
     *("lowest_algorithm", "lowest_pct", "highest_algorithm", "highest_pct", "flagged", "interval_text"),
 ]
+COLUMNS = [*_NAMED_BY[:4], *_FIGURES, *_NAMED_BY[4:]]
+
+
+def on_most_cores(rows: pd.DataFrame) -> pd.DataFrame:
+    """These of a table of ratios, with the column `is_largest`."""
+    cores = rows["cores"].fillna(0)
+    rows = rows[cores == cores.groupby([rows[name] for name in (*SLICE, *WORK)]).transform("max")]
+    return rows.assign(is_largest=rows["size"] == rows.groupby([*SLICE, *WORK])["size"].transform("max"))
 
 
 @lru_cache(maxsize=1)
 def ratios(results: Results) -> pd.DataFrame:
     """The rows of `speedup.csv` on the most cores. The headline takes `is_best` and `is_largest`."""
-    rows, cells = speedups(results), results.cells.set_index("shard")
-    rows = rows.assign(
-        is_best=rows.index.isin(best_speedups(results).index),
-        time_s=rows["shard"].map(cells["median_s"]),
-        repeats=np.minimum(rows["shard"].map(cells["repeats"]), rows["baseline_shard"].map(cells["repeats"])),
-    )
-    work, cores = [rows[name] for name in (*SLICE, "algorithm", "case")], rows["cores"].fillna(0)
-    rows = rows[cores == cores.groupby(work).transform("max")]
-    largest = rows.groupby([*SLICE, "algorithm", "case"])["size"].transform("max")
-    return rows.assign(is_largest=rows["size"] == largest)
+    rows = speedups(results)
+    return on_most_cores(rows.assign(is_best=rows.index.isin(best_speedups(results).index)))
+
+
+def _prominence(rows: pd.DataFrame) -> tuple[Any, int]:
+    return rows["rank"].iloc[0], -rows["algorithm"].nunique()
+
+
+def _preference(rows: pd.DataFrame) -> tuple[Any, ...]:
+    return type_order(rows["dtype"].iloc[0]), rows["width"].iloc[0], rows["timing"].iloc[0] != "kernel"
 
 
 def slices(results: Results) -> Iterator[pd.DataFrame]:
-    """The ratios of each device, subject, timer and width; those with the most algorithms first."""
+    """The ratios of each `SLICE`: the config's leading subject first, then those with the most algorithms."""
     groups = (rows for _, rows in ratios(results).groupby(SLICE))
-    yield from sorted(groups, key=lambda rows: (-rows["algorithm"].nunique(), *_preference(rows)))
+    yield from sorted(groups, key=lambda rows: (*_prominence(rows), *_preference(rows)))
 
 
-def _preference(rows: pd.DataFrame) -> tuple[int, bool]:
-    return rows["width"].iloc[0], rows["timing"].iloc[0] != "kernel"
+def in_slice(table: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
+    """The part of `table` that is of the same slice as `rows`."""
+    return table[(table[SLICE] == rows[SLICE].iloc[0]).all(axis=1)]
 
 
 def headline_slices(results: Results) -> list[pd.DataFrame]:
-    """For each device and subject, the narrowest width, under the kernel timer where it has one."""
-    chosen: dict[tuple[str, str], pd.DataFrame] = {}
+    """For each device and subject, the first type, under the kernel timer where it has one.
+
+    A further type has a headline if it brings an algorithm that those before it lack.
+    """
+    chosen: dict[tuple[str, ...], list[pd.DataFrame]] = {}
     for rows in sorted(slices(results), key=_preference):
-        chosen.setdefault((rows["device"].iloc[0], rows["backend"].iloc[0]), rows)
-    return sorted(chosen.values(), key=lambda rows: -rows["algorithm"].nunique())
+        before = chosen.setdefault(tuple(rows[["device", "subject", "against"]].iloc[0]), [])
+        types, algorithms = (
+            {value for each in before for value in each[name]} for name in ("dtype", "algorithm")
+        )
+        if rows["dtype"].iloc[0] not in types and set(rows["algorithm"]) - algorithms:
+            before.append(rows)
+    return sorted((rows for each in chosen.values() for rows in each), key=_prominence)
 
 
 def at_largest(rows: pd.DataFrame, variant: str) -> pd.DataFrame:
@@ -74,51 +90,15 @@ def plain_of_all(rows: pd.DataFrame) -> pd.DataFrame:
     return plain if len(plain) == len(best) and (rows["variant"] != PLAIN).any() else plain[:0]
 
 
-def conditions(rows: pd.DataFrame) -> str:
-    cores = sorted(set(rows["cores"].dropna()))
-    threads = f", {plural(cores[0], 'core')}" if len(cores) == 1 else ""
-    return f"float{rows['width'].iloc[0]}, {rows['timing'].iloc[0]} timer{threads}"
-
-
 def headline_of(rows: pd.DataFrame) -> dict[str, Any]:
     best, plain = at_largest(rows, BEST), plain_of_all(rows)
     mean, each = mean_of(best), best.groupby("algorithm")["speedup_pct"].agg(geometric_mean)
     values = [len(each), mean["value"], mean["low"], mean["high"]]
     values += [mean_of(plain)["value"] if len(plain) else np.nan]
     values += [each.idxmin(), each.min(), each.idxmax(), each.max(), mean["flagged"]]
-    return dict(zip(_COLUMNS, [*rows[SLICE].iloc[0], *values, interval_name(best["repeats"])], strict=True))
+    values += [interval_name(best["repeats"])]
+    return dict(zip([*_NAMED_BY, *_FIGURES], [*rows[_NAMED_BY].iloc[0], *values], strict=True))
 
 
 def headlines(results: Results) -> pd.DataFrame:
-    return pd.DataFrame([headline_of(rows) for rows in headline_slices(results)], columns=_COLUMNS)
-
-
-def findings(results: Results) -> list[str]:
-    names, sentences = Names(results), []
-    for row in each_row(headlines(results)):
-        sentence = (
-            f"On {names(row.device)}, the best {names.backend(row.backend)} variant reaches "
-            f"{percent_text(row.headline_pct)}% of the fastest baseline's speed (float{row.width}, "
-            f"{row.timing} timer, geometric mean over {plural(row.algorithms, 'algorithm')}, "
-            "each at its largest size)"
-        )
-        if row.algorithms > 1:
-            sentence += (
-                f", from {percent_text(row.lowest_pct)}% on {names.algorithm(row.lowest_algorithm)} "
-                f"to {percent_text(row.highest_pct)}% on {names.algorithm(row.highest_algorithm)}"
-            )
-        plain = f"; the plain one reaches {percent_text(row.plain_pct)}%" if pd.notna(row.plain_pct) else ""
-        sentences.append(f"{sentence}{plain}.")
-    return sentences
-
-
-def page_columns(results: Results) -> dict[str, dict[str, list[Any]]]:
-    key = [*SLICE, "algorithm", "variant"]
-    both = pd.concat([speedups(results), best_speedups(results).assign(variant=BEST)])
-    behind = {values: list(rows["shard"]) for values, rows in both.groupby(key)}
-    return {
-        "speedup_summary.csv": {"sums_up": [behind[tuple(row)] for row in each_row(summary(results)[key])]},
-        "speedup_headline.csv": {
-            "sums_up": [list(at_largest(rows, BEST)["shard"]) for rows in headline_slices(results)]
-        },
-    }
+    return pd.DataFrame([headline_of(rows) for rows in headline_slices(results)], columns=COLUMNS)

@@ -15,7 +15,7 @@ def draw(results: Results) -> Drawing | None:
     if cells.empty:
         return None
     cells, conditions = main_slice(cells)
-    sizes = cells.groupby("backend")["size"].transform("nunique")
+    sizes = cells.groupby("build")["size"].transform("nunique")
     cells = cells[sizes >= min(sizes.max(), 2)]  # a back end that was only spot-checked has no curve
     details = cells["details"].iloc[0]
     cells = with_rate(cells, cells["items"] / cells["median_s"] / 1e9).assign(
@@ -23,16 +23,21 @@ def draw(results: Results) -> Drawing | None:
         series=[names(cell.details.get("rung", cell.variant)) for cell in each_row(cells)],
         order=[each.get("rung_order", 0) for each in cells["details"]],
     )
-    backends = sorted(cells.groupby("backend"), key=lambda group: -group[1]["series"].nunique())
+    backends = sorted(
+        cells.groupby(["build", "case", "axes"]), key=lambda group: -group[1]["series"].nunique()
+    )
     rungs = dict.fromkeys(rung for _, rows in backends for rung in rows.sort_values("order")["series"])
     looks = {
         rung: {"color": PALETTE[place % len(PALETTE)], "marker": MARKERS[place % len(MARKERS)]}
         for place, rung in enumerate(rungs)
     }
     figure, all_axes = panels(len(backends), sharey=True, size=(1.45, 2.1))
-    for axes, (backend, rows) in zip(all_axes, backends, strict=True):
+    for axes, ((build, *work), rows) in zip(all_axes, backends, strict=True):
         curves(axes, rows, "size", looks)
-        axes.set(title=names.backend(backend), xlabel=details.get("size_unit", "size"))
+        axes.set(
+            title=" ".join([names.backend(build), *map(names, filter(None, work))]),
+            xlabel=details.get("size_unit", "size"),
+        )
         axes.set_ylim(0, 1.08 * cells["value"].max())
         log_axis(axes, "x", base=2)
     all_axes[0].set_ylabel(f"billion {details.get('item_unit', 'items')}/s")

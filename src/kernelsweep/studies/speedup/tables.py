@@ -1,4 +1,4 @@
-"""Each subject against the fastest baseline: per cell, and per algorithm."""
+"""Each subject against its baselines: per cell, and per algorithm."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -10,94 +10,163 @@ import pandas as pd
 
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.statistics import interval, weakest
-from kernelsweep.analysis.tables import each_row, markdown_table, write_csv
-from kernelsweep.core.text import slug
+from kernelsweep.analysis.tables import distinct, each_row, markdown_table, write_csv
+from kernelsweep.core.sides import Selector, Sides
+from kernelsweep.core.text import markdown_safe, slug
+from kernelsweep.studies.speedup.pairing import why_no_ratio
 
 BEST = "best"
+WORK = ["algorithm", "case", "axes"]
 # Both sides of a ratio agree on all of these.
-_SAME = ["device", "algorithm", "case", "size", "timing", "timer", "width", "cores"]
-_COLUMNS = [
+POINT = ["device", *WORK, "size", "timing", "timer", "width", "dtype", "cores"]
+# What a headline, a panel or a LaTeX table is of. `against` is empty unless the baselines are kept apart.
+SLICE = ["device", "subject", "against", "timing", "width", "dtype"]
+COLUMNS = [
     *("algorithm", "case", "backend", "variant", "size", "timing", "width", "cores", "baseline"),
     *("baseline_variant", "baseline_s", "taichi_s", "speedup_pct", "ci_low_pct", "ci_high_pct"),
     *("device", "flags", "shard", "baseline_shard", "interval"),
+    *("subject_s", "subject", "against", "toolchain", "baseline_toolchain", "axes", "dtype"),
 ]
 _GROUP = ["device", "backend", "timing", "width", "algorithm", "variant"]
-_SUMMARY_COLUMNS = [
-    *_GROUP,
-    *("cells", "geomean_pct", "ci_low_pct", "ci_high_pct", "mean_pct", "flagged", "interval"),
-]
+_FIGURES = ["cells", "geomean_pct", "ci_low_pct", "ci_high_pct", "mean_pct", "flagged", "interval"]
+_FURTHER = ["subject", "against", "axes", "dtype"]
 
 
-def _pairs(results: Results) -> Iterator[tuple[Any, Any]]:
-    """Each cell of a subject that has a baseline, with that baseline."""
-    cells = results.ok("speedup")
-    keys = cells.groupby(_SAME, dropna=False).ngroup()
-    roles = cells["backend"].map(results.roles)
-    subject = roles == "subject"
-    slowest_first = cells[roles == "baseline"].sort_values("median_s", ascending=False)
-    fastest = dict(zip(keys[slowest_first.index], slowest_first.itertuples(), strict=True))
-    for key, cell in zip(keys[subject], cells[subject].itertuples(), strict=True):
-        if key in fastest:
-            yield cell, fastest[key]
+def _rivals(subject: Any, baselines: list[Any], sides: Sides) -> Iterator[tuple[str, Any]]:
+    """The fastest of `baselines`, which are in that order, or the fastest of each."""
+    usable = [each for each in baselines if sides.can_divide(subject.backend, each.backend, subject.timing)]
+
+    def code(cell: Any) -> tuple[str, ...]:
+        return sides.traits(cell.backend)["family"], cell.variant, cell.toolchain
+
+    # One kernel under two launchers would have two chances to be the fastest.
+    alike = [each for each in usable if sides.can_divide(subject.backend, each.backend, "external")]
+    shards, codes = {each.shard for each in alike}, set(map(code, alike))
+    fastest: dict[str, Any] = {}
+    for each in usable:
+        if each.shard in shards or code(each) not in codes:
+            fastest.setdefault(each.side.name if sides.apart else "", each)
+    yield from fastest.items()
+
+
+def _pairs(cells: pd.DataFrame, sides: Sides) -> Iterator[tuple[Any, str, Any]]:
+    """Each cell of a subject with each of its baselines."""
+    cells = cells.assign(
+        side=[
+            sides.of(*built)
+            for built in zip(cells["backend"], cells["variant"], cells["toolchain"], strict=True)
+        ],
+        point=cells.groupby(POINT, dropna=False).ngroup(),
+    ).dropna(subset="side")
+    baselines: dict[int, list[Any]] = {}
+    for cell in each_row(cells.sort_values("median_s", kind="stable")):
+        if cell.side.role == "baseline":
+            baselines.setdefault(cell.point, []).append(cell)
+    for cell in each_row(cells):
+        if cell.side.role == "subject":
+            yield from ((cell, *rival) for rival in _rivals(cell, baselines.get(cell.point, []), sides))
+
+
+def both_flags(first: Any, second: Any) -> str:
+    return ";".join(sorted(set(f"{first.flags};{second.flags}".split(";")) - {""}))
+
+
+def ratio_table(results: Results, cells: pd.DataFrame) -> pd.DataFrame:
+    """`COLUMNS` and a few more; `log_draws` are plausible values of each ratio's logarithm."""
+    rows = []
+    for cell, against, baseline in _pairs(cells, results.sides):
+        ratio, draws = results.ratio(baseline, cell)
+        low, high = interval(draws)
+        row = {name: getattr(cell, name) for name in (*POINT, "backend", "variant", "toolchain", "shard")}
+        row |= {f"baseline_{name}": getattr(baseline, name) for name in ("variant", "toolchain", "shard")}
+        row |= {
+            "baseline": baseline.backend,
+            "baseline_s": baseline.median_s,
+            "baseline_side": baseline.side.name,
+        }
+        row |= {"subject": cell.side.name, "against": against, "rank": cell.side.rank}
+        row |= dict.fromkeys(("subject_s", "taichi_s"), cell.median_s)  # the second is the released name
+        row |= {"speedup_pct": 100 * ratio, "ci_low_pct": 100 * low, "ci_high_pct": 100 * high}
+        row |= {"interval": weakest((cell.interval, baseline.interval)), "flags": both_flags(cell, baseline)}
+        rows.append(row | {"log_draws": np.log(draws), "repeats": min(cell.repeats, baseline.repeats)})
+    table = pd.DataFrame(rows, columns=[*COLUMNS, "log_draws", "repeats", "rank", "baseline_side"])
+    order = [*COLUMNS[:2], "axes", *COLUMNS[2:8], "toolchain", "against"]
+    return table.astype({"width": "Int64", "cores": "Int64"}).sort_values(
+        order, kind="stable", ignore_index=True
+    )
 
 
 @lru_cache(maxsize=1)
 def speedups(results: Results) -> pd.DataFrame:
-    """The columns of `speedup.csv`, and `log_draws`: plausible values of each ratio's logarithm."""
-    rows = []
-    for cell, baseline in _pairs(results):
-        ratio, draws = results.ratio(baseline, cell)
-        low, high = interval(draws)
-        row = {name: getattr(cell, name) for name in (*_SAME, "backend", "variant", "shard")}
-        row |= {
-            "baseline": baseline.backend,
-            "baseline_variant": baseline.variant,
-            "baseline_shard": baseline.shard,
-        }
-        row |= {"baseline_s": baseline.median_s, "taichi_s": cell.median_s, "log_draws": np.log(draws)}
-        row |= {"speedup_pct": 100 * ratio, "ci_low_pct": 100 * low}
-        row["interval"] = weakest((cell.interval, baseline.interval))
-        flags = set(f"{cell.flags};{baseline.flags}".split(";")) - {""}
-        rows.append(row | {"ci_high_pct": 100 * high, "flags": ";".join(sorted(flags))})
-    table = pd.DataFrame(rows, columns=[*_COLUMNS, "log_draws"]).astype({"width": "Int64", "cores": "Int64"})
-    return table.sort_values(_COLUMNS[:8], kind="stable", ignore_index=True)
+    return ratio_table(results, results.ok("speedup"))
+
+
+def fastest(rows: pd.DataFrame) -> pd.DataFrame:
+    """Of each subject's rows at each point."""
+    return (
+        rows.sort_values("subject_s", kind="stable")
+        .drop_duplicates([*SLICE, *WORK, "size", "cores"])
+        .sort_index()
+    )
 
 
 def best_speedups(results: Results) -> pd.DataFrame:
-    """The fastest variant of each back end at each point."""
-    point = ["device", "algorithm", "case", "backend", "size", "timing", "width", "cores"]
-    return speedups(results).sort_values("taichi_s", kind="stable").drop_duplicates(point).sort_index()
+    return fastest(speedups(results))
+
+
+def no_ratio(results: Results) -> str:
+    """The sentence for a run that has none."""
+    built = {Selector(cell.backend, cell.variant, cell.toolchain) for cell in each_row(results.ok("speedup"))}
+    return f"This run has no speedup: {why_no_ratio(built, results.sides)}."
 
 
 def geometric_mean(values: Any) -> float:
     return float(np.exp(np.log(np.asarray(values, float)).mean()))
 
 
-@lru_cache(maxsize=1)
-def summary(results: Results) -> pd.DataFrame:
-    """Over an algorithm's sizes, cases and core counts. The interval is that of measuring these cells."""
+@lru_cache(maxsize=2)
+def summary(results: Results, *, by_case: bool = False) -> pd.DataFrame:
+    """Over sizes, core counts and the `cases`, and never over an axis. `shards` are a row's cells.
+
+    The interval is that of measuring these cells.
+    """
     both = pd.concat([speedups(results), best_speedups(results).assign(variant=BEST)])
-    rows = []
-    for key, group in both.groupby(_GROUP):
+    key, rows = [*_GROUP, *_FURTHER, *["case"] * by_case], []
+    for values, group in both.groupby(key):
         low, high = interval(100 * np.exp(np.mean(list(group["log_draws"]), axis=0)))
         percentages, flagged = group["speedup_pct"], int((group["flags"] != "").sum())
-        figures = [geometric_mean(percentages), low, high, percentages.mean()]
-        rows.append([*key, len(group), *figures, flagged, weakest(group["interval"])])
-    return pd.DataFrame(rows, columns=_SUMMARY_COLUMNS)
+        figures = [len(group), geometric_mean(percentages), low, high, percentages.mean(), flagged]
+        cases = ";".join(sorted(set(group["case"])))
+        rows.append([*values, *figures, weakest(group["interval"]), cases, list(group["shard"])])
+    table = pd.DataFrame(rows, columns=[*key, *_FIGURES, "cases", "shards"])
+    if by_case:
+        return table[
+            [*_GROUP[:-1], "case", "axes", "variant", *_FIGURES, "subject", "against", "dtype", "shards"]
+        ]
+    return table[[*_GROUP, *_FIGURES, *_FURTHER, "cases", "shards"]]
 
 
-def write_tables(results: Results, folder: Path) -> None:
-    tables = folder / "tables"
-    write_csv(speedups(results)[_COLUMNS], tables / "speedup.csv")
-    write_csv(summary(results), tables / "speedup_summary.csv")
+def _markdown(results: Results) -> str:
+    table = summary(results, by_case=True).drop(columns=["shards", "width"])
+    if table.empty:
+        return f"{markdown_safe(no_ratio(results))}\n"
+    table = table.assign(backend=table.pop("subject"))
     headings = {
         "geomean_pct": "geomean %",
         "ci_low_pct": "low %",
         "ci_high_pct": "high %",
         "mean_pct": "mean %",
     }
-    readable = summary(results).rename(columns=headings)
-    (tables / "speedup_summary.md").write_text(markdown_table(readable), encoding="utf-8")
+    unused = [name for name in ("case", "axes", "against") if not distinct(table[name])]
+    return markdown_table(table.drop(columns=unused).rename(columns=headings))
+
+
+def write_tables(results: Results, folder: Path) -> None:
+    tables = folder / "tables"
+    write_csv(speedups(results)[COLUMNS], tables / "speedup.csv")
+    write_csv(summary(results).drop(columns="shards"), tables / "speedup_summary.csv")
+    write_csv(summary(results, by_case=True).drop(columns="shards"), tables / "speedup_by_case.csv")
+    (tables / "speedup_summary.md").write_text(_markdown(results), encoding="utf-8")
     # An algorithm's pictures, such as the path tracer's: the largest size of each variant.
     for cell in each_row(results.ok("speedup").sort_values(["size", "shard"])):
         for name, content in cell.shards[0]["artifacts"].items():
@@ -106,4 +175,4 @@ def write_tables(results: Results, folder: Path) -> None:
 
 
 def artifact_name(cell: Any, name: str) -> str:
-    return f"{slug(f'{cell.algorithm}-{cell.backend}')}.{slug(Path(name).suffix)}"
+    return f"{slug(f'{cell.algorithm}-{cell.build}-{cell.axes}')}.{slug(Path(name).suffix)}"

@@ -1,0 +1,73 @@
+"""Checks `subjects` and `baselines` against the suite and the grid, before anything is measured."""
+
+from collections.abc import Iterator
+
+from kernelsweep.backends.registry import all_backends
+from kernelsweep.core.backend import Role
+from kernelsweep.core.cell import Cell
+from kernelsweep.core.errors import UserError, say, unknown_name
+from kernelsweep.core.request import Request
+from kernelsweep.core.sides import SIDE_KEYS, Selector, Sides, traits_of
+from kernelsweep.planning.grid import Grid
+from kernelsweep.studies.speedup.pairing import has_a_ratio, why_no_ratio
+
+
+class Question:
+    def __init__(self, grid: Grid) -> None:
+        roles = {name: backend.role for name, backend in all_backends().items()}
+        self._grid = grid
+        self._sides = Sides(grid.config.model_dump(include=set(SIDE_KEYS)), roles, traits_of(all_backends()))
+        self._given: dict[Role, list[Selector]] = {
+            "subject": self._sides.subjects,
+            "baseline": self._sides.baselines,
+        }
+        self._kinds: dict[
+            tuple[object, ...], dict[tuple[str, str, str], Cell]
+        ] = {}  # whatever their sizes and cores
+        for selector in set(self._sides.subjects) & set(self._sides.baselines):
+            raise UserError(
+                f"config keys subjects and baselines: '{selector}' is in both, but can be one side only"
+            )
+        for role, selectors in self._given.items():
+            for selector in selectors:
+                self._refuse_unknown(role, selector)
+
+    def _variants(self, role: Role, name: str) -> Iterator[str]:
+        backends = [
+            each for each in all_backends() if self._sides.matches(Selector(name), role, Selector(each))
+        ]
+        for algorithm in (*self._grid.algorithms, *self._grid.suite.values()):
+            yield from (variant.name.lower() for variant in self._grid.variants(algorithm, backends))
+
+    def _refuse_unknown(self, role: Role, selector: Selector) -> None:
+        start, toolchains = f"config key {role}s: '{selector}'", self._grid.config.toolchains
+        if selector.toolchain and not toolchains:
+            raise UserError(
+                f"{start} names a toolchain, but there is none; set toolchains.{selector.toolchain}.cc"
+            )
+        if selector.toolchain and selector.toolchain not in toolchains:
+            raise UserError(f"{start} has an {unknown_name('toolchain', selector.toolchain, toolchains)}")
+        if selector.variant and selector.variant not in self._variants(role, selector.name):
+            valid = set(self._variants(role, selector.name))
+            raise UserError(f"{start} has an {unknown_name('variant', selector.variant, valid)}")
+
+    def note(self, request: Request) -> None:
+        cell = request.cell
+        kind = (self._grid.machine[request.device].name, cell.algorithm, cell.case, cell.timing, cell.width)
+        self._kinds.setdefault(kind, {})[cell.backend, cell.variant, cell.toolchain] = cell
+
+    def check_answerable(self) -> None:
+        built = {Selector(*each) for cells in self._kinds.values() for each in cells}
+        for role, selectors in self._given.items() if built else ():
+            idle = [
+                each for each in selectors if not any(self._sides.matches(each, role, one) for one in built)
+            ]
+            if selectors and idle == selectors:
+                raise UserError(
+                    f"config key {role}s: no cell of this grid matches {', '.join(map(str, idle))}; "
+                    f"see algorithms, backends and timing (valid: {', '.join(sorted(map(str, built)))})"
+                )
+            for selector in idle:
+                say(f"config key {role}s: no cell of this grid matches {selector}")
+        if built and not any(has_a_ratio(cells.values(), self._sides) for cells in self._kinds.values()):
+            say(f"speedup.csv will be empty: {why_no_ratio(built, self._sides)}")

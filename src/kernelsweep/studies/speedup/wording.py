@@ -1,0 +1,48 @@
+"""What the speedup study's texts call the two sides of a ratio."""
+
+import pandas as pd
+
+from kernelsweep.analysis.results import Results
+from kernelsweep.analysis.tables import distinct
+from kernelsweep.analysis.wording import Names, type_names
+from kernelsweep.core.text import listed, plural
+
+_FASTEST = "the fastest baseline"
+
+
+def conditions(rows: pd.DataFrame) -> str:
+    cores = sorted(set(rows["cores"].dropna()))
+    threads = f", {plural(cores[0], 'core')}" if len(cores) == 1 else ""
+    return f"{type_names(rows)}, {rows['timing'].iloc[0]} timer{threads}"
+
+
+def names_its_variant(rows: pd.DataFrame) -> bool:
+    """Such a subject has no best and no plain variant."""
+    return "/" in rows["subject"].iloc[0]
+
+
+class Words(Names):
+    """`rows` are ratios: for a subject's name, those of one slice."""
+
+    def __init__(self, results: Results) -> None:
+        super().__init__(results)
+        self._chosen = results.sides.baselines
+
+    def subject(self, rows: pd.DataFrame) -> str:
+        against = rows["against"].iloc[0]
+        return self.backend(rows["subject"].iloc[0]) + f" against {self.backend(against)}" * bool(against)
+
+    def subject_on_device(self, rows: pd.DataFrame) -> str:
+        return f"{self.subject(rows)} on {self.devices(rows)}"
+
+    def baseline(self, rows: pd.DataFrame) -> str:
+        if apart := distinct(rows["against"]):
+            return self.backend(apart[0]) if len(apart) == 1 else "each baseline"
+        if len(self._chosen) == 1 and len(used := distinct(rows["baseline_side"])) == 1:
+            return self.backend(used[0])
+        return f"the fastest of {listed(map(self.backend, self._chosen))}" if self._chosen else _FASTEST
+
+    def baselines(self, noun: str, rows: pd.DataFrame) -> str:
+        """Such as "the fastest baseline's time"."""
+        name = self.baseline(rows)
+        return f"{name}'s {noun}" if name == _FASTEST else f"the {noun} of {name}"
