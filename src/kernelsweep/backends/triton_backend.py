@@ -1,0 +1,46 @@
+"""Triton, on an NVIDIA GPU."""
+
+import os
+
+from kernelsweep.backends.torch_backend import BACKENDS as TORCH_BACKENDS
+from kernelsweep.core.backend import CUPTI_CLOCK, Backend
+from kernelsweep.core.probe import Fact, Probe
+from kernelsweep.machine.packages import package_fact
+
+(_TORCH,) = TORCH_BACKENDS
+
+
+def _triton() -> Fact:
+    fact = package_fact("triton", "pytorch-triton")
+    if fact.missing:
+        return fact
+    if not _TORCH.probes["torch"].look().details.get("cuda"):
+        return Fact(missing="Triton needs a build of PyTorch for CUDA")
+    if os.environ.get("TRITON_INTERPRET", "0") not in ("", "0"):
+        return Fact(missing="TRITON_INTERPRET is set, and the interpreter's times say nothing of a kernel")
+    return fact
+
+
+_PROBE = Probe(
+    "Triton back end (optional)",
+    _triton,
+    "./bootstrap pip install triton torch",
+    variables=("TRITON_", "PTXAS_", "DISABLE_LLVM_OPT", "DISABLE_PTXAS_OPT", "DISABLE_MMA_"),
+)
+
+BACKENDS = [
+    Backend(
+        name="triton",
+        family="triton",
+        label="Triton",
+        files=("triton*.py",),
+        session="kernelsweep.backends.triton:TritonSession",
+        device="cuda",
+        needs=("triton", "torch", "cc"),  # Triton builds its launchers with the C compiler
+        probes={"triton": _PROBE},
+        kernel_timer=CUPTI_CLOCK,
+        shares_process=True,
+        colour="#117733",
+        marker="p",
+    )
+]
