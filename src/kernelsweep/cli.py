@@ -8,12 +8,15 @@ from collections.abc import Sequence
 
 from kernelsweep import commands
 from kernelsweep.core.errors import UserError
+from kernelsweep.machine import packages
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         prog="kernelsweep", description="Tools around a sweep. To measure, run: snakemake --cores 1 all"
     )
+    version = packages.version("kernelsweep") or "(not installed, so of no version)"
+    parser.add_argument("--version", action="version", version=f"kernelsweep {version}")
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
     for found in pkgutil.iter_modules(commands.__path__):
         command = importlib.import_module(f"{commands.__name__}.{found.name}")

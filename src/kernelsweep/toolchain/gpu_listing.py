@@ -39,13 +39,21 @@ def assemble_with_driver(ptx: str) -> bytes:
         cuda_driver.call("cuLinkDestroy", state)
 
 
+def ptx_listings(ptx: str) -> dict[str, str]:
+    """Each kernel's text, without line numbers and blank lines."""
+    return {
+        entry[1]: "".join(
+            f"{line.rstrip()}\n" for line in entry[0].splitlines() if not _DEBUG_LINE.match(line)
+        )
+        for entry in _ENTRY.finditer(ptx)
+    }
+
+
 def ptx_listing(ptx: str) -> tuple[str, str]:
-    """The name and text of the module's one kernel, without line numbers and blank lines."""
-    entries = list(_ENTRY.finditer(ptx))
-    if len(entries) != 1:
-        raise ToolError(f"the PTX has {len(entries)} kernels, not one")
-    lines = [line.rstrip() for line in entries[0][0].splitlines() if not _DEBUG_LINE.match(line)]
-    return entries[0][1], "\n".join(lines) + "\n"
+    """The name and text of the module's one kernel."""
+    if (count := len(_ENTRY.findall(ptx))) != 1:
+        raise ToolError(f"the PTX has {count} kernels, not one")
+    return ptx_listings(ptx).popitem()
 
 
 def sass_listing(cubin: bytes, name: str) -> str:

@@ -24,6 +24,7 @@ class Instruction:
     multiplies: int = 0  # float products, over all lanes
     fused: bool = False
     lanes: int = 0  # of a CPU's float product, or of a GPU's access to global memory
+    vector_bits: int = 0  # of a CPU's work on a whole vector, or of a GPU's access to global memory
 
 
 @dataclass(frozen=True)

@@ -38,6 +38,16 @@ def _within(inner: Span, outer: Span) -> bool:
     return outer[0] <= inner[0] and inner[1] <= outer[1] and inner != outer
 
 
+def innermost_loops(code: Code) -> list[Span]:
+    """The first and last instruction of each loop that holds no other."""
+    loops = [
+        (each.target, last)
+        for last, each in enumerate(code.instructions)
+        if each.target is not None and each.target < last and _is_cycle(code.instructions, each.target, last)
+    ]
+    return [span for span in loops if not any(_within(other, span) for other in loops)]
+
+
 def main_loop(code: Code, item_multiplies: int) -> LoopBody | None:
     """Of the innermost loops that multiply, the one that does most a turn; without any, the whole kernel.
 

@@ -56,6 +56,7 @@ def _instruction(lines: list[Line], index: int, index_at: dict[int | None, int])
         multiplies=int(name in ("FFMA", "FMUL", "DFMA", "DMUL")),
         fused=name in ("FFMA", "DFMA"),
         lanes=_words(opcode) if moves_data else 0,
+        vector_bits=32 * _words(opcode) if moves_data or name == "LDGSTS" else 0,
     )
 
 

@@ -16,6 +16,16 @@ _SELECT = re.compile(r"set.*|v?p?blend[vm].*")
 _PADDING = re.compile(r"nop.*|endbr64|vzeroupper|int3")
 # Vector instructions that compute indices or work on integers.
 _VECTOR_INTEGER = re.compile(r"v?p(?:add|sub|mul|s[lr][la]|and|or|cmp|extr|test).*|v?mov[dq]")
+_PACKED_ARITHMETIC = re.compile(
+    r"v?(?:add|sub|mul|div|min|max|r?sqrt|rcp|fn?m(?:add|sub))\w*p[sdh]|v?p(?:add|sub|mul|madd|min|max|dp|sad)\w*"
+)
+_PACKED_MOVE = re.compile(r"v?(?:mov(?:[au]p[sd]|dq[au]\d*|nt(?:p[sd]|dq))|p?(?:gather|scatter)\w+)")
+
+
+def _works_on_all_lanes(name: str, operands: str) -> bool:
+    """Scalar code also has packed instructions: it copies, clears and spills whole registers."""
+    moves_data = _PACKED_MOVE.fullmatch(name) and re.search(r"\((?!%r(?:[sb]p|ip)\))", operands)
+    return bool(moves_data or _PACKED_ARITHMETIC.fullmatch(name))
 
 
 def _vector_bytes(operands: str) -> int:
@@ -46,6 +56,7 @@ def _instruction(name: str, operands: str, index_at: dict[str, int], xmm_bytes: 
         multiplies=lanes,
         fused=bool(product) and "mul" not in name,
         lanes=lanes,
+        vector_bits=8 * _vector_bytes(operands) if _works_on_all_lanes(name, operands) else 0,
     )
 
 

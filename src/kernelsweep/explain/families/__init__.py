@@ -1,0 +1,1 @@
+"""A module for each family of back ends that shows more than `Inspector`. Its class is `INSPECTOR`."""
