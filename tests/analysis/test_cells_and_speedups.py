@@ -122,10 +122,9 @@ def test_a_device_name_stays_text_everywhere(run, tmp_path):
     tables = tmp_path / "tables"
     assert set(pd.read_csv(tables / "speedup.csv")["device"]) == {"'" + device}
     assert r"=cmd\|\$\\frac{ \<b\>\&\_%" in (tables / "speedup_summary.md").read_text()
-    assert (
-        r"\$\textbackslash{}frac\{ \textless{}b\textgreater{}\&\_\%"
-        in (tables / "speedup_summary.tex").read_text()
-    )
+    assert r"\$\textbackslash{}frac\{ \textless{}b\textgreater{}\&\_\%" in (
+        tables / "speedup_summary.tex"
+    ).read_text().replace(r"\allowbreak{}", "")
     assert (tmp_path / "figures/speedup_cmd-frac-b-__kernel_float32.png").exists()
 
 

@@ -45,7 +45,7 @@ def test_the_methods_follow_the_config_and_the_cells(tmp_path, run):
     maker = RunMaker(tmp_path, "Chip 9", "repeats=4 sampling.budget_s=7.5")
     maker.timed("c", 8, samples(1e-3), algorithm="fill")
     text, other = methods_paragraph(maker.results()), methods_paragraph(run)
-    for phrase in ("Chip 9 (model 1)", "4 fresh processes", "7.5 s", "Student's t", "fill on C"):
+    for phrase in ("Chip 9 (model 1)", "4 separate processes", "7.5 s", "their spread", "fill on C"):
         assert phrase in text
         assert phrase not in other
     assert "1 configuration that gave a wrong result" in other

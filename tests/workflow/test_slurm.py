@@ -13,7 +13,7 @@ from support import wait_until
 pytestmark = pytest.mark.slurm
 
 CORES = len(os.sched_getaffinity(0))
-GRID = "studies=[speedup] algorithms=[fill] backends=[c] timing=[kernel] sizes.fill=[10,20]"
+GRID = "studies=[speedup] algorithms=[fill] backends=[c,numpy] timing=[external] sizes.fill=[10,20] repeats=3"
 SLURM_CONF = """
 ClusterName=test
 SlurmctldHost={host}(127.0.0.1)
@@ -43,6 +43,11 @@ def disguised(path, *arguments, **options):
     text = read_text(path, *arguments, **options)
     return re.sub("model name.*", "model name: Node CPU", text) if str(path) == "/proc/cpuinfo" else text
 pathlib.Path.read_text = disguised
+"""
+NOTING_INPUTS = """
+def inputs(problem, made=inputs):
+    print(problem.size, file=open("made", "a"))
+    return made(problem)
 """
 
 
@@ -107,16 +112,25 @@ def test_cells_get_whole_nodes_and_are_keyed_by_the_node(project, slurm):
     project.environment["PATH"] = f"{slurm}:{os.environ['PATH']}"
     flags = ["--workflow-profile", "profiles/slurm", "--slurm-status-command", "squeue"]
     flags += ["--slurm-init-seconds-before-status-checks", "3", "--seconds-between-status-checks", "2"]
-    assert "2 ok" in project.snakemake(GRID, *flags)
+    with (project.folder / "kernels/fill/spec.py").open("a") as spec:
+        spec.write(NOTING_INPUTS)
+    assert "0 wrong, 0 failed" in project.snakemake(GRID, *flags)
+    assert sorted((project.folder / "made").read_text().split()) == [
+        "10",
+        "10",
+        "20",
+        "20",
+    ]  # seen and unseen
     cells = project.table()
     assert set(cells["device"]) == {"Node CPU"} and set(cells["cores"]) == {CORES}
 
     jobs = subprocess.getoutput(f"{slurm}/scontrol --oneliner show jobs").splitlines()
-    assert len(jobs) == 3  # the look at the node, and two cells
+    assert len(jobs) == 3  # the look at the node, and two problems
     assert all("OverSubscribe=NO" in job and "gres:gpu:1" in job for job in jobs), jobs
+    assert all("TimeLimit=04:00:00" in job for job in jobs[1:]), jobs
 
     assert "0 cells to measure" in project.snakemake(GRID, *flags, "--dry-run")
-    assert "2 cells to measure" in project.snakemake(GRID, "--dry-run")  # the login node is another device
+    assert " 0 cached" in project.snakemake(GRID, "--dry-run")  # the login node is another device
 
     project.edit("profiles/slurm/config.yaml", "# slurm_partition: gpu", "slurm_partition: nowhere")
     refusal = project.snakemake(GRID, *flags, status=None)

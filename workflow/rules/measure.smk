@@ -12,6 +12,8 @@ rule measure:
         f"results/{SHARD}",
     log:
         "results/logs/{study}.{algorithm}.{cell}.log",
+    group:
+        lambda wildcards: sweep.group(SHARD.format(**wildcards))
     priority: lambda wildcards: sweep.priority(SHARD.format(**wildcards))
     threads: workflow.cores
     resources:
@@ -28,6 +30,8 @@ rule search:
         f"results/{SEARCH}",
     log:
         "results/logs/searches.{algorithm}.{cell}.log",
+    group:
+        lambda wildcards: sweep.group(SEARCH.format(**wildcards))
     priority: lambda wildcards: sweep.priority(SEARCH.format(**wildcards))
     threads: workflow.cores
     resources:

@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +12,8 @@ from kernelsweep.core.files import RESULTS, write_atomically
 from kernelsweep.core.manifest import Task
 from kernelsweep.execution.job_lines import FOLDER, HEADER, TASKS, file_of, find_line, header_line
 from kernelsweep.suite.traced import TracedFile
+
+_ORDER = FOLDER / "order.txt"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,14 +46,15 @@ def log_path(shard: str) -> Path:
     return RESULTS / "logs" / Path(shard.removeprefix("shards/").replace("/", ".")).with_suffix(".log")
 
 
-def write_jobs(header: Header, jobs: Iterable[Job], tasks: Iterable[Task]) -> None:
-    """`jobs` are those to measure."""
+def write_jobs(header: Header, jobs: Sequence[Job], tasks: Iterable[Task]) -> None:
+    """`jobs` are those to measure, in their order."""
     shutil.rmtree(FOLDER, ignore_errors=True)
     by_file: dict[Path, list[Job]] = {}
     for job in jobs:
         by_file.setdefault(file_of(job.shard), []).append(job)
     for path, own in by_file.items():
         write_atomically(path, "\n".join(job.to_json() for job in own))
+    write_atomically(_ORDER, "\n".join(job.shard for job in jobs))
     write_atomically(HEADER, header.to_json())
     write_atomically(TASKS, "\n".join(json.dumps({"files": task.files, **vars(task)}) for task in tasks))
 
@@ -60,8 +63,10 @@ def read_header() -> Header:
     return Header.from_json(header_line())
 
 
-def read_jobs() -> list[Job]:
-    return [Job.from_json(line) for path in FOLDER.glob("??.jsonl") for line in path.read_text().splitlines()]
+def read_jobs() -> dict[str, Job]:
+    lines = (line for path in FOLDER.glob("??.jsonl") for line in path.read_text().splitlines())
+    jobs = {job.shard: job for job in map(Job.from_json, lines)}
+    return {shard: jobs[shard] for shard in _ORDER.read_text().splitlines()}
 
 
 def read_tasks() -> list[Task]:

@@ -78,7 +78,7 @@ class Run:
             write_shard(RESULTS, job, Outcome(status="skipped", reason=job.skip))
         write_jobs(
             self._agenda.header(),
-            (self._agenda.jobs[shard] for shard in self._to_measure),
+            [job for shard, job in self._agenda.jobs.items() if shard in self._to_measure],
             self._agenda.tasks.values(),
         )
         progress.start(len(self._to_measure))

@@ -10,6 +10,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from kernelsweep.core.errors import UserError, plain_errors, say
 from kernelsweep.core.files import CONFIG, HOME_VARIABLE, RESULTS, home
 from kernelsweep.core.manifest import MANIFEST, REPORT, Task
 from kernelsweep.execution.agenda import Agenda
+from kernelsweep.execution.grouping import MOST_IN_GROUP, group_names
 from kernelsweep.execution.hub import Hub
 from kernelsweep.execution.job_file import read_header, read_jobs
 from kernelsweep.execution.run import Run
@@ -79,7 +81,10 @@ class Sweep:
                 self._agenda = Agenda(options, _machine(workflow))
                 self._wrap(workflow)
             header = self._agenda.header() if self._agenda else read_header()
-            self._jobs = self._agenda.jobs if self._agenda else {job.shard: job for job in read_jobs()}
+            self._jobs = self._agenda.jobs if self._agenda else read_jobs()
+        if workflow.remote_exec:  # it ends with this process
+            self._hub = Hub()
+            os.environ[HUB_VARIABLE] = self._hub.address
         self._tasks: dict[str, Task] = self._agenda.tasks if self._agenda else {}
         self._order = {shard: place for place, shard in enumerate(self._jobs)}
         self.run, self.node_cores, self.studies = header.run, header.node_cores, all_studies()
@@ -170,6 +175,19 @@ class Sweep:
         """It keeps the plan's order."""
         return self.TABLE_PRIORITY + 1 + len(self._order) - self._order.get(path, len(self._order))
 
+    @cached_property
+    def _groups(self) -> dict[str, str]:
+        return group_names(job for job in self._jobs.values() if not job.skip)
+
+    def group(self, path: str) -> str | None:
+        """None off a cluster, where groups would only slow a dry run."""
+        if self._workflow.local_exec:
+            return None
+        name = self._groups.get(path, "by-name")
+        # Snakemake joins a group's unconnected jobs only when told to.
+        self._workflow.group_settings.group_components.setdefault(name, MOST_IN_GROUP)
+        return name
+
     def start(self) -> None:
         """The first release's Snakefile calls this and `finish`. The wrapped methods now do their work."""
 
@@ -253,8 +271,15 @@ class Sweep:
 
         persistence.incomplete = incomplete_unless_ours
 
+    def _limit_time_of_groups(self) -> None:
+        """The profile's `runtime` is for a cluster job. Snakemake would ask for it once for each cell."""
+        for group in set(self._workflow.dag._group.values()):
+            if group.rules <= {"measure", "search"} and group.resources.get("runtime"):
+                group._resources["runtime"] = max(job.resources["runtime"] for job in group)
+
     def _after_graph(self) -> None:
         assert self._run
+        self._limit_time_of_groups()
         dag, start = self._workflow.dag, f"{RESULTS}/"
         outputs = {str(job.output[0]): dag.needrun(job) for job in dag.jobs if job.output}
         shards = {

@@ -6,7 +6,7 @@ from pkgutil import resolve_name
 import pandas as pd
 
 from kernelsweep.analysis.results import Results
-from kernelsweep.analysis.statistics import DRAWS
+from kernelsweep.analysis.statistics import TOO_FEW
 from kernelsweep.analysis.tables import distinct
 from kernelsweep.backends.registry import all_backends
 from kernelsweep.core.backend import HOST_CLOCK
@@ -47,19 +47,23 @@ def _sampling(results: Results, ok: pd.DataFrame) -> Iterator[str]:
     if timers := distinct(ok["timer"]):
         named = (_timers().get(str(timer), f"the '{timer}' timer") for timer in timers)
         yield f"Times came from {'; '.join(named)}. Times from different timers were never divided."
-    processes = "a fresh process" if repeats == 1 else f"{repeats} fresh processes"
+    processes = "one process" if repeats == 1 else f"{repeats} separate processes"
+    # Runs from before the key `isolation` stopped at the first look.
+    precise = "twice the samples" if "isolation" in results.config else "the samples"
     yield (
-        f"Each configuration ran in {processes}, one at a time. Sampling stopped once the 95% interval of "
-        f"the median was within {rule['precision_pct']:g}% of it (after at least {rule['min_samples']} "
-        f"samples), after {rule['budget_s']:g} s, or at {rule['max_samples']} samples."
+        f"Each configuration ran in {processes}, one at a time. We took {precise} that made the median "
+        f"precise to {rule['precision_pct']:g}% (at least {rule['min_samples']}), or stopped after about "
+        f"{rule['budget_s']:g} s or at {rule['max_samples']} samples."
     )
-    median = "the median" if repeats == 1 else "the median of the processes' medians"
-    spread = (
-        ", which leaves out the spread between processes"
-        if repeats == 1
-        else ", widened by Student's t for the spread between processes"
-    )
-    yield f"We report {median} with a 95% bootstrap interval ({DRAWS:,} draws){spread}."
+    if repeats > 1:
+        yield "We report the median of the processes' medians, with a 95% interval from their spread."
+    else:
+        yield (
+            "We report the median, with a 95% interval from the medians of consecutive stretches of the "
+            "samples, which leaves out the spread between processes."
+        )
+    if few := int((ok["interval"] == TOO_FEW).sum()):
+        yield f"For {plural(few, 'configuration')} with too few samples, the interval is their range."
 
 
 def _exclusions(results: Results) -> Iterator[str]:

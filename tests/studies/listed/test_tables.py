@@ -34,7 +34,7 @@ def form_outcome(job):
     names = ("branches", "divergent_branches", "active_threads")
     cases = [kernel["cell"]["case"] for kernel in job.options["kernels"]]
     counts = {case: dict(zip(names, COUNTS.get(case, (64, 0, 32)), strict=True)) for case in cases}
-    return Outcome(details={"counters": {"optimised": counts}})
+    return Outcome(details={"counters": {"optimised": counts, "debug": counts}})
 
 
 @pytest.fixture

@@ -15,9 +15,11 @@ def sentences(results: Results) -> Iterator[str]:
     widths = listed((f"{width}-bit" for width in distinct(cells["width"])), "or")
     algorithms = listed(sorted(map(names.algorithm, distinct(cells["algorithm"]))))
     yield f"We ran {algorithms} on {listed(map(names.backend, backends))}, in {widths} precision{threads}."
+    is_rechecked = all("checked" in details for details in cells["details"])
+    when = "before and after" if is_rechecked else "before"
     yield (
         "These kernels got the same seeded inputs on every back end, and each result was checked "
-        "against a float64 reference before it was timed. The first call, which compiles, was left "
+        f"against a float64 reference {when} it was timed. The first call, which compiles, was left "
         "out, and memory-bound kernels ran with a cold cache."
     )
     subjects, baselines = (
