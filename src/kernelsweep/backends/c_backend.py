@@ -21,7 +21,8 @@ def _read_file(path: Path) -> tuple[str, dict[str, list[Any]]]:
                 raise UserError(f"{path}, line {number}: a search lists whole numbers, as in `TILE: 64 32`")
             search[found[1]] = [int(value) for value in found[2].split()]
         elif found := _NAME.match(line):
-            if not re.fullmatch(r"\w[\w.+-]*", name := found[1].strip()):
+            name = found[1].strip()
+            if not re.fullmatch(r"\w[\w.+-]*", name):
                 raise UserError(
                     f"{path}, line {number}: a variant's name is one word, as in `// variant: naive`"
                 )

@@ -115,7 +115,8 @@ def _headlines(results: Results, names: Words) -> str:
         [["", "Algo-", "Plain", "Best", ""], ["Subject", "rithms", r"(\%)", r"(\%)", "Interval"]],
         [body],
         _note(
-            f"{_what_speed_is(best, names)}, as a geometric mean over the algorithms, each at its largest size.",
+            f"{_what_speed_is(best, names)}, as a geometric mean over the algorithms, "
+            "each at its largest size.",
             best,
         ),
     )
