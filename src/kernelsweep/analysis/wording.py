@@ -5,10 +5,13 @@ from collections.abc import Iterable
 import pandas as pd
 
 from kernelsweep.analysis.results import Results
+from kernelsweep.analysis.statistics import TOO_FEW
 from kernelsweep.backends.registry import all_backends
 from kernelsweep.core.figure_settings import FigureSettings
 from kernelsweep.core.spec import type_order
 from kernelsweep.core.text import listed, slug
+
+FEW_SAMPLES = "range of samples that are too few for a 95% interval"
 
 
 def interval_name(repeats: Iterable[int]) -> str:
@@ -18,6 +21,18 @@ def interval_name(repeats: Iterable[int]) -> str:
         return f"95% interval over {listed(sorted(counts), 'or')} processes"
     alone = "one-process 95% interval, which leaves out the spread between processes"
     return f"{alone} (over processes for the cells that were repeated)" if len(counts) > 1 else alone
+
+
+def interval_of(rows: pd.DataFrame) -> str:
+    """The same for cells or ratios, some of which may have too few samples for any percentage."""
+    few = rows["interval"] == TOO_FEW
+    if not few.any():
+        return interval_name(rows["repeats"])
+    if few.all():
+        return FEW_SAMPLES
+    return (
+        f"{interval_name(rows.loc[~few, 'repeats'])}, or for {few.sum():,} of {len(rows):,} a {FEW_SAMPLES}"
+    )
 
 
 def percent_text(value: float) -> str:

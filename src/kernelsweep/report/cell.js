@@ -71,10 +71,11 @@ function medianText(index) {
 }
 
 function cellView({ role, index, series }) {
-  const label = cellLabel(index, ["study", "algorithm", "case", "backend", "variant"]);
+  const label = cellLabel(index, ["study", "algorithm", "case", "axes", "backend", "toolchain", "variant"]);
   const facts = ["device", "size", "timing", "width", "cores"].map((name) => [name, cellValue(index, name)]);
   const median = medianText(index);
-  if (median) facts.push(["median", median], ["interval", words.intervals[repeatsOf(index).length]]);
+  const interval = words.claims[cellValue(index, "interval")] ?? words.intervals[repeatsOf(index).length];
+  if (median) facts.push(["median", median], ["interval", interval]);
   const flags = cellValue(index, "flags");
   if (flags) facts.push(...flagMeanings(flags).map((meaning) => ["flag", meaning]));
   return html(
@@ -90,7 +91,7 @@ function ratioView(table, row, links) {
   const [speedup, low, high] = ["speedup_pct", "ci_low_pct", "ci_high_pct"].map((name) => table.value(name, row));
   if (speedup === null) return [];
   const range = low === null || high === null ? "" : ` (${shortNumber(low)} to ${shortNumber(high)}%)`;
-  const side = ({ role, index }) => [`${role || "subject"}: ${cellLabel(index, ["backend", "variant"])}`, medianText(index)];
+  const side = ({ role, index }) => [`${role || "subject"}: ${cellLabel(index, ["backend", "toolchain", "variant"])}`, medianText(index)];
   const heading = html("h2", {}, `${shortNumber(speedup)}% of the baseline's speed${range}`);
   return [html("header", { class: "ratio" }, heading, factList(links.map(side)))];
 }

@@ -12,7 +12,8 @@ from markupsafe import Markup
 
 from kernelsweep.analysis.cells import FLAGS
 from kernelsweep.analysis.results import Results
-from kernelsweep.analysis.wording import interval_name
+from kernelsweep.analysis.statistics import TOO_FEW
+from kernelsweep.analysis.wording import FEW_SAMPLES, interval_name
 from kernelsweep.core.text import spreadsheet_safe
 from kernelsweep.shard import Shard, columns
 
@@ -106,7 +107,7 @@ class PageData:
     def words(self) -> Markup:
         """What each flag means, and what an interval is for each count of repeats."""
         intervals = {count: interval_name([count]) for count in set(map(len, self._cells))}
-        return _script_json({"flags": FLAGS, "intervals": intervals})
+        return _script_json({"flags": FLAGS, "intervals": intervals, "claims": {TOO_FEW: FEW_SAMPLES}})
 
     def _repeat(self, shard: Shard) -> dict[str, Any]:
         groups = {

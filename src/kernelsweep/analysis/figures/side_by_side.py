@@ -8,7 +8,7 @@ import pandas as pd
 from kernelsweep.analysis.figures.style import MARKERS, PALETTE, ring_flagged
 from kernelsweep.analysis.figures.ticks import log_axis
 from kernelsweep.analysis.series import IMPORTED
-from kernelsweep.analysis.wording import Names, interval_name
+from kernelsweep.analysis.wording import Names, interval_of
 
 Looks = dict[str, dict[str, Any]]
 # Beyond this ratio between a panel's values, a linear axis would flatten the small ones.
@@ -32,9 +32,9 @@ def device_looks(rows: pd.DataFrame, names: Names) -> Looks:
     }
 
 
-def points_caption(rows: pd.DataFrame, repeats: pd.Series) -> str:
-    """`repeats` are those of the measured cells."""
-    measured = f"A filled point is from a median time, and the line through it a {interval_name(repeats)}. "
+def points_caption(rows: pd.DataFrame, cells: pd.DataFrame) -> str:
+    """`cells` are the measured ones."""
+    measured = f"A filled point is from a median time, and the line through it a {interval_of(cells)}. "
     imported = "A hollow point is an imported reading, which has no interval."
     return measured * bool((rows["origin"] != IMPORTED).any()) + imported * bool(
         (rows["origin"] == IMPORTED).any()

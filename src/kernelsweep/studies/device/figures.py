@@ -46,9 +46,7 @@ def widths(results: Results) -> Drawing | None:
         axes.set_xticks(sorted(set(rows["vector_width"])))
         fit_axis(axes, "y", points["value"])
     shared_legend(figure, columns=1)
-    return Drawing(
-        figure, "Peak rates by vector width", points_caption(rows, results.ok("device")["repeats"])
-    )
+    return Drawing(figure, "Peak rates by vector width", points_caption(rows, results.ok("device")))
 
 
 def transfers(results: Results) -> Drawing | None:
@@ -62,5 +60,5 @@ def transfers(results: Results) -> Drawing | None:
         dot_plot(axes, rows[rows["test"] == test], "case", "value", looks)
         axes.set(title=_WITH_THE_HOST[test], xlabel=UNITS[test].replace("us", "\u00b5s"))
     shared_legend(figure, columns=1)
-    caption = points_caption(rows, results.ok("device")["repeats"])
+    caption = points_caption(rows, results.ok("device"))
     return Drawing(figure, "Between the host and the device", caption)

@@ -18,7 +18,7 @@ from kernelsweep.analysis.figures.style import (
 )
 from kernelsweep.analysis.figures.ticks import log_axis
 from kernelsweep.analysis.results import Results
-from kernelsweep.analysis.wording import Names, interval_name
+from kernelsweep.analysis.wording import Names, interval_of
 from kernelsweep.studies.divergence import tables
 
 _WIDEST_LINEAR_SLOWDOWN = 12
@@ -63,7 +63,7 @@ def _builds(rows: pd.DataFrame, names: Names) -> list[tuple[dict[str, Any], pd.D
 def _slowdown_caption(results: Results) -> str:
     return (
         "Slowdown is a form's median time over the uniform form's, and the line through it a "
-        f"{interval_name(results.ok('divergence')['repeats'])}. The other panels have no interval."
+        f"{interval_of(results.ok('divergence'))}. The other panels have no interval."
     )
 
 

@@ -36,7 +36,7 @@ def draw(results: Results, suite: str) -> Drawing | None:
     axes.set_yticklabels(labels)
     axes.set_xlabel("frame time (ms)")
     shared_legend(figure, columns=1)
-    caption = points_caption(scenes, results.ok("render")["repeats"])
+    caption = points_caption(scenes, results.ok("render"))
     if suite == OURS:
         frames = scenes.drop_duplicates(["label", "frame"])
         caption += " ".join(f"{names(row.label)} drew at {row.frame}." for row in each_row(frames))

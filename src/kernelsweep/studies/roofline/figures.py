@@ -20,7 +20,7 @@ from kernelsweep.analysis.figures.ticks import large_unit, log_axis
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.roofs import has_other_type
 from kernelsweep.analysis.tables import each_row
-from kernelsweep.analysis.wording import Names, interval_name
+from kernelsweep.analysis.wording import Names, interval_of
 from kernelsweep.studies.roofline.tables import roofline_points
 
 _LARGEST_MARKER, _SMALLEST_MARKER, _LONGEST_NAME = 7.5, 3.0, 24
@@ -101,7 +101,7 @@ def draw(results: Results) -> Drawing | None:
     if not has_floats:  # the bandwidth's line runs on past the points
         gflops = 10 * gbps * (points["intensity"].max() or 1)
     scale, unit = large_unit(gflops, f"G{operation}/s")
-    bandwidth, peak, interval = gbps / scale, gflops / scale, interval_name(points["repeats"])
+    bandwidth, peak, interval = gbps / scale, gflops / scale, interval_of(points)
     points = points[(points["algorithm"] != "roof") & (points["flops"] > 0)]
     points = with_rate(points, points["gflops"] / scale)
     swept = points["algorithm"].isin(points.loc[points["study"] == "roofline", "algorithm"])

@@ -8,7 +8,7 @@ from matplotlib.patches import Patch
 
 from kernelsweep.analysis.figures.style import page_width, panels, shared_legend, sns, wrapped
 from kernelsweep.analysis.tables import each_row
-from kernelsweep.analysis.wording import Names, interval_name, percent_text
+from kernelsweep.analysis.wording import Names, interval_of, percent_text
 from kernelsweep.core.text import natural_order
 from kernelsweep.studies.speedup.headline import mean_of
 from kernelsweep.studies.speedup.tables import WORK
@@ -35,7 +35,7 @@ def bars_of(
 
 def bar_notes(rows: pd.DataFrame, bars: pd.DataFrame) -> str:
     flagged = " * marks a bar with a flagged cell." * bool(bars["flagged"].any())
-    return f"Each black line is a {interval_name(rows['repeats'])}.{flagged}"
+    return f"Each black line is a {interval_of(rows)}.{flagged}"
 
 
 def _bars(axes: Any, bars: pd.DataFrame, labels: Mapping[str, str], colours: Mapping[str, Any]) -> None:

@@ -8,7 +8,7 @@ from kernelsweep.analysis.figures.curves import curves
 from kernelsweep.analysis.figures.style import MARKERS, PALETTE, Drawing, build_looks, shared_legend
 from kernelsweep.analysis.figures.ticks import log_axis
 from kernelsweep.analysis.results import Results
-from kernelsweep.analysis.wording import interval_name
+from kernelsweep.analysis.wording import interval_of
 from kernelsweep.studies.speedup import headline
 from kernelsweep.studies.speedup.bars import PARITY
 from kernelsweep.studies.speedup.pairing import PLAIN
@@ -70,7 +70,7 @@ def draw(results: Results) -> Drawing | None:
     settings = [f"{names.subject_on_device(own)}: {conditions(own)}." for own in _with_sizes(results)]
     caption = (
         f"A point is {names.baselines('time', rows)} over the subject's, at one size. "
-        f"The dashed line is parity. Each vertical line is a {interval_name(rows['repeats'])}. "
+        f"The dashed line is parity. Each vertical line is a {interval_of(rows)}. "
         f"Algorithms that ran at one size are left out.{PANELS_NOTE * (len(drawn) == MOST_PANELS)}"
     )
     title = f"Speed against {names.baseline(rows)}, by size, on {names.devices(rows)}"

@@ -9,7 +9,7 @@ import pandas as pd
 
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.statistics import interval
-from kernelsweep.analysis.wording import interval_name
+from kernelsweep.analysis.wording import interval_of
 from kernelsweep.core.spec import type_order
 from kernelsweep.studies.speedup.pairing import PLAIN
 from kernelsweep.studies.speedup.tables import BEST, SLICE, WORK, best_speedups, geometric_mean, speedups
@@ -96,7 +96,7 @@ def headline_of(rows: pd.DataFrame) -> dict[str, Any]:
     values = [len(each), mean["value"], mean["low"], mean["high"]]
     values += [mean_of(plain)["value"] if len(plain) else np.nan]
     values += [each.idxmin(), each.min(), each.idxmax(), each.max(), mean["flagged"]]
-    values += [interval_name(best["repeats"])]
+    values += [interval_of(best)]
     return dict(zip([*_NAMED_BY, *_FIGURES], [*rows[_NAMED_BY].iloc[0], *values], strict=True))
 
 

@@ -6,7 +6,7 @@ from kernelsweep.analysis.figures.style import MARKERS, PALETTE, Drawing, panels
 from kernelsweep.analysis.figures.ticks import log_axis
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.tables import each_row
-from kernelsweep.analysis.wording import Names, interval_name
+from kernelsweep.analysis.wording import Names, interval_of
 
 
 def draw(results: Results) -> Drawing | None:
@@ -46,5 +46,5 @@ def draw(results: Results) -> Drawing | None:
         figure,
         f"{names.algorithm(cells['algorithm'].iloc[0])} ladder on {names.devices(cells)}\n{conditions}",
         "A curve is one step of optimisation, and a point the rate at one cell's median time. "
-        f"Each vertical line is a {interval_name(cells['repeats'])}.",
+        f"Each vertical line is a {interval_of(cells)}.",
     )

@@ -10,7 +10,7 @@ import pandas as pd
 from kernelsweep.analysis import latex
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.tables import each_row, write_csv
-from kernelsweep.analysis.wording import interval_name, percent_text, type_names
+from kernelsweep.analysis.wording import interval_of, percent_text, type_names
 from kernelsweep.core.text import latex_safe, slug
 from kernelsweep.studies.speedup import headline, tables
 from kernelsweep.studies.speedup.headline import at_largest, in_slice, mean_of
@@ -29,7 +29,7 @@ def _speed(value: float, low: float, high: float, flagged: object) -> list[str]:
 
 def _note(text: str, rows: pd.DataFrame) -> str:
     flagged = " * A cell is flagged." * bool((rows["flags"] != "").any())
-    return f"{text} Interval: {interval_name(rows['repeats'])}.{flagged}"
+    return f"{text} Interval: {interval_of(rows)}.{flagged}"
 
 
 def _title(rows: pd.DataFrame, names: Words) -> str:

@@ -11,7 +11,7 @@ from kernelsweep.analysis.figures.style import Drawing, build_looks, panels, sha
 from kernelsweep.analysis.figures.ticks import large_unit, log_axis
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.tables import each_row
-from kernelsweep.analysis.wording import Names, interval_name
+from kernelsweep.analysis.wording import Names, interval_of
 from kernelsweep.core.text import natural_order
 
 _LINES = {"plain": ":", "tuned": "-", "library": "--"}
@@ -66,10 +66,8 @@ def _figure(results: Results, cells: pd.DataFrame, axis: str, title: str, condit
         log_axis(axes, "x", base=2)
         log_axis(axes, "y")
     shared_legend(figure := drawn[0][0].figure)
-    repeats = pd.concat([rows["repeats"] for _, rows in drawn])
-    caption = (
-        f"A point is the rate at one cell's median time. Each vertical line is a {interval_name(repeats)}."
-    )
+    shown = pd.concat([rows for _, rows in drawn])
+    caption = f"A point is the rate at one cell's median time. Each vertical line is a {interval_of(shown)}."
     return Drawing(
         figure,
         f"{title} on {names.devices(cells)}\n{conditions}",

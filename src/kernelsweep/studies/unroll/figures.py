@@ -18,7 +18,7 @@ from kernelsweep.analysis.figures.style import (
 )
 from kernelsweep.analysis.figures.ticks import large_unit, log_axis
 from kernelsweep.analysis.results import Results
-from kernelsweep.analysis.wording import Names, interval_name
+from kernelsweep.analysis.wording import Names, interval_of
 from kernelsweep.studies.unroll import tables
 from kernelsweep.studies.unroll.cells import AXES, KERNELS
 
@@ -119,7 +119,7 @@ def _grid(results: Results, plots: list[tuple[str, str]], title: str) -> Drawing
     shared_legend(figure)
     caption = (
         "A rate is that at the median time, and the vertical line through it a "
-        f"{interval_name(results.ok('unroll')['repeats'])}. Settings that are not varied:"
+        f"{interval_of(results.ok('unroll'))}. Settings that are not varied:"
     )
     return Drawing(
         figure, f"{title} on {names.devices(rows)}, float32", " ".join([caption, *_held_axes(rows)])
