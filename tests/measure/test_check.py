@@ -53,3 +53,11 @@ def test_sampling_stops_when_tight_and_goes_on_while_noisy():
 def test_zero_time_is_a_failure():
     with pytest.raises(RuntimeError, match="timer reported 0"):
         collect(lambda: 0.0, Sampling())
+
+
+@pytest.mark.parametrize("dtype", [np.int64, np.uint64])
+def test_large_whole_numbers_are_compared_exactly(dtype):
+    right = np.array([np.iinfo(dtype).max - 1, 3], dtype)
+    assert compare("y", right, Expected(right, 0)).passed
+    assert f"is {right[0] - 1}, expected {right[0]}" in compare("y", right - 1, Expected(right, 0)).reason
+    assert not compare("y", right[:1] - 1, Expected(right[:1], 0)).passed

@@ -21,7 +21,7 @@ from kernelsweep.core.errors import UserError
 from kernelsweep.core.figure_settings import FigureSettings
 from kernelsweep.outputs.folder import write_tables
 from kernelsweep.planning.config import figure_settings
-from kernelsweep.studies.speedup import by_size, figures, headline, scaling
+from kernelsweep.studies.speedup import by_size, figures, findings, headline, scaling
 
 
 def with_settings(results, *typed):
@@ -89,7 +89,7 @@ def test_a_lone_variant_has_one_bar_and_the_mean_is_of_every_algorithm(varied):
     (axes,) = figures.draw(results).figure.axes
     assert [label.get_text() for label in axes.get_yticklabels()] == ["Set $x$", "Geom. mean"]
     assert sorted(text.get_text() for text in axes.texts) == ["10", "20", "40"]
-    assert "reaches 40%" in headline.findings(results)[0]
+    assert "reaches 40%" in findings.findings(results)[0]
 
 
 @pytest.mark.parametrize("base", [2, 10])

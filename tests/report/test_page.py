@@ -10,7 +10,7 @@ from kernelsweep.outputs.folder import write_tables
 from kernelsweep.report import data
 from kernelsweep.report.page import write_report
 from kernelsweep.studies.shared.series import Series
-from kernelsweep.studies.speedup.headline import findings
+from kernelsweep.studies.speedup.findings import findings
 
 SPEEDUP = '[data-name="tables/speedup.csv"]'
 

@@ -45,7 +45,7 @@ def type_names(rows: pd.DataFrame) -> str:
         set(zip(rows["dtype"], rows["width"], strict=True)), key=lambda kind: (type_order(kind[0]), kind[1])
     )
     return listed(
-        dtype + f" at width {width}" * (width != 32 and not dtype.endswith(str(width)))
+        dtype + f" at width {width}" * bool(width != 32 and not dtype.endswith(str(width)))
         for dtype, width in kinds
     )
 

@@ -1,4 +1,4 @@
-"""Run every variant's checks at every size of a sweep and both widths, many at once and untimed."""
+"""Run every variant's checks at every size of a sweep and every width, many at once and untimed."""
 
 import argparse
 import os
@@ -26,7 +26,7 @@ def run(options: argparse.Namespace) -> int:
 
     if options.jobs < 1:
         raise UserError("--jobs must be at least 1")
-    hydra = " ".join(["widths=[32,64] spot_checks.backends=[]", *options.overrides, _FIXED])
+    hydra = " ".join(["widths=[all] spot_checks.backends=[]", *options.overrides, _FIXED])
     agenda = Agenda({"sweep": options.sweep, "hydra": hydra}, Machine(all_probes()))
     counts: Counter[str] = Counter()
     skips: Counter[str] = Counter()

@@ -98,7 +98,7 @@ class Sides:
 
     def role(self, cell: Cell) -> Role | None:
         side = self.of(cell.backend, cell.variant, cell.toolchain)
-        return side and side.role
+        return side.role if side else None
 
     def can_divide(self, subject: str, baseline: str, timing: str) -> bool:
         """By their back ends. The host's clock includes what launches a call, so that must be the same."""

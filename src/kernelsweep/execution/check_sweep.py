@@ -34,7 +34,9 @@ def _problems(agenda: Agenda, folder: Path, *, every_candidate: bool) -> list[li
             shard=str(folder.relative_to(RESULTS) / cell.algorithm / Path(job.shard).name),
             isolation="worker",
         )
-        problems.setdefault((cell.algorithm, cell.case, cell.size, cell.width), []).append(checking)
+        problems.setdefault((cell.algorithm, cell.case, cell.size, cell.width, str(cell.params)), []).append(
+            checking
+        )
     return sorted(problems.values(), key=lambda jobs: -jobs[0].options["host_bytes"])
 
 

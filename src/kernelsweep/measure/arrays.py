@@ -1,5 +1,6 @@
 """Seeded inputs and other array work, spread over all CPUs so that gigabyte cells start quickly."""
 
+import math
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -42,14 +43,23 @@ def same_bytes(first: np.ndarray, second: np.ndarray) -> bool:
 
 
 def uniform(shape: int | tuple[int, ...], low: float, high: float, dtype: Any, *, seed: int) -> np.ndarray:
-    """Random values from `low` to `high`: the same for one seed on every machine."""
+    """Random values from `low` to `high`: the same for one seed on every machine.
+
+    Whole numbers stay below `high`.
+    """
     values = aligned_empty(shape, dtype)
     flat = values.reshape(-1)
 
     def fill(part: slice) -> None:
-        np.random.default_rng([seed, part.start]).random(out=flat[part], dtype=dtype)
-        flat[part] *= high - low
-        flat[part] += low
+        random, count = np.random.default_rng([seed, part.start]), len(flat[part])
+        if flat.dtype.kind in "iu":
+            flat[part] = random.integers(math.ceil(low), math.ceil(high), count, dtype)
+        elif flat.dtype == np.float16:
+            flat[part] = random.uniform(low, high, count)
+        else:
+            random.random(out=flat[part], dtype=dtype)
+            flat[part] *= high - low
+            flat[part] += low
 
     in_chunks(fill, flat.size)
     return values

@@ -288,7 +288,7 @@ class Grid:
             self._costs[problem] = algorithm.spec.cost(algorithm.spec.problem(cell))
         cost, sources = self._costs[problem], self._sources_of(algorithm, variant, cell, values)
         needs = [name for name in backend.needs if not (toolchain and name == c_compiler.PROBE)]
-        dtype = algorithm.spec.dtypes[point.width]
+        dtype, slowdown = algorithm.spec.dtypes[point.width], algorithm.spec.cpu_slowdown.get(variant.name, 1)
         # The host keeps two sets of inputs, the device's copy or the outputs read back, and a reference.
         host_bytes = 3.5 * float(cost.footprint)
 
@@ -313,7 +313,7 @@ class Grid:
                 sources=sources,
                 modules=(backend.session.partition(":")[0],),
                 options={**options, **more},
-                skip=self._beyond_the_machine(device, cell, cost, host_bytes),
+                skip=self._beyond_the_machine(device, cell, cost, host_bytes, slowdown),
                 # Apart by timer too, since a process that has had CUPTI may launch more slowly.
                 worker=f"{timing} {dtype} {algorithm.spec.fast_math}" * backend.shares_process,
                 needs_room=self._needs_room(device, cost, host_bytes),
@@ -339,7 +339,9 @@ class Grid:
             max(of_host, cost.footprint / details.get("memory_bytes", float("inf"))) > _SHARE_BESIDE_WORKERS
         )
 
-    def _beyond_the_machine(self, device: str, cell: Cell, cost: Cost, host_bytes: float) -> str:
+    def _beyond_the_machine(
+        self, device: str, cell: Cell, cost: Cost, host_bytes: float, slowdown: int
+    ) -> str:
         details = self.machine[device].details
         if cell.cores and cell.cores > self.cpu_count:
             return f"needs {cell.cores} cores, and this machine has {self.cpu_count}"
@@ -351,7 +353,8 @@ class Grid:
                 return (
                     f"needs {needed / 2**30:,.1f} GiB of {what}, and this machine has {present / 2**30:.1f}"
                 )
-        per_core = cost.flops / 1e9 / (cell.cores or self.cpu_count)
+        per_core = slowdown * cost.flops / 1e9 / (cell.cores or self.cpu_count)
         if (device == "cpu" or details.get("software")) and per_core > self.config.cpu_gflop_per_core:
-            return f"one call is {per_core:,.0f} GFLOP a core, above the config's cpu_gflop_per_core"
+            verb = "is" if slowdown == 1 else "takes as long as"
+            return f"one call {verb} {per_core:,.0f} GFLOP a core, above the config's cpu_gflop_per_core"
         return ""

@@ -59,6 +59,10 @@ def _sizes(value: Any) -> dict[str, list[int]]:
     return {preset: sorted(_each(_whole)(sizes)) for preset, sizes in value.items()}
 
 
+def _factors(value: Any) -> dict[str, int]:
+    return {_text(name): _whole(factor) for name, factor in dict(value).items()}
+
+
 def _axis_value(value: Any) -> Any:
     """As it comes back from a job's JSON."""
     if isinstance(value, list | tuple):
@@ -92,6 +96,7 @@ _CONSTANTS: dict[str, tuple[Callable[[Any], Any], str]] = {
     "MIN_SIZE": (_whole, "a whole number from 1 up"),
     "AWKWARD_SIZES": (_each(_whole), "a list of whole numbers"),
     "FAST_MATH": (_switch, "True or False"),
+    "CPU_SLOWDOWN": (_factors, 'a whole factor for each variant, such as {"plain": 20}'),
     "AXES": (_axes, 'a list of numbers, texts or shapes for each axis, such as {"k": [32, 64]}'),
     "DTYPES": (_dtypes, f"a list with at most one type of each width, out of {', '.join(C_TYPES)}"),
     "SHARED": (_text, "a folder's name"),

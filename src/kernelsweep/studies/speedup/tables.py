@@ -51,13 +51,8 @@ def _rivals(subject: Any, baselines: list[Any], sides: Sides) -> Iterator[tuple[
 
 def _pairs(cells: pd.DataFrame, sides: Sides) -> Iterator[tuple[Any, str, Any]]:
     """Each cell of a subject with each of its baselines."""
-    cells = cells.assign(
-        side=[
-            sides.of(*built)
-            for built in zip(cells["backend"], cells["variant"], cells["toolchain"], strict=True)
-        ],
-        point=cells.groupby(POINT, dropna=False).ngroup(),
-    ).dropna(subset="side")
+    found: list[Any] = list(map(sides.of, cells["backend"], cells["variant"], cells["toolchain"]))
+    cells = cells.assign(side=found, point=cells.groupby(POINT, dropna=False).ngroup()).dropna(subset="side")
     baselines: dict[int, list[Any]] = {}
     for cell in each_row(cells.sort_values("median_s", kind="stable")):
         if cell.side.role == "baseline":
