@@ -69,13 +69,21 @@ class Session(ABC):
         """The spec's array on the device. `pack` may change its layout, and `unpack` changes it back."""
         if name not in self._bound:
             started, self._allocating = time.perf_counter(), name
-            source = self.inputs if pack else self._held
-            host = source[name] if name in source else np.empty(*self.outputs[name])
-            host = np.ascontiguousarray(pack(host) if pack else host)
-            self._bound[name] = _Bound(self._allocate(host.shape, host.dtype, **options), host, pack, unpack)
-            self._restore(name)
+            host = self._packed(name, pack)
+            self._bind(name, self._allocate(host.shape, host.dtype, **options), host, pack, unpack)
             self.transfer_s += time.perf_counter() - started
         return self._bound[name].device
+
+    def _packed(self, name: str, pack: Layout | None) -> np.ndarray:
+        source = self.inputs if pack else self._held
+        host = source[name] if name in source else np.empty(*self.outputs[name])
+        return np.ascontiguousarray(pack(host) if pack else host)
+
+    def _bind(
+        self, name: str, device: Any, host: np.ndarray, pack: Layout | None, unpack: Layout | None
+    ) -> None:
+        self._bound[name] = _Bound(device, host, pack, unpack)
+        self._restore(name)
 
     def scratch(self, shape: int | tuple[int, ...], dtype: Any = None, **options: Any) -> Any:
         """Working memory, zeroed once. A call that needs it clean must clean it."""

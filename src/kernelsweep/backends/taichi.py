@@ -1,13 +1,22 @@
 """Taichi on the CPU, on CUDA and on Vulkan."""
 
+import ctypes
 import gc
 import os
+import time
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from kernelsweep.backends.session import GUARD_BYTES, CudaDeviceSession, HostSession, Session
+from kernelsweep.backends.session import (
+    GUARD_BYTES,
+    GUARD_VALUE,
+    CudaDeviceSession,
+    HostSession,
+    Layout,
+    Session,
+)
 from kernelsweep.core.cell import Job
 from kernelsweep.core.errors import Skip
 from kernelsweep.core.files import digest
@@ -24,7 +33,9 @@ for _name in [name for name in os.environ if name.startswith("TI_")]:
 os.environ |= {"TI_SKIP_VERSION_CHECK": "ON", "ENABLE_TAICHI_HEADER_PRINT": "False"}
 
 import taichi as ti  # noqa: E402
-from taichi.lang.util import to_numpy_type, to_taichi_type  # noqa: E402
+from taichi.lang.util import to_numpy_type  # noqa: E402
+
+from kernelsweep.backends.taichi_fields import Fields, Placed, can_start_afresh, element_type  # noqa: E402
 
 # Vulkan does not tell a cache's size; this is the largest L2 among today's GPUs.
 _ASSUMED_GPU_CACHE_BYTES = 128 << 20
@@ -34,16 +45,22 @@ _MOST_BLOCKS = 1 << 20
 _ALLOCATION_BYTES = 256
 # It indexes arrays with 31 bits; the rest is room for a variant's padding.
 _MOST_ELEMENTS = (1 << 31) - (1 << 27)
-
+# The seed is the session's, and the shard has fast math apart.
+_NO_SWITCHES = ("random_seed", "fast_math")
 
 _switches_at_start: dict[str, Any] = {}
 _programs: list[Any] = []
 
 
 class TaichiSession(Session):
-    """`real` is the cell's float type. `array(name, vector=True)` makes the last axis a Taichi vector."""
+    """`real` is the cell's float type. `array(name, vector=True)` makes the last axis a Taichi vector.
+
+    A subclass that unsets `has_fields` hands its variants ndarrays in their place. `may_switch` is false
+    in a cell that measures a variant without the compiler switches that it asks for.
+    """
 
     arch: str
+    has_fields = True
 
     def __init__(self, job: Job, algorithm: Kernels, problem: Problem) -> None:
         super().__init__(job, algorithm, problem)
@@ -51,8 +68,18 @@ class TaichiSession(Session):
         if any(np.prod(shape) > _MOST_ELEMENTS for shape in shapes):
             raise Skip(f"Taichi's 32-bit indices do not reach beyond {_MOST_ELEMENTS:,} elements")
         self.real = ti.f32 if problem.width == 32 else ti.f64
+        self.may_switch: bool = job.options.get("switches", True)
+        self._fields = Fields(addressable=self.arch != "vulkan")
+        self._forget_variant()
         if not _switches_at_start:
             self._start()
+
+    def _forget_variant(self) -> None:
+        self._bound, self._guards = {}, []
+        self._named_fields: dict[str, tuple[Placed, np.ndarray, Layout | None, Layout | None]] = {}
+        self._stand_ins: list[tuple[Any, Any]] = []  # each with its annotation
+        self._storage: set[str] = set()
+        self._fields.destroy()
 
     def _start(self) -> None:
         """Once in a process. The cells that share one have the same width, cores, timer and fast math."""
@@ -73,28 +100,116 @@ class TaichiSession(Session):
         _switches_at_start.update({name: getattr(config, name) for name in dir(config) if name[0] != "_"})
         _programs.append(ti.lang.impl.get_runtime().prog)
 
+    def array(
+        self, name: str, pack: Layout | None = None, unpack: Layout | None = None, **options: Any
+    ) -> Any:
+        if name in self._named_fields:
+            raise RuntimeError(f"'{name}' is a field already, so it cannot be an ndarray too")
+        self._storage.add("ndarray")
+        return super().array(name, pack, unpack, **options)
+
+    def scratch(self, shape: int | tuple[int, ...], dtype: Any = None, **options: Any) -> Any:
+        self._storage.add("ndarray")
+        return super().scratch(shape, dtype, **options)
+
+    def field(
+        self, name: str, pack: Layout | None = None, unpack: Layout | None = None, **options: bool
+    ) -> Any:
+        """As `array`, but a `ti.field`. With `vector` or `matrix`, the last axes make up its elements.
+
+        It gets its values in `load_fields`.
+        """
+        if not self.has_fields:
+            array, host = self.array(name, pack, unpack, **options), self._bound[name].host
+            return self._stand_in(array, host.shape, host.dtype, options)
+        if name not in self._named_fields:
+            if self.is_bound(name):
+                raise RuntimeError(f"'{name}' is an ndarray already, so it cannot be a field too")
+            started = time.perf_counter()
+            host = self._packed(name, pack)
+            self._named_fields[name] = self._place(host.shape, host.dtype, name, options), host, pack, unpack
+            self.transfer_s += time.perf_counter() - started
+        return self._named_fields[name][0].field
+
+    def scratch_field(self, shape: int | tuple[int, ...], dtype: Any = None, **options: bool) -> Any:
+        """As `scratch`, but a `ti.field`."""
+        shape, dtype = (shape,) if isinstance(shape, int) else shape, np.dtype(dtype or self.dtype)
+        if not self.has_fields:
+            return self._stand_in(self.scratch(shape, dtype, **options), shape, dtype, options)
+        return self._place(shape, dtype, f"a scratch field of shape {shape}", options).field
+
+    def type_of(self, field: Any) -> Any:
+        """The annotation of a kernel's parameter that takes this field, or the ndarray in its place."""
+        return next((kind for array, kind in self._stand_ins if array is field), ti.template())
+
+    def _stand_in(self, array: Any, shape: tuple[int, ...], dtype: np.dtype, options: dict[str, bool]) -> Any:
+        element, axes = element_type(shape, dtype, **options)
+        self._stand_ins.append((array, ti.types.ndarray(element, ndim=len(axes))))
+        return array
+
+    def _place(self, shape: tuple[int, ...], dtype: np.dtype, label: str, options: dict[str, bool]) -> Placed:
+        self._storage.add("field")
+        return self._fields.place(shape, dtype, label, **options)
+
+    def load_fields(self) -> None:
+        """Put the spec's values into the fields. This happens by itself once the variant has returned."""
+        started = time.perf_counter()
+        for placed in self._fields.locate():
+            self._allocating = placed.label
+            self._guard_field(placed)
+        for name, (placed, *rest) in self._named_fields.items():
+            if not self.is_bound(name):
+                self._bind(name, self._memory_of(placed), *rest)
+        self.transfer_s += time.perf_counter() - started
+
+    def _guard_field(self, placed: Placed) -> None:
+        raise NotImplementedError
+
+    def _memory_of(self, placed: Placed) -> Any:
+        """What `_upload`, `_download` and `_fill` get for this field."""
+        return placed
+
     def _build(self, file: str, function: str, tuning: dict[str, Any]) -> Call:
         self._restore_switches()
+        self._forget_variant()
         # Taichi reuses a kernel that it has compiled, by a hash that has this seed but not every switch.
-        variant = digest([self.data.key, self.job.sources, file, function, tuning])
+        variant = digest([self.data.key, self.job.sources, file, function, tuning, self.may_switch])
         ti.lang.impl.current_cfg().random_seed = int(variant[:7], 16)
-        return super()._build(file, function, tuning)
+        call = super()._build(file, function, tuning)
+        if not self.may_switch:  # those that the variant has set without the session
+            self._restore_switches(but=_NO_SWITCHES)
+        self.load_fields()
+        return call
 
     @staticmethod
-    def _restore_switches() -> None:
+    def _changed_switches(but: tuple[str, ...]) -> dict[str, Any]:
         config = ti.lang.impl.current_cfg()
-        for name, value in _switches_at_start.items():
-            if getattr(config, name) != value:
-                setattr(config, name, value)
+        now = {name: getattr(config, name) for name in _switches_at_start if name not in but}
+        return {name: value for name, value in now.items() if value != _switches_at_start[name]}
+
+    def _restore_switches(self, but: tuple[str, ...] = ()) -> None:
+        for name in self._changed_switches(but):
+            setattr(ti.lang.impl.current_cfg(), name, _switches_at_start[name])
+
+    def _switch(self, name: str, value: int) -> None:
+        if self.may_switch:
+            setattr(ti.lang.impl.current_cfg(), name, value)
+
+    def provenance(self) -> dict[str, Any]:
+        switches = {
+            name: value if isinstance(value, int | float) else str(value)
+            for name, value in self._changed_switches(but=_NO_SWITCHES).items()
+        }
+        return super().provenance() | {"storage": " and ".join(sorted(self._storage)), "switches": switches}
 
     def release(self) -> bool:
         runtime = ti.lang.impl.get_runtime()
-        # A variant may have started Taichi anew, and fields cannot be freed.
-        if [runtime.prog] != _programs or runtime.prog.get_snode_tree_size() > 1 or not ti.root.empty:
+        # A variant may have started Taichi anew, or made fields of its own, which cannot be freed.
+        if [runtime.prog] != _programs or not can_start_afresh():
             return False
         self.pause_timer()
         self._restore_switches()
-        self._bound, self._guards = {}, []
+        self._forget_variant()
         runtime.kernels.clear()
         gc.collect()
         self.synchronize()
@@ -106,20 +221,20 @@ class TaichiSession(Session):
         Every parallel loop of the variant needs constant bounds: any other launches a million blocks.
         """
         if self.arch == "cuda":
-            ti.lang.impl.current_cfg().saturating_grid_dim = _MOST_BLOCKS
+            self._switch("saturating_grid_dim", _MOST_BLOCKS)
 
     def split_loops_as_written(self) -> None:
         """On the CPU, hand out `block_dim` iterations at a time; Taichi's own chunks hold at least 512."""
-        ti.lang.impl.current_cfg().make_cpu_multithreading_loop = False
+        self._switch("make_cpu_multithreading_loop", False)
 
     def keep_vectors(self) -> None:
         """On the CPU and CUDA, load, compute and store a Taichi vector whole, not element by element."""
         if self.arch != "vulkan":
-            ti.lang.impl.current_cfg().real_matrix_scalarize = False
+            self._switch("real_matrix_scalarize", False)
 
     def skip_own_optimiser(self) -> None:
         """Leave optimising to LLVM or the driver. Taichi's own passes are slow on long unrolled kernels."""
-        ti.lang.impl.current_cfg().advanced_optimization = False
+        self._switch("advanced_optimization", False)
 
     def require_float_atomics(self) -> None:
         """Skip the cell where Taichi has no atomic add for its floats."""
@@ -154,19 +269,35 @@ class TaichiCpuSession(TaichiSession, HostSession):
 
     arch = "cpu"
 
+    def _guard_field(self, placed: Placed) -> None:
+        for side, address, length in placed.guards:
+            guard = _host_bytes(address, length)
+            guard.fill(GUARD_VALUE)
+            self._guard(side, guard.view)
+
+    def _memory_of(self, placed: Placed) -> np.ndarray:
+        return _host_bytes(placed.address, placed.nbytes).view(placed.dtype).reshape(placed.shape)
+
+
+def _host_bytes(address: int, length: int) -> np.ndarray:
+    return np.ctypeslib.as_array(ctypes.cast(address, ctypes.POINTER(ctypes.c_uint8)), (length,))
+
 
 class _TaichiGpuSession(TaichiSession):
     def _allocate(self, shape: tuple[int, ...], dtype: np.dtype, **options: Any) -> Any:
-        element = to_taichi_type(dtype)
-        if options.get("vector"):
-            return ti.Vector.ndarray(shape[-1], element, shape[:-1])
-        return ti.ndarray(element, shape)
+        return ti.ndarray(*element_type(shape, dtype, **options))
 
     def _upload(self, device: Any, host: np.ndarray) -> None:
-        device.from_numpy(host)
+        (device.field if isinstance(device, Placed) else device).from_numpy(host)
 
     def _download(self, device: Any) -> np.ndarray:
-        return device.to_numpy()
+        return (device.field if isinstance(device, Placed) else device).to_numpy()
+
+    def _fill(self, device: Any, value: float) -> None:
+        if isinstance(device, Placed):  # whose own `fill` takes no number beyond 32 signed bits
+            self._upload(device, np.full(device.shape, value, device.dtype))
+        else:
+            device.fill(value)
 
 
 class TaichiCudaSession(_TaichiGpuSession, CudaDeviceSession):
@@ -184,9 +315,22 @@ class TaichiCudaSession(_TaichiGpuSession, CudaDeviceSession):
         cuda_driver.upload(self._address(device), host.ctypes.data, host.nbytes)
 
     def _download(self, device: Any) -> np.ndarray:
-        host = np.empty(device.arr.total_shape(), to_numpy_type(device.dtype))
+        if isinstance(device, Placed):
+            host = np.empty(device.shape, device.dtype)
+        else:
+            host = np.empty(device.arr.total_shape(), to_numpy_type(device.dtype))
         cuda_driver.download(host.ctypes.data, self._address(device), host.nbytes)
         return host
+
+    def _fill(self, device: Any, value: float) -> None:
+        if isinstance(device, Placed) and np.isnan(value):
+            cuda_driver.fill_bytes(device.address, 0xFF, device.nbytes)  # a NaN at every width
+        else:
+            super()._fill(device, value)
+
+    def _guard_field(self, placed: Placed) -> None:
+        for side, address, length in placed.guards:
+            self._guard_range(side, address, length, placed)
 
     def _allocate(self, shape: tuple[int, ...], dtype: np.dtype, **options: Any) -> Any:
         """Taichi cannot show a kernel part of an array, so the guard is what follows it in the pool."""
@@ -201,6 +345,8 @@ class TaichiCudaSession(_TaichiGpuSession, CudaDeviceSession):
         return super().release() and self._is_as_roomy_as_before()
 
     def _address(self, device: Any) -> int:
+        if isinstance(device, Placed):
+            return device.address
         return ti.lang.impl.get_runtime().prog.get_ndarray_data_ptr_as_int(device.arr)
 
 
@@ -228,11 +374,18 @@ class TaichiVulkanSession(_TaichiGpuSession):
 
     def _fill(self, device: Any, value: float) -> None:
         # With the profiler on, two fills in a row can crash the driver unless the first has ended.
-        device.fill(value)
+        super()._fill(device, value)
         ti.sync()
 
-    def _allocate(self, shape: tuple[int, ...], dtype: np.dtype, **options: Any) -> Any:
+    def _require_buffer(self, shape: tuple[int, ...], dtype: np.dtype) -> None:
         length, limit = int(np.prod(shape)) * dtype.itemsize, self.job.details["buffer_bytes"]
         if length > limit:
             raise Skip(f"an array of {length:,} bytes exceeds this Vulkan device's limit of {limit:,}")
+
+    def _allocate(self, shape: tuple[int, ...], dtype: np.dtype, **options: Any) -> Any:
+        self._require_buffer(shape, dtype)
         return super()._allocate(shape, dtype, **options)
+
+    def _place(self, shape: tuple[int, ...], dtype: np.dtype, label: str, options: dict[str, bool]) -> Placed:
+        self._require_buffer(shape, dtype)
+        return super()._place(shape, dtype, label, options)
