@@ -17,8 +17,9 @@ def loop(run: TaichiSession) -> Call:
     stride = params["team"] if case in ("chain", "dot") else COLUMNS // lanes
     copies = min(defines(run.problem)["FACTOR"], trips)
     looped = 0 if copies == trips else trips // copies * copies if copies else trips
-    # Fast math is the nearest that Taichi has to a switch for FMA; the listing tells what came of it.
-    run.fast_math = ti.lang.impl.current_cfg().fast_math = params["fma"]
+    # On the CPU, fast math is the nearest that Taichi has to a switch for FMA. Its CUDA code is fused in any
+    # case, so there it would only let LLVM reorder the sums, which the CUDA kernel may not do.
+    run.fast_math = ti.lang.impl.current_cfg().fast_math = params["fma"] and run.arch == "cpu"
     run.launch_whole_grids()
     vector_arrays = ("out", *_VECTOR_ARRAYS[case]) if lanes > 1 else ()
     if vector_arrays:

@@ -15,20 +15,19 @@ def _square(run: TaichiSession) -> Window:
 @variant("taichi_cpu", "taichi_cuda", "taichi_vulkan")
 def plain(run: TaichiSession) -> Call:
     n, reach = run.size, radius(run.problem)
+    grid, weights, out = run.field("grid"), run.field("weights"), run.field("out")
 
     @ti.kernel
-    def conv2d(grid: ti.types.ndarray(), weights: ti.types.ndarray(), out: ti.types.ndarray()):
+    def conv2d(grid: run.type_of(grid), weights: run.type_of(weights), out: run.type_of(out)):
         for i, j in out:
             total = 0.0
-            for dy in range(2 * reach + 1):
-                for dx in range(2 * reach + 1):
-                    y, x = i + dy - reach, j + dx - reach
-                    if 0 <= y < n and 0 <= x < n:
-                        total += weights[dy, dx] * grid[y, x]
+            for dy, dx in ti.static(ti.ndrange(2 * reach + 1, 2 * reach + 1)):
+                y, x = i + dy - reach, j + dx - reach
+                if 0 <= y < n and 0 <= x < n:
+                    total += weights[dy, dx] * grid[y, x]
             out[i, j] = total
 
-    arguments = (run.array("grid"), run.array("weights"), run.array("out"))
-    return lambda: conv2d(*arguments)
+    return lambda: conv2d(grid, weights, out)
 
 
 @variant("taichi_cpu", name="tuned")

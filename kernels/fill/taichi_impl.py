@@ -7,12 +7,13 @@ from kernelsweep.plugin import Call, ceil_div, variant
 
 @variant("taichi_cpu", "taichi_cuda", "taichi_vulkan")
 def plain(run: TaichiSession) -> Call:
+    out, value = run.field("out"), float(run.inputs["value"])
+
     @ti.kernel
-    def fill(out: ti.types.ndarray(), value: float):
+    def fill(out: run.type_of(out), value: float):
         for i in out:
             out[i] = value
 
-    out, value = run.array("out"), float(run.inputs["value"])
     return lambda: fill(out, value)
 
 

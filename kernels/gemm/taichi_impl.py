@@ -17,18 +17,17 @@ _CPU_DEPTH = 384
 
 @variant("taichi_cpu", "taichi_cuda", "taichi_vulkan")
 def plain(run: TaichiSession) -> Call:
-    n = run.size
+    n, a, b, c = run.size, run.field("a"), run.field("b"), run.field("c")
 
     @ti.kernel
-    def gemm(a: ti.types.ndarray(), b: ti.types.ndarray(), c: ti.types.ndarray()):
-        for i, j in ti.ndrange(n, n):
+    def gemm(a: run.type_of(a), b: run.type_of(b), c: run.type_of(c)):
+        for i, j in c:
             total = 0.0
             for k in range(n):
                 total += a[i, k] * b[k, j]
             c[i, j] = total
 
-    matrices = [run.array(name) for name in "abc"]
-    return lambda: gemm(*matrices)
+    return lambda: gemm(a, b, c)
 
 
 @ti.func

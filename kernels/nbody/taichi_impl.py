@@ -16,18 +16,19 @@ def _pull(target: ti.template(), source: ti.template(), softening: float):
     return offset * (inverse * inverse * inverse)
 
 
-def _call(run: TaichiSession, kernel: Call, *, packed: bool) -> Call:
-    positions = run.array("positions", pack=interleave, vector=True) if packed else run.array("positions")
+def _call(run: TaichiSession, kernel: Call) -> Call:
+    positions = run.array("positions", pack=interleave, vector=True)
     arguments = (positions, run.array("accelerations"), float(run.inputs["softening"]))
     return lambda: kernel(*arguments)
 
 
 @variant("taichi_cpu", "taichi_cuda", "taichi_vulkan", rung="plain")
 def plain(run: TaichiSession) -> Call:
-    n = run.size
+    n, softening = run.size, float(run.inputs["softening"])
+    positions, accelerations = run.field("positions"), run.field("accelerations")
 
     @ti.kernel
-    def nbody(positions: ti.types.ndarray(), accelerations: ti.types.ndarray(), softening: float):
+    def nbody(positions: run.type_of(positions), accelerations: run.type_of(accelerations), softening: float):
         for i in range(n):
             target = ti.Vector([positions[0, i], positions[1, i], positions[2, i]])
             pull = ti.Vector([0.0, 0.0, 0.0])
@@ -38,7 +39,7 @@ def plain(run: TaichiSession) -> Call:
             for axis in ti.static(range(3)):
                 accelerations[axis, i] = pull[axis]
 
-    return _call(run, nbody, packed=False)
+    return lambda: nbody(positions, accelerations, softening)
 
 
 @variant("taichi_cuda", rung="float4")
@@ -55,7 +56,7 @@ def float4(run: TaichiSession) -> Call:
             for axis in ti.static(range(3)):
                 accelerations[axis, i] = pull[axis]
 
-    return _call(run, nbody, packed=True)
+    return _call(run, nbody)
 
 
 def _tiled(
@@ -113,7 +114,7 @@ def _tiled(
                         else:
                             accelerations[axis, first + t * block] = pulls[t, axis]
 
-    return _call(run, nbody, packed=True)
+    return _call(run, nbody)
 
 
 @variant("taichi_cuda", rung="shared-memory tiles")

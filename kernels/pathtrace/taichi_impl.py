@@ -102,9 +102,15 @@ def plain(run: TaichiSession) -> Call:
     if run.arch == "vulkan" and run.problem.width == 64:
         raise Skip("Vulkan has no float64 sine or cosine")
     samples = run.size
+    spheres, colours, finishes, image = map(run.field, ("spheres", "colours", "finishes", "image"))
 
     @ti.kernel
-    def pathtrace(spheres: Array, colours: Array, finishes: Array, image: Array):
+    def pathtrace(
+        spheres: run.type_of(spheres),
+        colours: run.type_of(colours),
+        finishes: run.type_of(finishes),
+        image: run.type_of(image),
+    ):
         for pixel in range(PIXELS):
             light = ti.Vector([0.0, 0.0, 0.0])
             for sample in range(samples):
@@ -138,7 +144,7 @@ def plain(run: TaichiSession) -> Call:
             for channel in ti.static(range(3)):
                 image[channel, pixel] = light[channel] / samples
 
-    return _call(run, pathtrace)
+    return lambda: pathtrace(spheres, colours, finishes, image)
 
 
 @ti.func

@@ -11,15 +11,17 @@ def _call(run: TaichiSession, kernel: Call) -> Call:
 
 @variant("taichi_cpu", "taichi_cuda", "taichi_vulkan")
 def plain(run: TaichiSession) -> Call:
+    run.require_float_atomics()
+    x, total = run.field("x"), run.field("total")
+
     @ti.kernel
-    def reduce(x: ti.types.ndarray(), total: ti.types.ndarray()):
+    def reduce(x: run.type_of(x), total: run.type_of(total)):
         running = 0.0
         for i in x:
             running += x[i]
         total[0] = running
 
-    run.require_float_atomics()
-    return _call(run, reduce)
+    return lambda: reduce(x, total)
 
 
 @variant("taichi_cpu", name="tuned", search={"chunk": [65536, 8192]})

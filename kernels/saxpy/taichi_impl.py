@@ -7,24 +7,19 @@ from kernelsweep.plugin import Call, ceil_div, variant
 from .spec import depth
 
 
-def _call(run: TaichiSession, kernel: Call) -> Call:
-    arguments = (float(run.inputs["a"]), run.array("x"), run.array("y"))
-    return lambda: kernel(*arguments)
-
-
 @variant("taichi_cpu", "taichi_cuda", "taichi_vulkan")
 def plain(run: TaichiSession) -> Call:
-    steps = depth(run.problem)
+    steps, a, x, y = depth(run.problem), float(run.inputs["a"]), run.field("x"), run.field("y")
 
     @ti.kernel
-    def saxpy(a: float, x: ti.types.ndarray(), y: ti.types.ndarray()):
+    def saxpy(a: float, x: run.type_of(x), y: run.type_of(y)):
         for i in x:
             v = x[i]
-            for _ in range(steps):
+            for _ in ti.static(range(steps)):
                 v = a * v + y[i]
             y[i] = v
 
-    return _call(run, saxpy)
+    return lambda: saxpy(a, x, y)
 
 
 @variant("taichi_cpu", name="tuned", search={"lanes": [64, 16]})
@@ -83,4 +78,5 @@ def several_per_thread(run: TaichiSession, block: int, per_thread: int) -> Call:
                 if ti.static(exact) or first + k * block < n:
                     y[first + k * block] = v[k]
 
-    return _call(run, saxpy)
+    a, x, y = float(run.inputs["a"]), run.array("x"), run.array("y")
+    return lambda: saxpy(a, x, y)

@@ -19,9 +19,10 @@ def plain(run: TaichiSession) -> Call:
     """Three passes over sqrt(n) chunks. Taichi's own PrefixSumExecutor takes only integers."""
     n, chunk = run.size, math.isqrt(run.size)
     chunks = ceil_div(n, chunk)
+    x, sums, through = run.field("x"), run.field("sums"), run.scratch_field(chunks + 1)
 
     @ti.kernel
-    def scan(x: ti.types.ndarray(), sums: ti.types.ndarray(), through: ti.types.ndarray()):
+    def scan(x: run.type_of(x), sums: run.type_of(sums), through: run.type_of(through)):
         for part in range(chunks):
             total = 0.0
             for i in range(part * chunk, ti.min(n, (part + 1) * chunk)):
@@ -36,13 +37,15 @@ def plain(run: TaichiSession) -> Call:
                 running += x[i]
                 sums[i] = running
 
-    arguments = (run.array("x"), run.array("sums"), run.scratch(chunks + 1))
-    return lambda: scan(*arguments)
+    return lambda: scan(x, sums, through)
 
 
 @variant("taichi_cuda", name="tuned", search={"block": [256], "packs": [8, 12]})
 def single_pass(run: TaichiSession, block: int, packs: int) -> Call:
     """The look-back of cuda.cu. The arrays hold 16-byte vectors, padded to whole tiles."""
+    if not run.may_switch:
+        # In Taichi's own grid a block takes several tiles, and may wait for one that can never start.
+        return two_passes(run, block, items=15)
     n, real, words, lanes = run.size, run.real, run.problem.width // 32, 16 // run.problem.itemsize
     (packs, tiles), warps = fit(run.problem, block, packs), block // 32
     # With the range of an index known, a thread's addresses are constant offsets from its first.

@@ -10,10 +10,10 @@ _CROSS = Window(radius=1, taps=[(0, 1), (1, 0), (1, 1), (1, 2), (2, 1)], constan
 
 @variant("taichi_cpu", "taichi_cuda", "taichi_vulkan")
 def plain(run: TaichiSession) -> Call:
-    n = run.size
+    n, grid, out = run.size, run.field("grid"), run.field("out")
 
     @ti.kernel
-    def stencil(grid: ti.types.ndarray(), out: ti.types.ndarray()):
+    def stencil(grid: run.type_of(grid), out: run.type_of(out)):
         for i, j in grid:
             total = grid[i, j]
             if i > 0:
@@ -26,7 +26,6 @@ def plain(run: TaichiSession) -> Call:
                 total += grid[i, j + 1]
             out[i, j] = 0.2 * total
 
-    grid, out = run.array("grid"), run.array("out")
     return lambda: stencil(grid, out)
 
 

@@ -71,19 +71,20 @@ def _svd(matrix: ti.template(), sweeps: ti.template(), unrolled: ti.template()):
 @variant("taichi_cpu", "taichi_cuda", "taichi_vulkan")
 def plain(run: TaichiSession) -> Call:
     n, sweeps = run.size, SWEEPS[run.problem.width]
+    fields = [run.field(name) for name in ("matrices", "u", "s", "vt")]
+    of_matrices, of_vectors = run.type_of(fields[0]), run.type_of(fields[2])
 
     @ti.kernel
-    def svd3(matrices: Array, all_u: Array, all_s: Array, all_vt: Array):
+    def svd3(matrices: of_matrices, all_u: of_matrices, all_s: of_vectors, all_vt: of_matrices):
         for i in range(n):
             matrix = ti.Matrix([[matrices[row, column, i] for column in range(3)] for row in range(3)])
-            u, s, vt = _svd(matrix, sweeps, False)
+            u, s, vt = _svd(matrix, sweeps, True)
             for row, column in ti.static(ti.ndrange(3, 3)):
                 all_u[row, column, i], all_vt[row, column, i] = u[row, column], vt[row, column]
             for row in ti.static(range(3)):
                 all_s[row, i] = s[row]
 
-    arrays = [run.array(name) for name in ("matrices", "u", "s", "vt")]
-    return lambda: svd3(*arrays)
+    return lambda: svd3(*fields)
 
 
 @variant(

@@ -33,7 +33,7 @@ for _name in [name for name in os.environ if name.startswith("TI_")]:
 os.environ |= {"TI_SKIP_VERSION_CHECK": "ON", "ENABLE_TAICHI_HEADER_PRINT": "False"}
 
 import taichi as ti  # noqa: E402
-from taichi.lang.util import to_numpy_type  # noqa: E402
+from taichi.lang.util import to_numpy_type, to_taichi_type  # noqa: E402
 
 from kernelsweep.backends.taichi_fields import Fields, Placed, can_start_afresh, element_type  # noqa: E402
 
@@ -67,7 +67,8 @@ class TaichiSession(Session):
         shapes = [*map(np.shape, self.inputs.values()), *(shape for shape, _ in self.outputs.values())]
         if any(np.prod(shape) > _MOST_ELEMENTS for shape in shapes):
             raise Skip(f"Taichi's 32-bit indices do not reach beyond {_MOST_ELEMENTS:,} elements")
-        self.real = ti.f32 if problem.width == 32 else ti.f64
+        self.real = to_taichi_type(problem.dtype)
+        self._default_fp = ti.f64 if problem.width == 64 else ti.f32
         self.may_switch: bool = job.options.get("switches", True)
         self._fields = Fields(addressable=self.arch != "vulkan")
         self._forget_variant()
@@ -88,7 +89,7 @@ class TaichiSession(Session):
             arch=wanted,
             enable_fallback=False,
             offline_cache=False,
-            default_fp=self.real,
+            default_fp=self._default_fp,
             fast_math=self.fast_math,
             cpu_max_num_threads=len(cpus.choose(job.cell.cores)),
             kernel_profiler=job.cell.timing == "kernel" and self.arch != "cuda",
@@ -213,7 +214,7 @@ class TaichiSession(Session):
         runtime.kernels.clear()
         gc.collect()
         self.synchronize()
-        return (runtime.default_fp, runtime.default_ip) == (self.real, ti.i32)
+        return (runtime.default_fp, runtime.default_ip) == (self._default_fp, ti.i32)
 
     def launch_whole_grids(self) -> None:
         """On CUDA, launch a thread per iteration, not a grid-stride loop.

@@ -23,5 +23,6 @@ STUDY = Study(
     write_tables=f"{__package__}.tables:write_tables",
     outputs=_figures,
     findings=f"{__package__}.tables:findings",
+    method=f"{__package__}.tables:method",
     page_columns=f"{__package__}.page:columns",
 )

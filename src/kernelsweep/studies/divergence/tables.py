@@ -157,3 +157,10 @@ def findings(results: Results) -> list[str]:
     ]
     missing = [f"Branch counters are missing: {note}." for note in notes.unique()]
     return [*_folded_parity(rows), *_slowdowns(rows), *missing]
+
+
+def method(results: Results) -> list[str]:
+    return [
+        "The arms of the divergent branches are the same 32-bit integer operations on every back end, "
+        "so no compiler's rules for floats affect them."
+    ]

@@ -10,7 +10,7 @@ import pandas as pd
 from kernelsweep.analysis.listings import read_listings, write_listings
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.tables import write_csv
-from kernelsweep.core.text import plural
+from kernelsweep.core.text import listed, plural
 from kernelsweep.studies.unroll.cells import AXES
 from kernelsweep.toolchain.instructions.loops import main_loop
 
@@ -41,6 +41,7 @@ _COLUMNS = [
     "listings",
     "listings_note",
     *_ORIGIN,
+    "may_reorder",
 ]
 _SUMMARY_COLUMNS = [
     *_LOOP,
@@ -90,13 +91,14 @@ def table(results: Results) -> pd.DataFrame:
         {name: getattr(cell, name) for name in (*_COPIED, *_ORIGIN)}
         | cell.params
         | {"kernel": cell.case, "factor": str(cell.params["factor"])}
+        | {"may_reorder": cell.shards[0]["provenance"].get("fast_math")}
         | code_facts(cell)
         for cell in _cells(results)
     ]
     rows.sort(
         key=lambda row: [row["kernel"], row["backend"], *(axis_order(row[axis]) for axis in AXES[::-1])]
     )
-    return pd.DataFrame(rows, columns=_COLUMNS).astype(_CODE_TYPES)
+    return pd.DataFrame(rows, columns=_COLUMNS).astype(_CODE_TYPES | {"may_reorder": "boolean"})
 
 
 def leaders(curve: pd.DataFrame) -> pd.DataFrame:
@@ -189,5 +191,32 @@ def _surprises(rows: pd.DataFrame) -> Iterator[str]:
             yield f"The compiler {what} in {where}."
 
 
+def _arithmetic(rows: pd.DataFrame) -> str:
+    fusing = {True: "fused", False: "unfused"}
+    order = "which it may reorder" if rows["may_reorder"].any() else "in the source's order"
+    return f"{listed(fusing[each] for each in rows['fused'].unique())} multiply-adds {order}"
+
+
+def _unlike_arithmetic(results: Results) -> Iterator[str]:
+    """Of the back ends whose factors share a figure."""
+    if not (compared := curves(results, "factor")):
+        return
+    for device, rows in pd.concat(compared).dropna(subset=["fused", "may_reorder"]).groupby("device"):
+        kinds = {str(backend): _arithmetic(own) for backend, own in rows.groupby("backend")}
+        if len(set(kinds.values())) > 1:
+            each = "; ".join(f"{backend} has {kind}" for backend, kind in kinds.items())
+            yield f"On {device!s} the arithmetic differs, so compare factors and not back ends: {each}."
+
+
 def findings(results: Results) -> list[str]:
-    return [*_best_factors(results), *_surprises(table(results))]
+    return [*_best_factors(results), *_unlike_arithmetic(results), *_surprises(table(results))]
+
+
+def method(results: Results) -> Iterator[str]:
+    yield "The unrolled loops hold float32 multiplications and additions, and no other float operation."
+    if (results.ok("unroll")["backend"] == "taichi_cuda").any():
+        yield (
+            "Taichi's CUDA code fuses them whatever is asked. It also keeps approximate division and "
+            "square roots without fast math, but these loops have neither."
+        )
+    yield from _unlike_arithmetic(results)

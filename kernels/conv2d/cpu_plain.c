@@ -1,0 +1,7 @@
+#include "plain.h"
+
+void run(int64_t n, const real *restrict grid, const real *restrict weights, real *restrict out) {
+#pragma omp parallel for
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++) out[i * n + j] = weighted_sum(grid, weights, n, i, j);
+}

@@ -1,0 +1,1 @@
+#include "../_mpm/plain_steps.h"

@@ -1,0 +1,13 @@
+import numpy as np
+
+from kernelsweep.backends.cupy import CudaSession
+from kernelsweep.plugin import Call, variant
+
+from .._plain.cuda_launch import over_items
+from .spec import defines
+
+
+@variant("cuda")
+def plain(run: CudaSession) -> Call:
+    arrays = map(run.array, ("matrices", "u", "s", "vt"))
+    return over_items(run, "svd3", run.size, *arrays, np.int64(run.size), **defines(run.problem))
