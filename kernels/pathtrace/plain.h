@@ -13,8 +13,8 @@ FUNCTION unsigned mix(unsigned bits) {
 
 FUNCTION void random_pair(unsigned counter, real *pair) {
   const unsigned bits = mix(counter);
-  pair[0] = ((bits >> 16) + (real)0.5) / 65536;
-  pair[1] = ((bits & 0xFFFF) + (real)0.5) / 65536;
+  pair[0] = ((bits >> 16) + (real)0.5) * (real)(1.0 / 65536);
+  pair[1] = ((bits & 0xFFFF) + (real)0.5) * (real)(1.0 / 65536);
 }
 
 // Moves `point` to the next surface, and returns that. `side` is -1 within glass.
@@ -61,11 +61,12 @@ FUNCTION real bounce(real *direction, const real *normal, int is_glass, real ran
 
 FUNCTION void render(const real *spheres, const real *colours, const int *finishes, real *image, int pixel,
                      int samples) {
+  const real column = pixel % SIDE - SIDE / 2, row = SIDE / 2 - pixel / SIDE, pitch = 2.0 / SIDE;
   real light[] = {0, 0, 0}, random[2];
   for (int sample = 0; sample < samples; sample++) {
     const unsigned counter = mix(pixel) + sample * COUNTERS;
     random_pair(counter, random);
-    real point[] = {(pixel % SIDE - SIDE / 2 + random[0]) * 2 / SIDE, (SIDE / 2 - pixel / SIDE - random[1]) * 2 / SIDE, 1};
+    real point[] = {(column + random[0]) * pitch, (row - random[1]) * pitch, 1};
     real direction[] = {point[0], point[1], (real)-EYE_DISTANCE}, weight[] = {1, 1, 1}, side = 1;
     for (int segment = 0; segment < SEGMENTS; segment++) {
       const real scale = rsqrt(dot(direction, direction));
@@ -73,14 +74,14 @@ FUNCTION void render(const real *spheres, const real *colours, const int *finish
       const int surface = move_to_nearest(spheres, point, direction, side);
       EACH_AXIS light[axis] += weight[axis] * colours[4 * surface + 3];
       if (finishes[surface] == ABSORBER) break;
-      real normal[] = {0, 0, 0};
+      real normal[3];
       EACH_AXIS {
         weight[axis] *= colours[4 * surface + axis];
         if (surface >= FIRST_SPHERE) {
           const real *ball = spheres + 4 * (surface - FIRST_SPHERE);
           normal[axis] = side * (point[axis] - ball[axis]) / ball[3];
-        } else if (surface / 2 == axis) {
-          normal[axis] = 1 - 2 * (surface % 2);
+        } else {
+          normal[axis] = surface / 2 == axis ? 1 - 2 * (surface % 2) : 0;
         }
       }
       random_pair(counter + segment + 1, random);
