@@ -112,7 +112,9 @@ def measure(seconds: float) -> Iterator[bool]:
     logs = {key: np.array([log_medians(repeats) for repeats in cell]) for key, cell in runs.items()}
     times, alone, ratios = [], [], []
     for key, cell in runs.items():
-        print(f"       {' '.join(key)}: {logs[key].size} processes, which differ by {logs[key].std():.1%}")
+        likeness = np.corrcoef(logs[key][:, 1:].ravel(), logs[key][:, :-1].ravel())[0, 1]
+        spread = f"differ by {logs[key].std():.1%}; neighbours correlate by {likeness:.2f}"
+        print(f"       {' '.join(key)}: {logs[key].size} processes {spread}")
         for run, repeats in enumerate(cell):
             truth, rival = truth_without(logs[key], run), (key[0], "numpy")
             times.append(covers(median_draws(repeats, ""), truth))

@@ -20,6 +20,8 @@ ACROSS_PROCESSES = "95% across processes"
 ONE_PROCESS = "95% within one process"
 TOO_FEW = "range of too few samples"
 _STRETCHES = 4
+# Repeats run seconds apart, and what disturbs a shared machine lasts as long.
+_NEIGHBOURS_CORRELATION = 0.5
 _SHORTEST_S = 1e-10  # a coarse clock can read zero, which has no logarithm
 
 
@@ -76,12 +78,20 @@ def median_of_repeats(repeats: Repeats) -> float:
     return float(np.median([np.median(samples) for samples in repeats]))
 
 
+@cache
+def _widening(count: int) -> float:
+    """Correlated values both tell less of their mean, and spread less."""
+    lags = np.arange(1, count)
+    inflation = 1 + 2 * np.sum((1 - lags / count) * _NEIGHBOURS_CORRELATION**lags)
+    return float(np.sqrt(inflation / (1 - (inflation - 1) / (count - 1))))
+
+
 def median_draws(repeats: Repeats, seed: str) -> np.ndarray:
     """With too few samples these are the samples themselves, so that the interval is their range."""
     if coverage(repeats) == TOO_FEW:
         return _random(seed).choice(np.asarray(repeats[0]), DRAWS)
-    count = len(repeats) if len(repeats) > 1 else _STRETCHES
-    return _draws(median_of_repeats(repeats), error_of_cell(repeats), count, seed)
+    count, widening = (len(repeats), _widening(len(repeats))) if len(repeats) > 1 else (_STRETCHES, 1)
+    return _draws(median_of_repeats(repeats), widening * error_of_cell(repeats), count, seed)
 
 
 def ratio_draws(above: Repeats, below: Repeats, seed: str) -> tuple[float, np.ndarray]:

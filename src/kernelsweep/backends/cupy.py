@@ -39,6 +39,20 @@ class CupySession(CudaDeviceSession):
         nvrtc = ".".join(map(str, cupy.cuda.nvrtc.getVersion()))
         return super().provenance() | {"compiler": f"NVRTC {nvrtc}"}
 
+    def release(self) -> bool:
+        self.pause_timer()
+        self._bound, self._guards = {}, []
+        cupy.clear_memo()  # with the modules goes their global memory
+        gc.collect()
+        cupy.cuda.Stream.null.use()
+        pool = cupy.get_default_memory_pool()
+        cupy.cuda.set_allocator(pool.malloc)
+        pool.set_limit(size=0)
+        pool.free_all_blocks()
+        cupy.get_default_pinned_memory_pool().free_all_blocks()
+        # A library's handle keeps its settings, such as cuBLAS's math mode.
+        return not (_LIBRARIES & sys.modules.keys()) - _LOADED_AT_START and self._is_as_roomy_as_before()
+
     def _allocate(self, shape: tuple[int, ...], dtype: np.dtype, **options: Any) -> Any:
         length = int(np.prod(shape)) * dtype.itemsize
         raw = cupy.empty(length + 2 * GUARD_BYTES, np.uint8)
@@ -95,20 +109,6 @@ class CudaSession(CupySession):
         if shared_bytes > _DEFAULT_SHARED_BYTES:
             kernel.max_dynamic_shared_size_bytes = shared_bytes
         return kernel
-
-    def release(self) -> bool:
-        self.pause_timer()
-        self._bound, self._guards = {}, []
-        cupy.clear_memo()  # with the modules goes their global memory
-        gc.collect()
-        cupy.cuda.Stream.null.use()
-        pool = cupy.get_default_memory_pool()
-        cupy.cuda.set_allocator(pool.malloc)
-        pool.set_limit(size=0)
-        pool.free_all_blocks()
-        cupy.get_default_pinned_memory_pool().free_all_blocks()
-        # A library's handle keeps its settings, such as cuBLAS's math mode.
-        return not (_LIBRARIES & sys.modules.keys()) - _LOADED_AT_START and self._is_as_roomy_as_before()
 
     def provenance(self) -> dict[str, Any]:
         return super().provenance() | {"flags": [" ".join((file, *flags)) for file, flags in self.modules]}

@@ -4,7 +4,9 @@ from functools import partial
 
 from kernelsweep.core.backend import CUPTI_CLOCK, Backend
 
-_on_cuda = partial(Backend, device="cuda", needs=("cupy",), kernel_timer=CUPTI_CLOCK, role="baseline")
+_on_cuda = partial(
+    Backend, device="cuda", needs=("cupy",), kernel_timer=CUPTI_CLOCK, role="baseline", shares_process=True
+)
 
 BACKENDS = [
     _on_cuda(
@@ -12,7 +14,6 @@ BACKENDS = [
         family="cuda",
         label="CUDA",
         files=("cuda*.py",),
-        shares_process=True,
         companions=("cuda.cu",),
         session="kernelsweep.backends.cupy:CudaSession",
         colour="#d55e00",

@@ -41,8 +41,8 @@ from kernelsweep.backends.taichi_fields import Fields, Placed, can_start_afresh,
 _ASSUMED_GPU_CACHE_BYTES = 128 << 20
 # Taichi numbers threads with 32 bits.
 _MOST_BLOCKS = 1 << 20
-# CUDA starts every allocation at a multiple of this.
-_ALLOCATION_BYTES = 256
+# On CUDA it allocates whole pages of this length.
+_PAGE_BYTES = 4096
 # It indexes arrays with 31 bits; the rest is room for a variant's padding.
 _MOST_ELEMENTS = (1 << 31) - (1 << 27)
 # The seed is the session's, and the shard has fast math apart.
@@ -334,12 +334,15 @@ class TaichiCudaSession(_TaichiGpuSession, CudaDeviceSession):
             self._guard_range(side, address, length, placed)
 
     def _allocate(self, shape: tuple[int, ...], dtype: np.dtype, **options: Any) -> Any:
-        """Taichi cannot show a kernel part of an array, so the guard is what follows it in the pool."""
+        """Taichi cannot show a kernel part of an array, so the guards are its padding and what follows."""
         device, after = super()._allocate(shape, dtype, **options), ti.ndarray(ti.u8, GUARD_BYTES)
-        end = self._address(device) + int(np.prod(shape)) * dtype.itemsize
-        gap = self._address(after) - end
-        if length := gap + GUARD_BYTES if 0 <= gap < 2 * _ALLOCATION_BYTES else -end % _ALLOCATION_BYTES:
-            self._guard_range("end", end, length, (device, after))
+        length = int(np.prod(shape)) * dtype.itemsize
+        end, padding = self._address(device) + length, -length % _PAGE_BYTES
+        # Two guards, since the driver refuses a range that spans allocations.
+        if padding:
+            self._guard_range("end", end, padding, device)
+        if self._address(after) == end + padding:
+            self._guard_range("end", end + padding, GUARD_BYTES, after)
         return device
 
     def release(self) -> bool:

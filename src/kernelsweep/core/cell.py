@@ -96,6 +96,7 @@ class Job(Generic[Options]):
     skip: str = ""
     worker: str = ""  # cells that have the same one may share a process
     isolation: str = "worker"
+    is_timed: bool = True  # else nothing watches the machine
     needs_room: bool = False  # it may not fit beside idle workers and shared values
     packages: dict[str, str] = field(default_factory=dict)
     variables: dict[str, str] = field(default_factory=dict)

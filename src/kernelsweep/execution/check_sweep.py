@@ -8,18 +8,25 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import psutil
 
 from kernelsweep.core.cell import Job
-from kernelsweep.core.files import CACHE, RESULTS
+from kernelsweep.core.files import CACHE, RESULTS, home
 from kernelsweep.execution.agenda import Agenda
 from kernelsweep.execution.client import run_cell
 from kernelsweep.execution.hub import Hub
 from kernelsweep.machine.locks import lock_machine
 from kernelsweep.shard import read_shard
 from kernelsweep.suite import kernel_cell
+from kernelsweep.suite.folder import KernelFolder
+
+
+@cache
+def _has_fast_math(folder: str) -> bool:
+    return KernelFolder(home() / folder).spec.fast_math
 
 
 def _problems(agenda: Agenda, folder: Path, *, every_candidate: bool) -> list[list[Job]]:
@@ -33,6 +40,12 @@ def _problems(agenda: Agenda, folder: Path, *, every_candidate: bool) -> list[li
             options={**job.options, "candidates": candidates},
             shard=str(folder.relative_to(RESULTS) / cell.algorithm / Path(job.shard).name),
             isolation="worker",
+            is_timed=False,
+            # A GPU's driver opens the device for one process at a time, so every session that can be
+            # released keeps its process here.
+            worker=""
+            if job.details.get("compute_mode")
+            else f"{cell.width} {_has_fast_math(job.options['folder'])}",
         )
         problems.setdefault((cell.algorithm, cell.case, cell.size, cell.width, str(cell.params)), []).append(
             checking

@@ -1,5 +1,6 @@
 """A whole gate: from two revisions' names to their measured cells."""
 
+import importlib
 import os
 import random
 import sys
@@ -10,7 +11,9 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
+from kernelsweep.core.cell import Job
 from kernelsweep.core.errors import UserError
+from kernelsweep.core.files import PACKAGE
 from kernelsweep.core.text import plural
 from kernelsweep.gate.revisions import commit_of, lay_out
 from kernelsweep.gate.rounds import Duel, run_rounds
@@ -35,6 +38,13 @@ def _report(rounds: int, still_open: int) -> None:
     print(f"after {rounds} rounds, {plural(still_open, 'cell')} open", file=sys.stderr, flush=True)
 
 
+def _import_session(jobs: Iterable[Job]) -> None:
+    """Every cell's process is a fork of this one. Two back ends' libraries are never loaded together."""
+    modules = {job.options.get("session", "").partition(":")[0] for job in jobs if not job.skip}
+    if len(modules) == 1 and (module := modules.pop()).startswith(f"{PACKAGE.name}."):
+        importlib.import_module(module)
+
+
 def measure(
     a: Side, b: Side, names: Iterable[str], tolerance_pct: float, limit_pct: float, seconds: float
 ) -> list[Duel]:
@@ -45,6 +55,7 @@ def measure(
         )
         for name in names
     ]
+    _import_session(job for side in (a, b) for job in side.cells.values())
     lock = lock_machine()
     try:
         deadline = time.monotonic() + seconds

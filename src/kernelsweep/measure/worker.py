@@ -30,7 +30,7 @@ def _run_runner(job: Job) -> Outcome:
 
 def measure(job: Job) -> Outcome:
     on_cpu, cpu_watch = job.device_kind == "cpu", CpuWatch()
-    watch_gpus("" if on_cpu else job.device, job.details.get("bus_id", ""))
+    watch_gpus(*((job.device, job.details.get("bus_id", "")) if job.is_timed and not on_cpu else ("",)))
     pin(job.cell.cores if on_cpu else None)
     outcome = _run_runner(job)
     look_at_gpus()
