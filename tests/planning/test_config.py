@@ -1,10 +1,12 @@
 import pytest
+import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 from support import configure, plan_for
 
 from kernelsweep.core.errors import UserError
 from kernelsweep.planning.schema import parse_count
+from kernelsweep.planning.typed import as_typed, read_value
 
 SMALL = "studies=[speedup] backends=[c,numpy] algorithms=[fill] "
 
@@ -30,7 +32,16 @@ def shards(plan):
         ("sampling.budget=1", "did you mean 'budget_s'"),
         ("cases.saxpy=[nest3]", "unknown case 'nest3'"),
         ("sweep=smok", "did you mean 'smoke'"),
-        ("widths=[16]", "widths: unknown width '16'"),
+        ("widths=[16]", r"widths: unknown width '16'; \(valid: 32, 64"),
+        ("backends=[fortran]", r"'fortran'; \(valid"),
+        ("run=", "run: it is empty"),
+        ("sizes.fill=[1,024]", "sizes.fill: '024' starts with 0"),
+        ("sizes.fill=[1,000,000]", "a comma starts the next value"),
+        ("sizes.fill=[0100]", "'0100' starts with 0"),
+        ("sizes.fill=['08Ki']", "starts with 0"),
+        ("sizes.fill=[1.000]", "'1.000' is ambiguous"),
+        ("sizes.fill=[1:30]", "'1:30' is not a whole number"),
+        ("sampling.min_samples=010", "sampling.min_samples: '010' starts with 0"),
         ("sizes.fill=[-4]", "at least 1"),
         ("sizes.fill=[1.5]", "not a whole number"),
         ("sizes.nbody=[1]", "below the smallest size, 2"),
@@ -128,3 +139,32 @@ def test_ordinary_keys_lie_between_the_sweep_and_the_overrides():
     config = configure("repeats=3", "default", widths=[32, 64], **keys)
     assert (config.algorithms, config.sizes, config.repeats) == (["fill"], {"fill": [1024]}, 3)
     assert config.spot_checks.widths == [] and config.rma == configure("rma=paper", "default").rma
+
+
+NAMES = ["1.10", "010", "no", "True", "null", "2026-12-25", "1e3", "0x10", "1_0"]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_name_stays_the_text_that_was_typed(name, tmp_path):
+    assert read_value("run", name) == name and read_value("cases.x", f"[{name}]") == [name]
+    (file := tmp_path / "own.yaml").write_text(f"run: {name}  # mine\nrepeats: 2\n")
+    assert as_typed(yaml.safe_load(file.read_text()), [file], []) == {"run": name, "repeats": 2}
+    assert as_typed({"run": 1.0}, [file], [f"run={name}"]) == {"run": name}
+
+
+def test_a_sweeps_file_keeps_names_and_still_gives_numbers(project):
+    text = (
+        "run: 1e3\nenergy: no\ntimeout_s: 1.50\nsizes: {fill: [0x10, 1_000]}\nfigures: {labels: {010: 1.10}}"
+    )
+    project.write({"config/sweep/2.0.yaml": text})
+    config = configure("sweep=2.0", home=project.folder)
+    assert (config.run, config.energy, config.timeout_s) == ("1e3", False, 1.5)
+    assert config.sizes == {"fill": [16, 1000]} and config.figures.labels == {"010": "1.10"}
+    assert configure("run=2026-12-25").run == "2026-12-25"
+    project.write({"config/sweep/2.0.yaml": "sizes: {fill: [1,024]}"})
+    with pytest.raises(UserError, match=r"2.0.yaml: config key sizes.fill: '024'"):
+        configure("sweep=2.0", home=project.folder)
+
+
+def test_snakemakes_own_guess_at_a_name_is_undone(project):
+    assert "results/1.10/" in project.run(*project.command(SMALL, "--dry-run"), "run=1.10")

@@ -11,7 +11,7 @@ from kernelsweep.core.figure_settings import FigureSettings
 from kernelsweep.core.spec import type_order
 from kernelsweep.core.text import listed, slug
 
-FEW_SAMPLES = "range of samples that are too few for a 95% interval"
+FEW_SAMPLES = "one-process range of samples, too few for a 95% interval"
 
 
 def interval_name(repeats: Iterable[int]) -> str:

@@ -4,6 +4,10 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+from kernelsweep.core.text import natural_order
+
+_NEAR = 0.65
+
 
 class UserError(Exception):
     """Bad input or a bad state of the folder; shown without a traceback."""
@@ -18,12 +22,14 @@ class Skip(Exception):
 
 
 def unknown_name(kind: str, name: object, valid: Iterable[object]) -> str:
-    """Say that `name` is no valid `kind`, and which one is nearest."""
+    """Say that `name` is no valid `kind`, and which one is near it, if any."""
     import difflib
 
-    names = sorted(str(choice) for choice in valid)
-    nearest = difflib.get_close_matches(str(name).lower(), names, n=1, cutoff=0.4)
-    hint = f"did you mean '{nearest[0]}'? " if nearest else ""
+    names = natural_order(map(str, valid))
+    # That two numbers share digits does not make them near.
+    words = {each.lower(): each for each in names if not each.isdecimal()}
+    nearest = difflib.get_close_matches(str(name).lower(), words, n=1, cutoff=_NEAR)
+    hint = f"did you mean '{words[nearest[0]]}'? " if nearest else ""
     return f"unknown {kind} '{name}'; {hint}(valid: {', '.join(names)})"
 
 

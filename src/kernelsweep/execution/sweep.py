@@ -28,6 +28,7 @@ from kernelsweep.machine.facts import Machine
 from kernelsweep.machine.locks import lock_folder
 from kernelsweep.machine.node import Node, node_request
 from kernelsweep.outputs.tasks import CELLS_TABLE, IMPORTED_TABLE, table_files
+from kernelsweep.planning.typed import as_typed
 from kernelsweep.studies.registry import all_probes, all_studies
 
 Inputs = Callable[[Any], list[str]]
@@ -77,7 +78,9 @@ class Sweep:
             if workflow.modifier.path_modifier.prefix or "execute" in vars(workflow):
                 raise UserError("a workflow can use kernelsweep as one module, and without a prefix")
             if workflow.is_main_process:
-                options = _with_sweep_of_targets(workflow.config if config is None else config)
+                words = workflow.config_settings.config_args or ()
+                given = workflow.config if config is None else config
+                options = _with_sweep_of_targets(as_typed(given, map(Path, workflow.configfiles), words))
                 self._agenda = Agenda(options, _machine(workflow))
                 self._wrap(workflow)
             header = self._agenda.header() if self._agenda else read_header()

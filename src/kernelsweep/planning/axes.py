@@ -12,6 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 from kernelsweep.core.errors import UserError, unknown_name
 from kernelsweep.core.files import canonical_json
 from kernelsweep.planning.schema import parse_count
+from kernelsweep.planning.typed import refuse_ambiguous
 from kernelsweep.suite.algorithms import Algorithm
 
 
@@ -20,6 +21,7 @@ def _whole(text: str) -> int:
 
 
 def _real(text: str) -> float:
+    refuse_ambiguous(text)
     try:
         if math.isfinite(number := float(text)):
             return number

@@ -21,6 +21,7 @@ from kernelsweep.core.files import CONFIG
 from kernelsweep.core.study import Study
 from kernelsweep.planning.figures import expand_preset
 from kernelsweep.planning.schema import Config, Figures, SpotChecks, Values, one_of
+from kernelsweep.planning.typed import quoted, read_value
 
 ARCHIVED_SWEEP = "archived"
 _FORM = "--config sweep=smoke hydra='algorithms=[saxpy] sizes.saxpy=[2^20]'"
@@ -79,11 +80,13 @@ def _as_utf8(folder: Path) -> Iterator[str]:
             target = Path(copy, path.relative_to(folder))
             target.parent.mkdir(parents=True, exist_ok=True)
             try:
-                text = content.decode(json.detect_encoding(content))
-                yaml.safe_load(text)
+                group = "" if path.parent.name == "sweep" or path.parent == folder else path.parent.name
+                text = quoted(content.decode(json.detect_encoding(content)), group)
             except (UnicodeDecodeError, yaml.YAMLError) as error:
                 cause = " ".join(str(error).replace('in "<unicode string>",', "at").split())
                 raise UserError(f"{path} is not valid YAML in UTF-8 or UTF-16: {cause}") from error
+            except UserError as error:
+                raise UserError(f"{path}: {error}") from error
             target.write_text(text, encoding="utf-8")
         yield copy
 
@@ -119,7 +122,7 @@ def figure_settings(recorded: Mapping[str, Any], typed: Iterable[str]) -> dict[s
     try:
         merged = DictConfig({FIGURES: dict(recorded)})
         for key, value in _preset_first(
-            {key: yaml.safe_load(text) for key, text in overrides.items()}
+            {key: read_value(key, text) for key, text in overrides.items()}
         ).items():
             OmegaConf.update(merged, key, value, force_add=True)
         return Figures.model_validate(_lower_keys(OmegaConf.to_container(merged))[FIGURES]).model_dump()
@@ -135,9 +138,9 @@ def _compose(folder: Path, sweep: str, overrides: dict[str, Any]) -> dict[str, A
         for key, value in overrides.items()
         if (folder / key).is_dir() and not isinstance(value, dict)
     }
-    choices = [f"{group}={_group_choice(folder, group, str(name))}" for group, name in groups.items()]
+    choices = [f"{group}='{_group_choice(folder, group, str(name))}'" for group, name in groups.items()]
     with _as_utf8(folder) as readable, initialize_config_dir(readable, version_base="1.3"):
-        composed = compose("config", [f"sweep@_global_={sweep}", *choices])
+        composed = compose("config", [f"sweep@_global_='{sweep}'", *choices])
     merged = DictConfig(_preset_first({"run": sweep} | _lower_keys(OmegaConf.to_container(composed))))
     for key, value in _preset_first(overrides).items():
         if key not in groups:
@@ -176,7 +179,7 @@ def load_config(options: Mapping[str, Any], studies: Mapping[str, Study], folder
     try:
         overrides = {key: value for key, value in overrides.items() if key not in typed}
         overrides |= {
-            key: text if (folder / key).is_dir() else yaml.safe_load(text) for key, text in typed.items()
+            key: text if (folder / key).is_dir() else read_value(key, text) for key, text in typed.items()
         }
         values = _compose(folder, sweep, overrides)
     except (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError) as error:

@@ -21,6 +21,7 @@ from kernelsweep.core.errors import unknown_name
 from kernelsweep.core.figure_settings import FigureSettings
 from kernelsweep.core.sides import Selector
 from kernelsweep.planning.figures import installed_font, labels_by_slug, read_style
+from kernelsweep.planning.typed import refuse_ambiguous
 
 Item = TypeVar("Item")
 _SUFFIXES = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "ki": 2**10, "mi": 2**20, "gi": 2**30}
@@ -33,6 +34,9 @@ _RESERVED_RUN_NAMES = ("shards", "searches", "logs", "set-aside", "published")
 def parse_count(value: Any) -> int:
     """A whole number from 1 up, typed as 1048576, 1e6, 2^20 or 1Mi."""
     text, number = str(value).strip().lower().replace("_", ""), None
+    refuse_ambiguous(text)
+    if re.fullmatch(r"\d{1,3}\.\d{3}", text):
+        raise ValueError(f"'{value}' is ambiguous; write a whole number with no point between its thousands")
     if power := re.fullmatch(r"(\d{1,6}) *(?:\^|\*\*) *(\d{1,2})", text):
         number = Decimal(int(power[1]) ** int(power[2]))
     elif scaled := re.fullmatch(r"([-+]?\d+\.?\d*(?:e[-+]?\d{1,2})?) *([kmg]i?)?", text):
@@ -179,7 +183,7 @@ class Figures(Section):
 class Config(Section):
     """The keys that all studies share. Each study's `settings` are added under the study's name."""
 
-    run: Annotated[str, BeforeValidator(str)]
+    run: Annotated[str, BeforeValidator(lambda name: "" if name is None else str(name))]
     studies: Values[Name]
     algorithms: Values[Name]
     backends: Values[Annotated[str, _a_backend("all")]]
@@ -228,6 +232,8 @@ class Config(Section):
     @field_validator("run")
     @classmethod
     def _plain_folder_name(cls, name: str) -> str:
+        if not name:
+            raise ValueError("it is empty; give a name, or leave the key out for the sweep's")
         if not re.fullmatch(r"\w[\w .+-]{0,99}", name) or name.endswith(".tar.gz"):
             raise ValueError(f"'{name}' must be a plain folder name: letters, digits, spaces and ._+-")
         if name.lower() in _RESERVED_RUN_NAMES:

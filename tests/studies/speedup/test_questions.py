@@ -188,6 +188,6 @@ def test_each_type_has_its_figures_and_an_added_one_leaves_the_headline(maker):
 
 def test_a_range_of_few_samples_is_not_called_95_percent(maker):
     maker.timed("c", 1, [1.0, 2.0, 3.0])
-    assert interval_of(maker.results().cells).startswith("range of samples")
+    assert interval_of(maker.results().cells).startswith("one-process range of samples")
     timed(maker, "c/mine", 1)
-    assert "or for 1 of 2 a range" in interval_of(maker.results().cells)
+    assert "or for 1 of 2 a one-process range" in interval_of(maker.results().cells)
