@@ -167,4 +167,5 @@ def test_a_sweeps_file_keeps_names_and_still_gives_numbers(project):
 
 
 def test_snakemakes_own_guess_at_a_name_is_undone(project):
-    assert "results/1.10/" in project.run(*project.command(SMALL, "--dry-run"), "run=1.10")
+    command = project.command(SMALL, "--dry-run", target="results/1.10/tables/cells.csv")
+    assert "cells to measure" in project.run(*command, "run=1.10")

@@ -1,5 +1,6 @@
 """Merges shards into a row per cell, with rates, the share of the roof and reasons for doubt."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from kernelsweep.core.cell import AXES, axes_text
 from kernelsweep.core.files import canonical_json
 from kernelsweep.core.sides import Selector
 from kernelsweep.core.spec import FLOATS
+from kernelsweep.core.text import listed, plural
 from kernelsweep.shard import Shard, columns
 
 CSV_COLUMNS = [
@@ -28,7 +30,7 @@ CSV_COLUMNS = [
         "gflops",
     ),
     *("roof_pct", "in_cache", "error", "shard", "flags", "timer", "repeats", "compile_s", "energy_j"),
-    *("params", "tuning", "interval", "toolchain", "axes", "dtype"),
+    *("params", "tuning", "interval", "toolchain", "axes", "dtype", "notes"),
 ]
 FLAGS = {
     "noisy": "the interval reaches more than 10% from the median on average",
@@ -38,10 +40,11 @@ FLAGS = {
     "near_empty_call": "the time is within 3x of an empty call's",
     "slow_on_unseen_inputs": "a call on new inputs took far longer than the samples",
     "overflowed": "an update in place left its type's range during the timed calls, as the spec's would",
-    "narrow_vectors": "the back end's compiler does not know this CPU, and used narrower vectors than it has",
     "mixed_cores": "it ran on fast and slow cores, so evenly split work waited for the slow ones",
     "above_roof": "the rate is more than 3% above the measured roof",
 }
+# A shard's flag, but no reason for doubt: measuring again would give the same.
+_NARROW = "narrow_vectors"
 _NOISY_HALF_WIDTH, _NEAR_EMPTY, _ABOVE_ROOF_PCT = 0.10, 3, 103
 # Shards with no `energy_window` read NVML's counter over two of its 0.1 s steps. For calls of about that
 # length, their reading can be off by a whole step: over 12% between these bounds, and up to half.
@@ -89,6 +92,17 @@ def _dtype(shard: Shard) -> str:
     return str(shard["details"].get("dtype") or planned.get("dtype") or usual)
 
 
+def _notes(details: dict[str, Any], flags: set[str]) -> Iterator[str]:
+    """What a time holds for. Each follows the words "ran with"."""
+    if _NARROW in flags:
+        yield (
+            f"{details['vector_bits']}-bit vectors on a {details['cpu_vector_bits']}-bit CPU "
+            "that its compiler does not know"
+        )
+    if kinds := details.get("core_kinds"):
+        yield listed(plural(count, f"{kind} core") for kind, count in kinds.items())
+
+
 def _merge(shards: list[Shard]) -> dict[str, Any]:
     """One bad repeat spoils the cell."""
     lead = min(shards, key=lambda shard: _WORST_FIRST.index(shard["status"]))
@@ -99,6 +113,8 @@ def _merge(shards: list[Shard]) -> dict[str, Any]:
     row |= {name: _median_of(shards, name) for name in ("compile_s", "energy_j")}
     row["error"] = max((shard["error"] for shard in shards if shard["error"] is not None), default=None)
     flags = {flag for shard in shards for flag in shard["flags"]} if lead["status"] == "ok" else set()
+    row["notes"] = ";".join(_notes(lead["details"], flags))
+    flags.discard(_NARROW)
     repeats = [shard["samples_s"] for shard in shards]
     if lead["status"] == "ok" and all(repeats):
         median, (low, high) = median_of_repeats(repeats), interval(median_draws(repeats, lead["shard"]))
@@ -120,7 +136,19 @@ def cell_frame(shards: list[Shard]) -> pd.DataFrame:
         repeats.setdefault(key, []).append(shard)
     names = list(
         dict.fromkeys(
-            [*_KEPT, "shards", "repeats", "samples", "flags", "interval", "axes", "dtype", "build", *_REALS]
+            [
+                *_KEPT,
+                "shards",
+                "repeats",
+                "samples",
+                "flags",
+                "interval",
+                "axes",
+                "dtype",
+                "notes",
+                "build",
+                *_REALS,
+            ]
         )
     )
     cells = pd.DataFrame([_merge(group) for group in repeats.values()], columns=names)

@@ -57,7 +57,8 @@ def _misread(node: yaml.Node | None, key: str, above: tuple[yaml.Node, ...] = ()
         for item in node.value:
             yield from _misread(item, key, (*above, node))
     elif isinstance(node, yaml.ScalarNode) and not node.style:
-        if _is_misread(node, key, bool(above) and isinstance(above[-1], yaml.SequenceNode)):
+        in_list = bool(above) and isinstance(above[-1], yaml.SequenceNode)
+        if _is_misread(node, key, in_list):
             yield node
 
 

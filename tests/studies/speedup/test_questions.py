@@ -191,3 +191,19 @@ def test_a_range_of_few_samples_is_not_called_95_percent(maker):
     assert interval_of(maker.results().cells).startswith("one-process range of samples")
     timed(maker, "c/mine", 1)
     assert "or for 1 of 2 a one-process range" in interval_of(maker.results().cells)
+
+
+def test_narrow_vectors_and_kinds_of_core_stand_beside_the_ratio_but_cast_no_doubt(maker, tmp_path):
+    cores, bits = {"core_kinds": {"performance": 8}}, {"vector_bits": 128, "cpu_vector_bits": 512}
+    maker.add("c", 1, Outcome(samples_s=[1] * 9, details=cores))
+    maker.add("taichi_cpu", 1, Outcome(samples_s=[2] * 9, details=cores | bits, flags=["narrow_vectors"]))
+    results = maker.results()
+    write_tables(results, tmp_path / "out")
+    table = (tmp_path / "out/tables/speedup_headline.tex").read_text()
+    for text in (findings.findings(results)[0], figures.draw(results).caption, table):
+        assert (
+            "Taichi (CPU) ran with 128-bit vectors on a 512-bit CPU" in text and "8 performance cores" in text
+        )
+    assert list(tables.speedups(results)["flags"]) == [""]
+    reverse = asked(maker, "subjects=[c] baselines=[taichi]")
+    assert "The baseline ran with 128-bit" in findings.findings(reverse)[0]

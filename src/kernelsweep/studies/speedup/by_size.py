@@ -72,6 +72,7 @@ def draw(results: Results) -> Drawing | None:
         f"A point is {names.baselines('time', rows)} over the subject's, at one size. "
         f"The dashed line is parity. Each vertical line is a {interval_of(rows)}. "
         f"Algorithms that ran at one size are left out.{PANELS_NOTE * (len(drawn) == MOST_PANELS)}"
+        + names.notes(rows)
     )
     title = f"Speed against {names.baseline(rows)}, by size, on {names.devices(rows)}"
     return Drawing(figure, title, " ".join([caption, *settings]), weight=0.5)

@@ -24,6 +24,7 @@ def _caption(rows: pd.DataFrame, words: Words, bars: pd.DataFrame, means: list[s
         + f"The last row is the geometric mean over all {'; '.join(means)}, where each counts once. "
         * bool(means)
         + bar_notes(rows, bars)
+        + words.notes(rows)
     )
 
 

@@ -29,7 +29,7 @@ def _headline(rows: pd.DataFrame, words: Words) -> str:
             f"to {percent_text(row.highest_pct)}% on {words.algorithm(row.highest_algorithm)}"
         )
     plain = f"; the plain one reaches {percent_text(row.plain_pct)}%" if pd.notna(row.plain_pct) else ""
-    return f"{sentence}{plain}."
+    return f"{sentence}{plain}.{words.notes(at_largest(rows, BEST))}"
 
 
 def findings(results: Results) -> list[str]:

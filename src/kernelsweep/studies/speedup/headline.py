@@ -9,6 +9,7 @@ import pandas as pd
 
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.statistics import interval
+from kernelsweep.analysis.tables import distinct
 from kernelsweep.analysis.wording import interval_of
 from kernelsweep.core.spec import type_order
 from kernelsweep.studies.speedup.pairing import PLAIN
@@ -18,6 +19,7 @@ _NAMED_BY = ["device", "backend", "timing", "width", "subject", "against", "dtyp
 _FIGURES = [
     *("algorithms", "headline_pct", "ci_low_pct", "ci_high_pct", "plain_pct"),
     *("lowest_algorithm", "lowest_pct", "highest_algorithm", "highest_pct", "flagged", "interval_text"),
+    "notes",
 ]
 COLUMNS = [*_NAMED_BY[:4], *_FIGURES, *_NAMED_BY[4:]]
 
@@ -96,7 +98,7 @@ def headline_of(rows: pd.DataFrame) -> dict[str, Any]:
     values = [len(each), mean["value"], mean["low"], mean["high"]]
     values += [mean_of(plain)["value"] if len(plain) else np.nan]
     values += [each.idxmin(), each.min(), each.idxmax(), each.max(), mean["flagged"]]
-    values += [interval_of(best)]
+    values += [interval_of(best), ";".join(distinct(best["notes"]))]
     return dict(zip([*_NAMED_BY, *_FIGURES], [*rows[_NAMED_BY].iloc[0], *values], strict=True))
 
 

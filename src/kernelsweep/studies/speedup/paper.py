@@ -27,9 +27,9 @@ def _speed(value: float, low: float, high: float, flagged: object) -> list[str]:
     return [latex.number(value) + r"\rlap{*}" * bool(flagged), latex.span(low, high)]
 
 
-def _note(text: str, rows: pd.DataFrame) -> str:
+def _note(names: Words, text: str, rows: pd.DataFrame) -> str:
     flagged = " * A cell is flagged." * bool((rows["flags"] != "").any())
-    return f"{text} Interval: {interval_of(rows)}.{flagged}"
+    return f"{text} Interval: {interval_of(rows)}.{flagged}{names.notes(rows)}"
 
 
 def _title(rows: pd.DataFrame, names: Words) -> str:
@@ -62,6 +62,7 @@ def _times(rows: pd.DataFrame, names: Words) -> str:
         ],
         [body, [mean] * (len(body) > 1)],
         _note(
+            names,
             f"{_what_speed_is(rows, names)}, for its best variant at the largest size. "
             "Each algorithm counts once in the mean.",
             best,
@@ -92,7 +93,11 @@ def _over_sizes(results: Results, rows: pd.DataFrame, names: Words) -> str:
         [latex.text_column(0.26), latex.text_column(0.2), *"rrr"],
         [["Algorithm", "Variant", "Cells", r"Speed (\%)", "Interval"]],
         [body],
-        _note(f"{_what_speed_is(rows, names)}, as a geometric mean over all sizes and core counts.", every),
+        _note(
+            names,
+            f"{_what_speed_is(rows, names)}, as a geometric mean over all sizes and core counts.",
+            every,
+        ),
     )
 
 
@@ -115,6 +120,7 @@ def _headlines(results: Results, names: Words) -> str:
         [["", "Algo-", "Plain", "Best", ""], ["Subject", "rithms", r"(\%)", r"(\%)", "Interval"]],
         [body],
         _note(
+            names,
             f"{_what_speed_is(best, names)}, as a geometric mean over the algorithms, "
             "each at its largest size.",
             best,
@@ -135,6 +141,7 @@ def _values(rows: pd.DataFrame, names: Words) -> Iterator[tuple[str, str]]:
         "Algorithms": str(row.algorithms),
         "Device": names(row.device),
         "Subject": names.backend(row.subject),
+        "Notes": names.notes(at_largest(rows, BEST)).strip(),
         "Baseline": names.baseline(rows),
         "Interval": row.interval_text,
     }

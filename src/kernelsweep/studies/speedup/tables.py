@@ -26,6 +26,7 @@ COLUMNS = [
     *("baseline_variant", "baseline_s", "taichi_s", "speedup_pct", "ci_low_pct", "ci_high_pct"),
     *("device", "flags", "shard", "baseline_shard", "interval"),
     *("subject_s", "subject", "against", "toolchain", "baseline_toolchain", "axes", "dtype"),
+    *("notes", "baseline_notes"),
 ]
 _GROUP = ["device", "backend", "timing", "width", "algorithm", "variant"]
 _FIGURES = ["cells", "geomean_pct", "ci_low_pct", "ci_high_pct", "mean_pct", "flagged", "interval"]
@@ -72,8 +73,13 @@ def ratio_table(results: Results, cells: pd.DataFrame) -> pd.DataFrame:
     for cell, against, baseline in _pairs(cells, results.sides):
         ratio, draws = results.ratio(baseline, cell)
         low, high = interval(draws)
-        row = {name: getattr(cell, name) for name in (*POINT, "backend", "variant", "toolchain", "shard")}
-        row |= {f"baseline_{name}": getattr(baseline, name) for name in ("variant", "toolchain", "shard")}
+        row = {
+            name: getattr(cell, name)
+            for name in (*POINT, "backend", "variant", "toolchain", "shard", "notes")
+        }
+        row |= {
+            f"baseline_{name}": getattr(baseline, name) for name in ("variant", "toolchain", "shard", "notes")
+        }
         row |= {
             "baseline": baseline.backend,
             "baseline_s": baseline.median_s,

@@ -21,6 +21,10 @@ def names_its_variant(rows: pd.DataFrame) -> bool:
     return "/" in rows["subject"].iloc[0]
 
 
+def _notes_in(column: pd.Series) -> list[str]:
+    return sorted({note for notes in distinct(column) for note in notes.split(";")})
+
+
 class Words(Names):
     """`rows` are ratios: for a subject's name, those of one slice."""
 
@@ -41,6 +45,13 @@ class Words(Names):
         if len(self._chosen) == 1 and len(used := distinct(rows["baseline_side"])) == 1:
             return self.backend(used[0])
         return f"the fastest of {listed(map(self.backend, self._chosen))}" if self._chosen else _FASTEST
+
+    def notes(self, rows: pd.DataFrame) -> str:
+        """What the ratios hold for, as sentences that each start with a space."""
+        own = {name: _notes_in(part["notes"]) for name, part in rows.groupby("subject")}
+        others = [note for note in _notes_in(rows["baseline_notes"]) if note not in _notes_in(rows["notes"])]
+        sides = {self.backend(name): notes for name, notes in own.items()} | {"The baseline": others}
+        return "".join(f" {side} ran with {listed(notes)}." for side, notes in sides.items() if notes)
 
     def baselines(self, noun: str, rows: pd.DataFrame) -> str:
         """Such as "the fastest baseline's time"."""
