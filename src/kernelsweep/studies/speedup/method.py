@@ -2,31 +2,57 @@
 
 from collections.abc import Iterator
 
+import pandas as pd
+
 from kernelsweep.analysis.results import Results
-from kernelsweep.analysis.tables import distinct
+from kernelsweep.analysis.tables import distinct, each_row
 from kernelsweep.analysis.wording import Names
+from kernelsweep.core.files import without_local_paths
+from kernelsweep.core.sides import Sides
+from kernelsweep.core.spec import type_order
 from kernelsweep.core.text import listed
+
+
+def _toolchains(cells: pd.DataFrame, names: Names) -> Iterator[str]:
+    for cell in each_row(cells.drop_duplicates("toolchain").sort_values("toolchain")):
+        if found := cell.toolchain and cell.shards[0]["provenance"]["job"]["options"].get("toolchain"):
+            added = without_local_paths(" ".join([*found["cc"][1:], *found["flags"], *found["libs"]]))
+            compiler = found["version"] + f", with {added}" * bool(added)
+            yield f"The toolchain {names(cell.toolchain)} was {compiler}."
+
+
+def _ratios(cells: pd.DataFrame, sides: Sides, names: Names) -> Iterator[str]:
+    found = {sides.of(cell.backend, cell.variant, cell.toolchain) for cell in each_row(cells)}
+    subjects, baselines = (
+        sorted({names.backend(side.name) for side in found if side and side.role == role})
+        for role in ("subject", "baseline")
+    )
+    if not (subjects and baselines):
+        return
+    yield (
+        f"Speedup is the time of the fastest correct implementation on {listed(baselines, 'or')}"
+        f"{', each taken apart' * sides.apart}, with the same device, work, precision, timer and "
+        f"thread count, over the time on {listed(subjects, 'or')}."
+    )
+    launchers = sorted({sides.traits(name)["launcher"] for name in distinct(cells["backend"])})
+    if len(launchers) > 1:
+        yield f"By the host's clock, both sides had the same launcher: {listed(launchers, 'or')}."
 
 
 def sentences(results: Results) -> Iterator[str]:
     cells, names = results.ok("speedup"), Names(results)
     cores, backends = distinct(cells["cores"]), distinct(cells["backend"])
     threads = f", with {listed(cores, 'or')} CPU thread{'s' * (cores != [1])}" if cores else ""
-    widths = listed((f"{width}-bit" for width in distinct(cells["width"])), "or")
+    types = listed(sorted(distinct(cells["dtype"]), key=type_order), "or")
     algorithms = listed(sorted(map(names.algorithm, distinct(cells["algorithm"]))))
-    yield f"We ran {algorithms} on {listed(map(names.backend, backends))}, in {widths} precision{threads}."
+    yield f"We ran {algorithms} on {listed(map(names.backend, backends))}, in {types}{threads}."
+    yield from _toolchains(cells, names)
+    reference = "float64 reference" if cells["dtype"].str.startswith("float").all() else "reference"
+    is_rechecked = all("checked" in details for details in cells["details"])
+    when = "before and after" if is_rechecked else "before"
     yield (
         "These kernels got the same seeded inputs on every back end, and each result was checked "
-        "against a float64 reference before it was timed. The first call, which compiles, was left "
+        f"against a {reference} {when} it was timed. The first call, which compiles, was left "
         "out, and memory-bound kernels ran with a cold cache."
     )
-    subjects, baselines = (
-        [names.backend(name) for name in backends if results.roles.get(name) == role]
-        for role in ("subject", "baseline")
-    )
-    if subjects and baselines:
-        yield (
-            f"Speedup is the time of the fastest correct implementation on {listed(baselines, 'or')}, "
-            "with the same device, work, precision, timer and thread count, "
-            f"over the time on {listed(subjects, 'or')}."
-        )
+    yield from _ratios(cells, results.sides, names)
