@@ -2,6 +2,7 @@
 
 import pytest
 from support import ROOT, configure, machine, needs
+from support.plain_c import add_plain_c
 
 from kernelsweep.core.errors import UserError
 from kernelsweep.planning.grid import Grid
@@ -22,15 +23,24 @@ SUITE = find_algorithms(ROOT / "kernels")
 @pytest.mark.parametrize("name", SUITE)
 def test_awkward_sizes(project, name, backends, probe):
     needs(probe)
+    add_plain_c(project)
     smallest, ragged = SUITE[name].spec.awkward_sizes
     assert smallest == SUITE[name].spec.min_size
     grid = f"studies=[speedup] algorithms=[{name}] backends=[{backends}] timing=[external] "
     grid += "sampling.budget_s=0.001 "
-    shards = project.measure(grid + f"sizes.{name}={ragged}")
+    # Taichi's `plain` is slow to compile and has no blocks. The same kernel meets this size on Vulkan.
+    only = ["tuned"] * (backends == "taichi_cpu")
+    shards = project.measure(grid + f"sizes.{name}={ragged}", *only)
     if backends != "taichi_vulkan":  # it shares its kernels with CUDA or the CPU
         shards += project.measure(grid + f"sizes.{name}={smallest} widths=[64]")
     assert [shard["reason"] for shard in shards if shard["status"] not in ("ok", "skipped")] == []
     assert any(shard["status"] == "ok" for shard in shards)
+
+
+@pytest.mark.parametrize("name", SUITE)
+def test_each_language_has_a_plain_variant(name):
+    having = {variant.backend for variant in SUITE[name].variants if variant.name == "plain"}
+    assert having >= {"taichi_cpu", "taichi_cuda", "taichi_vulkan", "c", "cuda"}
 
 
 @pytest.mark.parametrize("name", SUITE)

@@ -27,6 +27,7 @@ from .{module} import {function} as right
 
 def wrapped(run, kind):
     inner, calls = right(run, **{tuning!r}), itertools.count(1)
+    getattr(run, "load_fields", lambda: None)()
     arrays = {{name: bound.device for name, bound in run._bound.items()}}
     outputs = [raw(arrays[name], run) for name in run.outputs]
     source = next((raw(array, run) for name, array in arrays.items() if name not in run.outputs), None)

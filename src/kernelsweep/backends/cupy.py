@@ -72,7 +72,8 @@ class CudaSession(CupySession):
         self.modules: list[tuple[str, tuple[str, ...]]] = []
 
     def _module(self, file: str = "cuda.cu", *, flags: tuple[str, ...] = (), **defines: Any) -> Any:
-        macros = {"real": "float" if self.problem.width == 32 else "double", "WIDTH": self.problem.width}
+        is_half = self.dtype == np.float16
+        macros = {"real": "__half" if is_half else self.problem.c_type, "WIDTH": self.problem.width}
         flags = ("--std=c++17", *["--use_fast_math"] * self.fast_math, *flags)
         flags += tuple(f"-D{macro}={value}" for macro, value in (macros | defines).items())
         if (file, flags) not in self.modules:
@@ -80,7 +81,8 @@ class CudaSession(CupySession):
         path = self.algorithm.folder / file
         # CuPy compiles from a temporary folder, so includes need the full path.
         options = (*flags, f"-I{path.parent.resolve()}", f"-I{INCLUDE}")
-        module = cupy.RawModule(code=path.read_text(), options=options)
+        code = "#include <cuda_fp16.h>\n#line 1\n" * is_half + path.read_text()
+        module = cupy.RawModule(code=code, options=options)
         usual = cupy.cuda.compiler._kernel_cache_backend
         cupy.cuda.compiler._set_kernel_cache_backend(_RunCache())
         try:

@@ -284,6 +284,13 @@ def _host_bytes(address: int, length: int) -> np.ndarray:
     return np.ctypeslib.as_array(ctypes.cast(address, ctypes.POINTER(ctypes.c_uint8)), (length,))
 
 
+def _form(device: Any) -> tuple[tuple[int, ...], Any]:
+    """The shape and type of a field or an ndarray, as NumPy has them."""
+    if isinstance(device, Placed):
+        return device.shape, device.dtype
+    return device.arr.total_shape(), to_numpy_type(device.dtype)
+
+
 class _TaichiGpuSession(TaichiSession):
     def _allocate(self, shape: tuple[int, ...], dtype: np.dtype, **options: Any) -> Any:
         return ti.ndarray(*element_type(shape, dtype, **options))
@@ -295,8 +302,10 @@ class _TaichiGpuSession(TaichiSession):
         return (device.field if isinstance(device, Placed) else device).to_numpy()
 
     def _fill(self, device: Any, value: float) -> None:
-        if isinstance(device, Placed):  # whose own `fill` takes no number beyond 32 signed bits
-            self._upload(device, np.full(device.shape, value, device.dtype))
+        # Taichi's `fill` takes no whole number beyond 32 signed bits, and on a field it is one more kernel.
+        if isinstance(device, Placed) or value > np.iinfo(np.int32).max:
+            shape, dtype = _form(device)
+            self._upload(device, np.full(shape, value, dtype))
         else:
             device.fill(value)
 
@@ -316,10 +325,7 @@ class TaichiCudaSession(_TaichiGpuSession, CudaDeviceSession):
         cuda_driver.upload(self._address(device), host.ctypes.data, host.nbytes)
 
     def _download(self, device: Any) -> np.ndarray:
-        if isinstance(device, Placed):
-            host = np.empty(device.shape, device.dtype)
-        else:
-            host = np.empty(device.arr.total_shape(), to_numpy_type(device.dtype))
+        host = np.empty(*_form(device))
         cuda_driver.download(host.ctypes.data, self._address(device), host.nbytes)
         return host
 
