@@ -12,3 +12,4 @@ widths: [32]
 cores: [all]
 sampling: {budget_s: 0.1, precision_pct: 3.0}
 energy: false
+aot: {algorithms: [saxpy]}   # also without Python

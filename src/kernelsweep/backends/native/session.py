@@ -1,0 +1,209 @@
+"""Sessions whose arrays and calls are in a host program. The checks read what that program computed."""
+
+import time
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from kernelsweep.backends.native import libraries
+from kernelsweep.backends.native.build import Host
+from kernelsweep.backends.native.program import Files, Program
+from kernelsweep.backends.native.recording import RECORDED_CALLS, RemoteArray, Span, Step, common_steps
+from kernelsweep.backends.session import GUARD_BYTES, GUARD_VALUE, HostSession, Layout, Session
+from kernelsweep.core.cell import Job
+from kernelsweep.core.spec import Kernels
+from kernelsweep.machine import cpus
+from kernelsweep.measure import sharing
+from kernelsweep.measure.timers import Timer
+from kernelsweep.plugin import Call, Problem
+
+# The host program's sequences: the launches of a variant's set-up, of its call, and of the least call.
+SET_UP, CALL, EMPTY = range(3)
+
+
+@dataclass(frozen=True)
+class Replay:
+    """A call. Each of the commands `call`, `time` and `trace` waits for the device, and tells the seconds."""
+
+    program: Program
+    sequence: int
+
+    def __call__(self, command: str = "call") -> float:
+        return float(self.program.ask(f"{command} {self.sequence}"))
+
+
+@dataclass(frozen=True)
+class Held:
+    """One of the spec's arrays, as the host program holds it."""
+
+    span: Span
+    layout: np.ndarray
+    unpack: Layout | None
+
+
+class NativeSession(Session):
+    """Each build starts a program of its own. `files` are the modules of the current one."""
+
+    host: Host
+    program: Program
+    files: Files
+    has_start_guards = True
+
+    def __init__(self, job: Job, algorithm: Kernels, problem: Problem) -> None:
+        super().__init__(job, algorithm, problem)
+        self.guard_spans: list[Span] = []
+        self._steps: list[Step] = []
+        self._start_up: dict[str, float] = {}
+
+    @abstractmethod
+    def _export(self, steps: Sequence[Step]) -> Files:
+        """The modules that these steps launch from."""
+
+    @abstractmethod
+    def _empty_steps(self) -> list[Step]: ...
+
+    @contextmanager
+    def _recording(self) -> Iterator[None]:
+        """Within this, a launch is only added to the steps."""
+        yield
+
+    def _record(self, step: Step) -> None:
+        self._steps.append(step)
+
+    def _steps_of(self, call: Call) -> list[Step]:
+        self._steps = []
+        with self._recording():
+            call()
+        return self._steps
+
+    def _start_program(self) -> Program:
+        return Program(self.host, cpus.choose(self.cores), self._variables(), self._device_index())
+
+    def _variables(self) -> dict[str, str]:
+        return {}
+
+    def _device_index(self) -> int:
+        return 0
+
+    def end_program(self) -> None:
+        if program := vars(self).pop("program", None):
+            program.close()
+
+    def build(self, file: str, function: str, tuning: dict[str, Any]) -> Call:
+        self.end_program()
+        self.program, self.guard_spans, self._steps = self._start_program(), [], []
+        started = time.perf_counter()
+        with self._recording():
+            call = super().build(file, function, tuning)
+        set_up, steps = self._steps, common_steps([self._steps_of(call) for _ in range(RECORDED_CALLS)])
+
+        def export() -> tuple[Files, float]:
+            return self._export([*set_up, *steps]), time.perf_counter() - started - self.transfer_s
+
+        # A later build of the run takes what the first has exported.
+        alike = {name: value for name, value in vars(self.job.cell).items() if name not in ("study", "timing")}
+        key = ["export", *self.data.key, alike, self.job.sources, self.job.environment, file, function, tuning]
+        self.files, export_s = sharing.once(key, export)
+        load_s = self.program.load(self.files, {SET_UP: set_up, CALL: steps})
+        if set_up:
+            self.program.do(f"call {SET_UP}")
+        self._start_up = {
+            "export_s": export_s,
+            "module_bytes": sum(map(len, self.files.values())),
+            "runtime_start_s": self.program.start_s,
+            "module_load_s": load_s,
+            "first_call_s": float(self.program.do(f"call {CALL}")),
+        }
+        return Replay(self.program, CALL)
+
+    def details(self) -> dict[str, Any]:
+        return super().details() | self._start_up
+
+    def empty_call(self) -> Call:
+        steps = self._empty_steps()
+        self.program.load(self._export(steps), {EMPTY: steps})
+        return Replay(self.program, EMPTY)
+
+    def synchronize(self) -> None:
+        """The program answers once the device has finished."""
+
+    def external_timer(self) -> Timer:
+        def timed(call: Any) -> float:
+            return call("time")
+
+        return timed
+
+    def release(self) -> bool:
+        self.end_program()
+        return True
+
+    def held(self, name: str) -> Held | None:
+        bound = self._bound.get(name)
+        return Held(bound.device.span, bound.device.layout, bound.unpack) if bound else None
+
+    def _allocate(self, shape: tuple[int, ...], dtype: np.dtype, **options: Any) -> Any:
+        layout = np.empty(shape, dtype)
+        before, after = GUARD_BYTES * self.has_start_guards, self._end_guard_bytes(layout.nbytes)
+        buffer = self.program.allocate(before + layout.nbytes + after)
+        guards = {"start": Span(buffer, 0, before), "end": Span(buffer, before + layout.nbytes, after)}
+        for side, span in guards.items():
+            if span.length:
+                self.program.fill(span, np.uint8(GUARD_VALUE))
+                self.guard_spans.append(span)
+                self._guard(side, partial(self.program.read, span))
+        return RemoteArray(buffer, before, layout, self._record)
+
+    def _end_guard_bytes(self, length: int) -> int:
+        return GUARD_BYTES
+
+    def _upload(self, device: RemoteArray, host: np.ndarray) -> None:
+        self.program.write(device.span, host)
+
+    def _download(self, device: RemoteArray) -> np.ndarray:
+        return self.program.read(device.span).view(device.layout.dtype).reshape(device.layout.shape)
+
+    def _fill(self, device: RemoteArray, value: float) -> None:
+        self.program.fill(device.span, np.array(value, device.layout.dtype))
+
+
+class NativeHostSession(NativeSession, HostSession):
+    """The CPU. This process flushes the caches, which it shares with the program."""
+
+    def glimpse(self) -> list[bytes]:
+        spans = (self._bound_output(name).device.span for name in self.outputs)
+        return [self.program.ask(f"glimpse {span}").encode() for span in spans]
+
+
+class NativeCudaDeviceSession(NativeSession):
+    """An NVIDIA GPU, with the same wait, flush and timer as `CudaDeviceSession`."""
+
+    def __init__(self, job: Job, algorithm: Kernels, problem: Problem) -> None:
+        super().__init__(job, algorithm, problem)
+        self.cache_bytes = job.details["cache_bytes"]
+        self.multiprocessors: int = job.details["multiprocessors"]
+        self._traced: Program | None = None
+        self._cupti = libraries.cupti()
+
+    def flush_cache(self) -> None:
+        self.program.ask(f"evict {self.cache_bytes}")
+
+    def kernel_timer(self) -> Timer:
+        def timed(call: Any) -> float:
+            if self._traced is not self.program:
+                self.program.ask(f"tracing 1 {self._cupti}")
+                self._traced = self.program
+            if not (seconds := call("trace")):
+                raise RuntimeError("CUPTI has no complete activity record of the call")
+            return seconds
+
+        return timed
+
+    def pause_timer(self) -> None:
+        if self._traced and self._traced is vars(self).get("program"):
+            self._traced.ask(f"tracing 0 {self._cupti}")
+        self._traced = None

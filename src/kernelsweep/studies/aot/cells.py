@@ -1,0 +1,66 @@
+"""Pairs of cells that differ only in what launches them."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import replace
+
+from kernelsweep.backends.registry import all_backends
+from kernelsweep.core.backend import Backend, Variant
+from kernelsweep.core.errors import say, unknown_name
+from kernelsweep.core.request import Request
+from kernelsweep.planning.grid import Grid, Point
+from kernelsweep.planning.schema import Name, Section, Values
+from kernelsweep.suite.algorithms import Algorithm
+
+NAME, PYTHON_SIDE = "aot", "python_backend"
+
+
+class Settings(Section):
+    algorithms: Values[Name] = []  # those that are paired also where only the Python side is selected
+
+
+def _is_paired(grid: Grid, algorithm: Algorithm, native: Backend) -> bool:
+    if native.name in set(grid.backends) - set(grid.config.spot_checks.backends):
+        return True
+    is_listed = {"all", algorithm.name.lower()} & set(grid.settings(NAME).algorithms)
+    return bool(is_listed and {native.name, native.variants_of} & set(grid.backends))
+
+
+def _variants(algorithm: Algorithm, backend: str) -> list[Variant]:
+    """The tuned ones, if any: the shorter a kernel, the more its launch matters."""
+    every = [variant for variant in algorithm.variants if variant.backend == backend]
+    return [variant for variant in every if variant.name == "tuned"] or every
+
+
+def _points(grid: Grid, algorithm: Algorithm, native: Backend) -> Iterator[Point]:
+    """The narrowest width and the most cores. A back end that is only spot-checked gets the smallest size."""
+    config, sizes = grid.config, grid.sizes(algorithm)
+    sizes = sizes[:1] if native.variants_of in config.spot_checks.backends else sizes
+    timings = [timing for timing in config.timing if timing == "external" or native.kernel_timer]
+    usable = [count for count in grid.core_counts if count <= grid.cpu_count] or grid.core_counts
+    cores = usable[-1:] if native.device == "cpu" else [None]
+    for size, timing, width, count in itertools.product(sizes, timings, config.widths[:1], cores):
+        # The device's timer sees no launch. One size shows whether the kernels themselves are alike.
+        if timing == timings[0] or size == sizes[-1]:
+            yield Point(size, timing, width, count)
+
+
+def _pairs(grid: Grid, algorithm: Algorithm, native: Backend) -> Iterator[Request]:
+    """Neither side is searched, so that both have the same launch parameters."""
+    for variant in _variants(algorithm, native.variants_of):
+        for case, point in itertools.product(grid.cases(algorithm), _points(grid, algorithm, native)):
+            if variant.handles(case, point.width):
+                yield grid.kernel_request(NAME, algorithm, variant, case, point)
+                request = grid.kernel_request(NAME, algorithm, replace(variant, backend=native.name), case, point)
+                details = {**request.options["details"], PYTHON_SIDE: variant.backend}
+                yield replace(request, options={**request.options, "details": details})
+
+
+def expand(grid: Grid) -> Iterator[Request]:
+    # No error: a working copy may well have deleted an algorithm that a shipped sweep lists.
+    for name in set(grid.settings(NAME).algorithms) - {"all", *grid.suite}:
+        say(f"config key {NAME}.algorithms: {unknown_name('algorithm', name, grid.suite)}")
+    natives = [each for each in all_backends().values() if each.launcher == "native" and each.variants_of]
+    for algorithm, native in itertools.product(grid.algorithms, natives):
+        if _is_paired(grid, algorithm, native):
+            yield from _pairs(grid, algorithm, native)

@@ -1,0 +1,27 @@
+"""The ahead-of-time study."""
+
+from collections.abc import Iterator
+
+from kernelsweep.core.study import Outline, Output, Study, by_device, figure
+from kernelsweep.studies.aot.cells import NAME, PYTHON_SIDE, Settings, expand
+from kernelsweep.studies.shared.shown import shown
+
+
+def _figures(outline: Outline) -> Iterator[Output]:
+    for device, entries in by_device(shown(outline.running(NAME), outline)).items():
+        if any(PYTHON_SIDE in entry.details for entry in entries):
+            yield figure(f"aot_{device}", f"{__package__}.figures:draw", entries)
+
+
+STUDY = Study(
+    name=NAME,
+    title="Ahead of time",
+    order=25,
+    settings=Settings,
+    cells=expand,
+    tables=("aot.csv",),
+    write_tables=f"{__package__}.tables:write_tables",
+    outputs=_figures,
+    findings=f"{__package__}.tables:findings",
+    method=f"{__package__}.tables:method",
+)
