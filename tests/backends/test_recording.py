@@ -47,7 +47,15 @@ def test_a_part_of_an_array_is_a_span_of_its_buffer():
 
 @pytest.mark.parametrize(
     "work",
-    [np.sum, np.asarray, lambda x: x[0, 0], lambda x: x[:, 1], lambda x: x[[0]], lambda x: x.fill(1), lambda x: x + 1],
+    [
+        np.sum,
+        np.asarray,
+        lambda x: x[0, 0],
+        lambda x: x[:, 1],
+        lambda x: x[[0]],
+        lambda x: x.fill(1),
+        lambda x: x + 1,
+    ],
 )
 def test_work_on_elements_is_refused(work):
     with pytest.raises(CannotReplay, match="outside its kernels"):

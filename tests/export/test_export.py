@@ -27,7 +27,9 @@ def make_run(folder):
         tools.mkdir()
         for name in ("make", "cc", "as", "ld"):
             (tools / name).symlink_to(shutil.which(name))
-    done = subprocess.run(["make", "run"], cwd=folder, env={"PATH": str(tools)}, capture_output=True, text=True)
+    done = subprocess.run(
+        ["make", "run"], cwd=folder, env={"PATH": str(tools)}, capture_output=True, text=True
+    )
     return done.returncode, done.stdout + done.stderr
 
 

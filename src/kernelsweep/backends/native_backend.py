@@ -67,6 +67,7 @@ BACKENDS = [
         variants_of="c",
         session="kernelsweep.backends.native.c:NativeCSession",
         needs=("cc",),
+        takes_toolchains=True,
         role="baseline",
         colour="#8a5803",
         marker="*",

@@ -12,7 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", required=True, type=Path, metavar="DIR", help="a new or empty folder")
     parser.add_argument("--variant", default="", help="default: tuned")
     parser.add_argument("--case", default="", help="default: the spec's first")
-    parser.add_argument("--width", type=int, choices=(32, 64), default=32, help="bits of a float (default: 32)")
+    parser.add_argument("--width", type=int, help="bits of an element (default: 32)")
     parser.add_argument("--cores", default="all", help="threads on a CPU (default: all)")
 
 

@@ -16,14 +16,14 @@ from kernelsweep.suite.algorithms import find_algorithms
 
 @dataclass(frozen=True)
 class Choice:
-    """Left empty, `variant` is the tuned one, and `case` the spec's first."""
+    """Left empty, `variant` is the tuned one, and `case` the spec's first. So is each axis's value."""
 
     algorithm: str
     backend: str
     size: str
     variant: str = ""
     case: str = ""
-    width: int = 32
+    width: int | None = None
     cores: str = "all"
 
 
@@ -55,20 +55,30 @@ def _planned(choice: Choice, backend: Backend) -> list[Job]:
         raise UserError(f"--case: {unknown_name('case', choice.case, cases)}")
     if size < spec.min_size:
         raise UserError(f"--size: {size} is below {name}'s smallest size, {spec.min_size}")
+    if choice.width and choice.width not in spec.dtypes:
+        raise UserError(f"--width: {unknown_name('width', choice.width, spec.dtypes)}")
+    width = choice.width or (32 if 32 in spec.dtypes else min(spec.dtypes))
     variants = [each for each in suite[name].variants if each.backend in (backend.name, backend.variants_of)]
-    if not any(each.handles(case, choice.width) for each in variants):
-        raise UserError(f"{name} has no float{choice.width} variant for {backend.name}")
+    if not any(each.handles(case, width) for each in variants):
+        raise UserError(f"{name} has no {spec.dtypes[width]} variant for {backend.name}")
     keys = {
         "sweep": "default",
         "studies": "speedup",
         "algorithms": name,
         "backends": backend.name,
         "timing": "external",
-        "widths": choice.width,
+        "widths": width,
         "cores": "all" if choice.cores.lower() == "all" else _count("--cores", choice.cores),
         "sizes": {name: [size]},
         "cases": {name: [case]},
-        **{"search": "none", "repeats": 1, "imports": [], "cpu_gflop_per_core": float("inf")},
+        **{
+            "subjects": [],
+            "baselines": [],
+            "search": "none",
+            "repeats": 1,
+            "imports": [],
+            "cpu_gflop_per_core": float("inf"),
+        },
     }
     return list(Agenda(keys, Machine(all_probes())).jobs.values())
 
@@ -79,5 +89,7 @@ def job_for(choice: Choice) -> Job:
     if variant not in jobs:
         raise UserError(f"--variant: {unknown_name('variant', variant, jobs)}")
     if jobs[variant].skip:
-        raise UserError(f"{jobs[variant].cell.backend} cannot be exported on this machine: {jobs[variant].skip}")
+        raise UserError(
+            f"{jobs[variant].cell.backend} cannot be exported on this machine: {jobs[variant].skip}"
+        )
     return jobs[variant]

@@ -14,7 +14,11 @@ RECORD = np.dtype([("index", "<u8"), ("value", "<f8"), ("tolerance", "<f8")])
 def _records(places: np.ndarray, values: Any, tolerance: Any) -> np.ndarray:
     records = np.empty(places.size, RECORD)
     for field, source in zip(RECORD.names or (), (places, values, tolerance), strict=True):
-        flat = source(slice(0, places.size)) if callable(source) else np.broadcast_to(source, places.shape).ravel()
+        flat = (
+            source(slice(0, places.size))
+            if callable(source)
+            else np.broadcast_to(source, places.shape).ravel()
+        )
         records[field] = flat
     return records
 
@@ -27,7 +31,9 @@ def _places(held: Held, computed: np.ndarray, shape: Any) -> np.ndarray | None:
     places = np.reshape(held.unpack(places), shape)
     if places.dtype.kind != "i" or not 0 <= places.min() <= places.max() < computed.size:
         return None
-    return places if np.array_equal(computed.ravel()[places], np.reshape(held.unpack(computed), shape)) else None
+    return (
+        places if np.array_equal(computed.ravel()[places], np.reshape(held.unpack(computed), shape)) else None
+    )
 
 
 def from_reference(held: Held, computed: np.ndarray, shape: Any, expected: Expected) -> np.ndarray | None:

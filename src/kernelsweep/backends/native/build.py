@@ -28,16 +28,17 @@ class Host:
         names = ("host/main.c", "host/calls.c", "host/checks.c", self.device, self.launcher)
         return [HERE / name for name in names]
 
-    def _compile(self) -> bytes:
+    def _compile(self, compiler: list[str]) -> bytes:
         arguments = [*FLAGS, *map(str, self.sources), *LIBRARIES]
         if self.links_taichi:
             folder = libraries.taichi_folder()
             arguments += [f"-I{folder}/include", f"-L{folder}/lib", *TAICHI_LIBRARIES]
             arguments += ["-Xlinker", "-rpath", "-Xlinker", f"{folder}/lib"]
         with tempfile.TemporaryDirectory(prefix="kernelsweep-") as scratch:
-            c_compiler.run_compiler([*arguments, "-o", f"{scratch}/host"])
+            c_compiler.run_compiler([*arguments, "-o", f"{scratch}/host"], compiler=compiler)
             return Path(scratch, "host").read_bytes()
 
-    def executable(self) -> bytes:
+    def executable(self, compiler: list[str]) -> bytes:
         """Compiled once in a run."""
-        return sharing.once(["host", [file_digest(path) for path in self.sources]], self._compile)
+        key = ["host", compiler, [file_digest(path) for path in self.sources]]
+        return sharing.once(key, lambda: self._compile(compiler))

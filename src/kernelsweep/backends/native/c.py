@@ -17,13 +17,17 @@ class NativeCSession(NativeHostSession, CSession):
     host = Host("host/device_cpu.c", "host/launch_c.c")
     _binary: bytes
 
+    def _compiler(self) -> list[str]:
+        return self.toolchain["cc"]
+
     def _variables(self) -> dict[str, str]:
         return {"OMP_PROC_BIND": "true", "OMP_PLACES": ",".join(f"{{{cpu}}}" for cpu in self.cpus)}
 
     def _build(self, file: str, function: str, tuning: dict[str, Any]) -> Call:
         self._binary, values = self._compile(file, function, tuning)
         arguments = tuple(
-            ArrayArgument(value.span) if isinstance(value, RemoteArray) else Value.of(value) for value in values
+            ArrayArgument(value.span) if isinstance(value, RemoteArray) else Value.of(value)
+            for value in values
         )
         return lambda: self._record(Launch(_LIBRARY, "kernelsweep_call", arguments))
 

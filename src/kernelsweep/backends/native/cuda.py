@@ -55,7 +55,9 @@ class _Kernel:
         for option in more:
             raise CannotReplay(f"a launch has the option `{option}`")
         arguments = tuple(map(_argument, args))
-        self.session._record(Launch(self.module, self.name, arguments, _three(grid), _three(block), shared_mem))
+        self.session._record(
+            Launch(self.module, self.name, arguments, _three(grid), _three(block), shared_mem)
+        )
 
 
 class NativeCudaSession(NativeCudaDeviceSession):
@@ -82,7 +84,7 @@ class NativeCudaSession(NativeCudaDeviceSession):
         **defines: Any,
     ) -> _Kernel:
         """The program raises a kernel's limit of shared memory to what its launch asks for."""
-        macros = {"real": "float" if self.problem.width == 32 else "double", "WIDTH": self.problem.width}
+        macros = {"real": self.problem.c_type, "WIDTH": self.problem.width}
         flags = ("--std=c++17", *["--use_fast_math"] * self.fast_math, *flags)
         flags += tuple(f"-D{macro}={value}" for macro, value in (macros | defines).items())
         if (file, flags) not in self.modules:

@@ -14,7 +14,6 @@ from pathlib import Path
 
 import numpy as np
 
-from kernelsweep.backends.native.build import Host
 from kernelsweep.backends.native.recording import Clear, Launch, Span, Step
 
 _WINDOW_BYTES = 32 << 20
@@ -45,7 +44,7 @@ class Program:
     """
 
     def __init__(
-        self, host: Host, cpus: Sequence[int], variables: Mapping[str, str], device_index: int = 0
+        self, executable: bytes, cpus: Sequence[int], variables: Mapping[str, str], device_index: int = 0
     ) -> None:
         self.transcript: list[str | Upload] = []
         self._buffers = 0
@@ -55,7 +54,7 @@ class Program:
         self._window = np.frombuffer(mmap.mmap(self._window_file, 0), np.uint8)
         with tempfile.TemporaryDirectory(prefix="kernelsweep-") as folder:
             path = Path(folder, "ks-host")
-            path.write_bytes(host.executable())
+            path.write_bytes(executable)
             path.chmod(0o700)
             started = time.perf_counter()
             self._process = subprocess.Popen(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any, NoReturn
 
 import numpy as np
@@ -88,7 +89,7 @@ def _counting(versions: Sequence[Argument]) -> Argument:
         return first
     integers = [each for each in versions if isinstance(each, Value) and each.is_integer]
     numbers = [int.from_bytes(each.content, "little", signed=True) for each in integers]
-    steps = {later - earlier for earlier, later in zip(numbers, numbers[1:], strict=False)}
+    steps = {later - earlier for earlier, later in pairwise(numbers)}
     if len(integers) < len(versions) or len(steps) > 1:
         raise CannotReplay("an argument changes from call to call, and is no counter")
     return replace(integers[0], step=steps.pop())

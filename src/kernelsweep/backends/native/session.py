@@ -21,6 +21,7 @@ from kernelsweep.machine import cpus
 from kernelsweep.measure import sharing
 from kernelsweep.measure.timers import Timer
 from kernelsweep.plugin import Call, Problem
+from kernelsweep.toolchain import c_compiler
 
 # The host program's sequences: the launches of a variant's set-up, of its call, and of the least call.
 SET_UP, CALL, EMPTY = range(3)
@@ -82,7 +83,11 @@ class NativeSession(Session):
         return self._steps
 
     def _start_program(self) -> Program:
-        return Program(self.host, cpus.choose(self.cores), self._variables(), self._device_index())
+        executable = self.host.executable(self._compiler())
+        return Program(executable, cpus.choose(self.cores), self._variables(), self._device_index())
+
+    def _compiler(self) -> list[str]:
+        return c_compiler.command()
 
     def _variables(self) -> dict[str, str]:
         return {}
@@ -106,8 +111,19 @@ class NativeSession(Session):
             return self._export([*set_up, *steps]), time.perf_counter() - started - self.transfer_s
 
         # A later build of the run takes what the first has exported.
-        alike = {name: value for name, value in vars(self.job.cell).items() if name not in ("study", "timing")}
-        key = ["export", *self.data.key, alike, self.job.sources, self.job.environment, file, function, tuning]
+        alike = {
+            name: value for name, value in vars(self.job.cell).items() if name not in ("study", "timing")
+        }
+        key = [
+            "export",
+            *self.data.key,
+            alike,
+            self.job.sources,
+            self.job.environment,
+            file,
+            function,
+            tuning,
+        ]
         self.files, export_s = sharing.once(key, export)
         load_s = self.program.load(self.files, {SET_UP: set_up, CALL: steps})
         if set_up:
@@ -122,7 +138,7 @@ class NativeSession(Session):
         return Replay(self.program, CALL)
 
     def details(self) -> dict[str, Any]:
-        return super().details() | self._start_up
+        return self._start_up
 
     def empty_call(self) -> Call:
         steps = self._empty_steps()

@@ -50,7 +50,9 @@ def _declare_in_halves(annotation: Any, name: str, depth: int) -> Any:
     is_of_kernel = isinstance(ti.lang.impl.get_runtime().compiling_callable, ti._lib.core.Kernel)
     if not (is_number and is_of_kernel) or _number_type(annotation).itemsize != 8:
         return _declare_scalar(annotation, name, depth)
-    low, high = (ti.cast(_declare_scalar(ti.u32, f"{name}_{half}", depth), ti.u64) for half in ("low", "high"))
+    low, high = (
+        ti.cast(_declare_scalar(ti.u32, f"{name}_{half}", depth), ti.u64) for half in ("low", "high")
+    )
     return ti.bit_cast(low | high << 32, annotation)
 
 
@@ -104,7 +106,9 @@ class TaichiAotSession(NativeSession, TaichiSession):
         names = [name for name, known in self._instances.items() if known is instance]
         name = names[0] if names else f"{kernel.func.__name__}_{len(self._instances)}"
         self._instances[name] = instance
-        arguments = (each for pair in zip(kernel.arguments, values, strict=True) for each in _arguments(*pair))
+        arguments = (
+            each for pair in zip(kernel.arguments, values, strict=True) for each in _arguments(*pair)
+        )
         self._record(Launch(self._module, name, tuple(arguments)))
 
     @contextmanager

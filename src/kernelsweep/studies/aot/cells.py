@@ -4,10 +4,13 @@ import itertools
 from collections.abc import Iterator
 from dataclasses import replace
 
+from pydantic import Field
+
 from kernelsweep.backends.registry import all_backends
 from kernelsweep.core.backend import Backend, Variant
 from kernelsweep.core.errors import say, unknown_name
 from kernelsweep.core.request import Request
+from kernelsweep.core.spec import FLOATS
 from kernelsweep.planning.grid import Grid, Point
 from kernelsweep.planning.schema import Name, Section, Values
 from kernelsweep.suite.algorithms import Algorithm
@@ -16,7 +19,9 @@ NAME, PYTHON_SIDE = "aot", "python_backend"
 
 
 class Settings(Section):
-    algorithms: Values[Name] = []  # those that are paired also where only the Python side is selected
+    """`algorithms` are paired also where only the Python side is selected."""
+
+    algorithms: Values[Name] = Field(default_factory=list)
 
 
 def _is_paired(grid: Grid, algorithm: Algorithm, native: Backend) -> bool:
@@ -39,7 +44,8 @@ def _points(grid: Grid, algorithm: Algorithm, native: Backend) -> Iterator[Point
     timings = [timing for timing in config.timing if timing == "external" or native.kernel_timer]
     usable = [count for count in grid.core_counts if count <= grid.cpu_count] or grid.core_counts
     cores = usable[-1:] if native.device == "cpu" else [None]
-    for size, timing, width, count in itertools.product(sizes, timings, config.widths[:1], cores):
+    widths = sorted(grid.widths(algorithm), key=lambda width: width not in FLOATS)[:1]
+    for size, timing, width, count in itertools.product(sizes, timings, widths, cores):
         # The device's timer sees no launch. One size shows whether the kernels themselves are alike.
         if timing == timings[0] or size == sizes[-1]:
             yield Point(size, timing, width, count)
@@ -50,10 +56,11 @@ def _pairs(grid: Grid, algorithm: Algorithm, native: Backend) -> Iterator[Reques
     for variant in _variants(algorithm, native.variants_of):
         for case, point in itertools.product(grid.cases(algorithm), _points(grid, algorithm, native)):
             if variant.handles(case, point.width):
-                yield grid.kernel_request(NAME, algorithm, variant, case, point)
-                request = grid.kernel_request(NAME, algorithm, replace(variant, backend=native.name), case, point)
-                details = {**request.options["details"], PYTHON_SIDE: variant.backend}
-                yield replace(request, options={**request.options, "details": details})
+                yield from grid.point_requests(NAME, algorithm, variant, case, point, search=False)
+                twin = replace(variant, backend=native.name)
+                for request in grid.point_requests(NAME, algorithm, twin, case, point, search=False):
+                    details = {**request.options["details"], PYTHON_SIDE: variant.backend}
+                    yield replace(request, options={**request.options, "details": details})
 
 
 def expand(grid: Grid) -> Iterator[Request]:

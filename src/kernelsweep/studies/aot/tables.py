@@ -15,7 +15,7 @@ from kernelsweep.analysis.wording import Names
 from kernelsweep.core.text import duration
 from kernelsweep.studies.aot.cells import NAME, PYTHON_SIDE
 
-_SAME = ["device", "algorithm", "case", "variant", "timing", "width", "cores", "size"]
+_SAME = ["device", "algorithm", "case", "axes", "variant", "toolchain", "timing", "width", "cores", "size"]
 _START_UP = ["export_s", "module_bytes", "runtime_start_s", "module_load_s", "first_call_s"]
 _COLUMNS = [
     *("backend", PYTHON_SIDE, *_SAME, "native_s", "python_s", "saved_s", "gain", "ci_low", "ci_high"),
@@ -47,16 +47,19 @@ def _against(results: Results, native: Any, python: Any) -> dict[str, Any]:
 
 @lru_cache(maxsize=1)
 def gains(results: Results) -> pd.DataFrame:
-    """The columns of `aot.csv`, with each algorithm's `title` and `size_unit`, and the `repeats`."""
+    """The columns of `aot.csv`, and a few more that the figure and the findings need."""
     cells = list(each_row(results.ok(NAME)))
     by_place, rows = {_place(cell, cell.backend): cell for cell in cells}, []
     for cell in (cell for cell in cells if PYTHON_SIDE in cell.details):
-        row = {name: getattr(cell, name) for name in (*_SAME, "backend", "shard", "flags", "repeats")}
+        row = {
+            name: getattr(cell, name)
+            for name in (*_SAME, "backend", "shard", "flags", "repeats", "dtype", "build")
+        }
         row |= {name: cell.details[name] for name in (PYTHON_SIDE, "title", "size_unit")}
         row |= {name: np.median([shard["details"][name] for shard in cell.shards]) for name in _START_UP}
         python = by_place.get(_place(cell, cell.details[PYTHON_SIDE]))
         rows.append(row | {"native_s": cell.median_s} | (_against(results, cell, python) if python else {}))
-    table = pd.DataFrame(rows, columns=[*_COLUMNS, "title", "size_unit", "repeats"])
+    table = pd.DataFrame(rows, columns=[*_COLUMNS, "title", "size_unit", "repeats", "dtype", "build"])
     table["module_bytes"] = table["module_bytes"].astype(float).round()
     table = table.astype(dict.fromkeys(("width", "cores", "module_bytes"), "Int64"))
     return table.sort_values(["backend", *_SAME], kind="stable", ignore_index=True)
@@ -71,21 +74,27 @@ def write_tables(results: Results, folder: Path) -> None:
     write_csv(gains(results)[_COLUMNS], folder / "tables" / "aot.csv")
 
 
+def work_name(row: Any, names: Names) -> str:
+    return " ".join(filter(None, [names(row.algorithm, row.title), names(row.case), names(row.axes)]))
+
+
 def _at(row: Any, names: Names) -> str:
-    work = f"{names(row.algorithm, row.title)} {names(row.case)}".strip()
     return (
         f"{duration(row.native_s)} against {duration(row.python_s)} from Python "
-        f"({work} at {row.size:,}; gain {row.gain:.2f}x, {row.ci_low:.2f} to {row.ci_high:.2f})"
+        f"({work_name(row, names)} at {row.size:,}; "
+        f"gain {row.gain:.2f}x, {row.ci_low:.2f} to {row.ci_high:.2f})"
     )
 
 
 def findings(results: Results) -> Iterator[str]:
     names, pairs = Names(results), comparable(results)
-    for (device, backend), rows in pairs[pairs["timing"] == "external"].groupby(["device", "backend"]):
+    for (device, backend), rows in pairs[pairs["timing"] == "external"].groupby(["device", "build"]):
         shortest, *longer = each_row(rows.sort_values("native_s"))
         calls = f"a call takes {_at(shortest, names)}"
         if longer:
-            calls = f"the shortest call takes {_at(shortest, names)}, and the longest {_at(longer[-1], names)}"
+            calls = (
+                f"the shortest call takes {_at(shortest, names)}, and the longest {_at(longer[-1], names)}"
+            )
         start = duration((rows["runtime_start_s"] + rows["module_load_s"]).median())
         yield (
             f"With {names.backend(backend)} on {names(device)}, {calls}. "
@@ -96,7 +105,7 @@ def findings(results: Results) -> Iterator[str]:
 def method(results: Results) -> Iterator[str]:
     if len(gains(results)):
         yield (
-            "To measure what leaving Python gains, one call's launches were recorded, and a C program with no "
-            "Python in it replayed and timed them. Its results passed the same checks, and both sides of a "
-            "pair had the same launch parameters."
+            "To measure what leaving Python gains, one call's launches were recorded, and a C program with "
+            "no Python in it replayed and timed them. Its results passed the same checks, and both sides "
+            "of a pair had the same launch parameters."
         )
