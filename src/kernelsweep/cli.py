@@ -25,7 +25,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         )
         command.add_arguments(subparser)
         subparser.set_defaults(run=command.run)
-    options = parser.parse_args(arguments)
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    options, left_over = parser.parse_known_args(words)
+    if left_over:  # only a command's own parser can take words on both sides of an option
+        own = subparsers.choices.get(words[0])
+        options = own.parse_intermixed_args(words[1:]) if own else parser.parse_args(words)
     try:
         return options.run(options)
     except (UserError, OSError) as error:

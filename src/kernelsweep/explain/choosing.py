@@ -8,7 +8,7 @@ from typing import Any
 
 from kernelsweep.archive.opening import load_run
 from kernelsweep.backends.registry import all_backends
-from kernelsweep.core.cell import CELL_FIELDS, Job
+from kernelsweep.core.cell import Job
 from kernelsweep.core.errors import UserError, say
 from kernelsweep.core.files import RESULTS
 from kernelsweep.core.manifest import MANIFEST
@@ -25,10 +25,11 @@ _ROOF_STUDY = "roofline"
 
 
 def _is_override(word: str) -> bool:
+    """`cores` and `timing` are config keys too, so they reach values that the run lacks."""
     key, has_value, _ = word.lower().partition("=")
     section = key.lstrip("+").partition(".")[0]
     is_config = section in ("sweep", "studies", *Config.model_fields, *all_studies())
-    return bool(has_value) and is_config and key not in CELL_FIELDS
+    return bool(has_value) and is_config
 
 
 def _runs() -> list[Path]:

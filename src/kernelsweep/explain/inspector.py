@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from kernelsweep.backends.registry import all_backends
+from kernelsweep.core.backend import CUPTI_CLOCK
 from kernelsweep.core.cell import Job
 from kernelsweep.core.spec import Call
 from kernelsweep.explain import families
 from kernelsweep.explain.launches import CuptiLaunches, Launch
 from kernelsweep.explain.listing import Listing
-from kernelsweep.suite.kernel_cell import Bench
+from kernelsweep.suite.kernel_cell import Bench, CallsElsewhere
 
 
 class Symbol(NamedTuple):
@@ -29,6 +30,8 @@ class Inspector:
     def __init__(self, job: Job, folder: Path) -> None:
         self.job, self.folder = job, folder
         self.notes: list[str] = []
+        self.backend = all_backends()[job.cell.backend]
+        self.twin = self.backend.variants_of or self.backend.name  # it launches the same kernels from Python
 
     def options(self) -> dict[str, Any]:
         """What to change in the job's options. It must not change the kernel's code."""
@@ -40,8 +43,7 @@ class Inspector:
         yield
 
     def listings(self, bench: Bench, call: Call) -> list[Listing]:
-        label = all_backends()[self.job.cell.backend].label
-        self.notes.append(f"no code: {label} does not hand out its kernels' code")
+        self.notes.append(f"no code: {self.backend.label} does not hand out its kernels' code")
         return []
 
     def symbols(self, call: Call) -> list[Symbol]:
@@ -53,7 +55,9 @@ class Inspector:
         return CuptiLaunches()
 
     def launches(self, bench: Bench, call: Call) -> list[Launch]:
-        if self.job.options["timer"] == "cupti":
+        if isinstance(bench.session, CallsElsewhere):
+            self.notes.append(f"another program makes its launches; {self.twin} shows each one's time")
+        elif self.job.options["timer"] == CUPTI_CLOCK.name:
             return self._cupti.of(call)
         return [Launch("the whole call", bench.timer(call))]
 

@@ -113,7 +113,11 @@ def look_inside(side: Side, job: Job, *, counters: bool) -> None:
         side.inspection = _in_child(partial(steps.inspect, _under_best_timer(job), side.folder, timed=is_ok))
     except RuntimeError as error:
         side.inspection.notes.append(f"no launches or code: {error}")
-    if counters and is_ok and job.device_kind == "cuda":
+    if not (counters and is_ok and job.device_kind == "cuda"):
+        return
+    if twin := all_backends()[job.cell.backend].variants_of:
+        side.inspection.notes.append(f"no counters: {twin} shows those of the same kernels")
+    else:
         try:
             side.counters = read_counters(job)
         except (ToolError, UserError) as error:

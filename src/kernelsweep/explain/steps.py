@@ -15,7 +15,7 @@ from kernelsweep.explain.inspector import Inspector, inspector_for
 from kernelsweep.explain.launches import Launch, typical
 from kernelsweep.explain.listing import Listing
 from kernelsweep.measure.pinning import pin
-from kernelsweep.suite.kernel_cell import Bench
+from kernelsweep.suite.kernel_cell import Bench, CallsElsewhere
 from kernelsweep.toolchain import cuda_driver
 
 
@@ -36,6 +36,16 @@ def _built(job: Job, folder: Path) -> tuple[Inspector, Bench, Call, str]:
     return inspector, bench, call, outcome.reason
 
 
+def _without_idle_kernels(listings: list[Listing], launches: list[Launch]) -> list[Listing]:
+    """A GPU module may hold kernels that this variant never launches."""
+    on_gpu, launched = (
+        {each.name for each in listings if each.suffix == "ptx"},
+        {each.name for each in launches},
+    )
+    idle = on_gpu - launched if on_gpu & launched else set()
+    return [each for each in listings if each.name not in idle]
+
+
 def inspect(job: Job, folder: Path, *, timed: bool) -> Inspection:
     """A wrong kernel's code is still worth reading."""
     inspector, bench, call, fault = _built(job, folder)
@@ -53,6 +63,7 @@ def inspect(job: Job, folder: Path, *, timed: bool) -> Inspection:
     if timed and not fault:
         found.launches = typical(launches)
         inspector.pause()
+        found.listings = _without_idle_kernels(found.listings, found.launches)
     return found
 
 
@@ -79,7 +90,9 @@ def loop(job: Job, folder: Path, seconds: float) -> None:
         raise UserError(f"it is wrong: {fault}")
     _name_code_for_perf(inspector, call)
     say(f"checked; process {os.getpid()} now loops the call for {duration(seconds)}")
-    on_cuda, calls, started = job.device_kind == "cuda", 0, time.perf_counter()
+    if is_elsewhere := isinstance(bench.session, CallsElsewhere):
+        say(f"a child program makes the calls, and keeps no symbols; {inspector.twin} has the same kernels")
+    on_cuda, calls, started = job.device_kind == "cuda" and not is_elsewhere, 0, time.perf_counter()
     if on_cuda:
         cuda_driver.call("cuProfilerStart")
     with suppress(KeyboardInterrupt):

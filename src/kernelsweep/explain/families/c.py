@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 from unittest.mock import patch
 
+from kernelsweep.backends.native.session import NativeSession
 from kernelsweep.core.files import write_atomically
 from kernelsweep.core.spec import Call
 from kernelsweep.explain.inspector import Inspector
@@ -32,6 +33,8 @@ class CInspector(Inspector):
             yield
 
     def listings(self, bench: Bench, call: Call) -> list[Listing]:
+        if isinstance(bench.session, NativeSession):
+            write_atomically(self.folder / _LIBRARY, *bench.session.files.values())
         functions = cpu_listing.functions_in_file(self.folder / _LIBRARY, demangled=True)
         return [
             Listing(name, "asm", each.listing)

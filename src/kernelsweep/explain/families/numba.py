@@ -41,7 +41,7 @@ def _functions(call: Call) -> Iterator[tuple[Any, str, str, cpu_listing.Function
                     name = _readable(symbol)
                     if "numba_parfor_gufunc" in symbol:
                         name = f"{dispatcher.py_func.__name__}.prange"
-                        name += ".launcher" * symbol.startswith("__gufunc__")
+                        name += "" if symbol.startswith("__gufunc__") else ".body"  # if not inlined
                     yield compiled.library, symbol, name, function
 
 

@@ -1,0 +1,77 @@
+"""docs/tutorial.md, as a reader would follow it: each listing saved, each command run, in order."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from PIL import Image
+from support import ROOT, needs
+
+from kernelsweep.toolchain import c_compiler
+
+BLOCK = re.compile(r"^```(\w+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+AUTHOR = {f"GIT_{who}_{what}": "reader" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
+
+
+def require_compilers():
+    needs("cc", "objdump")
+    for program in ("git", "gcc", "clang"):
+        if not shutil.which(program):
+            pytest.skip(f"{program} is not installed")
+    try:
+        c_compiler.run_compiler(["-fopenmp", "-E", "-x", "c", "-"], "#include <omp.h>", ["clang"])
+    except RuntimeError:
+        pytest.skip("clang has no OpenMP")
+
+
+def follow(folder):
+    """Each block of commands with what it printed."""
+    programs = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    for language, text in BLOCK.findall((ROOT / "docs/tutorial.md").read_text()):
+        if language == "sh":
+            done = subprocess.run(
+                ["bash", "-ec", text],
+                cwd=folder,
+                env=os.environ | AUTHOR | {"PATH": programs},
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                text=True,
+            )
+            # On a busy machine a gate may find anything slower. Its other ways to fail show in its output.
+            assert done.returncode == 0 or (done.returncode == 1 and "kernelsweep gate" in text), done.stdout
+            folder /= "".join(re.findall(r"^cd (\S+)$", text, re.MULTILINE))
+            yield done.stdout
+        elif name := re.match(r"(?:#|//) (\S+/\S+)\n", text):
+            (folder / name[1]).write_text(text)
+
+
+def test_the_tutorial_goes_from_init_to_a_figure_an_explanation_and_a_gate(tmp_path):
+    require_compilers()
+    _, sweep, asked_again, loaded, explained, gate = follow(tmp_path)
+    results = tmp_path / "lab/results"
+
+    assert "10 cells to measure" in sweep
+    speedups = pd.read_csv(results / "spmv/tables/speedup.csv")
+    assert set(zip(speedups["variant"], speedups["toolchain"], speedups["axes"], strict=True)) == {
+        (variant, toolchain, f"matrix=matrices/{matrix}.mtx")
+        for variant in ("rows", "simd")
+        for toolchain in ("gcc", "clang")
+        for matrix in ("grid", "scattered")
+    }
+    assert set(speedups["baseline_variant"]) == {"scipy"}
+    (figure,) = re.findall(r"`results/(\S+\.png)`", (ROOT / "docs/tutorial.md").read_text())
+    assert len(Image.open(results / figure).convert("RGB").getcolors(1 << 24)) > 10
+
+    assert "0 cells to measure" in asked_again
+    compilers = pd.read_csv(results / "compilers/tables/speedup.csv")
+    assert list(compilers["toolchain"] + "/" + compilers["baseline_toolchain"]) == ["clang/gcc"] * 2
+
+    assert all(word in loaded for word in ("scattered", "scipy", "clang"))
+    assert re.search(r"c/rows@gcc +c/simd@gcc \(baseline\)", explained)
+    assert re.search(r"limiting roof +memory: ", explained)
+    assert "2 cells to measure" in gate and not re.search("[1-9] broken|Traceback", gate)
