@@ -72,6 +72,8 @@ def register_tiles(run: TaichiSession, threads: list[int], per_thread: list[int]
         ti.loop_config(block_dim=block)
         for thread in range(all_threads):
             ring = ti.simt.block.SharedArray((2 * stage,), real)
+            if ti.static(not run.may_switch):  # a block then takes several tiles, one after another
+                ti.simt.block.sync()
             index, me = _split(thread, block)
             tile_row, tile_column = _split(index, tiles_across)
             top, left = tile_row * rows, tile_column * (columns // span)

@@ -259,7 +259,9 @@ def pooled(run: TaichiSession, lanes: int) -> Call:
     """Neighbouring pixels advance together. Their state is in local matrices, so that LLVM can vectorise."""
     samples, path_type, terms = run.size, _path_type(run), _SERIES_TERMS[run.problem.width]
     run.split_loops_as_written()
-    run.skip_own_optimiser()  # in Taichi 1.7 it compiles this kernel to one that gives wrong values
+    run.skip_own_optimiser()
+    if not run.may_switch:
+        raise Skip("Taichi's own optimiser compiles this kernel to one that gives wrong values")
 
     @ti.kernel
     def pathtrace(spheres: Array, colours: Array, finishes: Array, image: Array):
