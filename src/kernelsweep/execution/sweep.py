@@ -4,6 +4,7 @@ Snakemake has no handler for a dry run, and ignores those of a workflow used as 
 methods of its `Workflow`: the one that builds the graph of jobs, and the one that executes it.
 """
 
+import gc
 import logging
 import os
 import re
@@ -32,6 +33,7 @@ from kernelsweep.studies.registry import all_probes, all_studies
 
 Inputs = Callable[[Any], list[str]]
 
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 # Snakemake parses the Snakefile before it tells it the targets, or what is to be done with them.
 _LOOKING = re.compile(
     r"--(dag|d3dag|\w+graph|list\S*|lint|(detailed-)?summary|report|touch|unlock)(=.*)?|-[SDl]"
@@ -67,6 +69,8 @@ class Sweep:
     def __init__(
         self, workflow: Any, config: Mapping[str, Any] | None = None, working_copy: Path = Path()
     ) -> None:
+        # A graph is millions of objects that all stay, and the usual threshold has them searched too often.
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         self._workflow = workflow
         self._agenda: Agenda | None = None
         self._run: Run | None = None
