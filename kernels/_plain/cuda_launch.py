@@ -10,20 +10,18 @@ from kernelsweep.plugin import Call, ceil_div
 
 # Taichi's default.
 BLOCK = 128
-_FILE, _BLOCK_COLUMNS, _BLOCK_ROWS = "cuda_plain.cu", 32, 4
+_BLOCK_COLUMNS, _BLOCK_ROWS = 32, 4
 
 
-def over_items(
-    run: CudaSession, name: str, count: int, *arguments: Any, file: str = _FILE, **macros: float
-) -> Call:
-    return partial(run.kernel(name, file, **macros), (ceil_div(count, BLOCK),), (BLOCK,), arguments)
+def over_items(kernel: Any, count: int, *arguments: Any) -> Call:
+    return partial(kernel, (ceil_div(count, BLOCK),), (BLOCK,), arguments)
 
 
-def over_square(run: CudaSession, name: str, *arrays: str, **macros: float) -> Call:
+def over_square(run: CudaSession, kernel: Any, *arrays: str) -> Call:
     """The kernel takes these arrays, then the side. Neighbouring threads lie along a row."""
     blocks = (ceil_div(run.size, _BLOCK_COLUMNS), ceil_div(run.size, _BLOCK_ROWS))
     arguments = (*map(run.array, arrays), np.int32(run.size))
-    return partial(run.kernel(name, _FILE, **macros), blocks, (_BLOCK_COLUMNS, _BLOCK_ROWS), arguments)
+    return partial(kernel, blocks, (_BLOCK_COLUMNS, _BLOCK_ROWS), arguments)
 
 
 def clear(array: Any) -> Call:

@@ -7,4 +7,5 @@ from .spec import defines
 
 @variant("cuda")
 def plain(run: CudaSession) -> Call:
-    return over_square(run, "conv2d", "grid", "weights", "out", **defines(run.problem))
+    kernel = run.kernel("conv2d", "cuda_plain.cu", **defines(run.problem))
+    return over_square(run, kernel, "grid", "weights", "out")

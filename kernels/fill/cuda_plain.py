@@ -8,4 +8,5 @@ from .._plain.cuda_launch import over_items
 
 @variant("cuda")
 def plain(run: CudaSession) -> Call:
-    return over_items(run, "fill", run.size, run.array("out"), run.inputs["value"], np.int64(run.size))
+    kernel = run.kernel("fill", "cuda_plain.cu")
+    return over_items(kernel, run.size, run.array("out"), run.inputs["value"], np.int64(run.size))

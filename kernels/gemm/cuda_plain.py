@@ -6,4 +6,5 @@ from .._plain.cuda_launch import over_square
 
 @variant("cuda")
 def plain(run: CudaSession) -> Call:
-    return over_square(run, "gemm", "a", "b", "c")
+    kernel = run.kernel("gemm", "cuda_plain.cu")
+    return over_square(run, kernel, "a", "b", "c")

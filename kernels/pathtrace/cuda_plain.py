@@ -9,5 +9,6 @@ from . import scene
 
 @variant("cuda")
 def plain(run: CudaSession) -> Call:
+    kernel = run.kernel("pathtrace", "cuda_plain.cu", **scene.DEFINES)
     arrays = map(run.array, ("spheres", "colours", "finishes", "image"))
-    return over_items(run, "pathtrace", scene.PIXELS, *arrays, np.int32(run.size), **scene.DEFINES)
+    return over_items(kernel, scene.PIXELS, *arrays, np.int32(run.size))

@@ -11,7 +11,6 @@ _BLOCKS_PER_SM = 64
 
 @variant("cuda")
 def plain(run: CudaSession) -> Call:
+    kernel = run.kernel("reduce", "cuda_plain.cu")
     threads, total = min(run.size, _BLOCKS_PER_SM * run.multiprocessors * BLOCK), run.array("total")
-    return in_turn(
-        clear(total), over_items(run, "reduce", threads, run.array("x"), total, np.int64(run.size))
-    )
+    return in_turn(clear(total), over_items(kernel, threads, run.array("x"), total, np.int64(run.size)))

@@ -9,5 +9,6 @@ from .spec import defines
 
 @variant("cuda")
 def plain(run: CudaSession) -> Call:
+    kernel = run.kernel("saxpy", "cuda_plain.cu", **defines(run.problem))
     arguments = (run.inputs["a"], run.array("x"), run.array("y"), np.int64(run.size))
-    return over_items(run, "saxpy", run.size, *arguments, **defines(run.problem))
+    return over_items(kernel, run.size, *arguments)

@@ -14,7 +14,9 @@ def plain(run: CudaSession) -> Call:
     chunks, lengths = ceil_div(run.size, chunk), (np.int64(chunk), np.int64(run.size))
     x, through = run.array("x"), run.scratch(chunks + 1)
     return in_turn(
-        over_items(run, "sum_chunks", chunks, x, through, *lengths),
-        over_items(run, "add_up", 1, through, np.int64(chunks)),
-        over_items(run, "scan_chunks", chunks, x, through, run.array("sums"), *lengths),
+        over_items(run.kernel("sum_chunks", "cuda_plain.cu"), chunks, x, through, *lengths),
+        over_items(run.kernel("add_up", "cuda_plain.cu"), 1, through, np.int64(chunks)),
+        over_items(
+            run.kernel("scan_chunks", "cuda_plain.cu"), chunks, x, through, run.array("sums"), *lengths
+        ),
     )

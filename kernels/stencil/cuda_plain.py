@@ -6,4 +6,5 @@ from .._plain.cuda_launch import over_square
 
 @variant("cuda")
 def plain(run: CudaSession) -> Call:
-    return over_square(run, "stencil", "grid", "out")
+    kernel = run.kernel("stencil", "cuda_plain.cu")
+    return over_square(run, kernel, "grid", "out")

@@ -9,5 +9,6 @@ from .spec import defines
 
 @variant("cuda")
 def plain(run: CudaSession) -> Call:
+    kernel = run.kernel("svd3", "cuda_plain.cu", **defines(run.problem))
     arrays = map(run.array, ("matrices", "u", "s", "vt"))
-    return over_items(run, "svd3", run.size, *arrays, np.int64(run.size), **defines(run.problem))
+    return over_items(kernel, run.size, *arrays, np.int64(run.size))

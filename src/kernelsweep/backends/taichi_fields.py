@@ -14,6 +14,9 @@ from kernelsweep.backends.session import GUARD_BYTES
 _MOST_NODES = 768
 # For each root that has held a session's fields: how many children it got that way.
 _own_children: dict[int, int] = {}
+# Fields that are never destroyed may take up this much of a device.
+_MOST_LASTING_BYTES = 1 << 30
+_lasting_bytes: list[int] = []
 
 
 def element_type(
@@ -99,6 +102,7 @@ class Fields:
             self._add(ti.u8, (2 * GUARD_BYTES + -placed.nbytes % GUARD_BYTES,))
             tree.unlocated.append(placed)
         else:
+            _lasting_bytes.append(placed.nbytes)
             ti.sync()  # a tree is one buffer, whose length the device limits
         return placed
 
@@ -137,4 +141,4 @@ def _are_all_own() -> bool:
 
 def can_start_afresh() -> bool:
     """Whether a process whose sessions have destroyed their fields is as good as a new one."""
-    return _are_all_own() and ti.root._id < _MOST_NODES
+    return _are_all_own() and ti.root._id < _MOST_NODES and sum(_lasting_bytes) < _MOST_LASTING_BYTES
