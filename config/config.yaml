@@ -22,6 +22,7 @@ axes: {}          # such as `spmv: {density: [0.01, 0.1]}`
 toolchains: {}    # such as `clang: {cc: clang, flags: -O2}`
 spot_checks: {}
 search: none
+no_switches: none   # or large, all: also time tuned variants without their compiler switches
 repeats: 1
 imports: []
 

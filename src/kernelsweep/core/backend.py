@@ -61,6 +61,9 @@ class Backend:
     # What makes the call. The `external` timer includes its cost, so it compares only equal launchers.
     launcher: str = "python"
     variants_of: str = ""  # a back end whose variants this one runs too, under its own name
+    has_switches: bool = (
+        False  # its variants may set compiler switches, unless `options["switches"]` is false
+    )
     takes_toolchains: bool = False  # it gets a cell for each of the config's, as `job.options["toolchain"]`
     shares_process: bool = False  # its session can `release` a process for another cell
     companions: tuple[str, ...] = ()  # files that the session compiles without the variant naming them

@@ -35,5 +35,6 @@ class Request:
     device_name: str = ""  # where one probe finds several devices
     skip: str = ""
     worker: str = ""  # see `Job`; left empty, the cell has its process to itself
+    axis_values: str = ""  # of its spec's own axes, which make it another problem
     needs_room: bool = False
     search: "Request | None" = None

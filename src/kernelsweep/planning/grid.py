@@ -215,6 +215,8 @@ class Grid:
         variants: Iterable[Variant],
         cases: Sequence[str],
         sizes: Sequence[int],
+        *,
+        spot_checks: bool = True,
     ) -> Iterator[Request]:
         """The product of these, the toolchains and the spec's axes, searched where the config says so."""
         large = self._preset_sizes(algorithm)[-1]
@@ -222,6 +224,8 @@ class Grid:
             for case, point in itertools.product(
                 cases, self.points(variant.backend, sizes, self.widths(algorithm))
             ):
+                if not spot_checks and (point.spot or point.spot_timing):
+                    continue
                 if variant.handles(case, point.width) and self._is_wanted(algorithm, variant.backend, point):
                     basic = case in algorithm.spec.cases and not point.spot
                     search = self.config.search == "all" or (
@@ -311,6 +315,7 @@ class Grid:
                 device=device,
                 needs=("numpy", *needs, *clock.needs),
                 sources=sources,
+                axis_values=values if algorithm.spec.axes else "",
                 modules=(backend.session.partition(":")[0],),
                 options={**options, **more},
                 skip=self._beyond_the_machine(device, cell, cost, host_bytes, slowdown),

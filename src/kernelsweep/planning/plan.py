@@ -16,11 +16,9 @@ from kernelsweep.core.request import Request
 from kernelsweep.core.study import Study
 from kernelsweep.core.text import slug
 from kernelsweep.measure import worker
-from kernelsweep.planning.grid import Grid
+from kernelsweep.planning.grid import MAX_CELLS, Grid
 from kernelsweep.shard import key_digest
 from kernelsweep.suite.dependencies import Tracer
-
-MAX_CELLS = 100_000
 
 
 @dataclass(frozen=True)
@@ -91,7 +89,7 @@ class _JobMaker:
             isolation=self._config.isolation,
             needs_room=request.needs_room,
         )
-        parts = [cell.case, cell.backend, cell.variant, f"n{cell.size}", cell.timing]
+        parts = [cell.case, cell.backend, cell.toolchain, cell.variant, f"n{cell.size}", cell.timing]
         parts += [
             f"w{cell.width}" * bool(cell.width),
             f"c{cell.cores}" * bool(cell.cores),
@@ -138,7 +136,9 @@ def make_plan(grid: Grid, studies: Mapping[str, Study], tracer: Tracer) -> Plan:
     problems: dict[tuple[Any, ...], dict[tuple[Any, ...], list[Request]]] = {}
     for request in _requests(grid, selected):
         cell = request.cell
-        ratios = problems.setdefault((cell.study, cell.algorithm, cell.case, cell.size, cell.width), {})
+        ratios = problems.setdefault(
+            (cell.study, cell.algorithm, cell.case, cell.size, cell.width, request.axis_values), {}
+        )
         ratios.setdefault((cell.timing, cell.cores), []).append(request)
     jobs: list[Job] = []
     searches: dict[str, Job] = {}

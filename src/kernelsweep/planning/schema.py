@@ -201,6 +201,7 @@ class Config(Section):
     headline: Selectors = []
     spot_checks: SpotChecks = SpotChecks()
     search: Annotated[str, one_of("search mode", ("none", "large", "all"))] = "none"
+    no_switches: Annotated[str, one_of("choice of sizes", ("none", "large", "all"))] = "none"
     repeats: Count = 1
     imports: Values[Annotated[str, BeforeValidator(str)]] = []
     sampling: SamplingSettings = SamplingSettings()

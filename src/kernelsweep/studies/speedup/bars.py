@@ -1,6 +1,6 @@
 """Ratios as horizontal bars with their intervals: a row for each kind of work, and their mean."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import pandas as pd
@@ -16,6 +16,7 @@ from kernelsweep.studies.speedup.tables import WORK
 _MEAN = "/mean"  # no folder has this name
 _BAR_INCHES, _PANEL_INCHES, _FILLED = 0.118, 0.5, 0.86
 _MOST_ROWS_AN_ALGORITHM = 40
+AsText = Callable[[float], str]
 PARITY: dict[str, Any] = {"color": "0.1", "linestyle": "--", "linewidth": 0.7}
 
 
@@ -38,7 +39,9 @@ def bar_notes(rows: pd.DataFrame, bars: pd.DataFrame) -> str:
     return f"Each black line is a {interval_of(rows)}.{flagged}"
 
 
-def _bars(axes: Any, bars: pd.DataFrame, labels: Mapping[str, str], colours: Mapping[str, Any]) -> None:
+def _bars(
+    axes: Any, bars: pd.DataFrame, labels: Mapping[str, str], colours: Mapping[str, Any], as_text: AsText
+) -> None:
     order = [row for row in labels if row in set(bars["row"])]
     series = [name for name in colours if name in set(bars["series"])]
     look = {"palette": dict(colours), "saturation": 1, "width": _FILLED, "linewidth": 0, "legend": False}
@@ -52,7 +55,7 @@ def _bars(axes: Any, bars: pd.DataFrame, labels: Mapping[str, str], colours: Map
     axes.hlines(places, bars["low"], bars["high"], color="0.1", linewidth=0.8)
     # The numbers stand in a column beside the plot, where no interval and no line can cross them.
     for place, bar in zip(places, each_row(bars), strict=True):
-        text = percent_text(bar.value) + "*" * (bar.flagged > 0)
+        text = as_text(bar.value) + "*" * (bar.flagged > 0)
         beside = {"xycoords": axes.get_yaxis_transform(), "textcoords": "offset points"}
         axes.annotate(text, (1, place), (3, 0), va="center_baseline", **beside)
     axes.axvline(100, **PARITY)
@@ -64,7 +67,11 @@ def _bars(axes: Any, bars: pd.DataFrame, labels: Mapping[str, str], colours: Map
 
 
 def bar_figure(
-    parts: Mapping[str, pd.DataFrame], names: Names, colours: Mapping[str, Any], axis_label: str
+    parts: Mapping[str, pd.DataFrame],
+    names: Names,
+    colours: Mapping[str, Any],
+    axis_label: str,
+    as_text: AsText = percent_text,
 ) -> Any:
     """A panel for each part, under its heading."""
     every = pd.concat(parts.values())
@@ -77,7 +84,7 @@ def bar_figure(
     height = _PANEL_INCHES + _BAR_INCHES / _FILLED * sum(lines) / len(lines)
     figure, all_axes = panels(len(parts), 1, (1, height), sharex=True, height_ratios=lines)
     for axes, (heading, bars) in zip(all_axes, parts.items(), strict=True):
-        _bars(axes, bars, labels | {_MEAN: "Geom. mean"}, colours)
+        _bars(axes, bars, labels | {_MEAN: "Geom. mean"}, colours, as_text)
         axes.set_title(heading)
     # A very wide interval runs off the edge, and does not squeeze every bar.
     most = max(100, every["high"].clip(upper=1.5 * every["value"].max()).max())

@@ -1,11 +1,41 @@
 """The speedup study's cells."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
+from kernelsweep.core.backend import Variant
 from kernelsweep.core.errors import say
 from kernelsweep.core.request import Request
 from kernelsweep.planning.grid import Grid
+from kernelsweep.studies.speedup.pairing import NO_SWITCHES, PLAIN
 from kernelsweep.studies.speedup.question import Question
+from kernelsweep.suite.algorithms import Algorithm
+
+
+def _without_switches(request: Request) -> Request:
+    search = request.search and _without_switches(request.search)
+    return replace(request, options={**request.options, "switches": False}, search=search)
+
+
+def _twins(
+    grid: Grid, algorithm: Algorithm, variants: list[Variant], cases: list[str], sizes: list[int]
+) -> Iterator[Request]:
+    """Of a ladder, only the top rung has one."""
+    if (mode := grid.config.no_switches) == "none":
+        return
+    tops = {
+        variant.backend: variant for variant in sorted(variants, key=lambda each: each.place) if variant.rung
+    }
+    twins = [
+        replace(variant, name=variant.name + NO_SWITCHES, rung=None)
+        for variant in variants
+        if grid.backend(variant.backend).has_switches
+        and variant.name != PLAIN
+        and (not variant.rung or variant.name == tops[variant.backend].name)
+    ]
+    sizes = sizes if mode == "all" else sizes[-1:]
+    requests = grid.kernel_requests("speedup", algorithm, twins, cases, sizes, spot_checks=mode == "all")
+    yield from map(_without_switches, requests)
 
 
 def expand(grid: Grid) -> Iterator[Request]:
@@ -17,4 +47,5 @@ def expand(grid: Grid) -> Iterator[Request]:
         for request in grid.kernel_requests("speedup", algorithm, variants, cases, sizes):
             question.note(request)
             yield request
+        yield from _twins(grid, algorithm, variants, cases, sizes)
     question.check_answerable()

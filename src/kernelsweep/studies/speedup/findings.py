@@ -1,5 +1,6 @@
 """The speedup study's sentences and columns in the report."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
@@ -7,13 +8,14 @@ import pandas as pd
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.tables import distinct
 from kernelsweep.analysis.wording import percent_text, type_names
-from kernelsweep.core.text import plural
-from kernelsweep.studies.speedup.headline import at_largest, headline_of, headline_slices
-from kernelsweep.studies.speedup.tables import BEST, no_ratio, summary
-from kernelsweep.studies.speedup.wording import Words, names_its_variant
+from kernelsweep.core.text import listed, plural
+from kernelsweep.studies.speedup.headline import at_largest, headline_of, headline_slices, mean_of
+from kernelsweep.studies.speedup.like_for_like import Parts, headline_parts
+from kernelsweep.studies.speedup.tables import BEST, geometric_mean, no_ratio, summary
+from kernelsweep.studies.speedup.wording import Words, gain_text, names_its_variant
 
 
-def _headline(rows: pd.DataFrame, words: Words) -> str:
+def _headline(rows: pd.DataFrame, words: Words, parts: Parts) -> str:
     row: Any = pd.Series(headline_of(rows))
     subject = words.backend(row.subject)
     subject = subject if names_its_variant(rows) else f"the best {subject} variant"
@@ -28,13 +30,57 @@ def _headline(rows: pd.DataFrame, words: Words) -> str:
             f", from {percent_text(row.lowest_pct)}% on {words.algorithm(row.lowest_algorithm)} "
             f"to {percent_text(row.highest_pct)}% on {words.algorithm(row.highest_algorithm)}"
         )
-    plain = f"; the plain one reaches {percent_text(row.plain_pct)}%" if pd.notna(row.plain_pct) else ""
-    return f"{sentence}{plain}.{words.notes(at_largest(rows, BEST))}"
+    if len(parts.compiler):
+        sentence += ". This is the ceiling: best against best"
+    elif pd.notna(row.plain_pct):
+        sentence += f"; the plain one reaches {percent_text(row.plain_pct)}% of the same"
+    return f"{sentence}.{words.notes(at_largest(rows, BEST))}"
+
+
+def _over(rows: pd.DataFrame) -> str:
+    return plural(rows["algorithm"].nunique(), "algorithm")
+
+
+def _compiler(parts: Parts, words: Words) -> Iterator[str]:
+    if (rows := parts.compiler).empty:
+        return
+    subject, baseline = words.backend(rows["subject"].iloc[0]), words.plain_baseline(rows)
+    each = rows.groupby("algorithm")["speedup_pct"].agg(geometric_mean)
+    ends = (
+        f"{percent_text(each[name])}% on {words.algorithm(name)}" for name in (each.idxmin(), each.idxmax())
+    )
+    yield (
+        f"The compiler, like for like: plain {subject} reaches {percent_text(mean_of(rows)['value'])}% of "
+        f"plain {baseline}'s speed (geometric mean over {_over(rows)}, "
+        "each at the largest size that both ran)"
+        + f", from {' to '.join(ends)}" * (len(each) > 1)
+        + f".{words.notes(rows)}"
+    )
+    if gains := [
+        f"{name} {gain_text(mean_of(own)['value'])} times as fast ({_over(own)})"
+        for name, own in ((subject, parts.subject_gain), (baseline, parts.baseline_gain))
+        if len(own)
+    ]:
+        yield f"Tuning, each language's best against its own plain at those sizes, makes {listed(gains)}."
+
+
+def _switches(parts: Parts, words: Words) -> Iterator[str]:
+    if not parts.switches:
+        return
+    start = f"The best {words.backend(parts.ceiling['subject'].iloc[0])} variants rely on compiler switches"
+    if parts.no_switches.empty:
+        end = "The ceiling without them was not measured for every algorithm; see the key no_switches."
+    else:
+        without, usual = (percent_text(mean_of(rows)["value"]) for rows in (parts.no_switches, parts.ceiling))
+        end = f"Without them the ceiling is {without}%, against {usual}% with them."
+    yield f"{start}: {listed(parts.switches)}. {end}"
 
 
 def findings(results: Results) -> list[str]:
-    words = Words(results)
-    return [_headline(rows, words) for rows in headline_slices(results)] or [no_ratio(results)]
+    words, sentences = Words(results), []
+    for rows, parts in zip(headline_slices(results), headline_parts(results), strict=True):
+        sentences += [_headline(rows, words, parts), *_compiler(parts, words), *_switches(parts, words)]
+    return sentences or [no_ratio(results)]
 
 
 def page_columns(results: Results) -> dict[str, dict[str, list[Any]]]:

@@ -13,7 +13,15 @@ from kernelsweep.analysis.tables import distinct
 from kernelsweep.analysis.wording import interval_of
 from kernelsweep.core.spec import type_order
 from kernelsweep.studies.speedup.pairing import PLAIN
-from kernelsweep.studies.speedup.tables import BEST, SLICE, WORK, best_speedups, geometric_mean, speedups
+from kernelsweep.studies.speedup.tables import (
+    BEST,
+    SLICE,
+    WORK,
+    best_speedups,
+    geometric_mean,
+    speedups,
+    without_twins,
+)
 
 _NAMED_BY = ["device", "backend", "timing", "width", "subject", "against", "dtype"]
 _FIGURES = [
@@ -33,9 +41,9 @@ def on_most_cores(rows: pd.DataFrame) -> pd.DataFrame:
 
 @lru_cache(maxsize=1)
 def ratios(results: Results) -> pd.DataFrame:
-    """The rows of `speedup.csv` on the most cores. The headline takes `is_best` and `is_largest`."""
+    """`speedup.csv` on the most cores, without twins. The headline takes `is_best` and `is_largest`."""
     rows = speedups(results)
-    return on_most_cores(rows.assign(is_best=rows.index.isin(best_speedups(results).index)))
+    return on_most_cores(without_twins(rows.assign(is_best=rows.index.isin(best_speedups(results).index))))
 
 
 def _prominence(rows: pd.DataFrame) -> tuple[Any, int]:

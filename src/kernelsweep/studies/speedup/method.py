@@ -11,6 +11,7 @@ from kernelsweep.core.files import without_local_paths
 from kernelsweep.core.sides import Sides
 from kernelsweep.core.spec import type_order
 from kernelsweep.core.text import listed
+from kernelsweep.studies.speedup.like_for_like import like_for_like, recorded
 
 
 def _toolchains(cells: pd.DataFrame, names: Names) -> Iterator[str]:
@@ -39,6 +40,23 @@ def _ratios(cells: pd.DataFrame, sides: Sides, names: Names) -> Iterator[str]:
         yield f"By the host's clock, both sides had the same launcher: {listed(launchers, 'or')}."
 
 
+def _like_for_like(results: Results, names: Names) -> Iterator[str]:
+    if len(rows := like_for_like(results)):
+        yield (
+            "We report three ratios apart: plain against plain, which compares the compilers; best against "
+            "best; and each language's best against its own plain, which is what tuning gains."
+        )
+    storage, switches = recorded(results, "storage"), recorded(results, "switches")
+    for backend, own in rows.groupby("backend"):
+        if kinds := sorted({storage[shard] for shard in own["shard"]} - {None, ""}):
+            yield f"The storage of plain {names.backend(backend)} was {listed(kinds, 'or')}."
+    for backend, own in results.ok("speedup").groupby("backend"):
+        if changed := {
+            f"{name}={value}" for shard in own["shard"] for name, value in (switches[shard] or {}).items()
+        }:
+            yield f"Variants on {names.backend(backend)} set the compiler switches {listed(sorted(changed))}."
+
+
 def sentences(results: Results) -> Iterator[str]:
     cells, names = results.ok("speedup"), Names(results)
     cores, backends = distinct(cells["cores"]), distinct(cells["backend"])
@@ -56,3 +74,4 @@ def sentences(results: Results) -> Iterator[str]:
         "out, and memory-bound kernels ran with a cold cache."
     )
     yield from _ratios(cells, results.sides, names)
+    yield from _like_for_like(results, names)

@@ -1,7 +1,8 @@
 """The speedup study for a paper: LaTeX tables, and macros for the numbers in its text."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +10,15 @@ import pandas as pd
 
 from kernelsweep.analysis import latex
 from kernelsweep.analysis.results import Results
-from kernelsweep.analysis.tables import each_row, write_csv
+from kernelsweep.analysis.tables import each_row
 from kernelsweep.analysis.wording import interval_of, percent_text, type_names
-from kernelsweep.core.text import latex_safe, slug
-from kernelsweep.studies.speedup import headline, tables
+from kernelsweep.core.text import latex_safe, listed, slug
+from kernelsweep.studies.speedup import headline, like_for_like, tables
 from kernelsweep.studies.speedup.headline import at_largest, in_slice, mean_of
+from kernelsweep.studies.speedup.like_for_like import Parts, headline_parts
 from kernelsweep.studies.speedup.pairing import PLAIN
 from kernelsweep.studies.speedup.tables import BEST
-from kernelsweep.studies.speedup.wording import Words, conditions
+from kernelsweep.studies.speedup.wording import Words, conditions, gain_text
 
 
 def _what_speed_is(rows: pd.DataFrame, names: Words) -> str:
@@ -101,23 +103,61 @@ def _over_sizes(results: Results, rows: pd.DataFrame, names: Words) -> str:
     )
 
 
+def _mean_text(rows: pd.DataFrame, scale: float = 1) -> str:
+    if rows.empty:
+        return "--"
+    mean = mean_of(rows)
+    return latex.number(scale * mean["value"]) + r"\rlap{*}" * bool(mean["flagged"])
+
+
+def _three_ratios(
+    parts: Parts, pick: Callable[[pd.DataFrame], pd.DataFrame] = lambda rows: rows
+) -> list[str]:
+    ratios = (parts.compiler, parts.ceiling, parts.no_switches)
+    gains = (parts.subject_gain, parts.baseline_gain)
+    return [*(_mean_text(pick(rows)) for rows in ratios), *(_mean_text(pick(rows), 0.01) for rows in gains)]
+
+
+def _three_table(
+    title: str, first: str, blocks: list[list[list[str]]], parts: list[Parts], names: Words
+) -> str:
+    best = pd.concat([each.ceiling for each in parts])
+    every = pd.concat([best, *(each.compiler for each in parts if len(each.compiler))])
+    switches = sorted({name for each in parts for name in each.switches})
+    return latex.table(
+        title,
+        [latex.text_column(0.27), *"rrrrr"],
+        [
+            ["", r"\multicolumn{3}{c}{Speed (\%)}", r"\multicolumn{2}{c}{Tuning gain}"],
+            [first, "Plain", "Best", "No sw.", "Subject", "Baseline"],
+        ],
+        blocks,
+        "Plain: the plain baseline's time over the plain subject's, which compares the compilers. "
+        f"Best: {names.baselines('time', best)} over the best subject's. "
+        + (f"No sw.: the same without the compiler switches {listed(switches)}. " if switches else "")
+        + "Gain: a language's plain time over its best. Each is at its largest size, and a mean is "
+        "geometric, over the algorithms that have it. The CSV tables have the intervals."
+        + " * A cell is flagged." * bool((every["flags"] != "").any())
+        + names.notes(best),
+    )
+
+
 def _headlines(results: Results, names: Words) -> str:
-    if not (slices := headline.headline_slices(results)):
+    if not (parts := headline_parts(results)):
         return ""
-    best = pd.concat([at_largest(rows, BEST) for rows in slices])
+    best = pd.concat([each.ceiling for each in parts])
     body = [
         [
-            latex.wrapping(_title(rows, names)),
-            str(row.algorithms),
-            latex.number(row.plain_pct),
-            *_speed(row.headline_pct, row.ci_low_pct, row.ci_high_pct, row.flagged),
+            latex.wrapping(_title(each.ceiling, names)),
+            str(each.ceiling["algorithm"].nunique()),
+            *_speed(*mean_of(each.ceiling).values()),
         ]
-        for rows, row in zip(slices, each_row(headline.headlines(results)), strict=True)
+        for each in parts
     ]
-    return latex.table(
+    ceilings = latex.table(
         f"Speed against {names.baseline(best)} on each device",
-        [latex.text_column(0.38), *"rrrr"],
-        [["", "Algo-", "Plain", "Best", ""], ["Subject", "rithms", r"(\%)", r"(\%)", "Interval"]],
+        [latex.text_column(0.45), *"rrr"],
+        [["", "Algo-", "Best", ""], ["Subject", "rithms", r"(\%)", "Interval"]],
         [body],
         _note(
             names,
@@ -126,6 +166,42 @@ def _headlines(results: Results, names: Words) -> str:
             best,
         ),
     )
+    if not (parts := [each for each in parts if len(each.compiler) or each.switches]):
+        return ceilings
+    body = [[latex.wrapping(_title(each.ceiling, names)), *_three_ratios(each)] for each in parts]
+    return (
+        ceilings
+        + "\\medskip\n"
+        + _three_table("The compiler, the ceiling and tuning", "Subject", [body], parts, names)
+    )
+
+
+def _by_work(parts: Parts, names: Words) -> str:
+    works = [tuple(work) for work in each_row(_by_label(parts.ceiling, names)[tables.WORK])]
+    body = [
+        [latex.wrapping(names.algorithm(*work)), *_three_ratios(parts, partial(_of_work, work))]
+        for work in works
+    ]
+    mean = [[latex.wrapping("Geometric mean"), *_three_ratios(parts)]] * (len(body) > 1)
+    return _three_table(_title(parts.ceiling, names), "Algorithm", [body, mean], [parts], names)
+
+
+def _of_work(work: tuple[str, ...], rows: pd.DataFrame) -> pd.DataFrame:
+    return rows[(rows[tables.WORK] == pd.Series(work, tables.WORK)).all(axis=1)]
+
+
+def _part_values(parts: Parts) -> Iterator[tuple[str, str]]:
+    for name, rows in {"LikeForLike": parts.compiler, "NoSwitches": parts.no_switches}.items():
+        if len(rows):
+            mean = mean_of(rows)
+            yield name, percent_text(mean["value"])
+            yield from zip((f"{name}Low", f"{name}High"), latex.ends(mean["low"], mean["high"]), strict=True)
+    yield "LikeForLikeAlgorithms", str(parts.compiler["algorithm"].nunique())
+    for name, rows in {"SubjectGain": parts.subject_gain, "BaselineGain": parts.baseline_gain}.items():
+        if len(rows):
+            yield name, gain_text(mean_of(rows)["value"])
+    if parts.switches:
+        yield "Switches", latex_safe(listed(parts.switches))
 
 
 def _values(rows: pd.DataFrame, names: Words) -> Iterator[tuple[str, str]]:
@@ -155,11 +231,15 @@ def _pair_name(rows: pd.DataFrame) -> str:
 def _macros(results: Results, names: Words) -> str:
     lead: dict[str, str] = {}
     keyed: dict[str, str] = {}
-    for rows in headline.headline_slices(results):
-        values = dict(_values(rows, names))
+    for rows, parts in zip(headline.headline_slices(results), headline_parts(results), strict=True):
+        values = dict([*_values(rows, names), *_part_values(parts)])
         lead = lead or dict(values)
-        for variant in (BEST, PLAIN):
-            for algorithm, own in at_largest(rows, variant).groupby("algorithm"):
+        for variant, ratios in {
+            BEST: parts.ceiling,
+            PLAIN: at_largest(rows, PLAIN),
+            "likeforlike": parts.compiler,
+        }.items():
+            for algorithm, own in ratios.groupby("algorithm"):
                 values[f"{slug(str(algorithm))}/{variant}"] = percent_text(mean_of(own)["value"])
         start = f"{slug(rows['device'].iloc[0])}/{_pair_name(rows)}".lower()
         if f"{start}/headline" in keyed:
@@ -172,10 +252,11 @@ def _macros(results: Results, names: Words) -> str:
 
 def write_tables(results: Results, folder: Path) -> None:
     tables.write_tables(results, folder)
-    write_csv(headline.headlines(results), folder / "tables" / "speedup_headline.csv")
+    like_for_like.write_tables(results, folder)
     names, slices = Words(results), list(headline.slices(results))
     files = {
         "speedup_headline": _headlines(results, names),
+        "like_for_like": "\n".join(_by_work(each, names) for each in headline_parts(results)),
         "speedup_macros": _macros(results, names),
         "speedup_summary": "\n".join(_over_sizes(results, rows, names) for rows in slices),
     }

@@ -8,7 +8,7 @@ from kernelsweep.core.study import Entry, Outline, Output, Study, by_device, fig
 from kernelsweep.studies.shared.roofs import roof_entries
 from kernelsweep.studies.shared.shown import refuse_unknown_algorithms, shown
 from kernelsweep.studies.speedup.cells import expand
-from kernelsweep.studies.speedup.pairing import has_a_ratio
+from kernelsweep.studies.speedup.pairing import PLAIN, has_a_ratio
 
 _HERE = __package__
 
@@ -56,6 +56,14 @@ def _curves(end: str, entries: list[Entry], roofs: list[Entry], *, is_first_type
         yield figure(f"scaling_cores_{end}", f"{_HERE}.scaling:by_cores", cells, roofs)
 
 
+def _like_for_like(end: str, entries: list[Entry], roofs: list[Entry], outline: Outline) -> Iterator[Output]:
+    plain = [entry for entry in shown(entries, outline) if entry.cell.variant == PLAIN]
+    if paired := {(_work(each), each.cell.backend) for point in _paired(plain, outline) for each in point}:
+        yield figure(f"like_for_like_{end}", f"{_HERE}.like_for_like_figures:draw", entries, roofs)
+        if any(each.cell.variant != PLAIN and (_work(each), each.cell.backend) in paired for each in entries):
+            yield figure(f"tuning_gain_{end}", f"{_HERE}.like_for_like_figures:draw_gains", entries, roofs)
+
+
 def _figures_of(dtype: str, suffix: str, of_type: list[Entry], outline: Outline) -> Iterator[Output]:
     all_roofs, compared, has_sizes = roof_entries(outline), [], False
     for device, entries in by_device(of_type).items():
@@ -65,6 +73,7 @@ def _figures_of(dtype: str, suffix: str, of_type: list[Entry], outline: Outline)
         # These get every algorithm, since their mean is over all.
         for timing, cells in paired.items():
             yield figure(f"speedup_{device}_{timing}_{dtype}", f"{_HERE}.figures:draw", cells, roofs)
+        yield from _like_for_like(f"{device}{suffix}", entries, roofs, outline)
         compared += [entries] * bool(paired)
         if not (entries := shown(entries, outline)):
             continue
@@ -100,6 +109,7 @@ STUDY = Study(
     tables=(
         *("speedup.csv", "speedup_summary.csv", "speedup_summary.md", "speedup_summary.tex"),
         *("speedup_headline.csv", "speedup_headline.tex", "speedup_macros.tex", "speedup_by_case.csv"),
+        *("like_for_like.csv", "like_for_like.tex", "tuning_gain.csv"),
     ),
     write_tables=f"{_HERE}.paper:write_tables",
     table_entries=_table_entries,

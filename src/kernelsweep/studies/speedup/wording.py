@@ -3,8 +3,9 @@
 import pandas as pd
 
 from kernelsweep.analysis.results import Results
-from kernelsweep.analysis.tables import distinct
+from kernelsweep.analysis.tables import distinct, each_row
 from kernelsweep.analysis.wording import Names, type_names
+from kernelsweep.core.sides import Selector
 from kernelsweep.core.text import listed, plural
 
 _FASTEST = "the fastest baseline"
@@ -14,6 +15,11 @@ def conditions(rows: pd.DataFrame) -> str:
     cores = sorted(set(rows["cores"].dropna()))
     threads = f", {plural(cores[0], 'core')}" if len(cores) == 1 else ""
     return f"{type_names(rows)}, {rows['timing'].iloc[0]} timer{threads}"
+
+
+def gain_text(percent: float) -> str:
+    """As a factor."""
+    return f"{percent / 100:.{0 if percent >= 995 else 1 if percent >= 199.5 else 2}f}"
 
 
 def names_its_variant(rows: pd.DataFrame) -> bool:
@@ -45,6 +51,11 @@ class Words(Names):
         if len(self._chosen) == 1 and len(used := distinct(rows["baseline_side"])) == 1:
             return self.backend(used[0])
         return f"the fastest of {listed(map(self.backend, self._chosen))}" if self._chosen else _FASTEST
+
+    def plain_baseline(self, rows: pd.DataFrame) -> str:
+        """Those that `rows` of like_for_like.csv have."""
+        builds = {str(Selector(row.baseline, toolchain=row.baseline_toolchain)) for row in each_row(rows)}
+        return listed(sorted(map(self.backend, builds)), "or")
 
     def notes(self, rows: pd.DataFrame) -> str:
         """What the ratios hold for, as sentences that each start with a space."""

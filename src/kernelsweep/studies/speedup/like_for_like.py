@@ -1,0 +1,136 @@
+"""What a headline mixes, taken apart: the compiler, what tuning gains in each language, and the switches."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kernelsweep.analysis.results import Results
+from kernelsweep.analysis.statistics import DRAWS, interval, weakest
+from kernelsweep.analysis.tables import each_row, write_csv
+from kernelsweep.studies.speedup import headline, tables
+from kernelsweep.studies.speedup.headline import at_largest, in_slice, mean_of, on_most_cores
+from kernelsweep.studies.speedup.pairing import NO_SWITCHES, PLAIN
+from kernelsweep.studies.speedup.tables import BEST, POINT, WORK
+
+_GAIN_COLUMNS = [
+    *("device", "backend", "toolchain", *WORK, "size", "timing", "width", "dtype", "cores", "best_variant"),
+    *("plain_s", "best_s", "gain", "ci_low", "ci_high", "flags", "shard", "plain_shard", "interval"),
+]
+_PLACE = [*WORK, "size", "cores"]
+# A field of `Parts`, its column in the headline's table, and the unit of a percentage there.
+_MEANS = {
+    "compiler": ("like_for_like", "_pct", 1),
+    "subject_gain": ("subject_gain", "", 0.01),
+    "baseline_gain": ("baseline_gain", "", 0.01),
+    "no_switches": ("no_switches", "_pct", 1),
+}
+
+
+@lru_cache(maxsize=1)
+def like_for_like(results: Results) -> pd.DataFrame:
+    cells = results.ok("speedup")
+    return tables.ratio_table(results, cells[cells["variant"] == PLAIN])
+
+
+def _gain(results: Results, plain: Any, best: Any) -> dict[str, Any]:
+    gain, draws = (1.0, np.ones(DRAWS)) if best.shard == plain.shard else results.ratio(plain, best)
+    row = {name: getattr(best, name) for name in (*POINT, "backend", "toolchain", "build", "shard")}
+    row |= {"best_variant": best.variant, "plain_s": plain.median_s, "best_s": best.median_s, "gain": gain}
+    row |= dict(zip(("ci_low", "ci_high"), interval(draws), strict=True))
+    row |= {"flags": tables.both_flags(plain, best), "interval": weakest((plain.interval, best.interval))}
+    row |= {"plain_shard": plain.shard, "repeats": min(plain.repeats, best.repeats)}
+    return row | {"speedup_pct": 100 * gain, "log_draws": np.log(draws)}
+
+
+@lru_cache(maxsize=1)
+def tuning_gains(results: Results) -> pd.DataFrame:
+    """The plain variant's time over the fastest's, wherever a back end has that and another."""
+    cells = tables.without_twins(results.ok("speedup")).sort_values("median_s", kind="stable")
+    points: dict[int, list[Any]] = {}
+    for point, cell in zip(
+        cells.groupby([*POINT, "build"], dropna=False).ngroup(), each_row(cells), strict=True
+    ):
+        points.setdefault(point, []).append(cell)
+    rows = [
+        _gain(results, plain, own[0])
+        for _, own in sorted(points.items())
+        for plain in own
+        if plain.variant == PLAIN and len(own) > 1
+    ]
+    table = pd.DataFrame(rows, columns=[*_GAIN_COLUMNS, "build", "repeats", "speedup_pct", "log_draws"])
+    return table.astype({"width": "Int64", "cores": "Int64"})
+
+
+@dataclass(frozen=True)
+class Parts:
+    """The ratios behind one headline, each at its largest size. What was not measured is empty."""
+
+    ceiling: pd.DataFrame
+    compiler: pd.DataFrame
+    subject_gain: pd.DataFrame  # these two at the compiler's points
+    baseline_gain: pd.DataFrame
+    no_switches: pd.DataFrame  # at all of the ceiling's points, or none
+    switches: list[str]  # those that the ceiling's subjects set
+
+    def columns(self) -> dict[str, Any]:
+        found: dict[str, Any] = {"like_for_like_algorithms": self.compiler["algorithm"].nunique()}
+        for field, (name, unit, scale) in _MEANS.items():
+            mean = mean_of(rows) if len(rows := getattr(self, field)) else {}
+            for part, end in (("value", ""), ("low", "_low"), ("high", "_high")):
+                found[f"{name}{end}{unit}"] = scale * mean.get(part, np.nan)
+        return found | {"switches": ";".join(self.switches)}
+
+
+def recorded(results: Results, name: str) -> dict[str, Any]:
+    """A fact of provenance by each cell's shard; None where the shard does not say."""
+    return {cell.shard: cell.shards[0]["provenance"].get(name) for cell in each_row(results.ok("speedup"))}
+
+
+def _places(rows: pd.DataFrame) -> list[tuple[Any, ...]]:
+    return [tuple(row) for row in each_row(rows[_PLACE].fillna({"cores": 0}))]
+
+
+def _no_switches(results: Results, ceiling: pd.DataFrame, switches: dict[str, Any]) -> pd.DataFrame:
+    """The fastest cell that set none, which is the plain one where a twin could not run."""
+    cells, first = results.cells, ceiling.iloc[0]
+    same = ["device", "backend", "timing", "width"]
+    twins = cells[cells["variant"].str.endswith(NO_SWITCHES) & (cells[same] == first[same]).all(axis=1)]
+    needed = set(_places(ceiling.loc[[bool(switches[shard]) for shard in ceiling["shard"]]]))
+    if not needed or needed - set(_places(twins)):
+        return ceiling[:0]
+    rows = in_slice(tables.speedups(results), ceiling)
+    rows = tables.fastest(rows.loc[[switches[shard] == {} for shard in rows["shard"]]])
+    rows = rows.loc[[place in needed for place in _places(rows)]]
+    unchanged = ceiling.loc[[place not in needed for place in _places(ceiling)]]
+    return pd.concat([rows, unchanged]) if len(rows) == len(needed) else ceiling[:0]
+
+
+def _parts(results: Results, rows: pd.DataFrame, switches: dict[str, Any]) -> Parts:
+    ceiling, gains = at_largest(rows, BEST), tuning_gains(results)
+    compiler = at_largest(on_most_cores(in_slice(like_for_like(results), rows)), PLAIN)
+    return Parts(
+        ceiling,
+        compiler,
+        subject_gain=gains[gains["plain_shard"].isin(compiler["shard"])],
+        baseline_gain=gains[gains["plain_shard"].isin(compiler["baseline_shard"])],
+        no_switches=_no_switches(results, ceiling, switches),
+        switches=sorted({name for shard in ceiling["shard"] for name in switches[shard] or ()}),
+    )
+
+
+@lru_cache(maxsize=1)
+def headline_parts(results: Results) -> list[Parts]:
+    """One for each of `headline_slices`."""
+    switches = recorded(results, "switches")
+    return [_parts(results, rows, switches) for rows in headline.headline_slices(results)]
+
+
+def write_tables(results: Results, folder: Path) -> None:
+    write_csv(like_for_like(results)[tables.COLUMNS], folder / "tables" / "like_for_like.csv")
+    write_csv(tuning_gains(results)[_GAIN_COLUMNS], folder / "tables" / "tuning_gain.csv")
+    parts = pd.DataFrame([each.columns() for each in headline_parts(results)])
+    write_csv(headline.headlines(results).join(parts), folder / "tables" / "speedup_headline.csv")

@@ -1,0 +1,96 @@
+"""The compiler, the ceiling, tuning and switches, from made-up shards whose right answers are known."""
+
+import pandas as pd
+import pytest
+from support import plan_for
+from support.runs import RunMaker
+
+from kernelsweep.core.cell import Outcome
+from kernelsweep.outputs.folder import write_tables
+from kernelsweep.studies.speedup import findings, like_for_like_figures, method
+
+SWITCHED = {"switches": {"real_matrix_scalarize": False}}
+BARE = {"switches": {}, "storage": "field"}
+
+
+def made(root, twin):
+    """Like for like 50%, the ceiling 25%. Tuning gains 4 in the subject and 2 in C; the library is faster."""
+    maker = RunMaker(root, "Chip")
+    cells = [("c", "plain", 16, {}), ("c", "tuned", 8, {}), ("numpy", "library", 2, {})]
+    cells += [("taichi_cpu", "plain", 32, BARE), ("taichi_cpu", "tuned", 8, SWITCHED)]
+    for backend, variant, seconds, provenance in cells:
+        maker.add(backend, 1, Outcome(samples_s=[seconds] * 9, provenance=provenance), variant=variant)
+    if twin:
+        maker.add("taichi_cpu", 1, twin, variant="tuned_no_switches")
+    results = maker.results()
+    write_tables(results, root / "out")
+    return results, lambda name: pd.read_csv(root / f"out/tables/{name}.csv")
+
+
+def test_the_three_ratios_stand_apart_everywhere(tmp_path):
+    results, table = made(tmp_path, Outcome(samples_s=[10] * 9, provenance=BARE))
+    like = table("like_for_like")
+    assert list(like.columns) == list(table("speedup").columns)
+    assert like[["variant", "baseline", "baseline_variant", "speedup_pct"]].to_numpy().tolist() == [
+        ["plain", "c", "plain", 50]
+    ]
+    assert table("tuning_gain").set_index("backend")["gain"].to_dict() == {"c": 2, "taichi_cpu": 4}
+    names = [
+        "like_for_like_pct",
+        "headline_pct",
+        "no_switches_pct",
+        "subject_gain",
+        "baseline_gain",
+        "switches",
+    ]
+    assert list(table("speedup_headline").loc[0, names]) == [50, 25, 20, 4, 2, "real_matrix_scalarize"]
+    ceiling, compiler, tuning, switches = findings.findings(results)
+    assert "reaches 25%" in ceiling and "plain Taichi (CPU) reaches 50% of plain C's" in compiler
+    assert "Taichi (CPU) 4.0 times as fast" in tuning and "C 2.0 times as fast" in tuning
+    assert "real_matrix_scalarize. Without them the ceiling is 20%" in switches
+    macros = (tmp_path / "out/tables/speedup_macros.tex").read_text()
+    for value in (
+        "LikeForLike{50}",
+        "Headline{25}",
+        "NoSwitches{20}",
+        "SubjectGain{4.0}",
+        "BaselineGain{2.0}",
+    ):
+        assert f"\\def\\ks{value}" in macros
+    assert (
+        "saxpy & 50.0 & 25.0 & 20.0 & 4.00 & 2.00" in (tmp_path / "out/tables/like_for_like.tex").read_text()
+    )
+    assert "real_matrix_scalarize=False" in " ".join(method.sentences(results))
+    for draw, bars in (
+        (like_for_like_figures.draw, {"50", "25", "20"}),
+        (like_for_like_figures.draw_gains, {"4.0", "2.0"}),
+    ):
+        assert {text.get_text() for text in draw(results).figure.axes[0].texts} == bars
+
+
+@pytest.mark.parametrize(
+    ("twin", "without"),
+    [
+        (None, float("nan")),
+        (Outcome(status="skipped"), 6.25),
+        (Outcome(samples_s=[4] * 9, provenance=BARE), 50),
+    ],
+)
+def test_a_twin_never_moves_the_ceiling_and_plain_stands_in_only_for_one_that_was_tried(
+    tmp_path, twin, without
+):
+    _, table = made(tmp_path, twin)
+    row = table("speedup_headline").iloc[0]
+    assert [row["headline_pct"], row["no_switches_pct"]] == pytest.approx([25, without], nan_ok=True)
+
+
+def test_twins_are_planned_for_the_top_rung_and_searched_without_switches():
+    grid = "studies=[speedup] algorithms=[nbody] backends=[taichi_cuda,taichi_cpu,c] sizes.nbody=[64,128] "
+    plan = plan_for(grid + "timing=[kernel] search=all no_switches=large")
+    twins = [job for job in plan.jobs if job.options.get("switches") is False]
+    assert sorted((job.cell.backend, job.cell.variant, job.cell.size) for job in twins) == [
+        ("taichi_cpu", "tuned_no_switches", 128),
+        ("taichi_cuda", "tuned_no_switches", 128),
+    ]
+    (search,) = (job for job in plan.searches if job.shard == next(t for t in twins if t.cell.cores).search)
+    assert search.options["switches"] is False
