@@ -15,11 +15,6 @@ from kernelsweep.machine import packages
 from kernelsweep.suite.folder import KernelFolder
 from kernelsweep.suite.variants import read_variants
 
-_CODE_SUFFIXES = (
-    *(".py", ".pyx", ".c", ".C", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".cu", ".cuh", ".cl", ".hip", ".ispc"),
-    *(".f", ".f90", ".F90", ".rs", ".go", ".jl", ".zig", ".s", ".S"),
-)
-
 
 class Algorithm(KernelFolder):
     @cached_property
@@ -39,7 +34,7 @@ class Algorithm(KernelFolder):
         return variants
 
     @cached_property
-    def _declared(self) -> tuple[list[Path], list[str]]:
+    def declared(self) -> tuple[list[Path], list[str]]:
         """The files and the packages of the spec's `DEPENDS`."""
         files, names = [], []
         for entry in self.spec.depends:
@@ -53,33 +48,9 @@ class Algorithm(KernelFolder):
             files += [file for path in found for file in (path.rglob("*") if path.is_dir() else [path])]
         return sorted({file for file in files if file.is_file() and "__pycache__" not in file.parts}), names
 
-    def unused_sources(self) -> list[Path]:
-        """Files of code that no back end takes, and that no other file here names."""
-        patterns = [
-            each for backend in all_backends().values() for each in (*backend.files, *backend.companions)
-        ]
-        code = sorted(
-            path for path in self.folder.iterdir() if path.suffix in _CODE_SUFFIXES and path.is_file()
-        )
-        strangers = [
-            path
-            for path in code
-            if path.name[0] not in "._"
-            and path not in self._declared[0]
-            and not any(map(path.match, ("spec.py", "*.h", "*.hpp", "*.cuh", *patterns)))
-        ]
-        texts = {path: path.read_text(errors="replace") for path in code} if strangers else {}
-
-        def is_named(path: Path) -> bool:
-            imported = rf"|^\s*(from|import)\b.*\b{re.escape(path.stem)}\b" * (path.suffix == ".py")
-            mention = re.compile(rf"\b{re.escape(path.name)}\b{imported}", re.MULTILINE)
-            return any(mention.search(text) for other, text in texts.items() if other != path)
-
-        return [path for path in strangers if not is_named(path)]
-
     def sources(self, variant: Variant) -> Sources:
         """Where to start looking for what decides the variant's result."""
-        declared_files, declared_packages = self._declared
+        declared_files, declared_packages = self.declared
         backend = all_backends()[variant.backend]
         names = (
             "spec.py",
