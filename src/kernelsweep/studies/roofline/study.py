@@ -27,7 +27,10 @@ def _figures(outline: Outline) -> Iterator[Output]:
     kernels = shown((entry for entry in every if entry.cell.algorithm != "roof"), outline)
     for device, entries in by_device([*roofs, *kernels]).items():
         own_roofs = [entry for entry in entries if entry.cell.algorithm == "roof"]
+        types = {entry.dtype for entry in entries if entry.cell.algorithm != "roof"}
         for dtype, points in grouped(entries, lambda entry: entry.dtype).items():
+            if dtype not in types and types - {*FLOATS.values()}:
+                continue  # these roofs were measured for another type's sake
             if dtype not in FLOATS.values():
                 points = [*own_roofs, *points]
             if any(entry.cell.algorithm == "roof" for entry in points):

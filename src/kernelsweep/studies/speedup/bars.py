@@ -16,6 +16,7 @@ from kernelsweep.studies.speedup.tables import WORK
 _MEAN = "/mean"  # no folder has this name
 _BAR_INCHES, _PANEL_INCHES, _FILLED = 0.118, 0.5, 0.86
 _MOST_ROWS_AN_ALGORITHM = 40
+SUBJECT = "subject"  # a series that needs no legend if it is alone
 AsText = Callable[[float], str]
 PARITY: dict[str, Any] = {"color": "0.1", "linestyle": "--", "linewidth": 0.7}
 
@@ -90,5 +91,6 @@ def bar_figure(
     most = max(100, every["high"].clip(upper=1.5 * every["value"].max()).max())
     all_axes[-1].set(xlim=(0, 1.04 * most), xlabel=axis_label)
     used = [name for name in colours if name in set(every["series"])]
-    shared_legend(figure, [Patch(color=colours[name], label=name) for name in used])
+    if used != [SUBJECT]:
+        shared_legend(figure, [Patch(color=colours[name], label=name) for name in used])
     return figure

@@ -9,7 +9,7 @@ from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.wording import type_names
 from kernelsweep.core.text import plural
 from kernelsweep.studies.speedup import headline
-from kernelsweep.studies.speedup.bars import bar_figure, bar_notes, bars_of
+from kernelsweep.studies.speedup.bars import SUBJECT, bar_figure, bar_notes, bars_of
 from kernelsweep.studies.speedup.headline import at_largest
 from kernelsweep.studies.speedup.pairing import PLAIN
 from kernelsweep.studies.speedup.tables import BEST
@@ -37,14 +37,14 @@ def draw(results: Results) -> Drawing | None:
     """`results` are of one device, timing mode and width."""
     words, parts, means, every = Words(results), {}, [], headline.ratios(results)
     best, plain = (f"{words(variant)} variant" for variant in (BEST, PLAIN))
-    colours: dict[str, Any] = {best: PALETTE[0], plain: "0.7", "subject": PALETTE[0]}
+    colours: dict[str, Any] = {best: PALETTE[0], plain: "0.7", SUBJECT: PALETTE[0]}
     for rows in headline.slices(results):
         shown = words.shown(rows["algorithm"])
         heading = words.subject(rows) + f", {type_names(rows)}" * (every["dtype"].nunique() > 1)
         has_more = set(rows.loc[rows["is_largest"] & (rows["variant"] != PLAIN), "algorithm"])
         plain_mean = not has_more or not headline.plain_of_all(rows).empty
         if names_its_variant(rows):
-            bars = [*bars_of(at_largest(rows, BEST), "subject", words, shown, overall=True)]
+            bars = [*bars_of(at_largest(rows, BEST), SUBJECT, words, shown, overall=True)]
         else:
             bars = [
                 *bars_of(at_largest(rows, BEST), best, words, has_more & set(shown), overall=bool(has_more)),

@@ -18,7 +18,10 @@ _RATIOS = {
     "ceiling": ("ceiling: best against best", PALETTE[0]),
     "no_switches": ("ceiling without compiler switches", PALETTE[9]),
 }
-_GAINS = {"subject_gain": ("subject", PALETTE[0]), "baseline_gain": ("baseline", PALETTE[1])}
+_GAINS = {
+    "subject_gain": ("the subject's language", PALETTE[0]),
+    "baseline_gain": ("the baseline's language", PALETTE[1]),
+}
 _MEAN_NOTE = "The last row is the geometric mean over the algorithms that have such a bar. "
 
 

@@ -136,7 +136,9 @@ def summary(results: Results, *, by_case: bool = False) -> pd.DataFrame:
 
     The interval is that of measuring these cells.
     """
-    both = pd.concat([speedups(results), best_speedups(results).assign(variant=BEST)])
+    best = best_speedups(results)
+    best = best.loc[["/" not in name for name in best["subject"]]]  # one that names its variant has no other
+    both = pd.concat([speedups(results), best.assign(variant=BEST)])
     key, rows = [*_GROUP, *_FURTHER, *["case"] * by_case], []
     for values, group in both.groupby(key):
         low, high = interval(100 * np.exp(np.mean(list(group["log_draws"]), axis=0)))

@@ -50,7 +50,9 @@ class Words(Names):
             return self.backend(apart[0]) if len(apart) == 1 else "each baseline"
         if len(self._chosen) == 1 and len(used := distinct(rows["baseline_side"])) == 1:
             return self.backend(used[0])
-        return f"the fastest of {listed(map(self.backend, self._chosen))}" if self._chosen else _FASTEST
+        if not self._chosen:
+            return _FASTEST
+        return f"the fastest {'of ' * (len(self._chosen) > 1)}{listed(map(self.backend, self._chosen))}"
 
     def plain_baseline(self, rows: pd.DataFrame) -> str:
         """Those that `rows` of like_for_like.csv have."""
