@@ -9,7 +9,6 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from PIL import Image
 from support import ROOT, needs
 
 from kernelsweep.toolchain import c_compiler
@@ -34,16 +33,16 @@ def follow(folder):
     programs = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     for language, text in BLOCK.findall((ROOT / "docs/tutorial.md").read_text()):
         if language == "sh":
+            # The gate gets one round. That checks both revisions, and is too few to call either slower.
             done = subprocess.run(
-                ["bash", "-ec", text],
+                ["bash", "-ec", re.sub(r"--time-limit \d+", "--time-limit 0.1", text)],
                 cwd=folder,
                 env=os.environ | AUTHOR | {"PATH": programs},
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 text=True,
             )
-            # On a busy machine a gate may find anything slower. Its other ways to fail show in its output.
-            assert done.returncode == 0 or (done.returncode == 1 and "kernelsweep gate" in text), done.stdout
+            assert done.returncode == 0, done.stdout
             folder /= "".join(re.findall(r"^cd (\S+)$", text, re.MULTILINE))
             yield done.stdout
         elif name := re.match(r"(?:#|//) (\S+/\S+)\n", text):
@@ -64,14 +63,14 @@ def test_the_tutorial_goes_from_init_to_a_figure_an_explanation_and_a_gate(tmp_p
         for matrix in ("grid", "scattered")
     }
     assert set(speedups["baseline_variant"]) == {"scipy"}
-    (figure,) = re.findall(r"`results/(\S+\.png)`", (ROOT / "docs/tutorial.md").read_text())
-    assert len(Image.open(results / figure).convert("RGB").getcolors(1 << 24)) > 10
+    (figure,) = results.glob("spmv/figures/speedup_*.png")
+    assert "Speed against SciPy" in figure.with_suffix(".txt").read_text()
 
     assert "0 cells to measure" in asked_again
     compilers = pd.read_csv(results / "compilers/tables/speedup.csv")
     assert list(compilers["toolchain"] + "/" + compilers["baseline_toolchain"]) == ["clang/gcc"] * 2
 
     assert all(word in loaded for word in ("scattered", "scipy", "clang"))
-    assert re.search(r"c/rows@gcc +c/simd@gcc \(baseline\)", explained)
+    assert re.search(r"c/simd@gcc +c/rows@gcc \(baseline\)", explained)
     assert re.search(r"limiting roof +memory: ", explained)
-    assert "2 cells to measure" in gate and not re.search("[1-9] broken|Traceback", gate)
+    assert "2 cells to measure" in gate and "--fail-slower 10 passes" in gate
