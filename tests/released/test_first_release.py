@@ -54,9 +54,9 @@ def test_its_archive_verifies_redraws_and_compares(old_copy, tmp_path):
 def test_an_added_column_or_table_fails_no_older_archive(project):
     project.own_package()
     tables = "src/kernelsweep/studies/speedup/tables.py"
-    added = '    write_csv(summary(results), tables / "added.csv")\n    headings = {'
-    project.edit(tables, "    headings = {", added)
-    project.edit(tables, "columns=_SUMMARY_COLUMNS)", 'columns=_SUMMARY_COLUMNS).assign(added="x")')
+    line = '    tables = folder / "tables"\n'
+    project.edit(tables, line, f'{line}    write_csv(summary(results), tables / "added.csv")\n')
+    project.edit(tables, '"cases", "shards"]]', '"cases", "shards"]].assign(added="x")')
     output = project.run("-m", "kernelsweep", "verify", ARCHIVE)
     assert (
         "added.csv is newer than the archive" in output

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from kernelsweep.core.cell import Job, SamplingRule
-from kernelsweep.core.errors import UserError
+from kernelsweep.core.errors import UserError, say
 from kernelsweep.core.files import without_local_paths
 from kernelsweep.core.request import Request
 from kernelsweep.core.study import Study
@@ -19,6 +19,7 @@ from kernelsweep.measure import worker
 from kernelsweep.planning.grid import MAX_CELLS, Grid
 from kernelsweep.shard import key_digest
 from kernelsweep.suite.dependencies import Tracer
+from kernelsweep.suite.unused import unused_sources
 
 
 @dataclass(frozen=True)
@@ -130,6 +131,12 @@ def _imported(paths: list[str]) -> list[dict[str, Any]]:
     return readings
 
 
+def _say_unused_sources(grid: Grid, tracer: Tracer, planned: set[str]) -> None:
+    for algorithm in (each for each in grid.algorithms if each.name in planned):
+        for path in unused_sources(algorithm, tracer):
+            say(f"{path} is not measured: no back end takes a file of that name, and no variant uses it")
+
+
 def make_plan(grid: Grid, studies: Mapping[str, Study], tracer: Tracer) -> Plan:
     maker, config = _JobMaker(grid, tracer), grid.config
     selected = [study for name, study in studies.items() if {name, "all"} & set(config.studies)]
@@ -158,6 +165,7 @@ def make_plan(grid: Grid, studies: Mapping[str, Study], tracer: Tracer) -> Plan:
         jobs += turns
         searches |= new
         in_order += [*new.values(), *turns]
+    _say_unused_sources(grid, tracer, {job.cell.algorithm for job in jobs})
     resolved = config.model_dump() | {"imports": [Path(path).name for path in config.imports]}
     names, imported = [study.name for study in selected], _imported(config.imports)
     return Plan(resolved, names, imported, jobs, [*searches.values()], in_order)

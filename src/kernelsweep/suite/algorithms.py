@@ -34,7 +34,7 @@ class Algorithm(KernelFolder):
         return variants
 
     @cached_property
-    def declared(self) -> tuple[list[Path], list[str]]:
+    def _declared(self) -> tuple[list[Path], list[str]]:
         """The files and the packages of the spec's `DEPENDS`."""
         files, names = [], []
         for entry in self.spec.depends:
@@ -50,7 +50,7 @@ class Algorithm(KernelFolder):
 
     def sources(self, variant: Variant) -> Sources:
         """Where to start looking for what decides the variant's result."""
-        declared_files, declared_packages = self.declared
+        declared_files, declared_packages = self._declared
         backend = all_backends()[variant.backend]
         names = (
             "spec.py",

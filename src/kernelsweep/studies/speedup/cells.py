@@ -4,13 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from kernelsweep.core.backend import Variant
-from kernelsweep.core.errors import say
 from kernelsweep.core.request import Request
 from kernelsweep.planning.grid import Grid
 from kernelsweep.studies.speedup.pairing import NO_SWITCHES, PLAIN
 from kernelsweep.studies.speedup.question import Question
 from kernelsweep.suite.algorithms import Algorithm
-from kernelsweep.suite.unused import unused_sources
 
 
 def _without_switches(request: Request) -> Request:
@@ -42,8 +40,6 @@ def _twins(
 def expand(grid: Grid) -> Iterator[Request]:
     question = Question(grid)
     for algorithm in grid.algorithms:
-        for path in unused_sources(algorithm):
-            say(f"{path} is not measured: no back end takes a file of that name, and no other file uses it")
         variants, cases, sizes = grid.variants(algorithm), grid.cases(algorithm), grid.sizes(algorithm)
         for request in grid.kernel_requests("speedup", algorithm, variants, cases, sizes):
             question.note(request)
