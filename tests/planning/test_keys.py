@@ -46,14 +46,19 @@ def prepend(project, path, text):
         ("cpu.c", '#include "parts/a.h"', "parts/a.h", "c/tuned"),
         ("cpu.c", '#include "../_common/a.inc"', "../_common/a.inc", "c/tuned"),
         ("cpu.c", '#define BODY "body.txt"\n#include BODY', "body.txt", "c/tuned"),
-        ("cuda.cu", '#include "a.h"', "a.h", "cuda/tuned"),
-        ("cuda.cu", "#include <a.hpp>", "a.hpp", "cuda/tuned"),
+        ("cuda.cu", '#include "a.h"', "a.h", "cuda/plain cuda/tuned"),
+        ("cuda.cu", "#include <a.hpp>", "a.hpp", "cuda/plain cuda/tuned"),
         ("cuda_impl.py", 'FILE = f"more_{1}.cu"', "more_1.cu", "cuda/tuned"),
         ("library.py", "from .parts import helper", "parts/helper.py", "numpy/library"),
         ("library.py", "from .._common.helper import x", "../_common/helper.py", "numpy/library"),
         ("library.py", "def later(): import mylib.sub", "../../mylib/sub.py", "numpy/library"),
         ("library.py", 'TABLE = HERE / "data" / "table.npy"', "data/table.npy", "numpy/library"),
-        ("spec.py", 'DEPENDS = ["data/*"]', "data/anything", "c/tuned cuda/tuned numpy/library"),
+        (
+            "spec.py",
+            'DEPENDS = ["data/*"]',
+            "data/anything",
+            "c/plain c/tuned cuda/plain cuda/tuned numpy/library",
+        ),
     ],
 )
 def test_a_file_that_is_used_rekeys_its_users_alone(project, keys, user, line, used, affected):

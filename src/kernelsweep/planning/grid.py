@@ -140,12 +140,14 @@ class Grid:
 
     def variants(self, algorithm: Algorithm, backends: Iterable[str] | None = None) -> list[Variant]:
         """The algorithm's variants on these back ends; left out, on the selected ones."""
+        # A study's own kernels run only on the back ends that they name.
+        is_of_suite = algorithm in self.suite.values()
         runners = [all_backends()[name] for name in (self.backends if backends is None else backends)]
         return [
             replace(variant, backend=each.name)
             for variant in algorithm.variants
             for each in runners
-            if variant.backend in (each.name, each.variants_of)
+            if variant.backend == each.name or (variant.backend == each.variants_of and is_of_suite)
         ]
 
     def _place(self, name: str) -> Backend:

@@ -59,7 +59,10 @@ def _section(name: str, results: Results, files: list[Path], folder: Path) -> Se
         kinds.get((file.parts[0], file.suffix.lower()), []).append(folder / file)
     section.figures.sort(key=lambda path: (-weight_of(path), not path.name.startswith(name)))
     for paths in (section.tables, section.latex):
-        paths.sort(key=lambda path: ("headline" not in path.stem, "summary" not in path.stem))
+        # A summary's rows lead to the first table of single cells, which must be the study's own.
+        paths.sort(
+            key=lambda path: ("headline" not in path.stem, "summary" not in path.stem, path.stem != name)
+        )
     return section
 
 

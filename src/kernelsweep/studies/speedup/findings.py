@@ -45,7 +45,7 @@ def _compiler(parts: Parts, words: Words) -> Iterator[str]:
     if (rows := parts.compiler).empty:
         return
     subject, baseline = words.backend(rows["subject"].iloc[0]), words.plain_baseline(rows)
-    each = rows.groupby("algorithm")["speedup_pct"].agg(geometric_mean)
+    each: Any = rows.groupby("algorithm")["speedup_pct"].agg(geometric_mean)
     ends = (
         f"{percent_text(each[name])}% on {words.algorithm(name)}" for name in (each.idxmin(), each.idxmax())
     )

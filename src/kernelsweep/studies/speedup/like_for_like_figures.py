@@ -29,7 +29,8 @@ def _panels(
     parts: list[Parts], series: dict[str, tuple[str, Any]], words: Words
 ) -> tuple[dict[str, pd.DataFrame], list[pd.DataFrame]]:
     """The bars by each panel's heading, and the ratios behind them."""
-    panels, behind = {}, []
+    panels: dict[str, pd.DataFrame] = {}
+    behind: list[pd.DataFrame] = []
     for each in parts:
         own = {label: rows for field, (label, _) in series.items() if len(rows := getattr(each, field))}
         shown = words.shown(each.ceiling["algorithm"])
