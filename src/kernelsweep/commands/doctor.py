@@ -4,9 +4,15 @@ import argparse
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from kernelsweep.machine.advice import cautions, fix_for
 from kernelsweep.machine.facts import Machine
 
 _PLACES = {"cpu": "the CPU", "cuda": "CUDA", "vulkan": "Vulkan"}
+
+
+def _fix_line(fix: str) -> str:
+    pip = "./bootstrap pip" if Path("bootstrap").exists() else "pip"  # `init` lays out no ./bootstrap
+    return f"           fix: {fix.replace('./bootstrap pip', pip)}"
 
 
 def _lines(machine: Machine, title: str, needs: Sequence[str]) -> Iterator[str]:
@@ -15,9 +21,13 @@ def _lines(machine: Machine, title: str, needs: Sequence[str]) -> Iterator[str]:
         yield f"  found    {title}: {'; '.join(machine[name].identity for name in needs)}"
         return
     yield f"  missing  {title}: {'; '.join(machine[name].missing for name in missing)}"
-    for fix in dict.fromkeys(machine.probes[name].fix for name in missing):
-        pip = "./bootstrap pip" if Path("bootstrap").exists() else "pip"  # `init` lays out no ./bootstrap
-        yield f"           fix: {fix.replace('./bootstrap pip', pip)}"
+    yield from map(_fix_line, dict.fromkeys(fix_for(machine.probes[name], machine[name]) for name in missing))
+
+
+def _limits(machine: Machine) -> Iterator[str]:
+    for name in machine.probes:
+        for problem, fix in cautions(machine[name]):
+            yield from (f"  note     {problem}", _fix_line(fix))
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,5 +54,7 @@ def run(options: argparse.Namespace) -> int:
         print(heading)
         for title, needs in group.items():
             print(*_lines(machine, title, needs), sep="\n", flush=True)
+    if limits := list(_limits(machine)):
+        print("Limits", *limits, sep="\n")
     print("A cell that needs something missing is skipped; the rest of a sweep runs.")
     return 0

@@ -12,6 +12,8 @@ from pathlib import Path
 from kernelsweep.core.errors import UserError, unknown_name
 from kernelsweep.core.files import NOTES, boot_id, digest, file_digest, keep_note, read_cache
 from kernelsweep.core.probe import Fact, Probe
+from kernelsweep.machine import cpus
+from kernelsweep.machine.advice import ReviewedProbe
 from kernelsweep.machine.variables import settings
 
 _PROBE_TIMEOUT_S = 60
@@ -38,7 +40,7 @@ def _fingerprint(probes: Mapping[str, Probe]) -> str:
     changed = {path: Path(path).stat().st_mtime_ns for path in watched if os.access(path, os.F_OK)}
     modules = {probe.look.__module__ for probe in probes.values() if probe.isolated}
     code = {name: file_digest(Path(sys.modules[name].__file__ or "")) for name in modules}
-    return digest([boot_id(), variables, changed, len(os.sched_getaffinity(0)), code])
+    return digest([boot_id(), variables, changed, len(cpus.ALLOWED), code])
 
 
 def _look_in_child(name: str, probe: Probe) -> Fact:
@@ -79,7 +81,10 @@ class Machine:
             if name not in self.probes:
                 raise UserError(unknown_name("probe", name, self.probes))
             probe = self.probes[name]
-            self._facts[name] = replace(self._look(name, probe), variables=settings(probe.variables))
+            fact = self._look(name, probe)
+            if isinstance(probe, ReviewedProbe) and not fact.missing:
+                fact = probe.review(fact, self)
+            self._facts[name] = replace(fact, variables=settings(probe.variables))
         return self._facts[name]
 
 

@@ -1,29 +1,54 @@
 """The CPU, the C compiler, NumPy, and the variables that every process reads."""
 
-import os
 import platform
 import re
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 from kernelsweep.core.files import digest
 from kernelsweep.core.probe import Fact, Probe
-from kernelsweep.machine import cpus
+from kernelsweep.machine import cpus, limits
+from kernelsweep.machine.advice import with_caution
 from kernelsweep.machine.packages import package_fact
 from kernelsweep.toolchain import c_compiler
 
+_CPUINFO = Path("/proc/cpuinfo")
 _VECTOR_FEATURES = ("sse", "avx", "fma", "amx", "asimd", "sve", "rv")
 
 
-def _memory_bytes() -> int:
-    total = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    limit = Path("/sys/fs/cgroup/memory.max")
-    text = limit.read_text().strip() if limit.exists() else ""
-    return min(total, int(text)) if text.isdigit() else total
+def _restrictions() -> Iterator[tuple[str, str]]:
+    """Why cells get less than the machine has, each with its fix."""
+    allowed, offered = cpus.kinds(cpus.ALLOWED), cpus.kinds(cpus.OFFERED)
+    if len(allowed) > 1:
+        yield (
+            "cells that span both kinds of core wait for the slow ones, and are flagged mixed_cores",
+            f"unset {cpus.MIX_VARIABLE}",
+        )
+    elif len(offered) > 1:
+        yield (
+            f"cells leave out the {offered[cpus.SLOW]} {cpus.SLOW} CPUs, which would hold up the others",
+            f"choose those alone with taskset, or add them with {cpus.MIX_VARIABLE}=1",
+        )
+    if (quota := limits.cpu_quota()) and quota < len(cpus.OFFERED):
+        effect = "cells are stopped in mid-sample" if quota < 1 else f"cells use {len(cpus.ALLOWED)}"
+        yield (
+            f"a quota grants {quota:g} of the {len(cpus.OFFERED)} CPUs, so {effect}",
+            "raise the container's or job's CPU limit, or give it whole CPUs (docker --cpuset-cpus)",
+        )
+    if (granted := limits.memory_bytes()) < (installed := limits.installed_memory()):
+        yield (
+            f"cells get {granted / 2**30:.1f} of {installed / 2**30:.1f} GiB of memory; larger ones skip",
+            "raise the container's or job's memory limit (docker --memory, Slurm's --mem)",
+        )
 
 
 def _cpu() -> Fact:
-    first = Path("/proc/cpuinfo").read_text().split("\n\n")[0]
+    # On Arm each kind of core has a part number of its own.
+    blocks = _CPUINFO.read_text().split("\n\n")
+    first = next(
+        (each for each in blocks if re.match(rf"processor\s*: {cpus.choose(1)[0]}\n", each)), blocks[0]
+    )
     info = dict(re.findall(r"^(.+?)\s*: (.*)$", first, re.MULTILINE))
     name = " ".join(info.get("model name", f"{platform.machine()} CPU {info.get('CPU part', '')}").split())
     # Virtual machines give one name to several generations.
@@ -32,10 +57,17 @@ def _cpu() -> Fact:
     )
     features = (info.get("flags") or info.get("Features", "")).split()
     vectors = digest(sorted(feature for feature in features if feature.startswith(_VECTOR_FEATURES)))[:6]
-    details = {"cores": len(cpus.ALLOWED), "cache_bytes": cpus.cache_bytes(cpus.ALLOWED)}
-    return Fact(
-        name, f"{name} (model {model}, vector set {vectors})", details | {"memory_bytes": _memory_bytes()}
-    )
+    if kinds := cpus.kinds(cpus.ALLOWED):
+        name += f" ({' and '.join(kinds)} cores)"
+    details = {
+        "cores": len(cpus.ALLOWED),
+        "cache_bytes": cpus.cache_bytes(cpus.ALLOWED),
+        "memory_bytes": limits.memory_bytes(),
+    }
+    fact = Fact(name, f"{name} (model {model}, vector set {vectors})", details)
+    for problem, fix in _restrictions():
+        fact = with_caution(fact, problem, fix)
+    return fact
 
 
 def _c_compiler() -> Fact:

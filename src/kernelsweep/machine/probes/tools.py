@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from kernelsweep.core.probe import Fact, Probe
+from kernelsweep.machine import vectors
 from kernelsweep.toolchain import nvrtc
 from kernelsweep.toolchain.tools import ToolError, run_tool
 
@@ -47,8 +48,7 @@ def _ncu() -> Fact:
 
 
 def _cpu_vectors() -> Fact:
-    features = set(Path("/proc/cpuinfo").read_text().split("\n\n")[0].split())
-    bits = 512 if "avx512f" in features else 256 if "avx" in features else 128
+    bits = vectors.widest_bits()
     return Fact(identity=f"{bits} bits", details={"lanes": bits // 32})
 
 
