@@ -1,17 +1,27 @@
 """Every distinct OpenCL device."""
 
+import os
 import re
 import shutil
 from collections import Counter
 from typing import Any
 
 from kernelsweep.core.probe import Fact, Probe
+from kernelsweep.machine import cpus
+from kernelsweep.machine.advice import lacking, with_caution
 from kernelsweep.machine.packages import package_fact
 
 POCL = "Portable Computing Language"
+_TRIAL = "kernel void trial(global int *out) { out[get_global_id(0)] = 1; }"
+_NEWER_POCL = (
+    "this PoCL's LLVM is older than the CPU: install the system's pocl-opencl-icd if it is 6.0 or later, "
+    "or conda-forge's pocl with OCL_ICD_VENDORS set to its etc/OpenCL/vendors"
+)
 
 
 def all_devices() -> list[Any]:
+    # PoCL would start a thread for each CPU of the machine, whatever this process may use.
+    os.environ.setdefault("POCL_MAX_PTHREAD_COUNT", str(len(cpus.ALLOWED)))
     import pyopencl as cl
 
     def listed(ask: Any) -> list[Any]:
@@ -54,28 +64,54 @@ def distinct(devices: list[dict[str, Any]]) -> dict[str, dict[str, Any]]:
     return dict(sorted(named.items()))
 
 
+def why_it_cannot_build(device: Any) -> str:
+    """Empty for a device that compiles a kernel. A driver may list one that it has no compiler for."""
+    import pyopencl as cl
+
+    if device.platform.name.strip() == POCL and not shutil.which("ld"):
+        return "PoCL needs the linker 'ld', from binutils"
+    try:
+        cl.Program(cl.Context([device]), _TRIAL).build(cache_dir=False)  # type: ignore[arg-type]
+    except cl.Error as error:
+        lines = str(error).splitlines()
+        cause = next((line for line in lines if "error" in line), lines[0]).strip()
+        return f"{device.platform.name.strip()} {device.driver_version.strip()} builds no kernel ({cause})"
+    return ""
+
+
+def _fix(fault: str) -> str:
+    if "unknown target CPU" in fault:
+        return _NEWER_POCL
+    return "apt-get install binutils" if "binutils" in fault else "update or reinstall that OpenCL driver"
+
+
 def _devices() -> Fact:
     package = package_fact("pyopencl")
     if package.missing:
-        return package
-    found = [describe(device) for device in all_devices()]
-    usable = [device for device in found if device["platform"] != POCL or shutil.which("ld")]
-    if not usable:
-        cause = "PoCL needs the linker 'ld', from binutils" if found else "no driver found one"
-        return Fact(missing=f"no OpenCL device: {cause}")
-    devices = distinct(usable)
+        return lacking(package.missing, "./bootstrap")
+    tried = [(describe(device), why_it_cannot_build(device)) for device in all_devices()]
+    devices = distinct([device for device, fault in tried if not fault])
+    if not devices:
+        for _, fault in tried:
+            return lacking(f"no OpenCL device: {fault}", _fix(fault))
+        return Fact(missing="no OpenCL device: no driver found one")
     identities = [
         f"{name}, {device['compute_units']} compute units, {device['platform']} {device['driver']}"
         for name, device in devices.items()
     ]
-    return Fact(", ".join(devices), "; ".join([*identities, package.identity]), {"devices": devices})
+    fact = Fact(", ".join(devices), "; ".join([*identities, package.identity]), {"devices": devices})
+    has_cpu = any(device["is_cpu"] for device in devices.values())
+    for device, fault in tried:
+        if fault and not (device["is_cpu"] and has_cpu):
+            fact = with_caution(fact, f"{device['model']} is left out: {fault}", _fix(fault))
+    return fact
 
 
 PROBES = {
     "opencl": Probe(
         "OpenCL devices, for the device study",
         _devices,
-        "install the GPU's OpenCL driver; for a CPU, ./bootstrap brings PoCL and binutils",
+        "install the GPU's OpenCL driver; for a CPU, apt-get install pocl-opencl-icd",
         isolated=True,
         variables=("POCL_", "PYOPENCL_BUILD_", "RUSTICL_", "CL_CONFIG_", "GPU_MAX_"),
     )
