@@ -1,22 +1,36 @@
 import subprocess
 import sys
-import time
 from types import SimpleNamespace
 
+import psutil
 import pytest
 
-from kernelsweep.measure.conditions import CpuWatch, GpuWatch, gpu_watches, idle_name, watch_gpus
+from kernelsweep.measure import conditions
+from kernelsweep.measure.conditions import GpuWatch, gpu_watches, idle_name, watch_gpus
 
 
 def test_another_programs_load_is_flagged():
-    other = subprocess.Popen([sys.executable, "-c", "while True: pass"])
-    try:
-        watch = CpuWatch()
-        time.sleep(1)
-        assert watch.flags() == ["busy_cpu"]
-    finally:
-        other.kill()
-        other.wait()
+    """The watcher is a sibling of the load here, since a child's work would be its own."""
+    code = "import time; from kernelsweep.measure.conditions import CpuWatch as W; w = W(); time.sleep(1)"
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as other:
+        try:
+            flags = subprocess.check_output([sys.executable, "-c", f"{code}; print(*w.flags())"], text=True)
+        finally:
+            other.kill()
+    assert flags.split() == ["busy_cpu"]
+
+
+def test_a_live_childs_work_is_the_cells_own(monkeypatch):
+    monkeypatch.setattr(psutil, "cpu_times", lambda: SimpleNamespace(user=0, nice=0, system=0, steal=0))
+    before = conditions._cpu_seconds_of_others()
+    code = "import time\nwhile time.process_time() < 0.3: pass\nprint(); input()"
+    with subprocess.Popen(
+        [sys.executable, "-uc", code], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as child:
+        child.stdout.readline()
+        own = before - conditions._cpu_seconds_of_others()
+        child.kill()
+    assert own > 0.25
 
 
 class Unsupported(Exception):
@@ -74,6 +88,16 @@ def test_an_idle_worker_is_no_company(nvml, in_container):
         listed.append(SimpleNamespace(pid=2**22 + 1))
         assert GpuWatch("test").flags() == ["busy_gpu"]
         idle.kill()
+
+
+def test_a_child_that_has_the_gpu_open_is_no_company(nvml, monkeypatch):
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as child:
+        nvml.nvmlDeviceGetComputeRunningProcesses = lambda handle: [SimpleNamespace(pid=child.pid)]
+        assert GpuWatch("bus").flags() == ["busy_gpu"]
+        monkeypatch.setattr(
+            conditions, "read_or_empty", lambda path: "/dev/nvidia0" * (str(child.pid) in path.parts)
+        )
+        assert GpuWatch("bus").flags() == []
 
 
 def test_other_apis_find_their_card_by_name_and_a_missing_function_is_no_crash(nvml):

@@ -4,10 +4,15 @@ import os
 import resource
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import psutil
+
+from kernelsweep.core.cell import Job, Outcome
+from kernelsweep.machine import cpus, vectors
+from kernelsweep.machine.limits import read_or_empty
 
 _TICK_S = 1 / os.sysconf("SC_CLK_TCK")
 _BUSY_CORES = 0.3
@@ -16,10 +21,21 @@ _COUNTER_STEP_S, _WINDOW_OVER_LAG = 0.1, 20
 _THROTTLE_BITS = 0x4 | 0x8 | 0x20 | 0x40 | 0x80
 
 
+def _cpu_seconds_of_live_children() -> float:
+    seconds = 0.0
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):  # it has just ended
+            used = child.cpu_times()
+            seconds += used.user + used.system + used.children_user + used.children_system
+    return seconds
+
+
 def _cpu_seconds_of_others() -> float:
+    """A cell may do its work in child processes, so theirs is its own."""
+    own = _cpu_seconds_of_live_children()
     spent = psutil.cpu_times()
     usages = (resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    own = sum(use.ru_utime + use.ru_stime for use in usages)
+    own += sum(use.ru_utime + use.ru_stime for use in usages)
     return spent.user + spent.nice + spent.system + spent.steal - own
 
 
@@ -33,8 +49,22 @@ class CpuWatch:
         return ["busy_cpu"] if others > _BUSY_CORES * (time.perf_counter() - self._started) else []
 
 
-def _has_gpu_open() -> bool:
-    return "/dev/nvidia" in Path("/proc/self/maps").read_text(errors="replace")
+def note_processor_use(job: Job, outcome: Outcome) -> None:
+    """Records the kinds of core that a CPU cell had, and whether its compiler left vector width unused."""
+    if job.device_kind != "cpu" or outcome.status != "ok":
+        return
+    if kinds := cpus.kinds(cpus.choose(job.cell.cores)):
+        outcome.details["core_kinds"] = kinds
+        outcome.flags += ["mixed_cores"] * (len(kinds) > 1)
+    if widths := vectors.narrowed(job.environment.values()):
+        outcome.details["vector_bits"], outcome.details["cpu_vector_bits"] = widths
+        outcome.flags.append("narrow_vectors")
+
+
+def _own_gpu_users() -> set[int]:
+    """Those of this process and its descendants that have an NVIDIA GPU open."""
+    family = (os.getpid(), *(child.pid for child in psutil.Process().children(recursive=True)))
+    return {pid for pid in family if "/dev/nvidia" in read_or_empty(Path(f"/proc/{pid}/maps"))}
 
 
 def idle_name(bus_id: str) -> str:
@@ -69,7 +99,7 @@ class GpuWatch:
         lists = (self._ask(f"nvmlDeviceGet{kind}RunningProcesses") or () for kind in ("Compute", "Graphics"))
         if not (found := {process.pid for processes in lists for process in processes}):
             return False
-        ours = _named(idle_name(self._bus_id)) | ({os.getpid()} if _has_gpu_open() else set())
+        ours = _named(idle_name(self._bus_id)) | _own_gpu_users()
         # In a container, NVML gives the host's process IDs, and only their number can be compared.
         return bool(found - ours) if found & ours else len(found) > len(ours)
 
