@@ -1,5 +1,8 @@
 """Small logs in each tool's layout, with made-up figures."""
 
+import csv
+import json
+
 CLPEAK_1 = """
 Platform: Example
   Device: Board X1
@@ -178,7 +181,81 @@ OSU = """# OSU MPI_Put Bandwidth Test v7.4
 2                    3000.25
 """
 
+CLPEAK_2_CSV = """format_version,backend,platform,device,driver,category,test,metric,unit,status,value,reason
+2,"CUDA","CUDA","Card Y","r600","int_compute","integer_compute","int","gops","ok",900.5000,""
+2,"CUDA","CUDA","Card Y","r600","fp_compute","bfloat16_compute","bf16","gflops","unsupported",,"old, {x}"
+2,"CUDA","CUDA","Card Y","r600","latency","kernel_launch_latency","roundtrip","us","ok",6.2500,""
+2,"CPU","CPU","Chip Z","","fp","single_precision_compute_avx2_fma","float MT","gflops","ok",640.0000,""
+2,"CPU","CPU","Chip Z","","latency","memory_latency","L1","ns","ok",1.2500,""
+"""
+
+
+def _as_json(row):
+    fields = {key: text for key, text in row.items() if key not in ("format_version", "value")}
+    return json.dumps(fields | ({"value": float(row["value"])} if row["value"] else {}), separators=",:")
+
+
+CLPEAK_2_JSON = (
+    '{"format_version":2,"os":"Linux x64","devices":[\n'
+    '{"backend":"CUDA","platform":"CUDA","device":"Card Y","driver":"r600","props":[{"k":"CUs","v":"8"}]}\n'
+    '],"entries":[\n' + ",\n".join(map(_as_json, csv.DictReader(CLPEAK_2_CSV.splitlines()))) + "\n]}\n"
+)
+
+GLMARK2_XML = """<?xml version="1.0" encoding="utf-8" standalone="yes"?>
+<glmark2>
+  <info><executable>glmark2-es2</executable><gl_renderer>Board X1 (rev 2, 64 bits)</gl_renderer></info>
+  <benchmark>
+    <name>[build] use-vbo=false</name><fps>2500</fps><frame_time>0.400</frame_time><status>Success</status>
+  </benchmark>
+  <benchmark>
+    <name>[effect2d] duration=1:kernel=0,1;1,-4;</name>
+    <fps>200</fps><frame_time>5.000</frame_time><status>Success</status>
+  </benchmark>
+  <benchmark>
+    <name>[terrain] &lt;default&gt;</name>
+    <fps>1</fps><frame_time>1250.125</frame_time><status>Success</status>
+  </benchmark>
+</glmark2>
+"""
+
+VKMARK = """=======================================================
+    vkmark 2025.01
+=======================================================
+    Vendor ID:      0x13B5
+    Device ID:      0x10
+    Device Name:    Board V2
+=======================================================
+[texture] anisotropy=16: FPS: 400 FrameTime: 2.500 ms
+[clear] <default>: FPS: 2000 FrameTime: 0.500 ms
+=======================================================
+                                   vkmark Score: 1200
+=======================================================
+"""
+
+NVPROF_TRACE = """==72== Profiling result:
+     Device   Context   Stream           Kernel   branch_efficiency   dram_read_throughput   dram_utilization
+Card 10 (0)         1        7   step(int*, int)              60.00%             512.00MB/s            Low (1)
+Card 10 (0)         1        7   step(int*, int)              90.00%             1.5000GB/s            Mid (5)
+"""
+
+NVPROF_TRACE_CSV = """==72== Profiling result:
+"Device","Context","Stream","Kernel","Correlation_ID","branch_efficiency","dram_read_throughput","dram_utilization"
+,,,,,%,MB/s,
+"Card 10 (0)","1","7","step(int*, int)",11,60.000000,512.000000,"Low (1)"
+"Card 10 (0)","1","7","step(int*, int)",19,90.000000,1536.000000,"Mid (5)"
+"""
+
+RMA_SERIES = """DataSize/B,Npus,Blocks,UBsize/KB,Bandwidth/GB/s,CoreMaxTime/us,Metric,GlobalDataSize/B,\
+PerPeBandwidth/GB/s,BS,Dtype,CaseId,SingleCoreTime/us
+4096,4,2,64,1.5259,10.0000,full_op,16384,0.3815,8,half,a,10.0000,9.5000
+4096,4,2,64,3.8147,4.0000,comm_only,16384,0.9537,8,half,a,3.5000,4.0000
+8192,4,2,64,2.5431,12.0000,full_op,32768,0.6358,16,half,b,12.0000,11.0000
+"""
+
 CSV_LOGS = {
+    "clpeak_2_csv": CLPEAK_2_CSV,
+    "nvprof_trace_csv": NVPROF_TRACE_CSV,
+    "rma_series": RMA_SERIES,
     "glmark2_csv": GLMARK2_CSV,
     "nvprof_csv": NVPROF_CSV,
     "ncu_csv": NCU_CSV,
@@ -192,5 +269,8 @@ TEXT_LOGS = {
     "nvprof": NVPROF,
     "ncu": NCU,
     "osu": OSU,
+    "vkmark": VKMARK,
+    "nvprof_trace": NVPROF_TRACE,
 }
 ALL_LOGS = {**TEXT_LOGS, **CSV_LOGS, "clpeak_1_xml": CLPEAK_1_XML, "clpeak_2_xml": CLPEAK_2_XML}
+ALL_LOGS |= {"clpeak_2_json": CLPEAK_2_JSON, "glmark2_xml": GLMARK2_XML}

@@ -1,5 +1,7 @@
+import json
+
 import pytest
-from importers.logs import CLPEAK_1, CLPEAK_1_XML, CLPEAK_2, CLPEAK_2_XML
+from importers.logs import CLPEAK_1, CLPEAK_1_XML, CLPEAK_2, CLPEAK_2_CSV, CLPEAK_2_JSON, CLPEAK_2_XML
 
 from kernelsweep.core.errors import UserError
 
@@ -88,3 +90,55 @@ def test_xml_entities_are_not_expanded(read):
     log = '<!DOCTYPE clpeak [<!ENTITY v "5">]>\n' + CLPEAK_2_XML.replace("1.2500", "&v;")
     with pytest.raises(UserError, match="undefined entity"):
         read(log)
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        CLPEAK_2_CSV,
+        CLPEAK_2_JSON,
+        *(json.dumps(json.loads(CLPEAK_2_JSON), indent=each) for each in (None, 2)),
+    ],
+    ids=["csv", "json", "on one line", "indented"],
+)
+def test_result_files_give_the_same_rows_as_text(read, log):
+    assert read(log) == read(CLPEAK_2)
+
+
+def test_json_with_no_number_or_cut_short(read):
+    assert read(CLPEAK_2_JSON.replace("900.5", "-nan"))[0].status == "invalid"
+    with pytest.raises(UserError, match=r"line 7: .*cut short"):
+        read(CLPEAK_2_JSON.split("40.0")[0])
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        *("**_{}_**", "__{}__", "*{}*", "`{}`", "<b>{}</b>", "<h3>{}</h3>", "### {} ###", "## **2. {}**"),
+        *("2. {}", "2) {}", "(b) {}", "1.2 {}", "2 {}", "2: {}", "[2] {}", "{}:", "**{}** after the update"),
+        "#### {}\n```",
+    ],
+)
+def test_a_heading_as_a_writer_marks_it(read, form):
+    log = CLPEAK_1
+    for heading in ("Integer compute Fast 24bit (GIOPS)", "Transfer bandwidth (GBPS)"):
+        log = log.replace(heading, form.format(heading))
+    assert read(log) == read(CLPEAK_1)
+
+
+def test_a_heading_with_a_new_unit_takes_its_own_figures(figures):
+    assert figures(CLPEAK_2 + "Page walks (Mwalks)\n  L2 : 3.50\n")[-1] == ("page_walks", "L2", 3.5, "MWALKS")
+
+
+@pytest.mark.parametrize(
+    ("heading", "message"),
+    [("Integer compute Fast 24bit", "line 14: .*lacks its unit"), ("And so:", "line 15: ")],
+)
+def test_a_damaged_heading_does_not_file_its_figures_under_the_last(read, heading, message):
+    with pytest.raises(UserError, match=message):
+        read(CLPEAK_1.replace("Integer compute Fast 24bit (GIOPS)", heading))
+
+
+def test_a_second_run_without_its_device_line_stays_apart(read):
+    rows = read(CLPEAK_1 + CLPEAK_1.partition("MHz")[2])
+    assert [row.device_index for row in rows] == [0] * 6 + [1] * 6

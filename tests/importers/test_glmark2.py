@@ -1,5 +1,5 @@
 import pytest
-from importers.logs import GLMARK2, GLMARK2_CSV
+from importers.logs import GLMARK2, GLMARK2_CSV, GLMARK2_XML, VKMARK
 
 from kernelsweep.core.errors import UserError
 
@@ -79,3 +79,31 @@ def test_default_hidden_by_markdown(read):
 def test_refusals(read, log, message):
     with pytest.raises(UserError, match=message):
         read(log)
+
+
+def test_xml_gives_the_same_scenes_and_never_half_a_number(read):
+    assert read(GLMARK2_XML) == read(GLMARK2_CSV)
+    assert [row.value for row in read(GLMARK2_XML.split("0.125")[0])[4:]] == [None, None]
+    assert read(GLMARK2_XML.replace("Success", "Unsupported", 1))[0].status == "invalid"
+
+
+def test_vkmark_is_read_as_itself(read, figures):
+    assert {(row.tool, row.device) for row in read(VKMARK)} == {("vkmark", "Board V2")}
+    assert figures(VKMARK)[1:] == [
+        ("frame_time", "[texture] anisotropy=16", 2.5, "ms"),
+        ("fps", "[clear] <default>", 2000, "FPS"),
+        ("frame_time", "[clear] <default>", 0.5, "ms"),
+        ("score", "2 scenes", 1200, "points"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "excerpt", [VKMARK[VKMARK.index("[texture]") :], "[cube] <default>: FPS: 9 FrameTime: 111.111 ms"]
+)
+def test_an_excerpt_of_vkmark_is_known_by_its_score_or_scenes(read, excerpt):
+    assert {(row.tool, row.device) for row in read(GLMARK2 + excerpt)[7:]} == {("vkmark", "")}
+
+
+def test_scenes_that_may_be_either_tools_are_refused(read):
+    with pytest.raises(UserError, match="vkmark's score ends a run of glmark2"):
+        read(GLMARK2.partition("[terrain]")[0] + VKMARK[VKMARK.index("[texture]") :])

@@ -1,5 +1,5 @@
 import pytest
-from importers.logs import NCU, NCU_CSV, NVPROF, NVPROF_CSV
+from importers.logs import NCU, NCU_CSV, NVPROF, NVPROF_CSV, NVPROF_TRACE, NVPROF_TRACE_CSV
 
 from kernelsweep.core.errors import UserError
 
@@ -100,3 +100,47 @@ def test_invalid_launch_stays_out_of_the_average(figures):
 def test_refusals(read, log, message):
     with pytest.raises(UserError, match=message):
         read(log)
+
+
+@pytest.mark.parametrize(
+    "between", ["$ ncu ./fast", "me@box:~$ make run", "```\n\n```", "## Release", "And with -O3:"]
+)
+def test_ncu_runs_without_a_process_line_stay_apart(read, between):
+    launch = NCU[NCU.rindex("  step(") :]
+    rows = read(f"{launch}{between}\n{launch.replace('1.50', '0.50')}")
+    assert [(row.device_index, row.value) for row in rows] == [(0, 1.5), (1, 0.5)]
+
+
+def test_ncu_tables_without_their_launch_stay_apart(read):
+    table = NCU[NCU.rindex("    -----------", 0, NCU.rindex("Metric Name") - 20) :]
+    assert [row.value for row in read(f"{table}Then:\n{table.replace('1.50', '0.50')}")] == [1.5, 0.5]
+
+
+def test_ncu_rows_of_two_runs_under_one_header(read):
+    rows = read(NCU_CSV + NCU_CSV.split("\n", 2)[2])
+    assert [row.device_index for row in rows] == [0] * 4 + [1] * 4
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        f'"ID","Kernel Name","device__attribute_display_name","{EFFICIENCY}"\n'
+        '"","","","%"\n"0","k()","RTX 9090","75"',
+        "k() (1, 1, 1)x(32, 1, 1), Context 1, Stream 7, Device 0, CC 8.6\n--- --- ---\n"
+        f"{EFFICIENCY}   %   75\ndevice__attribute_display_name      RTX 9090\n--- --- ---",
+    ],
+    ids=["csv", "text"],
+)
+def test_the_raw_page_names_the_device(read, log):
+    assert [(row.device, row.test, row.value) for row in read(log)] == [("RTX 9090", "branch_efficiency", 75)]
+
+
+def test_a_trace_gives_each_kernels_average(read):
+    assert [(row.device, row.case, row.test, row.value, row.unit) for row in read(NVPROF_TRACE)] == [
+        ("Card 10", "step(int*, int)", "branch_efficiency", 75, "%"),
+        ("Card 10", "step(int*, int)", "dram_read_throughput", 1024, "MB/s"),
+        ("Card 10", "step(int*, int)", "dram_utilization", 3, "level"),
+    ]
+    assert read(NVPROF_TRACE_CSV) == read(NVPROF_TRACE)
+    with pytest.raises(UserError, match="line 4: this launch lacks"):
+        read(NVPROF_TRACE.split("1.5000")[0])

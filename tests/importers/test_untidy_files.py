@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from dataclasses import replace
 
 import pytest
 from importers.logs import ALL_LOGS, CSV_LOGS, TEXT_LOGS
@@ -25,6 +26,25 @@ SAVED_AS = {
     "fence": lambda log: f"# Results\n\nNote: 3 runs, 2 boards.\n\n```text\n{log}```\n\n1 more, 2 to go\n",
     "quote": each_line("> {}"),
     "ci log": each_line("2025-01-02T03:04:05.678Z {}"),
+    "github's download": each_line("bench\tRun it\t2025-01-02T03:04:05.6780000Z {}"),
+    "gitlab": each_line("2025-01-02T03:04:05.678901Z 01O {}"),
+    "jenkins": each_line("[2025-01-02T03:04:05.678Z] {}"),
+    "clock": each_line("03:04:05  {}"),
+    "ts": each_line("Jan 02 03:04:05 {}"),
+    "uptime": each_line("[   12.345678] {}"),
+    "journal": each_line("Jan 02 03:04:05 board run.sh[812]: {}"),
+    "srun": each_line(" 0: {}"),
+    "mpich": each_line("[0] {}"),
+    "open mpi 4": each_line("[1,0]<stdout>:{}"),
+    "open mpi 5": each_line("[prterun-node-77@1,0]<stdout>: {}"),
+    "pdsh": each_line("node-07: {}"),
+    "compose": each_line("bench-1  | {}"),
+    "docker build": each_line("#9 12.34 {}"),
+    "logcat": each_line("03-04 11:22:33.444  901  917 I Bench   : {}"),
+    "logcat brief": each_line("I/Bench   (  901): {}"),
+    "logcat time": each_line("03-04 11:22:33.444 I/Bench   (  901): {}"),
+    "android studio": each_line("2025-03-04 11:22:33.444  901-917  Bench   org.example.bench   I  {}"),
+    "srun in a quoted ci log": each_line("> 2025-01-02T03:04:05.678Z 3: {}"),
     "double spaced": each_line("{}  \n"),
     "squeezed": lambda log: re.sub(" +", " ", log),
     "no-break spaces": lambda log: log.replace(" ", "\xa0"),
@@ -76,7 +96,23 @@ def test_full_width_digits_in_cells(read):
     assert read(CSV_LOGS["rma_ascend"].translate(wide)) == read(CSV_LOGS["rma_ascend"])
 
 
-def test_several_tools_in_one_file(read):
-    names = ["clpeak_1", "glmark2", "nvprof", "ncu", "rma_article", "osu"]
-    alone = [row for name in names for row in read(ALL_LOGS[name])]
-    assert read("".join(ALL_LOGS[name] for name in names)) == alone
+def runs(rows):
+    """Each run's rows without its number, which depends on what else the file holds."""
+    grouped = {}
+    for row in rows:
+        grouped.setdefault((row.tool, row.device_index), []).append(replace(row, device_index=0))
+    return sorted(map(repr, grouped.values()))
+
+
+@pytest.mark.parametrize("first", ALL_LOGS)
+def test_no_log_joins_the_one_before_it(read, first):
+    alone = runs(read(ALL_LOGS[first]))
+    for name, log in ALL_LOGS.items():
+        assert runs(read(ALL_LOGS[first] + log)) == sorted(alone + runs(read(log))), name
+
+
+@pytest.mark.parametrize("label", ["{}: ", "[{}] ", "node{}: ", "03-04 11:22:33.444 90{} 917 I Bench: "])
+def test_interleaved_writers_stay_apart(read, label):
+    for name, log in ALL_LOGS.items():
+        mixed = "".join(f"{label.format(rank)}{line}\n" for line in log.splitlines() for rank in (0, 1))
+        assert runs(read(mixed)) == sorted(runs(read(log)) * 2), name

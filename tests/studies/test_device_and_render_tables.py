@@ -4,6 +4,7 @@ import runpy
 
 import pandas as pd
 import pytest
+from importers.logs import VKMARK
 from support import ROOT
 
 from kernelsweep.analysis.results import Results
@@ -200,6 +201,15 @@ def test_imported_scenes_are_ranked_by_frame_time(run):
     run.import_log("log.txt", glmark2_log(5))
     (finding,) = render.findings(run.results())
     assert "[build] model=4 (5 ms), [build] model=3 (4 ms)" in finding and "software renderer" in finding
+
+
+def test_vkmark_has_its_own_rows_and_score(run):
+    run.import_log("both.txt", f"{glmark2_log(5)}\n{VKMARK}")
+    rows, summary = run.tables(render, "render")
+    assert list(rows.loc[rows["suite"] == "vkmark", "frame_ms"]) == [2.5, 0.5]
+    scores = [row.dropna().to_dict() for _, row in summary.filter(like="score").iterrows()]
+    assert scores == [{"partial_glmark2_score": 500}, {"partial_vkmark_score": 1200}]
+    assert "vkmark printed a score of 1,200 with 2 scenes" in render.findings(run.results())[1]
 
 
 def test_a_run_with_nothing_measured_has_tables_and_no_figures(run):

@@ -1,4 +1,4 @@
-"""Print a log of clpeak, glmark2, nvprof, Nsight Compute, the Ascend RMA test or OSU as CSV."""
+"""Print a log of clpeak, glmark2, vkmark, nvprof, Nsight Compute, the Ascend RMA test or OSU as CSV."""
 
 import argparse
 import csv

@@ -1,9 +1,12 @@
 """One vocabulary for clpeak's tests, which its versions and output formats name differently."""
 
 import re
+from collections.abc import Iterator
+from typing import NamedTuple
 
-from kernelsweep.importers.log import snake_case
-from kernelsweep.importers.reading import Device, Reading
+from kernelsweep.importers.log import Line, snake_case
+from kernelsweep.importers.numbers import NumberStyle
+from kernelsweep.importers.reading import Device, Reading, runs_apart
 
 # Headings and XML names in snake case. The first match wins, so longer names come first.
 _TESTS = {
@@ -37,7 +40,15 @@ TRANSFER_CASES = {
     "enqueueunmap": "enqueueUnmap(after write)",
     "memcpy_to_mapped_ptr": "memcpy to mapped ptr",
 }
-_UNITS = {"gbps": "GB/s", "gops": "GIOPS", "gtexels": "GTexel/s", "us": "us", "ns": "ns", "ms": "ms"}
+_UNITS = {
+    "gbps": "GB/s",
+    "gb/s": "GB/s",
+    "gops": "GIOPS",
+    "gtexels": "GTexel/s",
+    "us": "us",
+    "ns": "ns",
+    "ms": "ms",
+}
 
 
 def device_name(name: str, backend: str) -> str:
@@ -45,7 +56,29 @@ def device_name(name: str, backend: str) -> str:
     return name if backend in ("", "OpenCL") else f"{name} ({backend})"
 
 
-def clpeak_reading(device: Device, title: str, label: str, value: float | None, unit: str) -> Reading:
+class Figure(NamedTuple):
+    device: Device
+    title: str
+    label: str
+    value: Line
+    unit: str
+
+
+def clpeak_readings(figures: list[Figure], *, semicolons: bool = False) -> Iterator[Reading]:
+    style = NumberStyle((figure.value.text for figure in figures), semicolons=semicolons)
+    return runs_apart(
+        _reading(device, title, label, style.parse(value.text, value.number), unit)
+        for device, title, label, value, unit in figures
+    )
+
+
+def known_test(title: str) -> str:
+    """The test that a heading names, whatever follows its name; empty for any other."""
+    name = snake_case(title)
+    return next((test for test, pattern in _PATTERNS.items() if pattern.fullmatch(name)), "")
+
+
+def _reading(device: Device, title: str, label: str, value: float | None, unit: str) -> Reading:
     test, case = _test_and_case(snake_case(title), TRANSFER_CASES.get(label, label))
     unit = _UNITS.get(unit.lower(), unit.upper())
     if test in ("compute_int", "compute_int24", "compute_char", "compute_short") and unit == "GFLOPS":

@@ -3,18 +3,28 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import zip_longest
 
-from kernelsweep.importers.clpeak_names import TRANSFER_CASES, clpeak_reading, device_name
+from kernelsweep.importers.clpeak_names import (
+    TRANSFER_CASES,
+    Figure,
+    clpeak_readings,
+    device_name,
+    known_test,
+)
 from kernelsweep.importers.log import Line, LogError, squeezed
-from kernelsweep.importers.numbers import NumberStyle, is_number
+from kernelsweep.importers.numbers import is_number
 from kernelsweep.importers.reading import Device, Devices, Reading
 
-_UNITS = ("gbps", "gflops", "tflops", "giops", "gops", "tops", "gtexels", "us", "ns", "ms")
-SIGNATURES = ("kernel launch latency", r"\((?:gbps|[gt]flops|gi?ops|tops|gtexels)\)", r"\(ns\)\s")
+_UNITS = ("gbps", "gb/s", "gflops", "tflops", "giops", "gops", "tops", "gtexels", "us", "ns", "ms")
+SIGNATURES = ("kernel launch latency", r"\((?:gbps|gb/s|[gt]flops|gi?ops|tops|gtexels)\)", r"\(ns\)\s")
 
 _BACKEND = re.compile(r"Backend: (\w+)|=== (\w+) backend ===")
 _DEVICE = re.compile(r"(?:(?:CUDA|Vulkan|Metal|ROCm|oneAPI) )?Device(?: \d+)? ?: ?(.*)")
-_HEADING = re.compile(rf"(?:#+ )?(\w.*?) \(({'|'.join(_UNITS)})\)", re.IGNORECASE)
+# A writer's remark may follow the unit.
+_HEADING = re.compile(rf"(\w[^:]*?)[*_`]* ?\(({'|'.join(_UNITS)})\)(?:[*_`]*(?: [^:]*|:\D*))?", re.IGNORECASE)
+_HEADING_WITH_ANY_UNIT = re.compile(r"([A-Z][^:]*) \(([A-Za-z][\w/]{0,11})\)")
+_FIGURE_LINE = re.compile(r"[^:]+ : [\d.,']+[.,]\d\d")
 _LATENCY = re.compile(r"Kernel launch latency ?: ?(.*?)(?: ?[u\u00b5\u03bc]s)?")
 _TRANSFERS = "|".join(map(re.escape, TRANSFER_CASES.values()))
 _VECTOR_METRIC = re.compile(rf"((?:float|half|double|int|char|short)\d*|{_TRANSFERS}) ?: ?(.*)")
@@ -24,7 +34,19 @@ _ANY_METRIC = re.compile(r"(\w[\w ()/+.>,=-]{0,47}) :(?: |$)(.*)")
 _CLPEAK_VALUE = re.compile(
     r"-?[\d.,']+[.,]\d\d(?!\S)|-?(?:inf|nan)\b|1\.#|\[\w+\]|.*(?:fail|support|skip|not measurable)|$", re.I
 )
-_PROMPT = re.compile(r"(?:\S+ )?\[?[\w.-]+@[\w.-]+[: ][^$#]*[$#]|\$ |(?:PS )?[A-Z]:\S*>")
+# The tests that print each kind of label. Under any other that is known, its own heading was lost.
+_INTEGER_TESTS = ("compute_int", "compute_int24", "compute_char", "compute_short", "compute_int8_dp")
+_HOMES = {
+    r"float\d*": ("global_bandwidth", "local_bandwidth", "image_bandwidth", "compute_sp"),
+    r"half\d*": ("compute_hp",),
+    r"double\d*": ("compute_dp",),
+    r"mp\d*": ("compute_mp",),
+    r"bf16\w*": ("compute_bf16",),
+    r"(?:int|char|short)\d*|int8_dp\w*": _INTEGER_TESTS,
+    rf"{_TRANSFERS}|[hd]2[hd]\w*": ("transfer_bandwidth",),
+    "dispatch|roundtrip": ("launch_latency",),
+}
+_SKIPPED = re.compile("support|skip|fail", re.IGNORECASE)
 _WHOLE_TEST_SKIPPED = re.compile(r"\[(?:unsupported|skipped|error)\]")
 # A figure may be followed by its change from a baseline, or by a user's remark.
 _LEADING_FIGURE = re.compile(r"[\d.,']+[.,]\d\d(?= \D)")
@@ -39,12 +61,24 @@ class _Section:
 
 
 def read(lines: list[Line]) -> Iterator[Reading]:
-    sections = _sections(squeezed(lines))
-    style = NumberStyle(figure.text for section in sections for figure in section.metrics.values())
-    for section in sections:
-        for label, figure in section.metrics.items():
-            value = style.parse(figure.text, figure.number)
-            yield clpeak_reading(section.device, section.title, label, value, section.unit)
+    return clpeak_readings(
+        [
+            Figure(section.device, section.title, label, value, section.unit)
+            for section in _sections(squeezed(lines))
+            for label, value in section.metrics.items()
+        ]
+    )
+
+
+def _heading(line: Line, following: Line | None, *, after_a_test: bool) -> re.Match[str] | None:
+    """A unit that is not known makes a heading only where a figure follows it."""
+    text = line.as_heading
+    if known_test(unnumbered := text.lstrip("0123456789 ")):
+        text = unnumbered
+    if found := _LATENCY.fullmatch(text) or _HEADING.fullmatch(text):
+        return found
+    heads_figures = after_a_test and following and _FIGURE_LINE.fullmatch(following.text)
+    return _HEADING_WITH_ANY_UNIT.fullmatch(text) if heads_figures else None
 
 
 def _sections(lines: list[Line]) -> list[_Section]:
@@ -54,20 +88,23 @@ def _sections(lines: list[Line]) -> list[_Section]:
     backend = ""
     name = None
     orphan = None
-    for line in lines:
-        if found := _BACKEND.fullmatch(line.text):
+    for line, following in zip_longest(lines, lines[1:]):
+        if found := _BACKEND.fullmatch(line.text) or _BACKEND.fullmatch(line.as_heading):
             backend, section = found[1] or found[2], None
-        elif found := _DEVICE.fullmatch(line.text):
+        elif found := _DEVICE.fullmatch(line.text) or _DEVICE.fullmatch(line.as_heading):
             name, section = device_name(found[1], backend), None
-        elif line.is_fence or _PROMPT.match(line.text):
+        elif line.is_fence and section and not section.metrics:
+            continue  # the heading stands above a block of code
+        elif line.is_fence or line.is_prompt:
             backend, section = "", None
-        elif line.text.startswith("Platform"):
-            section = None
-        elif found := _LATENCY.fullmatch(line.text) or _HEADING.fullmatch(line.text):
+        elif line.is_boundary or line.text.startswith("Platform"):
+            # A back end's line stands above its platforms; only OpenCL has several, and 1.x names none.
+            backend, section = backend * (section is None), None
+        elif found := _heading(line, following, after_a_test=bool(section and section.metrics)):
             # Other programs print "Device:" too, so one counts only once a test follows it.
             device = devices.latest() if name is None else devices.start(name)
             name = None
-            if found.re is _HEADING:
+            if found.re is not _LATENCY:
                 section = _Section(device, found[1], found[2])
             else:
                 section = _Section(device, "Kernel launch latency", "us", {"": _figure(line, found[1])})
@@ -88,6 +125,11 @@ def _is_clpeak_test(section: _Section) -> bool:
     return bool(re.search("compute|memory bandwidth|^Transfer bandwidth|^Kernel launch", section.title))
 
 
+def _is_stray(label: str, section: _Section) -> bool:
+    homes = next((tests for labels, tests in _HOMES.items() if re.fullmatch(labels, label)), None)
+    return bool(homes and known_test(section.title) not in ("", *homes))
+
+
 def _add_line(section: _Section, line: Line) -> None:
     metrics = section.metrics
     vector = _VECTOR_METRIC.fullmatch(line.text)
@@ -97,13 +139,15 @@ def _add_line(section: _Section, line: Line) -> None:
     # A test with an empty label is complete on one line.
     if found and "" not in metrics:
         label = found[1].strip()
-        if label in metrics and vector:
+        if (label in metrics and vector) or _is_stray(label, section):
             raise _missing_heading(line)
         if label in metrics and is_number(metrics[label].text):
             raise LogError(f"'{label}' appears twice under '{section.title}'; remove one", line.number)
         metrics[label] = _figure(line, found[2])
     elif vector:
         raise _missing_heading(line)
+    elif known_test(line.as_heading) and ":" not in line.as_heading and not _SKIPPED.search(line.text):
+        raise LogError(f"the heading '{line.text[:60]}' lacks its unit, such as '(GFLOPS)'", line.number)
     elif _WHOLE_TEST_SKIPPED.match(line.text) and not metrics:
         metrics[""] = line
     elif metrics and re.fullmatch(r"[\d.,]+[.,]\d\d(?: us)?", line.text):

@@ -20,12 +20,13 @@ _CAUSES = {
     "not supported on devices with compute capability": "nvprof cannot profile this GPU: use Nsight Compute",
     "No kernels were profiled": "the profiler saw no kernel launch: check that the program runs on its own",
     "NVPROF is profiling": "this nvprof log has no metric table: profile with '--metrics branch_efficiency'",
-    "CoreMaxTime/us,": "this RMA header has no rows below it, or lacks DataSize/B or Bandwidth/GB/s",
+    "CoreMaxTime/us,": "this RMA header has no rows below it, or lacks DataSize/B",
     "==PROF==": "this Nsight Compute log has no metrics: print a saved report with 'ncu --import FILE --csv'",
 }
 _UNKNOWN = (
-    "unknown format, or a log without results; the formats are clpeak text and XML, glmark2 text and CSV, "
-    "nvprof metric tables, Nsight Compute text and CSV, the Ascend RMA CSV, and OSU put and get bandwidth"
+    "unknown format, or a log without results; the formats are clpeak text, XML, JSON and CSV, glmark2 text, "
+    "CSV and XML, vkmark text, nvprof metric tables and traces, Nsight Compute text and CSV, the Ascend RMA "
+    "CSV, and OSU put and get bandwidth"
 )
 
 

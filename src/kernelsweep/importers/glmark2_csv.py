@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from kernelsweep.importers.glmark2_scenes import BUILT_IN_SCENES, NO_FIGURES, scene_readings
 from kernelsweep.importers.log import Line, LogError
 from kernelsweep.importers.numbers import parse_count, parse_decimal
-from kernelsweep.importers.reading import Devices, Reading
+from kernelsweep.importers.reading import Devices, Reading, runs_apart
 from kernelsweep.importers.tables import DELIMITERS, split_cells, without_padding
 
 _SCENE = re.compile(rf"\[(?:{BUILT_IN_SCENES})\] ")
@@ -29,9 +29,15 @@ _RESULTS_OPTION = re.compile(r"--results[ =](\S+)")
 
 
 def read(lines: list[Line]) -> Iterator[Reading]:
+    return runs_apart(_readings(lines))
+
+
+def _readings(lines: list[Line]) -> Iterator[Reading]:
     devices = Devices("glmark2")
     command = None
     for line in lines:
+        if line.is_boundary:
+            command = None
         if command is None and "[" not in line.text and "glmark2" not in line.text:
             continue
         rows = [_cells(line, delimiter) for delimiter in DELIMITERS]

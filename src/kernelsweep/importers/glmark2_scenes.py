@@ -1,4 +1,4 @@
-"""What glmark2's text and CSV have in common: the figures of one scene."""
+"""What glmark2's formats and vkmark's have in common: the figures of one scene."""
 
 from collections.abc import Iterator
 

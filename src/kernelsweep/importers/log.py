@@ -5,18 +5,33 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from kernelsweep.importers.prefixes import without_prefixes
+
 MAX_BYTES = 64 * 2**20
 _SNIFFED_BYTES = 2**16
+_LONGEST_EMPHASISED = 400
 
 _BINARY = re.compile(r"[\x01-\x06\x0e-\x1a\x1c-\x1f]")
 _TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-9A-Z])")
 _INVISIBLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\u200b\u200e\u200f\ufeff]")
 _LINE_END = re.compile(r"\r\r?\n|\r|\n")
-# Block quotes, bullets, the time stamps of CI logs, and the rank tags of mpirun.
-_MARGIN = re.compile(r"(?:> *|[-*] +|\d{4}-\d\d-\d\dT[\d:.]+Z *|\[\d+,\d+\]<std(?:out|err)>: *)*")
-_MARKUP = re.compile(r"</?(?:pre|code|br ?/?)>|^`(?!``)|(?<!`)`$|\\$")
+_MARKUP = re.compile(
+    r"</?(?:pre|code|br ?/?|b|i|u|em|strong|h[1-6]|summary)>|\[/?(?:code|b)\]|^`(?!``)|(?<!`)`$|\\$"
+)
+_EMPHASIS = re.compile(r"(\*{1,3}|_{1,3})(?=[^\s*_]|[*_]+\w)(.*\S)\1")
 _BOLD = re.compile(r"\*\*(?=\w)([^*]*[^*\s])\*\*")
 _MARKDOWN_ESCAPE = re.compile(r"\\([_*\[\]<>#=-])")
+_HEADING_MARKS = re.compile(
+    r"^(?:#+ ?|=+ )?[*_`]*(?:(?:\d+(?:\.\d+)*[.)]|\d+(?:\.\d+)+|\(\w\)|[a-z]\)) [*_`]*)?"
+)
+_PROMPT = re.compile(
+    r"(?:\S+ )?\[?[\w.-]+@[\w.-]+[: ][^$#]*[$#]|[$%\u276f] |(?:PS )?[A-Z]:\S*>|\w+:/\S* [$#] "
+)
+# How each tool's output starts.
+_OPENING = re.compile(
+    r"(?:glmark2|vkmark) \d|(?:# ?)?OSU |==\d+== (?:NVPROF|.*result:$)|\[\d+\] [^@]+@\S+$|==PROF== "
+    r'|(?:Platform|Backend): |<\?xml|<clpeak|<glmark2|\{\s*"format_version"|.*, Context \d+, Stream \d'
+)
 
 
 class Line(NamedTuple):
@@ -26,6 +41,20 @@ class Line(NamedTuple):
     @property
     def is_fence(self) -> bool:
         return self.text.startswith(("```", "~~~"))
+
+    @property
+    def is_prompt(self) -> bool:
+        return bool(_PROMPT.match(self.text))
+
+    @property
+    def is_boundary(self) -> bool:
+        """Whether the output before it has ended, so that what follows cannot belong to its tables."""
+        return self.is_fence or self.is_prompt or bool(_OPENING.match(self.text))
+
+    @property
+    def as_heading(self) -> str:
+        """Without the marks and the number that a writer gives a heading."""
+        return _HEADING_MARKS.sub("", self.text).rstrip("#=*_`: ")
 
 
 class LogError(Exception):
@@ -53,16 +82,35 @@ def read_text(path: Path) -> str:
     return _TERMINAL_CODE.sub("", text).replace("\xa0", " ").replace("\u202f", " ")
 
 
-def split_lines(text: str) -> list[Line]:
-    """The lines that hold anything. Outer tabs stay, since they may mark empty cells."""
-    lines = (Line(number, _bare(raw)) for number, raw in enumerate(_LINE_END.split(text), 1) if raw)
-    return [line for line in lines if line.text.strip()]
+def split_by_writer(text: str) -> list[list[Line]]:
+    """The lines that hold anything, apart for each rank or process that labelled its own.
+
+    Outer tabs stay, since they may mark empty cells.
+    """
+    stripped = (_MARKUP.sub("", _INVISIBLE.sub("", raw).strip(" ")) for raw in _LINE_END.split(text))
+    filled = {number: raw for number, raw in enumerate(stripped, 1) if raw.strip()}
+    prefixed = without_prefixes(list(filled.values()))
+    several = len({writer for writer, _ in prefixed} - {""}) > 1
+    streams: dict[str, list[Line]] = {}
+    boundary, seen = None, {}
+    for number, (writer, rest) in zip(filled, prefixed, strict=True):
+        line, writer = Line(number, _bare(rest)), writer * several
+        if not line.text.strip():
+            continue
+        stream = streams.setdefault(writer, [])
+        if several and not writer and (line.is_fence or line.is_prompt):
+            boundary = line  # it ends every writer's output
+        elif boundary and seen.get(writer) != boundary.number:
+            stream.append(boundary)
+            seen[writer] = boundary.number
+        stream.append(line)
+    return list(streams.values())
 
 
 def _bare(text: str) -> str:
-    text = _MARKUP.sub("", _INVISIBLE.sub("", text).strip(" "))
-    if margin := _MARGIN.match(text):
-        text = text[margin.end() :]
+    text = text.strip(" ")
+    while len(text) <= _LONGEST_EMPHASISED and (emphasised := _EMPHASIS.fullmatch(text)):
+        text = emphasised[2]
     if "**" in text:
         text = _BOLD.sub(r"\1", text)
     if "\\" in text:

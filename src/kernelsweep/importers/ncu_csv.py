@@ -1,6 +1,7 @@
 """Nsight Compute's `--csv`: a row per metric, or on the raw page a column per metric."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from kernelsweep.importers.log import Line, LogError
 from kernelsweep.importers.ncu_metrics import Metric, kernel_averages, ncu_device
@@ -14,10 +15,29 @@ SIGNATURES = ("kernel.?name",)
 def read(lines: list[Line]) -> Iterator[Reading]:
     devices = Devices("ncu")
     metrics: list[Metric] = []
-    for run, table in enumerate(find_tables(lines, SIGNATURES[0], _is_header)):
+    tables = find_tables(lines, SIGNATURES[0], _is_header)
+    for run, table in enumerate(part for whole in tables for part in _runs(whole)):
         read_table = _metric_rows if table.has("Metric Name") else _metric_columns
         metrics.extend(read_table(table, devices, run))
     return kernel_averages(metrics)
+
+
+def _runs(table: Table) -> Iterator[Table]:
+    """Rows of several runs may stand under one header, and in containers their processes share an ID."""
+    key_columns = [table.position(title) for title in ("ID", "Process ID", "Section Name", "Metric Name")]
+    units = [row for row in table.rows[:1] if not row.cells[0]]
+    rows: list[Row] = []
+    seen = set()
+    for row in table.rows:
+        key = tuple(
+            row.cells[column] for column in key_columns if column is not None and column < len(row.cells)
+        )
+        if key in seen and table.has("ID") and all((key[0], key[-1])):
+            yield replace(table, rows=rows)
+            rows, seen = [*units], set()
+        rows.append(row)
+        seen.add(key)
+    yield replace(table, rows=rows)
 
 
 def _is_header(table: Table) -> bool:

@@ -1,11 +1,10 @@
 """What Nsight Compute's text and CSV have in common: from launches' metrics to a row per kernel."""
 
-import math
-import re
-from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
+from kernelsweep.importers.launches import LaunchFigure, averages
 from kernelsweep.importers.log import snake_case
 from kernelsweep.importers.numbers import parse_count, parse_decimal, parse_grouped
 from kernelsweep.importers.reading import Device, Devices, Reading
@@ -19,8 +18,7 @@ _BRANCH_COUNTS = (
     "branch_instructions",
     "avg_divergent_branches",
 )
-_SCALES = {"n": 1e-9, "u": 1e-6, "m": 1e-3, "": 1.0, "K": 1e3, "M": 1e6, "G": 1e9, "T": 1e12}
-_SCALED_UNIT = re.compile(r"([numKMGT]?)(second|s|byte|hz)")
+DEVICE_NAME = "device__attribute_display_name"
 
 
 class Metric(NamedTuple):
@@ -48,38 +46,13 @@ def ncu_device(devices: Devices, number: str, capability: str, process: object) 
 
 def kernel_averages(metrics: list[Metric]) -> Iterator[Reading]:
     uniform = {m.launch for m in metrics if m.test in _BRANCH_COUNTS and parse_grouped(m.text) == 0}
-    groups: dict[object, list[tuple[Metric, float | None]]] = defaultdict(list)
-    for metric in metrics:
+    named = {m.device: replace(m.device, name=m.text) for m in metrics if m.name == DEVICE_NAME and m.text}
+
+    def figure(metric: Metric) -> LaunchFigure:
         value = parse_grouped(metric.text)
         if value == 0 and metric.test == _EFFICIENCY and metric.launch in uniform:
             value = 100.0  # The tool prints 0 for 0 / 0, where nvprof prints 100.
-        base_unit, _ = _unscaled(metric.unit)
-        groups[metric.device, metric.kernel, metric.test, base_unit, value is None].append((metric, value))
-    for group in groups.values():
-        first = group[0][0]
-        yield first.device.reading(first.test, first.kernel, _mean(group), first.unit)
+        device = named.get(metric.device, metric.device)
+        return LaunchFigure(device, metric.kernel, metric.test, value, metric.unit, metric.invocations)
 
-
-def _mean(group: list[tuple[Metric, float | None]]) -> float | None:
-    """In the first launch's unit: the tool picks a prefix for each launch anew."""
-    first, first_value = group[0]
-    if len(group) == 1 or first_value is None:
-        return first_value
-    launches = sum(metric.invocations for metric, _ in group)
-    _, first_scale = _unscaled(first.unit)
-    mean = sum(
-        (value or 0.0) * (_unscaled(metric.unit)[1] / first_scale) * (metric.invocations / launches)
-        for metric, value in group
-    )
-    return float(f"{mean:.14g}") if math.isfinite(mean) else None
-
-
-def _unscaled(unit: str) -> tuple[tuple[str, ...], float]:
-    """`Gbyte/msecond` is 1e12 of (byte, s)."""
-    names, scale = [], 1.0
-    for position, part in enumerate(unit.split("/", 1)):
-        if found := _SCALED_UNIT.fullmatch(part):
-            scale *= _SCALES[found[1]] ** (-1 if position else 1)
-            part = "s" if found[2] == "second" else found[2]
-        names.append(part)
-    return tuple(names), scale
+    return averages(figure(metric) for metric in metrics if metric.name != DEVICE_NAME)

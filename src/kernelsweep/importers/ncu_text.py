@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from kernelsweep.importers.log import Line, squeeze
-from kernelsweep.importers.ncu_metrics import Metric, kernel_averages, ncu_device
+from kernelsweep.importers.ncu_metrics import DEVICE_NAME, Metric, kernel_averages, ncu_device
 from kernelsweep.importers.numbers import is_number, parse_count
 from kernelsweep.importers.reading import Devices, Reading
 
@@ -20,6 +20,8 @@ _DEVICE = re.compile(r"(?:^|, )Device (\d+), CC ([\d.]+)")
 _HEADER = re.compile(r"Metric Name Metric Unit (?:Metric Value|(Minimum Maximum Average))")
 _RULE = re.compile(r"-{3}[- ]*")
 _ADVICE = re.compile(r"(?:OPT|INF|WRN|ERR)\b")
+# Anything else between one launch's last table and the next launch is the writer's, and parts two runs.
+_NO_REMARK = re.compile(r"(?i)\W*$|==|\[\w+\] |.*\b(?:warning|error)\b")
 _GAP = re.compile(r"\s{2,}|\t")
 _STAND_IN = re.compile(r"n/a|\binf\b|\bnan\b|^-\d", re.IGNORECASE)
 _UNIT = re.compile(
@@ -37,34 +39,45 @@ def _metrics(lines: list[Line]) -> Iterator[Metric]:
     process = launch = rows = 0
     invocations = value_columns = 1
     kernel = number = capability = ""
-    in_table = False
+    in_table = in_advice = has_ended = False
+    since_launch: set[str] = set()
     for line in lines:
         text = squeeze(line.text)
         if gpu := _DEVICE.search(text):
             number, capability = gpu.groups()
         if _PROCESS.fullmatch(text):
-            process, in_table = line.number, False
+            process, in_table, has_ended = line.number, False, False
         elif found := _LAUNCH.search(text):
             kernel = _AFTER_NAME.split(text, maxsplit=1)[0]
-            launch, rows, in_table = line.number, 0, False
+            process, since_launch = line.number if has_ended else process, set()
+            launch, rows, in_table, in_advice, has_ended = line.number, 0, False, False, False
             invocations, value_columns = parse_count(found[1] or "1") or 1, 3 if found[1] else 1
         elif header := _HEADER.fullmatch(text):
             in_table, rows, value_columns = True, 0, 3 if header[1] else 1
         elif text.startswith("Section: "):
-            in_table, rows = bool(launch), 0
+            in_table, rows, in_advice = bool(launch), 0, False
         elif _RULE.fullmatch(text):
             # Rules stand above and below the rows, and old versions print no header between them.
             in_table = not rows and (in_table or bool(launch))
-        elif line.is_fence or _ADVICE.match(text):
-            in_table, rows = False, rows or 1
+        elif line.is_boundary or text.startswith("# ") or _ADVICE.match(text):
+            in_table, rows, in_advice = False, rows or 1, bool(_ADVICE.match(text))
+            has_ended = has_ended or not in_advice
         elif in_table and not text.startswith("==") and (row := _split_row(line.text, value_columns)):
             rows += 1
+            # An excerpt may lack the launch's line too: then a metric that comes again starts another run.
+            if has_ended and row[0] in since_launch:
+                process, since_launch = line.number, set()
+            since_launch.add(row[0])
             device = ncu_device(devices, number, capability, process)
             yield Metric(device, kernel, launch, *row, invocations)
+        elif rows and not (in_table or in_advice or _NO_REMARK.match(text)):
+            has_ended = True
 
 
 def _split_row(text: str, value_columns: int) -> tuple[str, str, str] | None:
     """The name, the unit and the last value. Names hold spaces, and the unit may be absent."""
+    if text.lstrip().startswith(DEVICE_NAME):
+        return DEVICE_NAME, "", squeeze(text).removeprefix(DEVICE_NAME).strip()
     head, *values = text.replace("(!) ", "(!)").strip().rsplit(maxsplit=value_columns)
     if not values:
         return None

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from kernelsweep.importers.log import Line, squeezed
 from kernelsweep.importers.numbers import NumberStyle, is_number, parse_count
-from kernelsweep.importers.reading import Device, Devices, Reading
+from kernelsweep.importers.reading import Device, Devices, Reading, runs_apart
 from kernelsweep.importers.tables import Table, find_tables
 
 SIGNATURES = ("metric.description", "event.name")
@@ -36,9 +36,10 @@ def read(lines: list[Line]) -> Iterator[Reading]:
     figures = [*_from_text(squeezed(lines), devices), *_from_csv(tables, devices)]
     semicolons = any(table.delimiter == ";" for table in tables)
     style = NumberStyle((figure.number for figure in figures), semicolons=semicolons)
-    for figure in figures:
-        value = style.parse(figure.number, figure.line)
-        yield figure.device.reading(figure.metric, figure.kernel, value, figure.unit)
+    return runs_apart(
+        each.device.reading(each.metric, each.kernel, style.parse(each.number, each.line), each.unit)
+        for each in figures
+    )
 
 
 def _from_text(lines: list[Line], devices: Devices) -> Iterator[_Figure]:
@@ -53,19 +54,19 @@ def _from_text(lines: list[Line], devices: Devices) -> Iterator[_Figure]:
             # Only a "... result:" line starts another table; a warning may stand inside one.
             if line.text.endswith("result:"):
                 statistics, process = 0, found[1]
-        elif line.is_fence:
+        elif line.is_boundary:
             statistics, process = 0, ""
         elif not statistics:
             continue
         elif found := _DEVICE.fullmatch(line.text):
-            _device(devices, found[1], run)
+            nvprof_device(devices, found[1], run)
         elif found := _KERNEL.fullmatch(line.text):
             kernel = found[1]
         elif found := _ROW.fullmatch(line.text):
-            words = _LEVEL.sub(r"\1level", found[2]).replace(" %", "%").split()[-statistics:]
-            complete = len(words) == statistics and all(map(_is_statistic, words))
+            words = quantities(found[2])[-statistics:]
+            complete = len(words) == statistics and all(map(is_quantity, words))
             if complete or "_" in found[1]:
-                number, unit = _split_unit(words[2]) if complete else ("", "")
+                number, unit = split_unit(words[2]) if complete else ("", "")
                 yield _Figure(devices.latest(), found[1], kernel, number, unit, line.number)
 
 
@@ -80,20 +81,25 @@ def _from_csv(tables: list[Table], devices: Devices) -> Iterator[_Figure]:
                 continue  # Every row counts its invocations; this line is the program's own output.
             table.require_no_extra_cells(row)
             if metric := table.cell(row, "Metric Name", "Event Name"):
-                device = _device(devices, table.cell(row, "Device"), run=("csv", run))
-                number, unit = _split_unit(_LEVEL.sub(r"\1level", table.cell(row, "Avg")))
+                device = nvprof_device(devices, table.cell(row, "Device"), run=("csv", run))
+                number, unit = split_unit(table.cell(row, "Avg"))
                 yield _Figure(device, metric, table.cell(row, "Kernel"), number, unit, row.line)
 
 
-def _device(devices: Devices, label: str, run: object) -> Device:
+def nvprof_device(devices: Devices, label: str, run: object) -> Device:
     """nvprof ends the name with the GPU's number, which is what tells twins apart."""
     return devices.named(re.sub(r" \(\d+\)$", "", label), run=(run, label))
 
 
-def _split_unit(text: str) -> tuple[str, str]:
-    quantity = _QUANTITY.fullmatch(text)
+def quantities(text: str) -> list[str]:
+    """The words of a row, with each figure and its unit as one."""
+    return _LEVEL.sub(r"\1level", text).replace(" %", "%").split()
+
+
+def split_unit(text: str) -> tuple[str, str]:
+    quantity = _QUANTITY.fullmatch(_LEVEL.sub(r"\1level", text))
     return (quantity[1], quantity[2]) if quantity else (text, "")
 
 
-def _is_statistic(word: str) -> bool:
-    return is_number(_split_unit(word)[0].removeprefix("-")) or bool(_STAND_IN.fullmatch(word))
+def is_quantity(word: str) -> bool:
+    return is_number(split_unit(word)[0].removeprefix("-")) or bool(_STAND_IN.fullmatch(word))

@@ -4,15 +4,17 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from kernelsweep.importers.log import Line, snake_case, squeezed
+from kernelsweep.importers.log import Line, LogError, snake_case, squeezed
 from kernelsweep.importers.numbers import is_number, parse_count, parse_grouped
-from kernelsweep.importers.reading import Devices, Reading
+from kernelsweep.importers.reading import Devices, Reading, runs_apart
 
-SIGNATURES = ("osu .{1,80} test",)
+SIGNATURES = ("osu .{1,80} (?:test|benchmark)",)
 
-_TITLE = re.compile(r"(?:# ?)?OSU (.{1,80}?) Test\b.*")
-_HEADER = re.compile(r"(?:# ?)?Size (.{1,400})")
+_TITLE = re.compile(r"(?:# ?|\d+ )?OSU (.{1,80}?) (?:Test|Benchmark)\b.*", re.IGNORECASE)
+_HEADER = re.compile(r"(?:#+ ?)?Size (.{1,400})")
 _COLUMN = re.compile(r"(MB/s|Messages/s|Validation|Iterations)|([A-Z][\w -]*?) ?\(([^)]+)\)")
+# Version 3 says this before the name of the call.
+_ONE_SIDED = re.compile(r"^(?:MPI )?One[ -]Sided ", re.IGNORECASE)
 _PUT_OR_GET = re.compile(r"(?:MPI_|OpenSHMEM )(?:Put|Get)\S*(?: Non-blocking)? Bandwidth", re.IGNORECASE)
 
 
@@ -24,16 +26,29 @@ class _Table:
 
 
 def read(lines: list[Line]) -> Iterator[Reading]:
+    return runs_apart(_readings(squeezed(lines)))
+
+
+def _readings(lines: list[Line]) -> Iterator[Reading]:
     devices = Devices("osu")
     table = None
-    for line in squeezed(lines):
-        if title := _TITLE.fullmatch(line.text):
-            table = _Table(title[1])
-            devices.start(table.title)
-        elif line.is_fence:
+    for line in lines:
+        if title := _TITLE.fullmatch(line.as_heading):
+            table = _Table(_ONE_SIDED.sub("", title[1]))
+            devices.start(title[1])
+        elif line.is_boundary and not (line.is_fence and table and not table.columns):
             table = None
-        elif table and (header := _HEADER.fullmatch(line.text)):
-            table.columns = [(bare or name, bare or unit) for bare, name, unit in _COLUMN.findall(header[1])]
+        elif table and "Datatype:" in line.text:
+            table.columns = []  # each type has a table of its own under the one title
+        elif (header := _HEADER.fullmatch(line.text)) and (columns := _COLUMN.findall(header[1])):
+            if table and not table.columns:
+                table.columns = [(bare or name, bare or unit) for bare, name, unit in columns]
+            elif table or line.text.startswith("#"):
+                raise LogError(
+                    "this table belongs to no test; restore the title above it, "
+                    "such as '# OSU MPI_Put Bandwidth Test'",
+                    line.number,
+                )
         elif table and table.columns and (cells := _row_cells(table, line.text)):
             passed = "Fail" not in cells
             for (name, unit), cell in zip(table.columns, cells, strict=True):

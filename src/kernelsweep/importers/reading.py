@@ -1,7 +1,8 @@
 """One imported figure."""
 
+import itertools
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields, replace
 
 
@@ -54,6 +55,18 @@ class Devices:
     def latest(self) -> Device:
         """An excerpt may lack the line that names its device."""
         return self._latest or self.start("")
+
+
+def runs_apart(readings: Iterable[Reading]) -> Iterator[Reading]:
+    """For tools that give each figure once in a run: one that comes again starts the next run."""
+    runs: dict[int, tuple[int, set[tuple[str, str]]]] = {}
+    fresh = itertools.count()
+    for reading in readings:
+        figure, run = (reading.test, reading.case), runs.get(reading.device_index)
+        if not run or figure in run[1]:
+            run = runs[reading.device_index] = (next(fresh), set())
+        run[1].add(figure)
+        yield replace(reading, device_index=run[0])
 
 
 def join_readers(results: Iterable[Iterable[Reading]]) -> list[Reading]:

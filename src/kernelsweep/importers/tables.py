@@ -11,6 +11,8 @@ from kernelsweep.importers.log import Line, LogError, snake_case, squeeze
 DELIMITERS = ",;\t|"
 # Chinese and Japanese keyboards type wide forms of the ASCII characters into a spreadsheet.
 _FULL_WIDTH = {0xFEE0 + code: code for code in range(0x21, 0x7F)}
+# A cell in the first row of each tool's CSV.
+_HEADER_CELL = re.compile(r"Kernel(?: Name)?|DataSize/B|metric|glmark2[\w.-]*")
 
 
 def split_cells(line: Line, delimiter: str) -> list[str]:
@@ -84,7 +86,7 @@ def find_tables(lines: list[Line], hint: str, is_header: Callable[[Table], bool]
     table = None
     for line in lines:
         started = _table_headed_by(line, is_header) if re.search(hint, line.text.lower()) else None
-        if started or line.is_fence:
+        if started or (table and (line.is_boundary or _heads_another_table(line, table.delimiter))):
             if table:
                 yield table
             table = started
@@ -94,6 +96,12 @@ def find_tables(lines: list[Line], hint: str, is_header: Callable[[Table], bool]
                 table.rows.append(Row(line.number, cells))
     if table:
         yield table
+
+
+def _heads_another_table(line: Line, delimiter: str) -> bool:
+    return bool(_HEADER_CELL.search(line.text)) and any(
+        _HEADER_CELL.fullmatch(cell) for each in {delimiter, ","} for cell in split_cells(line, each)
+    )
 
 
 def _table_headed_by(line: Line, is_header: Callable[[Table], bool]) -> Table | None:

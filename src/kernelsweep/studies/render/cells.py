@@ -13,7 +13,7 @@ from kernelsweep.studies.render.probes import is_software
 from kernelsweep.studies.shared.devices import chosen_devices
 
 FAMILIES = ("geometry", "texture", "shading", "convolution", "conditionals", "function", "loop")
-GLMARK2, OURS = "glmark2", "kernelsweep"
+GLMARK2, VKMARK, OURS = "glmark2", "vkmark", "kernelsweep"
 _GLMARK2_PIXELS = 800 * 600
 
 # Meshes have a vertex on every eighth pixel at least.

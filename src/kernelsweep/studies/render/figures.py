@@ -1,4 +1,4 @@
-"""Each scene's frame time on each renderer: a figure for our scenes, and one for glmark2's."""
+"""Each scene's frame time on each renderer: a figure for each suite."""
 
 import numpy as np
 
@@ -42,7 +42,7 @@ def draw(results: Results, suite: str) -> Drawing | None:
         caption += " ".join(f"{names(row.label)} drew at {row.frame}." for row in each_row(frames))
     else:
         caption = (
-            "A point is glmark2's own mean frame time, hollow where it is imported. Where it ran in several "
+            f"A point is {suite}'s own mean frame time, hollow where it is imported. Where it ran in several "
             "processes, the point is their median and the line through it a 95% interval over them."
         )
     return Drawing(figure, f"{suite}'s scenes", caption)

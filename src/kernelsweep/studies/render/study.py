@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from kernelsweep.core.backend import Clock
 from kernelsweep.core.study import Outline, Output, Study, figure, grouped
-from kernelsweep.studies.render.cells import GLMARK2, OURS, Settings, expand
+from kernelsweep.studies.render.cells import GLMARK2, OURS, VKMARK, Settings, expand
 from kernelsweep.studies.render.probes import PROBES
 
 
@@ -15,8 +15,9 @@ def _figures(outline: Outline) -> Iterator[Output]:
     )
     if OURS in suites:
         yield figure("render_scenes", draw, suites[OURS], suite=OURS)
-    if GLMARK2 in suites or any(reading["tool"] == GLMARK2 for reading in outline.imported):
-        yield figure("render_glmark2", draw, suites.get(GLMARK2, []), suite=GLMARK2)
+    for suite in (GLMARK2, VKMARK):
+        if suite in suites or any(reading["tool"] == suite for reading in outline.imported):
+            yield figure(f"render_{suite}", draw, suites.get(suite, []), suite=suite)
 
 
 STUDY = Study(

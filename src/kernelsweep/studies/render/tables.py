@@ -1,4 +1,4 @@
-"""The render study's tables, thumbnails and findings, from our scenes and local or imported glmark2 runs."""
+"""The render study's tables, thumbnails and findings, from our scenes and runs of glmark2 or vkmark."""
 
 import statistics
 from collections.abc import Iterator
@@ -19,7 +19,8 @@ from kernelsweep.analysis.series import (
 )
 from kernelsweep.analysis.tables import each_row, write_csv
 from kernelsweep.core.text import duration, plural, slug
-from kernelsweep.studies.render.cells import FAMILIES, GLMARK2, OURS
+from kernelsweep.importers.scene_text import FULL_RUN_SCENES
+from kernelsweep.studies.render.cells import FAMILIES, GLMARK2, OURS, VKMARK
 from kernelsweep.studies.render.probes import is_software
 
 _COLUMNS = [
@@ -33,7 +34,8 @@ _SUMMARY_COLUMNS = [
     *("glmark2_score", "partial_glmark2_score", "kernelsweep_score"),
     *("slowest_scene", "slowest_ms", "fastest_scene", "fastest_ms"),
 ]
-_GLMARK2_SCENES, _GLMARK2_FRAME = 33, "800x600"
+_VKMARK_COLUMNS = ["vkmark_score", "partial_vkmark_score"]
+_GLMARK2_FRAME = "800x600"
 _SLOWEST_NAMED = 3
 
 
@@ -59,8 +61,8 @@ def _measured(results: Results) -> pd.DataFrame:
     )
 
 
-def _imported(results: Results) -> pd.DataFrame:
-    rows, scenes = imported_readings(results, GLMARK2), []
+def _imported(results: Results, suite: str) -> pd.DataFrame:
+    rows, scenes = imported_readings(results, suite), []
     figures = rows[rows["test"].isin(["frame_time", "fps"])]
     for (_, scene), group in figures.groupby(["label", "case"], sort=False):
         values = group.groupby("test")["value"].median().reindex(["frame_time", "fps"])
@@ -68,7 +70,7 @@ def _imported(results: Results) -> pd.DataFrame:
         frame_ms = 1e3 / values["fps"] if from_fps else values["frame_time"]
         scenes.append(
             group.iloc[0].to_dict()
-            | {"suite": GLMARK2, "scene": scene, "frame": "", "frame_ms": frame_ms}
+            | {"suite": suite, "scene": scene, "frame": "", "frame_ms": frame_ms}
             | {"status": "ok" if pd.notna(frame_ms) else "invalid", "note": "from the rounded FPS" * from_fps}
         )
     return pd.DataFrame(scenes)
@@ -76,22 +78,25 @@ def _imported(results: Results) -> pd.DataFrame:
 
 def readings(results: Results) -> pd.DataFrame:
     """A row for each scene on each renderer."""
-    rows = stacked([_measured(results), _imported(results)], [*_COLUMNS, "label"])
+    imported = (_imported(results, suite) for suite in (GLMARK2, VKMARK))
+    rows = stacked([_measured(results), *imported], [*_COLUMNS, "label"])
     rows = rows.astype({"frame_ms": float, "samples": "Int64"})
     return rows.assign(fps=1e3 / rows["frame_ms"], software=[is_software(name) for name in rows["device"]])
 
 
-def _glmark2_scores(results: Results) -> Iterator[tuple[dict[str, Any], float, bool]]:
-    """Each score as glmark2 printed it, after its source, and whether its log shows a shortened run."""
+def _printed_scores(results: Results) -> Iterator[tuple[dict[str, Any], float, bool]]:
+    """Each score as its suite printed it, after its source, and whether its log shows a shortened run."""
     cells = results.ok("render")
     for cell in cells[cells["algorithm"] == GLMARK2].to_dict("records"):
         points = [shard["details"]["score"] for shard in cell["shards"]]
         source = {"device": cell["device"], "origin": MEASURED, "file": "", "label": cell["device"]}
         if all(points):
-            yield source, statistics.median(points), False
-    rows = imported_readings(results, GLMARK2)
-    for row in rows[(rows["test"] == "score") & (rows["status"] == "ok")].to_dict("records"):
-        yield {name: row[name] for name in (*SOURCE_COLUMNS, "label")}, row["value"], bool(row["case"])
+            yield source | {"suite": GLMARK2}, statistics.median(points), False
+    for suite in (GLMARK2, VKMARK):
+        rows = imported_readings(results, suite).assign(suite=suite)
+        for row in rows[(rows["test"] == "score") & (rows["status"] == "ok")].to_dict("records"):
+            source = {name: row[name] for name in (*SOURCE_COLUMNS, "label", "suite")}
+            yield source, row["value"], bool(row["case"])
 
 
 def _summarise(scenes: pd.DataFrame) -> dict[str, Any]:
@@ -100,7 +105,7 @@ def _summarise(scenes: pd.DataFrame) -> dict[str, Any]:
     fastest, slowest = ordered.iloc[0], ordered.iloc[-1]
     ours = fastest["suite"] == OURS
     families = {scene.split()[0] for scene in scenes["scene"]}
-    complete = families == set(FAMILIES) if ours else len(scenes) == _GLMARK2_SCENES
+    complete = families == set(FAMILIES) if ours else len(scenes) == FULL_RUN_SCENES[fastest["suite"]]
     return {
         **{name: fastest[name] for name in (*SOURCE_COLUMNS, "label", "suite", "frame")},
         "scenes": len(scenes),
@@ -117,20 +122,22 @@ def summary(results: Results, rows: pd.DataFrame) -> pd.DataFrame:
     """A row for each suite on each renderer. Scores that do not compare never share a column."""
     groups = rows[rows["status"] == "ok"].groupby(["label", "suite"], sort=False)
     runs: dict[Any, dict[str, Any]] = {key: _summarise(scenes) for key, scenes in groups}
-    for source, points, shortened in _glmark2_scores(results):
+    for source, points, shortened in _printed_scores(results):
         # An imported log may hold a score alone.
-        alone = source | {"suite": GLMARK2, "frame": "", "scenes": 0, "complete": False}
-        run = runs.setdefault((source["label"], GLMARK2), alone)
-        partial = shortened or 0 < run["scenes"] < _GLMARK2_SCENES
-        run["partial_glmark2_score" if partial else "glmark2_score"] = points
-    table = stacked([pd.DataFrame(runs.values())], [*_SUMMARY_COLUMNS, "label"])
+        alone, suite = source | {"frame": "", "scenes": 0, "complete": False}, source["suite"]
+        run = runs.setdefault((source["label"], suite), alone)
+        partial = shortened or 0 < run["scenes"] < FULL_RUN_SCENES[suite]
+        run[f"{'partial_' * partial}{suite}_score"] = points
+    table = stacked([pd.DataFrame(runs.values())], [*_SUMMARY_COLUMNS, *_VKMARK_COLUMNS, "label"])
     return table.assign(software=[is_software(name) for name in table["device"]])
 
 
 def write_tables(results: Results, folder: Path) -> None:
     rows = readings(results)
     write_csv(rows[_COLUMNS], folder / "tables" / "render.csv")
-    write_csv(summary(results, rows)[_SUMMARY_COLUMNS], folder / "tables" / "render_summary.csv")
+    runs = summary(results, rows)
+    columns = _SUMMARY_COLUMNS + _VKMARK_COLUMNS * (VKMARK in set(runs["suite"]))
+    write_csv(runs[columns], folder / "tables" / "render_summary.csv")
     for cell in results.cells[results.cells["study"] == "render"].to_dict("records"):
         shard = next(shard for shard in cell["shards"] if shard["shard"] == cell["shard"])
         for name, content in shard["artifacts"].items():
@@ -146,13 +153,13 @@ def _score(run: Any) -> Iterator[str]:
             f"kernelsweep's own score, the geometric mean of {run.scenes} scenes at {run.frame}, is "
             f"{figure_text(run.kernelsweep_score)} frames a second."
         )
-    if pd.notna(run.glmark2_score):
+    if pd.notna(points := getattr(run, f"{run.suite}_score")) and run.suite != OURS:
         unlisted = "" if run.scenes else ", from a log that lists no scenes"
-        yield f"The glmark2 score is {run.glmark2_score:,.0f}{unlisted}."
-    if pd.notna(partial := run.partial_glmark2_score):
+        yield f"The {run.suite} score is {points:,.0f}{unlisted}."
+    if pd.notna(partial := getattr(run, f"partial_{run.suite}_score", None)):
         yield (
-            f"glmark2 printed a score of {partial:,.0f} with {plural(run.scenes, 'scene')} "
-            f"timed, which does not compare with a score of its {_GLMARK2_SCENES} default scenes."
+            f"{run.suite} printed a score of {partial:,.0f} with {plural(run.scenes, 'scene')} "
+            f"timed, which does not compare with a score of its {FULL_RUN_SCENES[run.suite]} default scenes."
         )
 
 

@@ -1,4 +1,4 @@
-"""glmark2's console output."""
+"""The console output of glmark2, and of vkmark, which prints its scenes in the same way."""
 
 import re
 from collections.abc import Iterator
@@ -8,16 +8,22 @@ from kernelsweep.core.text import plural
 from kernelsweep.importers.glmark2_scenes import BUILT_IN_SCENES, NO_FIGURES, scene_readings
 from kernelsweep.importers.log import Line, LogError, squeezed
 from kernelsweep.importers.numbers import parse_count
-from kernelsweep.importers.reading import Devices, Reading
+from kernelsweep.importers.reading import Device, Reading, runs_apart
 
-SIGNATURES = ("glmark2", "fps:", "frametime:")
+SIGNATURES = ("glmark2", "vkmark", "fps:", "frametime:")
 
-_FULL_RUN_SCENES = 33
+FULL_RUN_SCENES = {"glmark2": 33, "vkmark": 13}
+_ONLY_IN_VKMARK = "cube|vertex"
 # Markdown hides "<default>" as an HTML tag. Option values hold commas and semicolons, but no colon.
 # An option with no colon after it belongs to a CSV row.
 _SCENE = re.compile(r'(?<!")\[(\w{1,32})\] ?((?:[a-z][\w-]*=[^:"]{0,999}:)++(?![\w-]+=)|<default>:|:)')
+_BANNER = re.compile(r"(glmark2|vkmark) \d{4}\.\d\S*")
 _RENDERER = re.compile(r"GL_RENDERER ?: ?(.*)")
-_SCORE = re.compile(r"glmark2 Score ?: ?(.*)")
+_VULKAN_VENDOR, _VULKAN_DEVICE = (
+    re.compile(r"(?:Vendor|Device) ID ?: ?0x\w+"),
+    re.compile(r"Device Name ?: ?(.*)"),
+)
+_SCORE = re.compile(r"(glmark2|vkmark) Score ?: ?(.*)")
 _VALUE = r" ?((?:\d{1,3}(?: \d{3})+(?:[.,]\d+)?(?!\S))|[^ %]*)"
 _RESULT = re.compile(rf"FPS:{_VALUE} FrameTime:")
 _FIELDS = {
@@ -50,26 +56,62 @@ class _Scene:
         return NO_FIGURES
 
 
+@dataclass
+class _Run:
+    """An excerpt may lack any part, so `tool` comes from whichever it has."""
+
+    tool: str = ""
+    device: str = ""
+    scenes: list[_Scene] = field(default_factory=list)
+    score: str | None = None
+
+    def readings(self, index: int) -> Iterator[Reading]:
+        has_vkmark_scene = any(re.match(rf"\[(?:{_ONLY_IN_VKMARK})\]", scene.name) for scene in self.scenes)
+        device = Device(self.tool or ("vkmark" if has_vkmark_scene else "glmark2"), index, self.device)
+        for scene in self.scenes:
+            yield from scene_readings(device, scene.name, scene.figures())
+        if self.score is not None:
+            count, points = len(self.scenes), parse_count(self.score)
+            case = "" if count in (0, FULL_RUN_SCENES[device.tool]) else plural(count, "scene")
+            yield device.reading("score", case, float(points) if points else None, "points")
+
+
 def read(lines: list[Line]) -> Iterator[Reading]:
     lines = squeezed(lines)
-    if not any("glmark2" in line.text or _match_scene(line.text) for line in lines):
-        return
-    devices = Devices("glmark2")
-    scenes_in_run = 0
+    if any("glmark2" in line.text or "vkmark" in line.text or _match_scene(line.text) for line in lines):
+        yield from runs_apart(each for index, run in enumerate(_runs(lines)) for each in run.readings(index))
+
+
+def _opening(line: Line) -> tuple[str, str] | None:
+    """The tool and the device, as far as a line above a run's scenes tells them."""
+    if banner := _BANNER.fullmatch(line.text):
+        return banner[1], ""
+    if renderer := _RENDERER.search(line.text):
+        return "glmark2", renderer[1]
+    return ("vkmark", "") if _VULKAN_VENDOR.fullmatch(line.text) else None
+
+
+def _runs(lines: list[Line]) -> list[_Run]:
+    runs = [_Run()]
     for item in _split_at_scenes(lines):
+        run = runs[-1]
         if isinstance(item, _Scene):
-            scenes_in_run += 1
-            yield from scene_readings(devices.latest(), item.name, item.figures())
-        elif renderer := _RENDERER.search(item.text):
-            devices.start(renderer[1])
-            scenes_in_run = 0
+            run.scenes.append(item)
+        elif opening := _opening(item):
+            runs.append(_Run(*opening))
+        elif run.tool == "vkmark" and not run.scenes and (named := _VULKAN_DEVICE.fullmatch(item.text)):
+            run.device = named[1]
         elif score := _SCORE.search(item.text):
-            points = parse_count(score[1])
-            case = "" if scenes_in_run in (0, _FULL_RUN_SCENES) else plural(scenes_in_run, "scene")
-            yield devices.latest().reading("score", case, float(points) if points else None, "points")
-            scenes_in_run = 0
+            if run.scenes and run.tool not in ("", score[1]):
+                cause = f"{score[1]}'s score ends a run of {run.tool}; restore the lines between the two"
+                raise LogError(cause, item.number)
+            run.device, run.tool, run.score = run.device * (run.tool == score[1]), score[1], score[2]
+            runs.append(_Run())
+        elif item.is_prompt and run.scenes:
+            runs.append(_Run())
         elif _RESULT.search(item.text):
             raise _missing_scene(item)
+    return runs
 
 
 def _split_at_scenes(lines: list[Line]) -> Iterator[_Scene | Line]:
@@ -77,7 +119,7 @@ def _split_at_scenes(lines: list[Line]) -> Iterator[_Scene | Line]:
     scene = None
     for line in lines:
         found = _match_scene(line.text)
-        if scene and (found or line.is_fence or _RENDERER.search(line.text) or _SCORE.search(line.text)):
+        if scene and (found or line.is_boundary or _opening(line) or _SCORE.search(line.text)):
             yield scene
             scene = None
         if found:
@@ -98,7 +140,10 @@ def _split_at_scenes(lines: list[Line]) -> Iterator[_Scene | Line]:
 def _match_scene(text: str) -> re.Match[str] | None:
     found = _SCENE.search(text)
     # Drivers tag their messages in brackets too, so a scene of a fork must show its result to count.
-    if found and (re.fullmatch(BUILT_IN_SCENES, found[1]) or text.startswith(" FPS:", found.end())):
+    if found and (
+        re.fullmatch(f"{BUILT_IN_SCENES}|{_ONLY_IN_VKMARK}", found[1])
+        or text.startswith(" FPS:", found.end())
+    ):
         return found
     return None
 

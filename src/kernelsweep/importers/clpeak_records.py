@@ -1,0 +1,60 @@
+"""clpeak's JSON and CSV files, which have a record for each figure."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+
+from kernelsweep.importers.clpeak_names import Figure, clpeak_readings, device_name
+from kernelsweep.importers.log import Line, LogError, squeeze
+from kernelsweep.importers.reading import Devices, Reading
+from kernelsweep.importers.tables import Table, find_tables
+
+SIGNATURES = (r'"metric"\s*:', r"test\W{1,9}metric\W")
+
+_DEVICE_KEYS = ("backend", "platform", "device", "driver")
+_REQUIRED_KEYS = ("device", "test", "metric", "unit")
+_KEYS = (*_DEVICE_KEYS, "test", "metric", "unit", "status", "value")
+# Records are read one by one, since a paste may hold several files, or other text around one.
+_FLAT_OBJECT = re.compile(r'\{(?:[^{}"]++|"(?:[^"\\\n]++|\\.)*+")*+\}?')
+_NO_NUMBER = re.compile(r'(?<="value":)\s*-?(?:nan|inf)[\w()]*')
+
+_Record = tuple[int, Mapping[str, str]]
+
+
+def read(lines: list[Line]) -> Iterator[Reading]:
+    tables = list(find_tables(lines, "metric", _is_header))
+    devices, figures = Devices("clpeak"), []
+    for file, records in enumerate([_from_json(lines), *map(_from_csv, tables)]):
+        for line, record in records:
+            backend, platform, name, driver = (squeeze(record.get(key, "")) for key in _DEVICE_KEYS)
+            device = devices.named(device_name(name, backend), run=(file, platform, driver))
+            value = Line(line, record.get("value", "") if record.get("status", "") in ("", "ok") else "")
+            figures.append(Figure(device, record["test"], record["metric"], value, record["unit"]))
+    return clpeak_readings(figures, semicolons=any(table.delimiter == ";" for table in tables))
+
+
+def _from_json(lines: list[Line]) -> Iterator[_Record]:
+    text, index, counted = "\n".join(line.text for line in lines), 0, 0
+    for found in _FLAT_OBJECT.finditer(text):
+        # Neither the file's own object nor a device's description is a record.
+        if '"platform"' not in found[0] or '"props"' in found[0]:
+            continue
+        index, counted = index + text.count("\n", counted, found.start()), found.start()
+        try:
+            record = json.loads(_NO_NUMBER.sub("null", found[0]), parse_float=str, parse_int=str)
+        except (ValueError, RecursionError) as error:
+            cause = "this record of clpeak's JSON is cut short or damaged; complete or remove it"
+            raise LogError(cause, lines[index].number) from error
+        if all(key in record for key in _REQUIRED_KEYS):
+            yield lines[index].number, {key: str(value) for key, value in record.items()}
+
+
+def _is_header(table: Table) -> bool:
+    return all(map(table.has, (*_REQUIRED_KEYS, "value")))
+
+
+def _from_csv(table: Table) -> Iterator[_Record]:
+    for row in table.rows:
+        if len(row.cells) > len(_DEVICE_KEYS) or row.cells[0].isdigit():  # not the program's own output
+            table.require_no_extra_cells(row)
+            yield row.line, {key: table.cell(row, key) for key in _KEYS}

@@ -1,0 +1,29 @@
+"""glmark2's `--results-file` XML."""
+
+from collections.abc import Iterator
+
+from kernelsweep.importers.glmark2_scenes import NO_FIGURES, scene_readings
+from kernelsweep.importers.log import Line, squeeze
+from kernelsweep.importers.reading import Devices, Reading, runs_apart
+from kernelsweep.importers.xml_trees import find_elements
+
+SIGNATURES = ("<glmark2",)
+
+_TESTS = {name: name for name in ("fps", "frame_time", "user_time", "system_time", "cpu_busy")}
+_TESTS["shader_comp_time"] = "shader_time"
+
+
+def read(lines: list[Line]) -> Iterator[Reading]:
+    return runs_apart(_readings(lines))
+
+
+def _readings(lines: list[Line]) -> Iterator[Reading]:
+    devices = Devices("glmark2")
+    for element in find_elements(lines, "glmark2"):
+        if not element.parent:
+            about = next((child.texts() for child in element.children if child.tag == "info"), {})
+            devices.start(squeeze(about.get("gl_renderer", "")))
+        elif element.tag == "benchmark" and (fields := element.texts()).get("name"):
+            figures = {test: fields[tag] for tag, test in _TESTS.items() if tag in fields}
+            succeeded = fields.get("status", "").lower() == "success"
+            yield from scene_readings(devices.latest(), fields["name"], figures if succeeded else NO_FIGURES)
