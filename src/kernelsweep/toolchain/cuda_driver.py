@@ -18,6 +18,25 @@ def call(function: str, *arguments: Any) -> None:
         raise RuntimeError(f"{function}: {(name.value or b'unknown error').decode()}")
 
 
+def count() -> int:
+    number = ctypes.c_int()
+    call("cuDeviceGetCount", ctypes.byref(number))
+    return number.value
+
+
+def bus_id(device: int) -> str:
+    text = ctypes.create_string_buffer(32)
+    call("cuDeviceGetPCIBusId", text, len(text), device)
+    return text.value.decode()
+
+
+def uuid(device: int) -> bytes:
+    """As Vulkan and OpenGL give it too. A MIG slice has one of its own."""
+    found = ctypes.create_string_buffer(16)
+    call("cuDeviceGetUuid_v2", found, device)
+    return found.raw
+
+
 def synchronize() -> None:
     call("cuCtxSynchronize")
 

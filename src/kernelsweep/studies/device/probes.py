@@ -14,8 +14,8 @@ from kernelsweep.machine.packages import package_fact
 POCL = "Portable Computing Language"
 _TRIAL = "kernel void trial(global int *out) { out[get_global_id(0)] = 1; }"
 _NEWER_POCL = (
-    "this PoCL's LLVM is older than the CPU: install the system's pocl-opencl-icd if it is 6.0 or later, "
-    "or conda-forge's pocl with OCL_ICD_VENDORS set to its etc/OpenCL/vendors"
+    "this PoCL's LLVM is older than the CPU: install a current one, as pocl-opencl-icd on a recent system, "
+    "or as conda-forge's pocl-cpu with OCL_ICD_VENDORS set to its etc/OpenCL/vendors"
 )
 
 

@@ -15,10 +15,11 @@ from PIL import Image
 from kernelsweep.core.cell import Job, Outcome
 from kernelsweep.core.errors import Skip
 from kernelsweep.measure.check import Check, Expected, compare
+from kernelsweep.measure.conditions import watch_gpus
 from kernelsweep.measure.sampling import Sampling, collect
 from kernelsweep.measure.timers import host_timer
 from kernelsweep.studies.render.mesh import Mesh
-from kernelsweep.studies.render.probes import egl_contexts, renderer_name
+from kernelsweep.studies.render.probes import egl_context, renderer_name
 from kernelsweep.studies.render.scenes import LEVEL, SCENES, Scene
 from kernelsweep.studies.shared.series import Series, checked_bundle, wrong
 
@@ -95,9 +96,11 @@ def _thumbnail(frame: np.ndarray) -> bytes:
 
 
 def measure(job: Job) -> Outcome:
-    contexts = egl_contexts()
-    context = next((each for each in contexts if renderer_name(each.info["GL_RENDERER"]) == job.device), None)
-    if context is None:
+    place = job.details["places"][job.device]
+    if place["bus_id"]:  # its name alone would also stand for the other cards of its model
+        watch_gpus(job.device, place["bus_id"])
+    context = egl_context(place["index"])
+    if context is None or renderer_name(context.info["GL_RENDERER"]) != job.device:
         raise Skip(f"EGL no longer lists {job.device}", retry=True)
     mesh = Mesh(job.cell.params["frame_width"], job.cell.params["frame_height"])
     canvas, timed = Canvas(context, mesh.width, mesh.height), host_timer(context.finish)

@@ -1,5 +1,6 @@
 """The OpenGL renderers that need no display, and a way to run glmark2."""
 
+import ctypes
 import os
 import re
 import shutil
@@ -8,12 +9,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from kernelsweep.core.probe import Fact, Probe
-from kernelsweep.machine import cpus
+from kernelsweep.machine import cards, cpus
+from kernelsweep.machine.advice import lacking, with_caution
 from kernelsweep.machine.packages import package_fact
 from kernelsweep.machine.probes.vulkan import DRIVER_VARIABLES
 
 _SOFTWARE = re.compile(r"llvmpipe|softpipe|swrast|swiftshader|software", re.IGNORECASE)
 _MOST_EGL_DEVICES = 32
+_DEVICE_UUID = 0x9597
 _GLMARK2_TRIAL_S = 15
 _X11_PROGRAMS = ("glmark2-es2", "glmark2")
 _WAYLAND_PROGRAMS = ("glmark2-es2-wayland", "glmark2-wayland")
@@ -35,31 +38,57 @@ def _identity(renderer: str, version: str) -> str:
     return f"{renderer}, {version}" + f", {len(cpus.ALLOWED)} cores" * is_software(renderer)
 
 
-def egl_contexts() -> Iterator[Any]:
-    """An OpenGL 3.3 context on each EGL device that gives one, released when the next is asked for."""
+def egl_context(index: int) -> Any:
+    """An OpenGL 3.3 context on that EGL device, or None if it gives none."""
     import moderngl
 
     settings: dict[str, Any] = {"backend": "egl", "libgl": "libGL.so.1", "libegl": "libEGL.so.1"}
+    try:
+        return moderngl.create_context(330, standalone=True, device_index=index, **settings)
+    except Exception:  # glcontext raises no narrower type
+        return None
+
+
+def _uuid(context: Any) -> bytes:
+    """Of the device whose context is current."""
+    if not {"GL_EXT_memory_object", "GL_EXT_semaphore"} & context.extensions:
+        return b""
+    find, found = ctypes.CDLL("libEGL.so.1").eglGetProcAddress, ctypes.create_string_buffer(16)
+    find.restype = ctypes.CFUNCTYPE(None, ctypes.c_uint, ctypes.c_uint, ctypes.c_char_p)
+    find(b"glGetUnsignedBytei_vEXT")(_DEVICE_UUID, 0, found)
+    return found.raw
+
+
+def _egl_devices() -> Iterator[tuple[cards.Card, str, str]]:
+    """Each device with its renderer and its version of OpenGL."""
     for index in range(_MOST_EGL_DEVICES):
-        settings["device_index"] = index
-        try:
-            context = moderngl.create_context(330, standalone=True, **settings)
-        except Exception:  # glcontext raises no narrower type
-            continue
-        yield context
-        context.release()
+        if context := egl_context(index):
+            card = cards.Card(index, _uuid(context), "NVIDIA" in context.info["GL_VENDOR"])
+            yield card, context.info["GL_RENDERER"], context.info["GL_VERSION"]
+            context.release()
 
 
 def _egl() -> Fact:
     package = package_fact("moderngl")
     if package.missing:
-        return package
-    versions = {context.info["GL_RENDERER"]: context.info["GL_VERSION"] for context in egl_contexts()}
-    if not versions:
+        return lacking(package.missing, "apt-get install g++ libx11-dev python3-dev, then run ./bootstrap")
+    if not (devices := {device[0].index: device for device in _egl_devices()}):
         return Fact(missing="no EGL device offers OpenGL 3.3, or libEGL.so.1 or libGL.so.1 is not installed")
+    versions: dict[str, str] = {}
+    places: dict[str, dict[str, Any]] = {}
+    for index, bus_id in cards.in_cuda_order([card for card, *_ in devices.values()]).items():
+        _, renderer, version = devices[index]
+        versions.setdefault(renderer, version)
+        places.setdefault(renderer_name(renderer), {"index": index, "bus_id": bus_id})
+    hidden = sorted(
+        {f"EGL's {name} {cards.HIDDEN}" for _, name, _ in devices.values() if name not in versions}
+    )
+    if not versions:
+        return lacking(hidden[0], cards.SHOW)
     identities = [_identity(renderer, version) for renderer, version in sorted(versions.items())]
-    names = sorted(map(renderer_name, versions))
-    return Fact(", ".join(names), "; ".join([*identities, package.identity]), {"renderers": names})
+    details = {"renderers": sorted(places), "places": places}
+    fact = Fact(", ".join(sorted(places)), "; ".join([*identities, package.identity]), details)
+    return with_caution(fact, f"{hidden[0]}, so it is left out", cards.SHOW) if hidden else fact
 
 
 def _glmark2_commands() -> Iterator[tuple[str, list[str]]]:

@@ -8,6 +8,7 @@ from typing import Any
 from kernelsweep.core.cell import Cell
 from kernelsweep.core.request import Request
 from kernelsweep.planning.grid import Grid
+from kernelsweep.studies.rma.probes import why_the_gpu_is_too_old
 from kernelsweep.studies.rma.ring import RmaOptions, Transfer
 from kernelsweep.studies.rma.settings import Ring, Settings
 
@@ -73,6 +74,8 @@ def _most_blocks(cell: Cell, details: dict[str, Any]) -> int:
 def _why_not(grid: Grid, cell: Cell) -> str:
     backend, transfer = BACKENDS[cell.backend], Transfer.of(cell)
     details = grid.machine[backend.device].details
+    if backend.device == "cuda" and (reason := why_the_gpu_is_too_old(grid.machine["cuda"])):
+        return reason
     if backend.is_library and cell.variant == "simd":
         return f"{cell.backend} has no simd mode: its library decides how the bytes move"
     if cell.size * 8 < (cell.width or 0):

@@ -1,4 +1,4 @@
-"""The libraries behind the RMA study's `mpi` and `nvshmem` transports."""
+"""The libraries and the GPU that the RMA study's transports need."""
 
 import os
 import re
@@ -7,7 +7,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from kernelsweep.core.probe import Fact, Probe
+from kernelsweep.core.probe import Fact, Facts, Probe
+from kernelsweep.machine.advice import ReviewedProbe, lacking
+from kernelsweep.machine.probes.nvidia import why_it_cannot_target
 
 
 def find_mpi_tool(name: str) -> Path | None:
@@ -64,7 +66,31 @@ def _nvshmem() -> Fact:
         return Fact(missing="NVSHMEM's device calls need nvcc, which is not installed")
     header = (home / "include" / "non_abi" / "nvshmem_version.h").read_text()
     version = ".".join(re.findall(r"#define NVSHMEM_VENDOR_(?:MAJOR|MINOR|PATCH)_VERSION\s+(\d+)", header))
-    return Fact("NVSHMEM", f"NVSHMEM {version}, nvcc {compiler[1]}")
+    return Fact("NVSHMEM", f"NVSHMEM {version}, nvcc {compiler[1]}", {"nvcc": compiler[1]})
+
+
+def _nvcc_against_the_gpu(fact: Fact, machine: Facts) -> Fact:
+    if obstacle := why_it_cannot_target(fact.details["nvcc"], machine["cuda"]):
+        return lacking(
+            f"nvcc does not fit: {obstacle[0]}", f"put the nvcc of CUDA {obstacle[1]} first on PATH"
+        )
+    return fact
+
+
+def why_the_gpu_is_too_old(gpu: Fact) -> str:
+    if gpu.missing or gpu.details["major"] >= 7:
+        return ""
+    return "the GPU's barrier needs acquire and release instructions, which came with compute capability 7.0"
+
+
+def _gpu_transports(fact: Fact, machine: Facts) -> Fact:
+    """For `doctor` alone: each cell asks the probes that it needs."""
+    for name in ("cuda", "cuda_bindings"):
+        if machine[name].missing:
+            return lacking(machine[name].missing, "see the cuda back end above")
+    if reason := why_the_gpu_is_too_old(machine["cuda"]):
+        return Fact(missing=reason)
+    return Fact(identity=machine["cuda_bindings"].identity)
 
 
 PROBES = {
@@ -74,10 +100,14 @@ PROBES = {
         "./bootstrap pip install mpich",
         variables=("MPIR_CVAR_", "MPICH_", "OMPI_MCA_", "UCX_", "FI_"),
     ),
-    "nvshmem": Probe(
+    "rma_gpu": ReviewedProbe(
+        "RMA on the GPU", Fact, "use a GPU from Volta on; RMA on the CPU runs here", review=_gpu_transports
+    ),
+    "nvshmem": ReviewedProbe(
         "RMA over NVSHMEM (optional)",
         _nvshmem,
         "run ./bootstrap on a machine with an NVIDIA driver, and install the CUDA toolkit's nvcc",
         variables=("NVSHMEM_", "NVCC_"),
+        review=_nvcc_against_the_gpu,
     ),
 }
