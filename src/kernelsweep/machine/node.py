@@ -1,11 +1,13 @@
 """Looks at a Slurm node before planning, so that shards are keyed by its devices, not the login node's."""
 
 import json
+import os
 import pickle
+import re
 import shlex
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from kernelsweep.core.cell import Job
@@ -15,33 +17,64 @@ from kernelsweep.core.probe import Fact, Probe
 from kernelsweep.machine import cpus
 from kernelsweep.machine.facts import Machine
 
-# The executor plugin's resources that decide which nodes a job may get.
+# The executor plugin's resources that decide which nodes a job may get, and how much of one.
+# Of those that share an option, the last one that is set counts.
 _SLURM_OPTIONS = {
     "slurm_partition": "--partition",
     "slurm_account": "--account",
     "constraint": "--constraint",
     "qos": "--qos",
     "gres": "--gres",
+    "slurm_cluster": "--clusters",
+    "clusters": "--clusters",
     "cluster": "--clusters",
+}
+# Its command-line settings that do. They win over the resources.
+_SLURM_SETTINGS = {
+    "slurm_qos": "--qos",
+    "slurm_reservation": "--reservation",
+    "slurm_exclude_failed_nodes": "--exclude",
 }
 _ANSWER = "kernelsweep-node: "
 
 
-def node_request(default_resources: Mapping[str, Any] | None) -> list[str]:
-    """Options for `salloc` that ask for the node that a cell would get. Empty for a local run."""
-    wanted = {name: str(value.raw).strip("'\"") for name, value in (default_resources or {}).items()}
+def _gpus_and_memory(wanted: Mapping[str, str]) -> dict[str, str]:
+    options = {}
+    if (count := wanted.get("gpu", "1" if "gpu_model" in wanted else "0")) != "0":
+        options["--gpus"] = f"{wanted['gpu_model']}:{count}" if "gpu_model" in wanted else count
+    # An amount that is an expression depends on the job, and 0 asks for nothing.
+    for name, flag in (("mem_mb_per_cpu", "--mem-per-cpu"), ("mem_mb", "--mem"), ("mem", "--mem")):
+        if re.fullmatch(r"[1-9]\d*(?: ?[KMGT]B?)?", wanted.get(name, ""), re.IGNORECASE):
+            return options | {flag: wanted[name].upper().replace(" ", "").removesuffix("B")}
+    return options
+
+
+def node_request(
+    default_resources: Mapping[str, Any] | None,
+    rule_resources: Mapping[str, Any] | None = None,
+    command_line: Callable[[], Mapping[str, Any]] = dict,
+) -> list[str]:
+    """Options for `salloc` that ask for the node that a cell would get. Empty for a local run.
+
+    `command_line` gives Snakemake's arguments with the profile's. It is slow, so a local run never asks.
+    """
+    resources = [*(default_resources or {}).items(), *(rule_resources or {}).items()]
+    wanted = {name: str(value.raw).strip("'\"") for name, value in resources}
     if not any(name.startswith("slurm_") for name in wanted):
         return []
-    request = [
-        "--nodes=1",
-        *(f"{flag}={wanted[name]}" for name, flag in _SLURM_OPTIONS.items() if name in wanted),
-    ]
-    count = wanted.get("gpu", "1" if "gpu_model" in wanted else "0")
-    if count != "0":
-        request.append(
-            f"--gpus={wanted['gpu_model']}:{count}" if "gpu_model" in wanted else f"--gpus={count}"
+    settings = command_line()
+    chooses = settings.get("slurm_partition_config") or os.environ.get("SNAKEMAKE_SLURM_PARTITIONS")
+    if chooses and "slurm_partition" not in wanted:
+        raise UserError(
+            "with a partition config, Slurm's executor may send each cell to another kind of node; "
+            "set slurm_partition in the profile's default-resources"
         )
-    return request + shlex.split(wanted.get("slurm_extra", ""))
+    options = {flag: wanted[name] for name, flag in _SLURM_OPTIONS.items() if name in wanted}
+    options |= {flag: settings[name] for name, flag in _SLURM_SETTINGS.items() if settings.get(name)}
+    if settings.get("slurm_no_account"):
+        options.pop("--account", None)
+    chosen = (f"{flag}={value}" for flag, value in (options | _gpus_and_memory(wanted)).items())
+    return ["--nodes=1", *chosen, *shlex.split(wanted.get("slurm_extra", ""))]
 
 
 def _ask_a_node(request: list[str], probes: Mapping[str, Probe]) -> dict[str, Any]:
