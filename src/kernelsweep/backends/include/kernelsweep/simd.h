@@ -36,12 +36,19 @@ static inline vec opaque(vec value) { __asm__("" : "+v"(value)); return value; }
 static inline void stream(real *to, vec value) { __asm__("vmovntps %1, %0" : "=m"(*(vec *)to) : "v"(value)); }
 static inline void stream_fence(void) { __asm__ volatile("sfence" ::: "memory"); }
 #else
+#if defined(__aarch64__)
+static inline vec opaque(vec value) { __asm__("" : "+w"(value)); return value; }
+#else
 static inline vec opaque(vec value) { return value; }
+#endif
 static inline void stream(real *to, vec value) { store(to, value); }
 static inline void stream_fence(void) {}
 #endif
 
 // 1 / sqrt(x) for x > 0, to a few units in the last place: the CPU's estimate, then Newton's method.
+// C23 gave the name to <math.h>. That is included above, so the macro renames only the calls that follow.
+#undef rsqrt
+#define rsqrt vector_rsqrt
 static inline vec rsqrt(vec x) {
   vec y;
 #if defined(__AVX512F__) && WIDTH == 32
@@ -53,6 +60,12 @@ static inline vec rsqrt(vec x) {
 #elif defined(__AVX__) && WIDTH == 32
   __asm__("vrsqrtps %1, %0" : "=x"(y) : "x"(x));
   const int refinements = 1;
+#elif defined(__aarch64__) && WIDTH == 32
+  __asm__("frsqrte %0.4s, %1.4s" : "=w"(y) : "w"(x));
+  const int refinements = 2;
+#elif defined(__aarch64__)
+  __asm__("frsqrte %0.2d, %1.2d" : "=w"(y) : "w"(x));
+  const int refinements = 3;
 #else
   for (int lane = 0; lane < LANES; lane++) y[lane] = 1 / sqrt(x[lane]);
   const int refinements = 0;
