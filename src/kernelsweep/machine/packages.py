@@ -1,5 +1,6 @@
 """The installed Python packages, read from their metadata and never imported."""
 
+import platform
 import re
 import site
 import sys
@@ -13,6 +14,7 @@ from pathlib import Path
 
 from kernelsweep.core.files import NOTES, PACKAGE, digest, keep_note, read_cache
 from kernelsweep.core.probe import Fact
+from kernelsweep.machine.advice import lacking
 
 _NOTE = NOTES / "distributions.json"
 
@@ -33,7 +35,21 @@ def package_fact(*names: str) -> Fact:
     for name in names:
         if found := version(name):
             return Fact(name, f"{name} {found}")
+    if _is_for_other_processors(names[0]):
+        return lacking(
+            f"the Python package {names[0]} has no build for {platform.machine()}",
+            "use an x86-64 machine for these cells, or build the package from its source",
+        )
     return Fact(missing=f"the Python package {names[0]} is not installed")
+
+
+def _is_for_other_processors(name: str) -> bool:
+    """Whether kernelsweep's own requirements leave this distribution out on this kind of processor."""
+    required = (metadata.requires(PACKAGE.name) if version(PACKAGE.name) else None) or []
+    only_on = (
+        re.fullmatch(rf"{re.escape(name)}\b.*; platform_machine == '(\w+)'", line) for line in required
+    )
+    return any(found and found[1] != platform.machine() for found in only_on)
 
 
 @cache
