@@ -92,7 +92,8 @@ def split_by_writer(text: str) -> list[list[Line]]:
     prefixed = without_prefixes(list(filled.values()))
     several = len({writer for writer, _ in prefixed} - {""}) > 1
     streams: dict[str, list[Line]] = {}
-    boundary, seen = None, {}
+    seen: dict[str, int] = {}
+    boundary = None
     for number, (writer, rest) in zip(filled, prefixed, strict=True):
         line, writer = Line(number, _bare(rest)), writer * several
         if not line.text.strip():

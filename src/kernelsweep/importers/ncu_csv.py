@@ -27,7 +27,7 @@ def _runs(table: Table) -> Iterator[Table]:
     key_columns = [table.position(title) for title in ("ID", "Process ID", "Section Name", "Metric Name")]
     units = [row for row in table.rows[:1] if not row.cells[0]]
     rows: list[Row] = []
-    seen = set()
+    seen: set[tuple[str, ...]] = set()
     for row in table.rows:
         key = tuple(
             row.cells[column] for column in key_columns if column is not None and column < len(row.cells)

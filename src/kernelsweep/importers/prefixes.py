@@ -50,7 +50,8 @@ class Prefixed(NamedTuple):
 
 
 def _split(text: str) -> Prefixed:
-    writers, position = [], 0
+    writers: list[str] = []
+    position = 0
     while True:
         label = next(filter(None, (pattern.match(text, position) for pattern in _LABELS)), None)
         if not (found := label or _MARGIN.match(text, position)):

@@ -8,6 +8,7 @@ import shlex
 import subprocess
 import sys
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
 from kernelsweep.core.cell import Job
@@ -62,7 +63,8 @@ def node_request(
     wanted = {name: str(value.raw).strip("'\"") for name, value in resources}
     if not any(name.startswith("slurm_") for name in wanted):
         return []
-    settings = command_line()
+    # A setting that was not given holds a marker.
+    settings = {name: value for name, value in command_line().items() if isinstance(value, str | Path | bool)}
     chooses = settings.get("slurm_partition_config") or os.environ.get("SNAKEMAKE_SLURM_PARTITIONS")
     if chooses and "slurm_partition" not in wanted:
         raise UserError(

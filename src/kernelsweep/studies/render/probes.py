@@ -43,8 +43,9 @@ def egl_context(index: int) -> Any:
     import moderngl
 
     settings: dict[str, Any] = {"backend": "egl", "libgl": "libGL.so.1", "libegl": "libEGL.so.1"}
+    settings["device_index"] = index
     try:
-        return moderngl.create_context(330, standalone=True, device_index=index, **settings)
+        return moderngl.create_context(330, standalone=True, **settings)
     except Exception:  # glcontext raises no narrower type
         return None
 
