@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import partial
 from pathlib import Path
 
 from kernelsweep.core.probe import Fact, Probe
@@ -65,6 +66,6 @@ PROBES = {
         _disassembler,
         "./bootstrap pip install nvidia-cuda-cuobjdump nvidia-cuda-nvdisasm",
     ),
-    "objdump": Probe("CPU assembly listings", lambda: _tool("objdump"), "apt-get install binutils"),
+    "objdump": Probe("CPU assembly listings", partial(_tool, "objdump"), "apt-get install binutils"),
     "ncu": Probe("branch counters", _ncu, "install NVIDIA Nsight Compute"),
 }
