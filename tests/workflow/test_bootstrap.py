@@ -84,6 +84,7 @@ def test_an_override_replaces_the_other_release_and_lasts(bootstrap):
     bootstrap(**gpu)
     assert bootstrap(**gpu, KERNELSWEEP_CUDA="12")[0][0] == "removed cuda13.txt"
     assert bootstrap("true", **gpu) == ([], "")
+    assert bootstrap("true", **gpu, KERNELSWEEP_CUDA="auto") == ([], "")  # 12 runs there too
     assert "must be 12, 13" in bootstrap(KERNELSWEEP_CUDA="11", status=1)[1]
 
 
@@ -105,7 +106,7 @@ def test_a_failed_required_install_stops_and_is_not_taken_for_done(bootstrap):
     [
         ("x86_64", "3.12", set()),
         ("x86_64", "3.13", {"cupti-python"}),
-        ("aarch64", "3.12", {"taichi", "pocl-binary-distribution"}),
+        ("aarch64", "3.12", {"taichi", "pocl-binary-distribution", "cupti-python"}),
     ],
 )
 def test_what_has_no_wheel_is_not_asked_for(machine, python, left_out):

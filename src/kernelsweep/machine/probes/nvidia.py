@@ -1,6 +1,7 @@
 """The first visible NVIDIA GPU, and the packages that use it."""
 
 import ctypes
+import platform
 import sys
 from dataclasses import replace
 
@@ -115,11 +116,17 @@ def _against_the_gpu(fact: Fact, machine: Facts) -> Fact:
 
 def _cupti() -> Fact:
     fact = package_fact("cupti-python")
-    if fact.missing and version("cupy-cuda12x") and sys.version_info >= (3, 13):
-        return lacking(
-            "cupti-python for CUDA 12 has no build for Python 3.13",
-            "use Python 3.12 or 3.11: PYTHON=python3.12 ./bootstrap",
-        )
+    if fact.missing and version("cupy-cuda12x"):
+        if platform.machine() != "x86_64":
+            return lacking(
+                f"cupti-python for CUDA 12 has no build for {platform.machine()}",
+                "KERNELSWEEP_CUDA=13 ./bootstrap if the driver and card allow it, or use timing=[external]",
+            )
+        if sys.version_info >= (3, 13):
+            return lacking(
+                "cupti-python for CUDA 12 has no build for Python 3.13",
+                "use Python 3.12 or 3.11: PYTHON=python3.12 ./bootstrap",
+            )
     return fact
 
 
