@@ -12,6 +12,7 @@ use rule cells as device_tables with:
         [report(table, category="Device") for table in sweep.tables("device")],
     log:
         f"{LOG}.device_tables.log",
+    localrule: True
 
 
 use rule cells as device_figure with:
@@ -25,3 +26,4 @@ use rule cells as device_figure with:
     wildcard_constraints:
         figure=sweep.figure_names("device"),
     priority: sweep.FIGURE_PRIORITY
+    localrule: True

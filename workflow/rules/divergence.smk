@@ -12,6 +12,7 @@ use rule cells as divergence_tables with:
         [report(table, category="Divergence") for table in sweep.tables("divergence")],
     log:
         f"{LOG}.divergence_tables.log",
+    localrule: True
 
 
 use rule cells as divergence_figure with:
@@ -25,3 +26,4 @@ use rule cells as divergence_figure with:
     wildcard_constraints:
         figure=sweep.figure_names("divergence"),
     priority: sweep.FIGURE_PRIORITY
+    localrule: True

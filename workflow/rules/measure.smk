@@ -12,9 +12,9 @@ rule measure:
         f"results/{SHARD}",
     log:
         "results/logs/{study}.{algorithm}.{cell}.log",
+    priority: lambda wildcards: sweep.priority(SHARD.format(**wildcards))
     group:
         lambda wildcards: sweep.group(SHARD.format(**wildcards))
-    priority: lambda wildcards: sweep.priority(SHARD.format(**wildcards))
     threads: workflow.cores
     resources:
         cpus_per_task=sweep.node_cores,
@@ -30,9 +30,9 @@ rule search:
         f"results/{SEARCH}",
     log:
         "results/logs/searches.{algorithm}.{cell}.log",
+    priority: lambda wildcards: sweep.priority(SEARCH.format(**wildcards))
     group:
         lambda wildcards: sweep.group(SEARCH.format(**wildcards))
-    priority: lambda wildcards: sweep.priority(SEARCH.format(**wildcards))
     threads: workflow.cores
     resources:
         cpus_per_task=sweep.node_cores,

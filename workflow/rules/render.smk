@@ -12,6 +12,7 @@ use rule cells as render_tables with:
         [report(table, category="Render") for table in sweep.tables("render")],
     log:
         f"{LOG}.render_tables.log",
+    localrule: True
 
 
 use rule cells as render_figure with:
@@ -25,3 +26,4 @@ use rule cells as render_figure with:
     wildcard_constraints:
         figure=sweep.figure_names("render"),
     priority: sweep.FIGURE_PRIORITY
+    localrule: True

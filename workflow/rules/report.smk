@@ -6,3 +6,4 @@ use rule cells as report with:
         sweep.report,
     log:
         f"{LOG}.report.log",
+    localrule: True

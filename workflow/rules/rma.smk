@@ -16,6 +16,7 @@ use rule cells as rma_tables with:
         [report(table, category="Remote memory access") for table in sweep.tables("rma")],
     log:
         f"{LOG}.rma_tables.log",
+    localrule: True
 
 
 use rule cells as rma_figure with:
@@ -29,6 +30,7 @@ use rule cells as rma_figure with:
     wildcard_constraints:
         figure=sweep.figure_names("rma"),
     priority: sweep.FIGURE_PRIORITY
+    localrule: True
 
 
 # Any setting can be asked for by its name, also one that the grid lacks.
@@ -43,3 +45,4 @@ use rule cells as rma_csv with:
         transport=r"\w+",
         segment=r"(seg\d+/)?",
         width=r"\d+",
+    localrule: True

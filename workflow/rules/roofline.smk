@@ -12,6 +12,7 @@ use rule cells as roofline_tables with:
         [report(table, category="Roofline") for table in sweep.tables("roofline")],
     log:
         f"{LOG}.roofline_tables.log",
+    localrule: True
 
 
 use rule cells as roofline_figure with:
@@ -25,3 +26,4 @@ use rule cells as roofline_figure with:
     wildcard_constraints:
         figure=sweep.figure_names("roofline"),
     priority: sweep.FIGURE_PRIORITY
+    localrule: True

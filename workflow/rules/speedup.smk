@@ -12,6 +12,7 @@ use rule cells as speedup_tables with:
         [report(table, category="Speedup") for table in sweep.tables("speedup")],
     log:
         f"{LOG}.speedup_tables.log",
+    localrule: True
 
 
 use rule cells as speedup_figure with:
@@ -25,3 +26,4 @@ use rule cells as speedup_figure with:
     wildcard_constraints:
         figure=sweep.figure_names("speedup"),
     priority: sweep.FIGURE_PRIORITY
+    localrule: True

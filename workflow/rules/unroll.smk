@@ -12,6 +12,7 @@ use rule cells as unroll_tables with:
         [report(table, category="Unroll") for table in sweep.tables("unroll")],
     log:
         f"{LOG}.unroll_tables.log",
+    localrule: True
 
 
 use rule cells as unroll_figure with:
@@ -25,3 +26,4 @@ use rule cells as unroll_figure with:
     wildcard_constraints:
         figure=sweep.figure_names("unroll"),
     priority: sweep.FIGURE_PRIORITY
+    localrule: True

@@ -56,7 +56,7 @@ def _with_sweep_of_targets(options: Mapping[str, Any]) -> Mapping[str, Any]:
 def _machine(workflow: Any) -> Machine:
     if request := node_request(workflow.resource_settings.default_resources):
         looking = workflow.output_settings.dryrun or any(map(_LOOKING.fullmatch, sys.argv[1:]))
-        return Node(all_probes(), request, only_looking=looking)
+        return Node(f"{all_probes.__module__}:{all_probes.__name__}", request, only_looking=looking)
     return Machine(all_probes())
 
 
@@ -260,6 +260,7 @@ class Sweep:
         self._run.spare_context(self._tasks_asked_for() or [])
         self._force_stale(self._jobs, self._tasks.values())
         self._trust_finished_files(self._workflow.persistence)
+        self._limit_time_of_groups(self._workflow.dag)
 
     def _trust_finished_files(self, persistence: Any) -> None:
         """Checksums and stamps say whether a file is whole, so one finished after Ctrl-C is kept."""
@@ -275,15 +276,20 @@ class Sweep:
 
         persistence.incomplete = incomplete_unless_ours
 
-    def _limit_time_of_groups(self) -> None:
+    def _limit_time_of_groups(self, dag: Any) -> None:
         """The profile's `runtime` is for a cluster job. Snakemake would ask for it once for each cell."""
-        for group in set(self._workflow.dag._group.values()):
-            if group.rules <= {"measure", "search"} and group.resources.get("runtime"):
-                group._resources["runtime"] = max(job.resources["runtime"] for job in group)
+        update_groups = dag.update_groups
+
+        def update_and_limit() -> None:
+            update_groups()
+            for group in set(dag._group.values()):
+                if group.rules <= {"measure", "search"} and group.resources.get("runtime"):
+                    group._resources["runtime"] = max(job.resources["runtime"] for job in group)
+
+        dag.update_groups = update_and_limit
 
     def _after_graph(self) -> None:
         assert self._run
-        self._limit_time_of_groups()
         dag, start = self._workflow.dag, f"{RESULTS}/"
         outputs = {str(job.output[0]): dag.needrun(job) for job in dag.jobs if job.output}
         shards = {

@@ -1,17 +1,17 @@
 """Looks at a Slurm node before planning, so that shards are keyed by its devices, not the login node's."""
 
 import json
-import pickle
 import shlex
 import subprocess
 import sys
 from collections.abc import Mapping
+from pkgutil import resolve_name
 from typing import Any
 
 from kernelsweep.core.cell import Job
 from kernelsweep.core.errors import UserError
 from kernelsweep.core.files import NOTES, digest, keep_note, read_cache, without_local_paths
-from kernelsweep.core.probe import Fact, Probe
+from kernelsweep.core.probe import Fact
 from kernelsweep.machine import cpus
 from kernelsweep.machine.facts import Machine
 
@@ -44,17 +44,9 @@ def node_request(default_resources: Mapping[str, Any] | None) -> list[str]:
     return request + shlex.split(wanted.get("slurm_extra", ""))
 
 
-def _ask_a_node(request: list[str], probes: Mapping[str, Probe]) -> dict[str, Any]:
+def _ask_a_node(request: list[str], probes: str) -> dict[str, Any]:
     # Given to srun itself, --exclusive would also narrow the step to one core.
-    step = [
-        "srun",
-        "--ntasks=1",
-        "--cpu-bind=none",
-        sys.executable,
-        "-m",
-        __name__,
-        pickle.dumps(probes).hex(),
-    ]
+    step = ["srun", "--ntasks=1", "--cpu-bind=none", sys.executable, "-m", __name__, probes]
     command = ["salloc", *request, "--time=10", *step]
     print(f"kernelsweep: looking at a node first (salloc {shlex.join(request)})", file=sys.stderr, flush=True)
     try:
@@ -71,12 +63,15 @@ def _ask_a_node(request: list[str], probes: Mapping[str, Probe]) -> dict[str, An
 
 
 class Node(Machine):
-    """A mere look takes the last answer to the same request, which spares it a wait in the queue."""
+    """A mere look takes the last answer to the same request, which spares it a wait in the queue.
 
-    def __init__(self, probes: Mapping[str, Probe], request: list[str], *, only_looking: bool) -> None:
-        super().__init__(probes, cache=None)
+    `probes` names the function that lists them, as "module:function", since the node must find them too.
+    """
+
+    def __init__(self, probes: str, request: list[str], *, only_looking: bool) -> None:
+        super().__init__(resolve_name(probes)(), cache=None)
         self.boot_id = ""  # no machine has this one, so every cell checks the node that it lands on
-        path = NOTES / f"node-{digest([request, sorted(probes)])}.json"
+        path = NOTES / f"node-{digest([request, sorted(self.probes)])}.json"
         found = (only_looking and read_cache(path)) or _ask_a_node(request, probes)
         keep_note(path, found)
         self._facts = {name: Fact(**fields) for name, fields in found.items()}
@@ -102,5 +97,5 @@ def difference_from_plan(job: Job, machine: Machine) -> str:
 
 
 if __name__ == "__main__":
-    node = Machine(pickle.loads(bytes.fromhex(sys.argv[1])))
+    node = Machine(resolve_name(sys.argv[1])())
     print(f"\n{_ANSWER}{json.dumps({name: vars(node[name]) for name in node.probes})}")
