@@ -9,15 +9,25 @@ import pandas as pd
 
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.statistics import interval
+from kernelsweep.analysis.tables import distinct
 from kernelsweep.analysis.wording import interval_of
 from kernelsweep.core.spec import type_order
 from kernelsweep.studies.speedup.pairing import PLAIN
-from kernelsweep.studies.speedup.tables import BEST, SLICE, WORK, best_speedups, geometric_mean, speedups
+from kernelsweep.studies.speedup.tables import (
+    BEST,
+    SLICE,
+    WORK,
+    best_speedups,
+    geometric_mean,
+    speedups,
+    without_twins,
+)
 
 _NAMED_BY = ["device", "backend", "timing", "width", "subject", "against", "dtype"]
 _FIGURES = [
     *("algorithms", "headline_pct", "ci_low_pct", "ci_high_pct", "plain_pct"),
     *("lowest_algorithm", "lowest_pct", "highest_algorithm", "highest_pct", "flagged", "interval_text"),
+    "notes",
 ]
 COLUMNS = [*_NAMED_BY[:4], *_FIGURES, *_NAMED_BY[4:]]
 
@@ -31,9 +41,9 @@ def on_most_cores(rows: pd.DataFrame) -> pd.DataFrame:
 
 @lru_cache(maxsize=1)
 def ratios(results: Results) -> pd.DataFrame:
-    """The rows of `speedup.csv` on the most cores. The headline takes `is_best` and `is_largest`."""
+    """`speedup.csv` on the most cores, without twins. The headline takes `is_best` and `is_largest`."""
     rows = speedups(results)
-    return on_most_cores(rows.assign(is_best=rows.index.isin(best_speedups(results).index)))
+    return on_most_cores(without_twins(rows.assign(is_best=rows.index.isin(best_speedups(results).index))))
 
 
 def _prominence(rows: pd.DataFrame) -> tuple[Any, int]:
@@ -96,7 +106,7 @@ def headline_of(rows: pd.DataFrame) -> dict[str, Any]:
     values = [len(each), mean["value"], mean["low"], mean["high"]]
     values += [mean_of(plain)["value"] if len(plain) else np.nan]
     values += [each.idxmin(), each.min(), each.idxmax(), each.max(), mean["flagged"]]
-    values += [interval_of(best)]
+    values += [interval_of(best), ";".join(distinct(best["notes"]))]
     return dict(zip([*_NAMED_BY, *_FIGURES], [*rows[_NAMED_BY].iloc[0], *values], strict=True))
 
 

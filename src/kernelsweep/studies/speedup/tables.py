@@ -13,7 +13,7 @@ from kernelsweep.analysis.statistics import interval, weakest
 from kernelsweep.analysis.tables import distinct, each_row, markdown_table, write_csv
 from kernelsweep.core.sides import Selector, Sides
 from kernelsweep.core.text import markdown_safe, slug
-from kernelsweep.studies.speedup.pairing import why_no_ratio
+from kernelsweep.studies.speedup.pairing import NO_SWITCHES, why_no_ratio
 
 BEST = "best"
 WORK = ["algorithm", "case", "axes"]
@@ -26,6 +26,7 @@ COLUMNS = [
     *("baseline_variant", "baseline_s", "taichi_s", "speedup_pct", "ci_low_pct", "ci_high_pct"),
     *("device", "flags", "shard", "baseline_shard", "interval"),
     *("subject_s", "subject", "against", "toolchain", "baseline_toolchain", "axes", "dtype"),
+    *("notes", "baseline_notes"),
 ]
 _GROUP = ["device", "backend", "timing", "width", "algorithm", "variant"]
 _FIGURES = ["cells", "geomean_pct", "ci_low_pct", "ci_high_pct", "mean_pct", "flagged", "interval"]
@@ -72,8 +73,13 @@ def ratio_table(results: Results, cells: pd.DataFrame) -> pd.DataFrame:
     for cell, against, baseline in _pairs(cells, results.sides):
         ratio, draws = results.ratio(baseline, cell)
         low, high = interval(draws)
-        row = {name: getattr(cell, name) for name in (*POINT, "backend", "variant", "toolchain", "shard")}
-        row |= {f"baseline_{name}": getattr(baseline, name) for name in ("variant", "toolchain", "shard")}
+        row = {
+            name: getattr(cell, name)
+            for name in (*POINT, "backend", "variant", "toolchain", "shard", "notes")
+        }
+        row |= {
+            f"baseline_{name}": getattr(baseline, name) for name in ("variant", "toolchain", "shard", "notes")
+        }
         row |= {
             "baseline": baseline.backend,
             "baseline_s": baseline.median_s,
@@ -105,8 +111,13 @@ def fastest(rows: pd.DataFrame) -> pd.DataFrame:
     )
 
 
+def without_twins(rows: pd.DataFrame) -> pd.DataFrame:
+    """Where switches change nothing, a twin would give its variant a second chance to be the best."""
+    return rows.loc[[not name.endswith(NO_SWITCHES) for name in rows["variant"]]]
+
+
 def best_speedups(results: Results) -> pd.DataFrame:
-    return fastest(speedups(results))
+    return fastest(without_twins(speedups(results)))
 
 
 def no_ratio(results: Results) -> str:
@@ -125,7 +136,9 @@ def summary(results: Results, *, by_case: bool = False) -> pd.DataFrame:
 
     The interval is that of measuring these cells.
     """
-    both = pd.concat([speedups(results), best_speedups(results).assign(variant=BEST)])
+    best = best_speedups(results)
+    best = best.loc[["/" not in name for name in best["subject"]]]  # one that names its variant has no other
+    both = pd.concat([speedups(results), best.assign(variant=BEST)])
     key, rows = [*_GROUP, *_FURTHER, *["case"] * by_case], []
     for values, group in both.groupby(key):
         low, high = interval(100 * np.exp(np.mean(list(group["log_draws"]), axis=0)))
