@@ -1,5 +1,6 @@
 """`kernelsweep export`, and its folder on a machine that has no Python."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -19,7 +20,7 @@ def export(project, *words, status=0):
 
 
 def make_run(folder):
-    """With nothing in the environment but a PATH that holds the build tools."""
+    """With a PATH that holds only the build tools, and no variable but those that find a GPU."""
     if not shutil.which("make"):
         pytest.skip("make is not installed")
     tools = folder.parent / "tools"
@@ -27,8 +28,9 @@ def make_run(folder):
         tools.mkdir()
         for name in ("make", "cc", "as", "ld"):
             (tools / name).symlink_to(shutil.which(name))
+    kept = {name: value for name, value in os.environ.items() if name.startswith(("LD_", "CUDA_", "VK_"))}
     done = subprocess.run(
-        ["make", "run"], cwd=folder, env={"PATH": str(tools)}, capture_output=True, text=True
+        ["make", "run"], cwd=folder, env=kept | {"PATH": str(tools)}, capture_output=True, text=True
     )
     return done.returncode, done.stdout + done.stderr
 

@@ -61,7 +61,7 @@ class _Kernel:
 
 
 class NativeCudaSession(NativeCudaDeviceSession):
-    """To a variant it looks like `CudaSession`. This process itself never opens the GPU."""
+    """To a variant it looks like `CudaSession`. This process only compiles."""
 
     host = Host("host/device_cuda.c", "host/launch_cuda.c")
     modules: list[tuple[str, tuple[str, ...]]]

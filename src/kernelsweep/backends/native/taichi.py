@@ -156,7 +156,6 @@ class _TaichiAotGpuSession(TaichiAotSession):
 class TaichiAotCudaSession(_TaichiAotGpuSession, NativeCudaDeviceSession):
     arch = "cuda"
     host = Host("host/device_cuda.c", "host/launch_taichi.c", links_taichi=True)
-    kernel_timer = NativeCudaDeviceSession.kernel_timer
 
     def __init__(self, job: Job, algorithm: Kernels, problem: Problem) -> None:
         if job.details["compute_mode"]:

@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 TiRuntime runtime;
 
@@ -13,6 +14,18 @@ int get_nprocs(void) {
   cpu_set_t allowed;
   return sched_getaffinity(0, sizeof allowed, &allowed) ? CPU_SETSIZE : CPU_COUNT(&allowed);
 }
+
+// Without HOME, Taichi's library aborts as it is loaded. That is too early for setenv, so start again.
+static void have_a_home(int count, char **arguments, char **variables) {
+  size_t length = 0;
+  for (; variables[length]; length++)
+    if (!strncmp(variables[length], "HOME=", 5)) return;
+  char *more[length + 2];
+  more[0] = "HOME=/tmp";
+  memcpy(more + 1, variables, (length + 1) * sizeof *more);
+  execve("/proc/self/exe", arguments, more);
+}
+__attribute__((used, section(".preinit_array"))) static void (*before_libraries)(int, char **, char **) = have_a_home;
 
 void launcher_check(void) {
   char message[1024] = "";
@@ -24,7 +37,6 @@ void launcher_check(void) {
 
 // Without a GPU, Taichi takes the CPU for CUDA and only warns. `device_start`, which follows, fails then.
 void launcher_start(unsigned device_index) {
-  setenv("HOME", "/tmp", false);
   setenv("TI_LIB_DIR", "taichi/runtime", false);
   TiArch arch = DEVICE == ON_CPU ? TI_ARCH_X64 : DEVICE == ON_CUDA ? TI_ARCH_CUDA : TI_ARCH_VULKAN;
   runtime = ti_create_runtime(arch, device_index);
