@@ -3,10 +3,11 @@
 preset: default
 spot_checks:
   algorithms: [saxpy, nbody]
-  backends: [taichi_vulkan, taichi_aot_cpu, taichi_aot_cuda, taichi_aot_vulkan, c_native, cuda_native]
+  backends: [taichi_vulkan, taichi_aot_cpu, taichi_aot_cuda, taichi_aot_vulkan, c_native, cuda_native, numba, triton]
   timing: [external]
   widths: [64]
   cores: [1]
 aot: {algorithms: [saxpy, nbody]}
 search: large
+no_switches: large
 sampling: {budget_s: 0.3, precision_pct: 1.5}

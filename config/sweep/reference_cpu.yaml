@@ -6,5 +6,6 @@ defaults:
   - override /unroll: reference_cpu
   - _self_
 
-backends: [taichi_cpu, taichi_vulkan, c, numpy]
+backends: [taichi_cpu, taichi_vulkan, c, numpy, numba]
+spot_checks: {backends: [taichi_vulkan]}
 repeats: 3   # a shared machine differs far more between processes than within one

@@ -8,7 +8,8 @@ defaults:
   - override /render: reference_gpu
   - _self_
 
-backends: [taichi_cuda, taichi_vulkan, cuda, cupy, torch]
+backends: [taichi_cuda, taichi_vulkan, cuda, cupy, torch, triton]
+spot_checks: {backends: [taichi_vulkan]}
 sizes:
   fill: [2^28]
   saxpy: [2^16, 2^22, 2^27]

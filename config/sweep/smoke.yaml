@@ -7,7 +7,8 @@ defaults:
   - override /render: smoke
 
 preset: smoke
-backends: [taichi_cpu, taichi_cuda, cuda, cupy, torch, c, numpy]
+backends: [taichi_cpu, taichi_cuda, cuda, cupy, torch, c, numpy, numba, triton]
+spot_checks: {algorithms: [reduce], backends: [numba, triton]}
 widths: [32]
 cores: [all]
 sampling: {budget_s: 0.1, precision_pct: 3.0}

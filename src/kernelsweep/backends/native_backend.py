@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
+from kernelsweep.backends import taichi_vectors
 from kernelsweep.backends.native import libraries
 from kernelsweep.core.backend import CUPTI_CLOCK, Backend
 from kernelsweep.core.probe import Fact, Probe
@@ -25,11 +26,10 @@ def _cupti_library() -> Fact:
 _C_API = Probe("Taichi ahead of time", _taichi_c_api, "./bootstrap")
 _CUPTI = Probe("kernel timer on CUDA without Python", _cupti_library, "install the extra cuda13 or cuda12")
 _CUPTI_CLOCK = replace(CUPTI_CLOCK, needs=("cupti_library",))
+_NEEDS = ("taichi", "taichi_c_api", "cc")
 
 _native = partial(Backend, launcher="native", files=(), shares_process=True)
-_taichi = partial(
-    _native, family="taichi_aot", needs=("taichi", "taichi_c_api", "cc"), probes={"taichi_c_api": _C_API}
-)
+_taichi = partial(_native, family="taichi_aot", needs=_NEEDS, probes={"taichi_c_api": _C_API})
 
 BACKENDS = [
     _taichi(
@@ -37,6 +37,8 @@ BACKENDS = [
         label="Taichi AOT (CPU)",
         variants_of="taichi_cpu",
         session="kernelsweep.backends.native.taichi:TaichiAotCpuSession",
+        needs=(*_NEEDS, *taichi_vectors.PROBES),
+        probes={"taichi_c_api": _C_API, **taichi_vectors.PROBES},
         colour="#023e62",
         marker="X",
     ),

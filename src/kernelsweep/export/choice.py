@@ -6,12 +6,20 @@ from kernelsweep.backends.registry import all_backends
 from kernelsweep.core.backend import Backend
 from kernelsweep.core.cell import Job
 from kernelsweep.core.errors import UserError, unknown_name
-from kernelsweep.core.files import KERNELS, home
-from kernelsweep.execution.agenda import Agenda
+from kernelsweep.core.files import CONFIG, KERNELS, home
+from kernelsweep.core.request import Request
+from kernelsweep.core.spec import Spec
+from kernelsweep.core.study import Study
 from kernelsweep.machine.facts import Machine
+from kernelsweep.planning.config import load_config
+from kernelsweep.planning.grid import Grid, Point
+from kernelsweep.planning.plan import make_plan
 from kernelsweep.planning.schema import parse_count
-from kernelsweep.studies.registry import all_probes
-from kernelsweep.suite.algorithms import find_algorithms
+from kernelsweep.studies.registry import all_probes, all_studies
+from kernelsweep.suite.algorithms import Algorithm, find_algorithms
+from kernelsweep.suite.dependencies import Tracer
+
+_STUDY = "export"
 
 
 @dataclass(frozen=True)
@@ -43,53 +51,49 @@ def _count(option: str, text: str) -> int:
         raise UserError(f"{option}: {error}") from error
 
 
-def _planned(choice: Choice, backend: Backend) -> list[Job]:
-    suite, name = find_algorithms(home() / KERNELS), choice.algorithm.lower()
-    if not suite:
+def _algorithm(name: str) -> Algorithm:
+    if not (suite := find_algorithms(home() / KERNELS)):
         raise UserError(f"there is no {KERNELS}/ here; `kernelsweep init DIR` lays out a working copy")
-    if name not in suite:
-        raise UserError(unknown_name("algorithm", choice.algorithm, suite))
-    spec, size = suite[name].spec, _count("--size", choice.size)
+    if name.lower() not in suite:
+        raise UserError(unknown_name("algorithm", name, suite))
+    return suite[name.lower()]
+
+
+def _work(choice: Choice, spec: Spec) -> tuple[str, int, int]:
+    """Its case, size and width."""
     case, cases = choice.case.lower() or spec.cases[0], [*spec.cases, *spec.intensity_cases]
     if case not in cases:
         raise UserError(f"--case: {unknown_name('case', choice.case, cases)}")
-    if size < spec.min_size:
-        raise UserError(f"--size: {size} is below {name}'s smallest size, {spec.min_size}")
-    if choice.width and choice.width not in spec.dtypes:
+    if (size := _count("--size", choice.size)) < spec.min_size:
+        raise UserError(f"--size: {size} is below the smallest size, {spec.min_size}")
+    if choice.width is not None and choice.width not in spec.dtypes:
         raise UserError(f"--width: {unknown_name('width', choice.width, spec.dtypes)}")
-    width = choice.width or (32 if 32 in spec.dtypes else min(spec.dtypes))
-    variants = [each for each in suite[name].variants if each.backend in (backend.name, backend.variants_of)]
-    if not any(each.handles(case, width) for each in variants):
-        raise UserError(f"{name} has no {spec.dtypes[width]} variant for {backend.name}")
-    keys = {
-        "sweep": "default",
-        "studies": "speedup",
-        "algorithms": name,
-        "backends": backend.name,
-        "timing": "external",
-        "widths": width,
-        "cores": "all" if choice.cores.lower() == "all" else _count("--cores", choice.cores),
-        "sizes": {name: [size]},
-        "cases": {name: [case]},
-        **{
-            "subjects": [],
-            "baselines": [],
-            "search": "none",
-            "repeats": 1,
-            "imports": [],
-            "cpu_gflop_per_core": float("inf"),
-        },
+    return case, size, choice.width or (32 if 32 in spec.dtypes else min(spec.dtypes))
+
+
+def _request(choice: Choice, grid: Grid, algorithm: Algorithm, backend: Backend) -> Request:
+    case, size, width = _work(choice, algorithm.spec)
+    variants = {
+        each.name: each for each in grid.variants(algorithm, [backend.name]) if each.handles(case, width)
     }
-    return list(Agenda(keys, Machine(all_probes())).jobs.values())
+    if not variants:
+        raise UserError(f"{algorithm.name} has no {algorithm.spec.dtypes[width]} variant for {backend.name}")
+    name = choice.variant or ("tuned" if "tuned" in variants else next(iter(variants)))
+    if name not in variants:
+        raise UserError(f"--variant: {unknown_name('variant', name, variants)}")
+    cores = grid.cpu_count if choice.cores.lower() == "all" else _count("--cores", choice.cores)
+    point = Point(size, "external", width, cores if backend.device == "cpu" else None)
+    return next(grid.point_requests(_STUDY, algorithm, variants[name], case, point, search=False))
 
 
 def job_for(choice: Choice) -> Job:
-    jobs = {job.cell.variant: job for job in reversed(_planned(choice, _backend(choice.backend)))}
-    variant = choice.variant or ("tuned" if "tuned" in jobs else min(jobs))
-    if variant not in jobs:
-        raise UserError(f"--variant: {unknown_name('variant', variant, jobs)}")
-    if jobs[variant].skip:
-        raise UserError(
-            f"{jobs[variant].cell.backend} cannot be exported on this machine: {jobs[variant].skip}"
-        )
-    return jobs[variant]
+    """Planned as a sweep's cell is, so that what the machine lacks is found and worded alike."""
+    backend, algorithm = _backend(choice.backend), _algorithm(choice.algorithm)
+    keys = {"studies": "all", "repeats": 1, "imports": [], "cpu_gflop_per_core": float("inf")}
+    grid = Grid(load_config(keys, all_studies(), home() / CONFIG), Machine(all_probes()), home() / KERNELS)
+    request = _request(choice, grid, algorithm, backend)
+    study = Study(name=_STUDY, title="", cells=lambda _: [request], tables=(), write_tables="")
+    (job,) = make_plan(grid, {_STUDY: study}, Tracer(home())).jobs
+    if job.skip:
+        raise UserError(f"{backend.name} cannot be exported on this machine: {job.skip}")
+    return job

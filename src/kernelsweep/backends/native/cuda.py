@@ -84,7 +84,10 @@ class NativeCudaSession(NativeCudaDeviceSession):
         **defines: Any,
     ) -> _Kernel:
         """The program raises a kernel's limit of shared memory to what its launch asks for."""
-        macros = {"real": self.problem.c_type, "WIDTH": self.problem.width}
+        macros = {
+            "real": "__half" if self.dtype == np.float16 else self.problem.c_type,
+            "WIDTH": self.problem.width,
+        }
         flags = ("--std=c++17", *["--use_fast_math"] * self.fast_math, *flags)
         flags += tuple(f"-D{macro}={value}" for macro, value in (macros | defines).items())
         if (file, flags) not in self.modules:
@@ -94,6 +97,7 @@ class NativeCudaSession(NativeCudaDeviceSession):
     def _cubin(self, path: Path, flags: tuple[str, ...]) -> bytes:
         arch = f"-arch=sm_{self.job.details['major']}{self.job.details['minor']}"
         options = cupy._core.core.assemble_cupy_compiler_options((*flags, f"-I{INCLUDE}"))
+        options += ("--pre-include=cuda_fp16.h",) * (self.dtype == np.float16)
         return nvrtc.compile_file(path.resolve(), [*options, *_AS_CUPY, arch])[1]
 
     def _export(self, steps: Sequence[Step]) -> Files:

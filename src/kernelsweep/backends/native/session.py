@@ -202,7 +202,7 @@ class NativeCudaDeviceSession(NativeSession):
         super().__init__(job, algorithm, problem)
         self.cache_bytes = job.details["cache_bytes"]
         self.multiprocessors: int = job.details["multiprocessors"]
-        self._traced: Program | None = None
+        self._is_tracing = False
         self._cupti = libraries.cupti()
 
     def flush_cache(self) -> None:
@@ -210,9 +210,9 @@ class NativeCudaDeviceSession(NativeSession):
 
     def kernel_timer(self) -> Timer:
         def timed(call: Any) -> float:
-            if self._traced is not self.program:
+            if not self._is_tracing:
                 self.program.ask(f"tracing 1 {self._cupti}")
-                self._traced = self.program
+                self._is_tracing = True
             if not (seconds := call("trace")):
                 raise RuntimeError("CUPTI has no complete activity record of the call")
             return seconds
@@ -220,6 +220,10 @@ class NativeCudaDeviceSession(NativeSession):
         return timed
 
     def pause_timer(self) -> None:
-        if self._traced and self._traced is vars(self).get("program"):
-            self._traced.ask(f"tracing 0 {self._cupti}")
-        self._traced = None
+        if self._is_tracing:
+            self.program.ask(f"tracing 0 {self._cupti}")
+            self._is_tracing = False
+
+    def end_program(self) -> None:
+        self._is_tracing = False
+        super().end_program()

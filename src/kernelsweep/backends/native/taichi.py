@@ -16,7 +16,7 @@ import numpy as np
 
 from kernelsweep.backends.native import libraries
 from kernelsweep.backends.native.build import Host
-from kernelsweep.backends.native.program import Files
+from kernelsweep.backends.native.program import Files, Program
 from kernelsweep.backends.native.recording import (
     Argument,
     ArrayArgument,
@@ -75,10 +75,10 @@ def _arguments(parameter: Any, value: Any) -> list[Argument]:
 class _TypedArray(RemoteArray, ti.Ndarray):
     """As on a GPU from Python, it brings its element type, and its shape leaves the element's axes out."""
 
-    __getitem__ = from_numpy = to_numpy = copy_from = RemoteArray._refuse  # type: ignore[assignment]
+    __getitem__ = from_numpy = to_numpy = copy_from = RemoteArray._refuse
 
     def __init__(self, array: RemoteArray, **options: bool) -> None:
-        vars(self).update(vars(array))
+        super().__init__(array.span.buffer, array.span.offset, array.layout, array._record)
         element, self.shape = element_type(array.shape, array.dtype, **options)
         self.element_type = getattr(element, "tensor_type", element)
         self.dtype, self.grad = ti.lang.util.to_taichi_type(array.dtype), None
@@ -94,7 +94,7 @@ class TaichiAotSession(NativeSession, TaichiSession):
     def _variables(self) -> dict[str, str]:
         return {"TI_LIB_DIR": str(libraries.taichi_folder() / "runtime")}
 
-    def _start_program(self) -> Any:
+    def _start_program(self) -> Program:
         self._module, self._instances = "module", {}
         return super()._start_program()
 
