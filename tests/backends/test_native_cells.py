@@ -60,6 +60,12 @@ def brings_an_array(run):
     return lambda: saxpy(a, run.inputs["x"], y)
 
 @variant("taichi_cpu")
+def has_a_field(run):
+    saxpy, a, x, y = parts(run)
+    own = ti.field(float, 4)
+    return lambda: (own.fill(1), saxpy(a, x, y))
+
+@variant("taichi_cpu")
 def returns(run):
     @ti.kernel
     def one() -> int:
@@ -129,6 +135,7 @@ def test_a_taichi_variant_is_replayed_whole_or_skipped_with_the_reason(project):
         "stops_early": ("wrong", "y[1002]"),
         "works_in_python": ("skipped", "outside its kernels"),
         "brings_an_array": ("skipped", "the array `x`"),
+        "has_a_field": ("skipped", "it has fields"),
         "returns": ("skipped", "`one` returns a value"),
     }.items():
         assert found[variant][0] == status and words in found[variant][1], found[variant]

@@ -26,6 +26,11 @@ def test_a_spot_check_pairs_only_the_listed_algorithms():
     assert {algorithm for algorithm, _ in paired("", "default")} == {"saxpy", "nbody"}
 
 
+def test_native_back_ends_run_no_kernel_that_belongs_to_a_study():
+    jobs = plan_for("algorithms=fill backends=[c,c_native] studies=[speedup,roofline,divergence,unroll]").jobs
+    assert {job.cell.algorithm for job in jobs if job.cell.backend == "c_native"} == {"fill"}
+
+
 @pytest.fixture
 def results(tmp_path):
     maker = RunMaker(tmp_path)

@@ -23,6 +23,10 @@ class NativeCSession(NativeHostSession, CSession):
     def _variables(self) -> dict[str, str]:
         return {"OMP_PROC_BIND": "true", "OMP_PLACES": ",".join(f"{{{cpu}}}" for cpu in self.cpus)}
 
+    def _compile_flags(self, tuning: dict[str, Any]) -> list[str]:
+        """With a library that another cell has compiled, the export would seem to take no time."""
+        return [*super()._compile_flags(tuning), f"-DKERNELSWEEP_EXPORTED_{self._work}"]
+
     def _build(self, file: str, function: str, tuning: dict[str, Any]) -> Call:
         self._binary, values = self._compile(file, function, tuning)
         arguments = tuple(

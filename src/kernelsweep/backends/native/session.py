@@ -16,6 +16,7 @@ from kernelsweep.backends.native.program import Files, Program
 from kernelsweep.backends.native.recording import RECORDED_CALLS, RemoteArray, Span, Step, common_steps
 from kernelsweep.backends.session import GUARD_BYTES, GUARD_VALUE, HostSession, Layout, Session
 from kernelsweep.core.cell import Job
+from kernelsweep.core.files import digest
 from kernelsweep.core.spec import Kernels
 from kernelsweep.machine import cpus
 from kernelsweep.measure import sharing
@@ -82,6 +83,12 @@ class NativeSession(Session):
             call()
         return self._steps
 
+    @property
+    def _work(self) -> str:
+        """The same for all cells that export the same."""
+        cell = vars(self.job.cell) | {"study": "", "timing": ""}
+        return digest([self.data.key, cell])
+
     def _start_program(self) -> Program:
         executable = self.host.executable(self._compiler())
         return Program(executable, cpus.choose(self.cores), self._variables(), self._device_index())
@@ -101,6 +108,7 @@ class NativeSession(Session):
 
     def build(self, file: str, function: str, tuning: dict[str, Any]) -> Call:
         self.end_program()
+        before_program = time.perf_counter()
         self.program, self.guard_spans, self._steps = self._start_program(), [], []
         started = time.perf_counter()
         with self._recording():
@@ -111,19 +119,7 @@ class NativeSession(Session):
             return self._export([*set_up, *steps]), time.perf_counter() - started - self.transfer_s
 
         # A later build of the run takes what the first has exported.
-        alike = {
-            name: value for name, value in vars(self.job.cell).items() if name not in ("study", "timing")
-        }
-        key = [
-            "export",
-            *self.data.key,
-            alike,
-            self.job.sources,
-            self.job.environment,
-            file,
-            function,
-            tuning,
-        ]
+        key = ["export", self._work, self.job.sources, self.job.environment, file, function, tuning]
         self.files, export_s = sharing.once(key, export)
         load_s = self.program.load(self.files, {SET_UP: set_up, CALL: steps})
         if set_up:
@@ -135,6 +131,7 @@ class NativeSession(Session):
             "module_load_s": load_s,
             "first_call_s": float(self.program.do(f"call {CALL}")),
         }
+        self.transfer_s += started - before_program  # which is no part of the kernel's `compile_s`
         return Replay(self.program, CALL)
 
     def details(self) -> dict[str, Any]:

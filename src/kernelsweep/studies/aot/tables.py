@@ -79,10 +79,11 @@ def work_name(row: Any, names: Names) -> str:
 
 
 def _at(row: Any, names: Names) -> str:
+    flagged = f"; flagged {row.flags.replace(';', ', ')}" * bool(row.flags)
     return (
         f"{duration(row.native_s)} against {duration(row.python_s)} from Python "
         f"({work_name(row, names)} at {row.size:,}; "
-        f"gain {row.gain:.2f}x, {row.ci_low:.2f} to {row.ci_high:.2f})"
+        f"gain {row.gain:.2f}x, {row.ci_low:.2f} to {row.ci_high:.2f}{flagged})"
     )
 
 
