@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from kernelsweep.backends import taichi_vectors
 from kernelsweep.core.backend import CPU_KERNEL_CLOCK, CUPTI_CLOCK, Backend, Clock
 from kernelsweep.core.probe import Probe
 from kernelsweep.machine.packages import package_fact
@@ -16,6 +17,8 @@ _taichi = partial(
 BACKENDS = [
     _taichi(
         name="taichi_cpu",
+        needs=("taichi", *taichi_vectors.PROBES),
+        probes={"taichi": _PROBE} | taichi_vectors.PROBES,
         label="Taichi (CPU)",
         session="kernelsweep.backends.taichi:TaichiCpuSession",
         kernel_timer=CPU_KERNEL_CLOCK,

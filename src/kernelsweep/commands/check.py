@@ -1,11 +1,11 @@
 """Run every variant's checks at every size of a sweep and every width, many at once and untimed."""
 
 import argparse
-import os
 from collections import Counter
 
 from kernelsweep.core.errors import UserError
 from kernelsweep.core.text import plural, printable
+from kernelsweep.machine import cpus
 
 # One cell for each variant, problem and width.
 _FIXED = "studies=[speedup] timing=[external] cores=[all] repeats=1 search=none imports=[]"
@@ -14,7 +14,7 @@ _FIXED = "studies=[speedup] timing=[external] cores=[all] repeats=1 search=none 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="such as algorithms=[saxpy]")
     parser.add_argument("--sweep", default="paper", help="whose sizes to take (default: paper)")
-    parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="cells at once")
+    parser.add_argument("--jobs", type=int, default=len(cpus.ALLOWED), help="cells at once")
     parser.add_argument("--all-candidates", action="store_true", help="not only each variant's first")
 
 

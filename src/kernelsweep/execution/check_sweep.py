@@ -11,13 +11,12 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-import psutil
-
 from kernelsweep.core.cell import Job
 from kernelsweep.core.files import CACHE, RESULTS, home
 from kernelsweep.execution.agenda import Agenda
 from kernelsweep.execution.client import run_cell
 from kernelsweep.execution.hub import Hub
+from kernelsweep.machine.limits import free_memory
 from kernelsweep.machine.locks import lock_machine
 from kernelsweep.shard import read_shard
 from kernelsweep.suite import kernel_cell
@@ -57,7 +56,7 @@ class _Memory:
     """Lets no more problems run at once than the memory holds."""
 
     def __init__(self) -> None:
-        self._all = self._free = psutil.virtual_memory().available
+        self._all = self._free = free_memory()
         self._changed = threading.Condition()
 
     @contextmanager

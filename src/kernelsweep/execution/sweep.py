@@ -5,12 +5,13 @@ methods of its `Workflow`: the one that builds the graph of jobs, and the one th
 """
 
 import gc
+import io
 import logging
 import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, redirect_stderr
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -54,8 +55,21 @@ def _with_sweep_of_targets(options: Mapping[str, Any]) -> Mapping[str, Any]:
     return {"sweep": sweeps.pop(), **options} if len(sweeps) == 1 and not is_archive else options
 
 
+def _command_line() -> Mapping[str, Any]:
+    """The workflow is given its executor's settings only after the Snakefile is parsed."""
+    from snakemake.cli import parse_args
+
+    if "snakemake" not in Path(sys.argv[0]).parts[-2:]:  # a program of the user's, through the API
+        return {}
+    with redirect_stderr(io.StringIO()):  # it would name the profile again
+        return vars(parse_args(sys.argv[1:])[1])
+
+
 def _machine(workflow: Any) -> Machine:
-    if request := node_request(workflow.resource_settings.default_resources):
+    resources = workflow.resource_settings
+    if request := node_request(
+        resources.default_resources, resources.overwrite_resources.get("measure"), _command_line
+    ):
         looking = workflow.output_settings.dryrun or any(map(_LOOKING.fullmatch, sys.argv[1:]))
         return Node(f"{all_probes.__module__}:{all_probes.__name__}", request, only_looking=looking)
     return Machine(all_probes())

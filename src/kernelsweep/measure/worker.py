@@ -5,7 +5,7 @@ from pkgutil import resolve_name
 
 from kernelsweep.core.cell import Job, Outcome
 from kernelsweep.core.errors import Skip
-from kernelsweep.measure.conditions import CpuWatch, gpu_watches, look_at_gpus, watch_gpus
+from kernelsweep.measure.conditions import CpuWatch, gpu_watches, look_at_gpus, note_processor_use, watch_gpus
 from kernelsweep.measure.pinning import pin
 
 _REASON_LENGTH = 600
@@ -34,5 +34,6 @@ def measure(job: Job) -> Outcome:
     pin(job.cell.cores if on_cpu else None)
     outcome = _run_runner(job)
     look_at_gpus()
+    note_processor_use(job, outcome)
     outcome.flags += [flag for watch in gpu_watches() for flag in watch.flags()] + cpu_watch.flags()
     return outcome

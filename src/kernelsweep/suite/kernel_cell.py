@@ -8,12 +8,11 @@ from functools import cached_property
 from pkgutil import resolve_name
 from typing import Any, NotRequired, Protocol, TypedDict, runtime_checkable
 
-import psutil
-
 from kernelsweep.backends.session import Session
 from kernelsweep.core.cell import Job, Outcome
 from kernelsweep.core.errors import Skip
 from kernelsweep.core.files import RESULTS, home
+from kernelsweep.machine.limits import free_memory
 from kernelsweep.measure import sharing
 from kernelsweep.measure.check import Check
 from kernelsweep.measure.conditions import gpu_watches, look_at_gpus
@@ -56,7 +55,7 @@ class CallsElsewhere(Protocol):
 
 
 def _require_free_memory(host_bytes: float) -> None:
-    free = psutil.virtual_memory().available
+    free = free_memory()
     if host_bytes > free:
         raise Skip(
             f"needs {host_bytes / 2**30:.1f} GiB of memory, {free / 2**30:.1f} GiB are free", retry=True
