@@ -16,6 +16,7 @@ from kernelsweep.backends.native.program import Files, Program
 from kernelsweep.backends.native.recording import RECORDED_CALLS, RemoteArray, Span, Step, common_steps
 from kernelsweep.backends.session import GUARD_BYTES, GUARD_VALUE, HostSession, Layout, Session
 from kernelsweep.core.cell import Job
+from kernelsweep.core.files import digest
 from kernelsweep.core.spec import Kernels
 from kernelsweep.machine import cpus
 from kernelsweep.measure import sharing
@@ -82,6 +83,12 @@ class NativeSession(Session):
             call()
         return self._steps
 
+    @property
+    def _work(self) -> str:
+        """The same for all cells that export the same."""
+        cell = vars(self.job.cell) | {"study": "", "timing": ""}
+        return digest([self.data.key, cell])
+
     def _start_program(self) -> Program:
         executable = self.host.executable(self._compiler())
         return Program(executable, cpus.choose(self.cores), self._variables(), self._device_index())
@@ -101,6 +108,7 @@ class NativeSession(Session):
 
     def build(self, file: str, function: str, tuning: dict[str, Any]) -> Call:
         self.end_program()
+        before_program = time.perf_counter()
         self.program, self.guard_spans, self._steps = self._start_program(), [], []
         started = time.perf_counter()
         with self._recording():
@@ -111,19 +119,7 @@ class NativeSession(Session):
             return self._export([*set_up, *steps]), time.perf_counter() - started - self.transfer_s
 
         # A later build of the run takes what the first has exported.
-        alike = {
-            name: value for name, value in vars(self.job.cell).items() if name not in ("study", "timing")
-        }
-        key = [
-            "export",
-            *self.data.key,
-            alike,
-            self.job.sources,
-            self.job.environment,
-            file,
-            function,
-            tuning,
-        ]
+        key = ["export", self._work, self.job.sources, self.job.environment, file, function, tuning]
         self.files, export_s = sharing.once(key, export)
         load_s = self.program.load(self.files, {SET_UP: set_up, CALL: steps})
         if set_up:
@@ -135,6 +131,7 @@ class NativeSession(Session):
             "module_load_s": load_s,
             "first_call_s": float(self.program.do(f"call {CALL}")),
         }
+        self.transfer_s += started - before_program  # which is no part of the kernel's `compile_s`
         return Replay(self.program, CALL)
 
     def details(self) -> dict[str, Any]:
@@ -202,7 +199,7 @@ class NativeCudaDeviceSession(NativeSession):
         super().__init__(job, algorithm, problem)
         self.cache_bytes = job.details["cache_bytes"]
         self.multiprocessors: int = job.details["multiprocessors"]
-        self._traced: Program | None = None
+        self._is_tracing = False
         self._cupti = libraries.cupti()
 
     def flush_cache(self) -> None:
@@ -210,9 +207,9 @@ class NativeCudaDeviceSession(NativeSession):
 
     def kernel_timer(self) -> Timer:
         def timed(call: Any) -> float:
-            if self._traced is not self.program:
+            if not self._is_tracing:
                 self.program.ask(f"tracing 1 {self._cupti}")
-                self._traced = self.program
+                self._is_tracing = True
             if not (seconds := call("trace")):
                 raise RuntimeError("CUPTI has no complete activity record of the call")
             return seconds
@@ -220,6 +217,10 @@ class NativeCudaDeviceSession(NativeSession):
         return timed
 
     def pause_timer(self) -> None:
-        if self._traced and self._traced is vars(self).get("program"):
-            self._traced.ask(f"tracing 0 {self._cupti}")
-        self._traced = None
+        if self._is_tracing:
+            self.program.ask(f"tracing 0 {self._cupti}")
+            self._is_tracing = False
+
+    def end_program(self) -> None:
+        self._is_tracing = False
+        super().end_program()
