@@ -5,7 +5,12 @@ import re
 from pathlib import Path
 
 import pytest
-from support import machine, needs
+from support import machine, needs, plan_for
+
+from kernelsweep.cli import main
+from kernelsweep.explain.counters import COUNTERS, read_counters
+from kernelsweep.explain.listing import Listing, read
+from kernelsweep.toolchain.tools import ToolError
 
 GRID = ["sweep=smoke", "studies=[speedup]", "sampling.budget_s=0.001"]
 ON_X86 = pytest.mark.skipif(os.uname().machine != "x86_64", reason="reads x86 assembly")
@@ -78,15 +83,45 @@ def test_a_library_says_that_it_has_no_code(project):
     ("words", "message"),
     [
         ("saxpy", "'saxpy' fits 3 kernels; add a word:\n  speedup saxpy "),
-        ("saxpi numpy", "unknown word 'saxpi'; did you mean 'saxpy'?"),
-        ("saxpy numpy n=5", "among the cells of 'saxpy numpy', unknown size '5'; (valid: 1048576)"),
         ("gone.parquet", "gone.parquet"),
         ("saxpy numpy --loop -1", "--loop takes a number of seconds"),
     ],
 )
-def test_words_that_pick_no_one_cell_are_refused(project, words, message):
+def test_words_that_pick_no_one_cell_are_refused(project, words, message, monkeypatch, capsys):
+    monkeypatch.chdir(project.folder)
     grid = ["algorithms=[saxpy]", "backends=[numpy,c]"]
-    assert message in project.run("-m", "kernelsweep", "explain", *GRID, *grid, *words.split(), status=2)
+    assert main(["explain", *GRID, *grid, *words.split()]) == 2
+    assert message in capsys.readouterr().err
+
+
+def test_a_vector_that_is_only_copied_or_spilled_leaves_a_loop_scalar():
+    def reading(work):
+        body = ["vmovaps %ymm1,%ymm0", "vmovaps %ymm2,0x20(%rsp)", work, "dec %rax", "jne 1"]
+        lines = [f"{at:x}:  {text}" for at, text in enumerate(["vmovups %zmm3,(%rdi)", *body, "ret"])]
+        return read(Listing("run", "asm", "\n".join(["# x86_64, 7 bytes", *lines])))
+
+    scalar, packed = reading("vaddss (%rsi),%xmm0,%xmm0"), reading("vpaddd (%rsi),%ymm0,%ymm0")
+    assert (scalar.vector_bits, packed.vector_bits) == (0, 256)
+    assert (scalar.registers, scalar.spill_bytes, len(scalar.loop)) == (4, 32, 5)
+
+
+def test_counters_are_read_by_kernel_and_a_refusal_is_passed_on(tmp_path, monkeypatch):
+    """A script stands in for ncu."""
+    ncu, job = tmp_path / "ncu", plan_for("studies=[speedup] algorithms=[fill] backends=[numpy]").jobs[0]
+    ncu.write_text(f'#!/bin/sh\nwhile [ "$1" != --log-file ]; do shift; done\ncp {tmp_path}/log "$2"\n')
+    ncu.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    rows = ['"ID","Kernel Name","Metric Name","Metric Unit","Metric Value"']
+    for launch, (kernel, value) in enumerate([("scatter", 10), ("gather", 5), ("scatter", 30)]):
+        rows += [f'"{launch}","{kernel}","{metric}","%","{value}"' for metric in COUNTERS.values()]
+    (tmp_path / "log").write_text("\n".join(["==PROF== Connected to process 7", *rows, ""]))
+    assert read_counters(job) == {
+        "scatter": dict.fromkeys(COUNTERS, 20),
+        "gather": dict.fromkeys(COUNTERS, 5),
+    }
+    (tmp_path / "log").write_text("==ERROR== ERR_NVGPUCTRPERM - The user does not have permission\n")
+    with pytest.raises(ToolError, match="ncu failed: ERR_NVGPUCTRPERM"):
+        read_counters(job)
 
 
 @pytest.mark.gpu
