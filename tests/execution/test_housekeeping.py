@@ -67,17 +67,24 @@ def test_remeasure_lists_cells_by_selection_and_refuses_what_it_cannot_do(measur
 
 
 @pytest.fixture
-def orphan(measured):
-    measured.write({"results/searches/old/gone-0123.parquet": "of an earlier grid"})
-    return measured.folder / "results/searches/old/gone-0123.parquet"
+def orphan(project, monkeypatch):
+    """Beside the shard and the search of a run."""
+    monkeypatch.chdir(project.folder)
+    named = {
+        "shards": ["shards/speedup/fill/kept-0123.parquet"],
+        "searches": ["searches/fill/kept-0123.parquet"],
+    }
+    project.write({f"results/{paths[0]}": "" for paths in named.values()})
+    project.write({"results/smoke/run.json": json.dumps(named), "results/searches/old/gone-0123.parquet": ""})
+    return project.folder / "results/searches/old/gone-0123.parquet"
 
 
-def test_prune_deletes_only_when_told_and_only_what_no_run_names(measured, orphan, capsys):
-    named = measured.shard_files().keys() - {str(orphan.relative_to(measured.folder))}
+def test_prune_deletes_only_when_told_and_only_what_no_run_names(project, orphan, capsys):
+    named = project.shard_files().keys() - {str(orphan.relative_to(project.folder))}
     assert main(["prune"]) == 0
     assert capsys.readouterr().out == "results/searches/old/gone-0123.parquet\n" and orphan.exists()
     assert main(["prune", "--delete"]) == 0
-    assert measured.shard_files().keys() == named and len(named) == 4
+    assert project.shard_files().keys() == named and len(named) == 2
 
 
 @pytest.mark.parametrize(
@@ -89,8 +96,8 @@ def test_prune_deletes_only_when_told_and_only_what_no_run_names(measured, orpha
         {"results/smoke/tables/speedup.csv": "shard\nshards/speedup/fill/later-0123.parquet\n"},
     ],
 )
-def test_prune_deletes_nothing_while_a_runs_shards_are_unknown(measured, orphan, files, capsys):
-    measured.write(files)
+def test_prune_deletes_nothing_while_a_runs_shards_are_unknown(project, orphan, files, capsys):
+    project.write(files)
     assert main(["prune", "--delete"]) == 2
     assert orphan.exists() and "/".join(next(iter(files)).split("/")[:2]) in capsys.readouterr().err
 

@@ -8,8 +8,10 @@ import pytest
 from support import machine, needs, plan_for
 
 from kernelsweep.cli import main
+from kernelsweep.core.cell import Outcome
 from kernelsweep.explain.counters import COUNTERS, read_counters
 from kernelsweep.explain.listing import Listing, read
+from kernelsweep.shard import write_shard
 from kernelsweep.toolchain.tools import ToolError
 
 GRID = ["sweep=smoke", "studies=[speedup]", "sampling.budget_s=0.001"]
@@ -42,16 +44,19 @@ def test_a_subject_is_shown_by_launch_and_with_its_code_beside_its_baseline(proj
     assert re.search(rf"run\S*omp\S* +\d+ +\d+ +\d+ B +{bits} bits", output)
     assert "addps" in output and "kernelsweep_call" not in code(project, "c", "asm")
     assert not project.shard_files()
+    (library,) = project.folder.glob("results/explain/*/kernel.so")
+    assert b".debug_line" in library.read_bytes()
 
 
 def test_a_shard_runs_with_its_own_parameters_and_a_wrong_kernel_gets_no_time(project):
     needs("cc", "objdump")
-    grid = "studies=[speedup] algorithms=[fill] sizes.fill=1031 backends=[c] timing=[kernel] search=all"
-    (shard,) = project.measure(f"{grid} sampling.budget_s=0.001", "tuned")
-    output = explain(project, shard["shard"], "--no-roofs", "--code")
-    assert f"STREAM={shard['tuning']['STREAM']}" in output and "==== run\n" in output
+    jobs = plan_for("studies=[speedup] algorithms=[fill] sizes.fill=1031 backends=[c] timing=[kernel]").jobs
+    (job,) = [job for job in jobs if job.cell.variant == "tuned"]
+    write_shard(project.folder / "results", job, Outcome(tuning={"STREAM": 0}, samples_s=[1.0]))
+    output = explain(project, job.shard, "--no-roofs", "--code")
+    assert "STREAM=0" in output and "==== run\n" in output and "movnt" not in output
     project.edit("kernels/fill/cpu.c", "i < n; i++", "i < n - 1; i++")
-    output = explain(project, f"results/{shard['shard']}", status=1)
+    output = explain(project, f"results/{job.shard}", status=1)
     assert "wrong: out[1030]" in output and "have changed since this shard" in output
     assert "GB/s" not in output and "the whole call" not in output and "code.asm" in output
 
@@ -59,7 +64,9 @@ def test_a_shard_runs_with_its_own_parameters_and_a_wrong_kernel_gets_no_time(pr
 @ON_X86
 def test_a_loop_leaves_perf_the_names_of_numbas_code(project):
     needs("numba", "objdump")
-    output = explain(project, "saxpy", "numba", "backends=[numba]", "sizes.saxpy=64", "--loop", "0")
+    output = explain(
+        project, "numba", "algorithms=[saxpy]", "backends=[numba]", "sizes.saxpy=64", "--loop", "0"
+    )
     symbols = Path(f"/tmp/perf-{re.search(r'process ([0-9]+) now loops', output)[1]}.map")
     text = symbols.read_text()
     symbols.unlink()
@@ -67,15 +74,8 @@ def test_a_loop_leaves_perf_the_names_of_numbas_code(project):
     assert "1 call in" in output
 
 
-def test_a_loop_of_c_runs_from_a_library_that_stays(project):
-    needs("cc")
-    explain(project, "fill", "c/tuned", "backends=[c]", "sizes.fill=64", "--loop", "0")
-    (library,) = project.folder.glob("results/explain/*/kernel.so")
-    assert b".debug_line" in library.read_bytes()
-
-
 def test_a_library_says_that_it_has_no_code(project):
-    output = explain(project, "fill", "numpy", "backends=[numpy]", "sizes.fill=64", "--no-roofs")
+    output = explain(project, "numpy", "algorithms=[fill]", "backends=[numpy]", "sizes.fill=64", "--no-roofs")
     assert "the whole call" in output and "no code: NumPy" in output
 
 

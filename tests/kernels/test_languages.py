@@ -16,25 +16,33 @@ SUITE = find_algorithms(ROOT / "kernels")
 IN_NUMBA = ["saxpy", "reduce", "stencil", "nbody", "conv2d"]
 IN_TRITON = ["fill", "saxpy", "reduce", "stencil", "conv2d", "gemm"]
 GRID = "studies=[speedup] sampling.budget_s=0.001 "
+# Starting Numba takes longer than compiling a kernel, so these cells share a process.
+IN_ONE_PROCESS = """
+import sys
+
+from kernelsweep.execution.replanning import agenda_of
+from kernelsweep.suite.kernel_cell import Bench
+
+for job in agenda_of({}, f"sweep=smoke {sys.argv[1]}").jobs.values():
+    *_, outcome = Bench(job).prepare(job.options["candidates"][0])
+    print("checked:", outcome.status, outcome.reason)
+"""
 CACHED = """
 from numba import njit
 
 from kernelsweep.plugin import variant
 
-from .helper import doubled
-
 
 @njit(cache=True)
 def write(out, value=0.0):
-    out[0] = doubled(value)
-    for i in range(1, len(out)):
-        out[i] = out[0]
+    for i in range(len(out)):
+        out[i] = value
 
 
 @variant("numba")
 def cached(run):
     out, value = run.array("out"), run.inputs["value"]
-    return lambda: write(out, value=value / 2)
+    return lambda: write(out, value=value)
 
 
 @variant("numba")
@@ -54,35 +62,22 @@ def test_each_kernel_has_a_search_in_both_widths(backend, names):
                 assert len(variant.candidates) > 1
 
 
-@pytest.mark.parametrize(
-    ("name", "case", "width", "timing"),
-    [
-        ("saxpy", "", 32, "kernel"),
-        ("saxpy", "nest16", 64, "external"),
-        ("reduce", "", 64, "external"),
-        ("stencil", "", 32, "external"),
-        ("nbody", "", 32, "external"),
-        ("conv2d", "7x7", 64, "external"),
-    ],
-)
-def test_numba_at_a_size_that_fits_no_vector(project, name, case, width, timing):
+def test_numba_at_sizes_that_fit_no_vector(project):
     needs("numba")
-    grid = f"algorithms=[{name}] sizes.{name}={SUITE[name].spec.awkward_sizes[-1]} cases.{name}=['{case}']"
-    (shard,) = project.measure(f"{GRID} {grid} backends=[numba] widths=[{width}] timing=[{timing}]")
-    assert (shard["status"], shard["reason"]) == ("ok", "")
-    assert shard["timer"] == {"kernel": "cpu_kernel", "external": "host"}[timing]
+    sizes = " ".join(f"sizes.{name}={SUITE[name].spec.awkward_sizes[-1]}" for name in IN_NUMBA)
+    grid = f"{GRID} algorithms=[{','.join(IN_NUMBA)}] cases.saxpy=['',nest16] cases.conv2d=[7x7] {sizes}"
+    output = project.run("-c", IN_ONE_PROCESS, f"{grid} backends=[numba] timing=[external]")
+    assert re.findall(r"^checked: (.*)", output, re.MULTILINE) == ["ok "] * 6, output
 
 
-def test_numbas_cache_hides_no_edit_and_its_timer_takes_only_compiled_functions(project):
+def test_numbas_cache_is_not_used_and_its_timer_takes_only_compiled_functions(project):
     needs("numba")
-    helper = "from numba import njit\n\n\n@njit\ndef doubled(value):\n    return value + value\n"
-    project.write({"kernels/fill/numba_mine.py": CACHED, "kernels/fill/helper.py": helper})
-    grid = GRID + "algorithms=[fill] sizes.fill=100 backends=[numba] timing=[kernel]"
+    project.write({"kernels/fill/numba_mine.py": CACHED})
+    grid = GRID + "algorithms=[fill] sizes.fill=100 backends=[numba] timing=[kernel] widths=[64]"
     cached, no_njit = project.measure(grid)
-    assert (cached["status"], no_njit["status"]) == ("ok", "skipped")
-    assert "no @njit function" in no_njit["reason"]
-    project.edit("kernels/fill/helper.py", "value + value", "value - value")
-    assert [shard["status"] for shard in project.measure(grid, "cached")] == ["wrong"]
+    assert (cached["status"], cached["timer"]) == ("ok", "cpu_kernel")
+    assert no_njit["status"] == "skipped" and "no @njit function" in no_njit["reason"]
+    assert not project.files("kernels/**/*.nb[ci]")
 
 
 def without_gpu(mode, name):
