@@ -2,9 +2,11 @@
 
 import os
 import re
+from functools import partial
 from pathlib import Path
 
 from kernelsweep.core.probe import Fact, Probe
+from kernelsweep.machine import vectors
 from kernelsweep.toolchain import nvrtc
 from kernelsweep.toolchain.tools import ToolError, run_tool
 
@@ -47,8 +49,7 @@ def _ncu() -> Fact:
 
 
 def _cpu_vectors() -> Fact:
-    features = set(Path("/proc/cpuinfo").read_text().split("\n\n")[0].split())
-    bits = 512 if "avx512f" in features else 256 if "avx" in features else 128
+    bits = vectors.widest_bits()
     return Fact(identity=f"{bits} bits", details={"lanes": bits // 32})
 
 
@@ -65,6 +66,6 @@ PROBES = {
         _disassembler,
         "./bootstrap pip install nvidia-cuda-cuobjdump nvidia-cuda-nvdisasm",
     ),
-    "objdump": Probe("CPU assembly listings", lambda: _tool("objdump"), "apt-get install binutils"),
+    "objdump": Probe("CPU assembly listings", partial(_tool, "objdump"), "apt-get install binutils"),
     "ncu": Probe("branch counters", _ncu, "install NVIDIA Nsight Compute"),
 }
