@@ -207,3 +207,11 @@ def test_narrow_vectors_and_kinds_of_core_stand_beside_the_ratio_but_cast_no_dou
     assert list(tables.speedups(results)["flags"]) == [""]
     reverse = asked(maker, "subjects=[c] baselines=[taichi]")
     assert "The baseline ran with 128-bit" in findings.findings(reverse)[0]
+
+
+def test_a_kernel_under_another_launcher_is_its_own_baseline_only_when_named(maker):
+    for name, seconds in {"cuda/mine": 1, "cuda_native/mine": 1, "cuda/tuned": 3}.items():
+        timed(maker, name, seconds, timing="kernel")
+    assert ratios(asked(maker, "subjects=[cuda/mine]")) == {("cuda/mine", "mine", "cuda/tuned"): 300}
+    named = asked(maker, "subjects=[cuda/mine] baselines=[cuda_native]")
+    assert ratios(named) == {("cuda/mine", "mine", "cuda_native/mine"): 100}

@@ -40,12 +40,15 @@ def _rivals(subject: Any, baselines: list[Any], sides: Sides) -> Iterator[tuple[
     def code(cell: Any) -> tuple[str, ...]:
         return sides.traits(cell.backend)["family"], cell.variant, cell.toolchain
 
-    # One kernel under two launchers would have two chances to be the fastest.
+    # One kernel under two launchers would have two chances to be the fastest, or be its own baseline.
     alike = [each for each in usable if sides.can_divide(subject.backend, each.backend, "external")]
     shards, codes = {each.shard for each in alike}, set(map(code, alike))
     fastest: dict[str, Any] = {}
     for each in usable:
-        if each.shard in shards or code(each) not in codes:
+        is_itself = code(each) == code(subject) and all(
+            named.name != each.backend for named in sides.baselines
+        )
+        if each.shard in shards or not (code(each) in codes or is_itself):
             fastest.setdefault(each.side.name if sides.apart else "", each)
     yield from fastest.items()
 
