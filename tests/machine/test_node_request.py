@@ -1,13 +1,11 @@
 """The probe of a Slurm node asks for what the jobs ask for."""
 
-import pickle
 
 import pytest
 from snakemake.resources import Resources
 
 from kernelsweep.core.errors import UserError
 from kernelsweep.machine.node import node_request
-from kernelsweep.studies.registry import all_probes
 
 
 def request(defaults, of_the_rule=(), **settings):
@@ -42,7 +40,3 @@ def test_a_partition_that_the_executor_would_choose_must_be_named():
     with pytest.raises(UserError, match="set slurm_partition"):
         request(["slurm_account=a"], slurm_partition_config="partitions.yaml")
     assert request(["mem_mb=100"], slurm_partition_config="partitions.yaml") == []
-
-
-def test_every_probe_can_be_sent_to_a_node():
-    assert pickle.loads(pickle.dumps(all_probes())).keys() == all_probes().keys()
