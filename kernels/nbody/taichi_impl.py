@@ -1,12 +1,13 @@
 import taichi as ti
 
 from kernelsweep.backends.taichi import TaichiSession
-from kernelsweep.plugin import Call, ceil_div, variant
+from kernelsweep.plugin import Call, Skip, ceil_div, variant
 
 from .spec import interleave
 
 # As in cuda_impl.py, for a GPU of about 128 multiprocessors: Vulkan does not tell their number.
 _WANTED_BLOCKS = 49152
+_MOST_SOFTWARE_TURNS = 65535
 
 
 @ti.func
@@ -24,6 +25,8 @@ def _call(run: TaichiSession, kernel: Call) -> Call:
 
 @variant("taichi_cpu", "taichi_cuda", "taichi_vulkan", rung="plain")
 def plain(run: TaichiSession) -> Call:
+    if run.arch == "vulkan" and run.software and run.size > _MOST_SOFTWARE_TURNS:
+        raise Skip(f"Mesa's software Vulkan ends a loop after {_MOST_SOFTWARE_TURNS:,} turns")
     n, softening = run.size, float(run.inputs["softening"])
     positions, accelerations = run.field("positions"), run.field("accelerations")
 

@@ -1,7 +1,7 @@
 """Fields get every check that ndarrays get, and a shard tells a variant's storage and switches."""
 
 import pytest
-from support import needs
+from support import machine, needs
 
 SPEC = """
 import numpy as np
@@ -92,3 +92,21 @@ def test_a_worker_outlives_the_sessions_fields_and_not_a_variants_own(project, b
     ]
     assert shards["a_switched"]["provenance"]["storage"] == "field and ndarray"
     assert "'m' is a field already" in shards["c_both"]["reason"]
+
+
+def test_a_field_too_long_for_one_vulkan_launch_becomes_an_ndarray(project):
+    needs("vulkan")
+    groups = machine()["vulkan"].details.get("most_groups", 65535)
+    (shard,) = project.measure(f"{GRID}taichi_vulkan algorithms=[fill] sizes.fill=2^23", "plain")
+    storage = "field" if 128 * groups >= 2**23 else "ndarray"
+    assert (shard["status"], shard["provenance"]["storage"]) == ("ok", storage)
+
+
+def test_a_twin_runs_without_the_switches_that_its_variant_sets(project):
+    direct = "ti.lang.impl.current_cfg().cfg_optimization = False"
+    bodies = {"tuned": f"run.split_loops_as_written(); {direct}; return built(run)"}
+    shards = measure(project, "taichi_cpu", bodies, "no_switches=all")
+    assert {name: (shard["status"], shard["provenance"]["switches"]) for name, shard in shards.items()} == {
+        "tuned": ("ok", {"make_cpu_multithreading_loop": False, "cfg_optimization": False}),
+        "tuned_no_switches": ("ok", {}),
+    }

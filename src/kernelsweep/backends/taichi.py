@@ -39,6 +39,8 @@ from kernelsweep.backends.taichi_fields import Fields, Placed, can_start_afresh,
 
 # Vulkan does not tell a cache's size; this is the largest L2 among today's GPUs.
 _ASSUMED_GPU_CACHE_BYTES = 128 << 20
+# Every Vulkan device can launch this many.
+_VULKAN_GROUPS = 65535
 # Taichi numbers threads with 32 bits.
 _MOST_BLOCKS = 1 << 20
 # On CUDA it allocates whole pages of this length.
@@ -120,28 +122,31 @@ class TaichiSession(Session):
 
         It gets its values in `load_fields`.
         """
-        if not self.has_fields:
-            array, host = self.array(name, pack, unpack, **options), self._bound[name].host
-            return self._stand_in(array, host.shape, host.dtype, options)
         if name not in self._named_fields:
-            if self.is_bound(name):
-                raise RuntimeError(f"'{name}' is an ndarray already, so it cannot be a field too")
             started = time.perf_counter()
             host = self._packed(name, pack)
-            self._named_fields[name] = self._place(host.shape, host.dtype, name, options), host, pack, unpack
             self.transfer_s += time.perf_counter() - started
+            if not self._can_be_field(host.shape, host.dtype, options):
+                array = self.array(name, pack, unpack, **options)
+                return self._stand_in(array, host.shape, host.dtype, options)
+            if self.is_bound(name):
+                raise RuntimeError(f"'{name}' is an ndarray already, so it cannot be a field too")
+            self._named_fields[name] = self._place(host.shape, host.dtype, name, options), host, pack, unpack
         return self._named_fields[name][0].field
 
     def scratch_field(self, shape: int | tuple[int, ...], dtype: Any = None, **options: bool) -> Any:
         """As `scratch`, but a `ti.field`."""
         shape, dtype = (shape,) if isinstance(shape, int) else shape, np.dtype(dtype or self.dtype)
-        if not self.has_fields:
+        if not self._can_be_field(shape, dtype, options):
             return self._stand_in(self.scratch(shape, dtype, **options), shape, dtype, options)
         return self._place(shape, dtype, f"a scratch field of shape {shape}", options).field
 
     def type_of(self, field: Any) -> Any:
         """The annotation of a kernel's parameter that takes this field, or the ndarray in its place."""
         return next((kind for array, kind in self._stand_ins if array is field), ti.template())
+
+    def _can_be_field(self, shape: tuple[int, ...], dtype: np.dtype, options: dict[str, bool]) -> bool:
+        return self.has_fields
 
     def _stand_in(self, array: Any, shape: tuple[int, ...], dtype: np.dtype, options: dict[str, bool]) -> Any:
         element, axes = element_type(shape, dtype, **options)
@@ -396,6 +401,9 @@ class TaichiVulkanSession(_TaichiGpuSession):
         self._require_buffer(shape, dtype)
         return super()._allocate(shape, dtype, **options)
 
-    def _place(self, shape: tuple[int, ...], dtype: np.dtype, label: str, options: dict[str, bool]) -> Placed:
+    def _can_be_field(self, shape: tuple[int, ...], dtype: np.dtype, options: dict[str, bool]) -> bool:
+        """A loop over a field takes a thread for each element; one over an ndarray shares them out."""
         self._require_buffer(shape, dtype)
-        return super()._place(shape, dtype, label, options)
+        groups = self.job.details.get("most_groups", _VULKAN_GROUPS)
+        threads = groups * ti.lang.impl.current_cfg().default_gpu_block_dim
+        return self.has_fields and int(np.prod(element_type(shape, dtype, **options)[1])) <= threads
