@@ -7,8 +7,10 @@ defaults:
   - override /render: smoke
 
 preset: smoke
-backends: [taichi_cpu, taichi_cuda, cuda, cupy, torch, c, numpy]
+backends: [taichi_cpu, taichi_cuda, cuda, cupy, torch, c, numpy, numba, triton]
+spot_checks: {algorithms: [reduce], backends: [numba, triton]}
 widths: [32]
 cores: [all]
 sampling: {budget_s: 0.1, precision_pct: 3.0}
 energy: false
+aot: {algorithms: [saxpy]}   # also without Python

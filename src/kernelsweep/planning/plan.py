@@ -10,17 +10,16 @@ from pathlib import Path
 from typing import Any
 
 from kernelsweep.core.cell import Job, SamplingRule
-from kernelsweep.core.errors import UserError
+from kernelsweep.core.errors import UserError, say
 from kernelsweep.core.files import without_local_paths
 from kernelsweep.core.request import Request
 from kernelsweep.core.study import Study
 from kernelsweep.core.text import slug
 from kernelsweep.measure import worker
-from kernelsweep.planning.grid import Grid
+from kernelsweep.planning.grid import MAX_CELLS, Grid
 from kernelsweep.shard import key_digest
 from kernelsweep.suite.dependencies import Tracer
-
-MAX_CELLS = 100_000
+from kernelsweep.suite.unused import unused_sources
 
 
 @dataclass(frozen=True)
@@ -91,7 +90,7 @@ class _JobMaker:
             isolation=self._config.isolation,
             needs_room=request.needs_room,
         )
-        parts = [cell.case, cell.backend, cell.variant, f"n{cell.size}", cell.timing]
+        parts = [cell.case, cell.backend, cell.toolchain, cell.variant, f"n{cell.size}", cell.timing]
         parts += [
             f"w{cell.width}" * bool(cell.width),
             f"c{cell.cores}" * bool(cell.cores),
@@ -132,13 +131,21 @@ def _imported(paths: list[str]) -> list[dict[str, Any]]:
     return readings
 
 
+def _say_unused_sources(grid: Grid, tracer: Tracer, planned: set[str]) -> None:
+    for algorithm in (each for each in grid.algorithms if each.name in planned):
+        for path in unused_sources(algorithm, tracer):
+            say(f"{path} is not measured: no back end takes a file of that name, and no variant uses it")
+
+
 def make_plan(grid: Grid, studies: Mapping[str, Study], tracer: Tracer) -> Plan:
     maker, config = _JobMaker(grid, tracer), grid.config
     selected = [study for name, study in studies.items() if {name, "all"} & set(config.studies)]
     problems: dict[tuple[Any, ...], dict[tuple[Any, ...], list[Request]]] = {}
     for request in _requests(grid, selected):
         cell = request.cell
-        ratios = problems.setdefault((cell.study, cell.algorithm, cell.case, cell.size, cell.width), {})
+        ratios = problems.setdefault(
+            (cell.study, cell.algorithm, cell.case, cell.size, cell.width, request.axis_values), {}
+        )
         ratios.setdefault((cell.timing, cell.cores), []).append(request)
     jobs: list[Job] = []
     searches: dict[str, Job] = {}
@@ -158,6 +165,7 @@ def make_plan(grid: Grid, studies: Mapping[str, Study], tracer: Tracer) -> Plan:
         jobs += turns
         searches |= new
         in_order += [*new.values(), *turns]
+    _say_unused_sources(grid, tracer, {job.cell.algorithm for job in jobs})
     resolved = config.model_dump() | {"imports": [Path(path).name for path in config.imports]}
     names, imported = [study.name for study in selected], _imported(config.imports)
     return Plan(resolved, names, imported, jobs, [*searches.values()], in_order)

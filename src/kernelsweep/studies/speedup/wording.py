@@ -3,8 +3,9 @@
 import pandas as pd
 
 from kernelsweep.analysis.results import Results
-from kernelsweep.analysis.tables import distinct
+from kernelsweep.analysis.tables import distinct, each_row
 from kernelsweep.analysis.wording import Names, type_names
+from kernelsweep.core.sides import Selector
 from kernelsweep.core.text import listed, plural
 
 _FASTEST = "the fastest baseline"
@@ -16,9 +17,18 @@ def conditions(rows: pd.DataFrame) -> str:
     return f"{type_names(rows)}, {rows['timing'].iloc[0]} timer{threads}"
 
 
+def gain_text(percent: float) -> str:
+    """As a factor."""
+    return f"{percent / 100:.{0 if percent >= 995 else 1 if percent >= 199.5 else 2}f}"
+
+
 def names_its_variant(rows: pd.DataFrame) -> bool:
     """Such a subject has no best and no plain variant."""
     return "/" in rows["subject"].iloc[0]
+
+
+def _notes_in(column: pd.Series) -> list[str]:
+    return sorted({note for notes in distinct(column) for note in notes.split(";")})
 
 
 class Words(Names):
@@ -40,7 +50,21 @@ class Words(Names):
             return self.backend(apart[0]) if len(apart) == 1 else "each baseline"
         if len(self._chosen) == 1 and len(used := distinct(rows["baseline_side"])) == 1:
             return self.backend(used[0])
-        return f"the fastest of {listed(map(self.backend, self._chosen))}" if self._chosen else _FASTEST
+        if not self._chosen:
+            return _FASTEST
+        return f"the fastest {'of ' * (len(self._chosen) > 1)}{listed(map(self.backend, self._chosen))}"
+
+    def plain_baseline(self, rows: pd.DataFrame) -> str:
+        """Those that `rows` of like_for_like.csv have."""
+        builds = {str(Selector(row.baseline, toolchain=row.baseline_toolchain)) for row in each_row(rows)}
+        return listed(sorted(map(self.backend, builds)), "or")
+
+    def notes(self, rows: pd.DataFrame) -> str:
+        """What the ratios hold for, as sentences that each start with a space."""
+        own = {name: _notes_in(part["notes"]) for name, part in rows.groupby("subject")}
+        others = [note for note in _notes_in(rows["baseline_notes"]) if note not in _notes_in(rows["notes"])]
+        sides = {self.backend(name): notes for name, notes in own.items()} | {"The baseline": others}
+        return "".join(f" {side} ran with {listed(notes)}." for side, notes in sides.items() if notes)
 
     def baselines(self, noun: str, rows: pd.DataFrame) -> str:
         """Such as "the fastest baseline's time"."""
