@@ -64,8 +64,9 @@ class Project:
         self.folder = folder
         folder.mkdir(parents=True, exist_ok=True)
         shutil.copy(ROOT / "Snakefile", folder)
+        left_out = shutil.ignore_patterns("__pycache__", "cpu_plain.c")  # plain_c.py adds those
         for name in ("config", "workflow", "profiles", "kernels"):
-            shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+            shutil.copytree(ROOT / name, folder / name, ignore=left_out)
         if self.notes:
             (folder / NOTES).parent.mkdir()
             (folder / NOTES).symlink_to(self.notes)

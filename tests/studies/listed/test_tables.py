@@ -1,6 +1,7 @@
 """Both studies' grids, tables, findings and figures, from made-up shards."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -158,3 +159,14 @@ def test_a_search_finds_a_build_by_its_flag(made_up, browser, tmp_path):
     )
     browser.type("#table-divergence input[type=search]", "-G")
     assert set(browser.read("#table-divergence td[data-column=build]")) == {"debug"}
+
+
+@pytest.mark.parametrize("reorders", [False, True])
+def test_back_ends_with_unlike_arithmetic_are_named(made_up, reorders):
+    def outcome(job):
+        return replace(timed(1.0), provenance={"fast_math": reorders and job.cell.backend != "cuda"})
+
+    results = made_up(f"{FACTORS} backends=[cuda,taichi_cuda] unroll.exclude=[]", outcome)
+    assert unroll.table(results)["may_reorder"].any() == reorders
+    for sentences in (unroll.findings(results), unroll.method(results)):
+        assert ("taichi_cuda has fused multiply-adds which it may reorder" in " ".join(sentences)) == reorders
