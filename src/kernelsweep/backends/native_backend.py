@@ -12,8 +12,10 @@ from kernelsweep.machine.packages import package_fact
 
 def _taichi_c_api() -> Fact:
     fact = package_fact("taichi")
-    if fact.missing or libraries.taichi_library().is_file():
+    if fact.missing:
         return fact
+    if libraries.taichi_library().is_file():
+        return Fact("C API", f"the C API of {fact.identity}")
     return Fact(missing="this build of Taichi has no C API")
 
 

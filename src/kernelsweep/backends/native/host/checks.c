@@ -26,15 +26,19 @@ static void *copy_of(Place at, size_t length) {
 
 static double from_half(uint16_t bits) {
   int exponent = bits >> 10 & 31, fraction = bits & 1023;
-  double size = exponent == 31 ? NAN : exponent ? ldexp(fraction + 1024, exponent - 25) : ldexp(fraction, -24);
+  double size = exponent == 31 ? NAN
+                : exponent     ? ldexp(fraction + 1024, exponent - 25)
+                               : ldexp(fraction, -24);
   return bits >> 15 ? -size : size;
 }
 
 // `kind` and `width` are as in NumPy: f, i, u or b, and bytes.
 static double element(const void *array, size_t index, char kind, int width) {
 #define AS(type) ((double)((const type *)array)[index])
-  if (kind == 'f') return width == 2 ? from_half(((const uint16_t *)array)[index]) : width == 4 ? AS(float) : AS(double);
-  if (kind == 'i') return width == 1 ? AS(int8_t) : width == 2 ? AS(int16_t) : width == 4 ? AS(int32_t) : AS(int64_t);
+  if (kind == 'f')
+    return width == 2 ? from_half(((const uint16_t *)array)[index]) : width == 4 ? AS(float) : AS(double);
+  if (kind == 'i')
+    return width == 1 ? AS(int8_t) : width == 2 ? AS(int16_t) : width == 4 ? AS(int32_t) : AS(int64_t);
   return width == 1 ? AS(uint8_t) : width == 2 ? AS(uint16_t) : width == 4 ? AS(uint32_t) : AS(uint64_t);
 }
 
@@ -64,7 +68,8 @@ void command_same(void) {
   size_t length = number();
   const char *path = word();
   void *wanted = map_file(path, &length, false), *found = copy_of(at, length);
-  if (memcmp(found, wanted, length)) fail("wrong result: the call changed memory that should still equal %s", path);
+  if (memcmp(found, wanted, length))
+    fail("wrong result: the call changed memory that should still equal %s", path);
   free(found);
   munmap(wanted, length);
 }
@@ -86,7 +91,8 @@ void command_report(void) {
   qsort(seconds, calls, sizeof *seconds, ascending);
   printf("ok: %zu comparisons with the expected values passed\n", checked);
   printf("time: %.3f us a call, the median of %zu calls (from %.3f to %.3f us)\n",
-         5e5 * (seconds[calls / 2] + seconds[(calls - 1) / 2]), calls, 1e6 * seconds[0], 1e6 * seconds[calls - 1]);
+         5e5 * (seconds[calls / 2] + seconds[(calls - 1) / 2]), calls, 1e6 * seconds[0],
+         1e6 * seconds[calls - 1]);
 }
 
 // glimpse BUFFER OFFSET LENGTH: a hash of a few words from all over an array

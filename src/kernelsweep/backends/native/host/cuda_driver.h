@@ -6,9 +6,9 @@ void *cuda_function(const char *name);
 void cuda_check(int status, const char *name);
 
 // `parameters` are the function's types, in parentheses.
-#define CUDA(name, parameters, ...)                   \
-  do {                                                \
-    static int(*function) parameters;                 \
-    if (!function) function = cuda_function(#name);   \
-    cuda_check(function(__VA_ARGS__), #name);         \
+#define CUDA(name, parameters, ...)                 \
+  do {                                              \
+    static int(*function) parameters;               \
+    if (!function) function = cuda_function(#name); \
+    cuda_check(function(__VA_ARGS__), #name);       \
   } while (0)

@@ -20,9 +20,15 @@ uintptr_t device_allocate(size_t length) {
   return (uintptr_t)memory;
 }
 
-void device_write(Place to, const void *from, size_t length) { memcpy((char *)to.memory + to.offset, from, length); }
-void device_read(void *to, Place from, size_t length) { memcpy(to, (char *)from.memory + from.offset, length); }
-void device_set(Place to, unsigned char byte, size_t length) { memset((char *)to.memory + to.offset, byte, length); }
+void device_write(Place to, const void *from, size_t length) {
+  memcpy((char *)to.memory + to.offset, from, length);
+}
+void device_read(void *to, Place from, size_t length) {
+  memcpy(to, (char *)from.memory + from.offset, length);
+}
+void device_set(Place to, unsigned char byte, size_t length) {
+  memset((char *)to.memory + to.offset, byte, length);
+}
 
 void device_evict(size_t cache_bytes) { fail("any process can evict a CPU's caches, so this one does not"); }
 void device_trace(const char *library, bool is_on) { fail("a CPU has no timer but the host's"); }

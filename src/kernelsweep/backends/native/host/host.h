@@ -49,7 +49,8 @@ size_t sequence_number(void);
 double timed_call(size_t sequence);
 
 // checks.c
-void command_expect(void), command_same(void), command_sample(void), command_report(void), command_glimpse(void);
+void command_expect(void), command_same(void), command_sample(void), command_report(void),
+    command_glimpse(void);
 
 // device_*.c. Only `device_set` may return before the device has finished.
 typedef enum { ON_CPU, ON_CUDA, ON_VULKAN } Device;

@@ -17,7 +17,8 @@ void launcher_prepare(Launch *launch, void *module, const char *kernel) {
   if (!(launch->kernel = dlsym(module, kernel))) fail("%s", dlerror());
   for (size_t at = 0; at < launch->count; at++) {
     const Argument *argument = launch->arguments + at;
-    pointers[at] = argument->is_array ? (void *)(argument->place.memory + argument->place.offset) : argument->value;
+    pointers[at] =
+        argument->is_array ? (void *)(argument->place.memory + argument->place.offset) : argument->value;
   }
 }
 

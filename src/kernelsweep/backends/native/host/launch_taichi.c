@@ -25,14 +25,16 @@ static void have_a_home(int count, char **arguments, char **variables) {
   memcpy(more + 1, variables, (length + 1) * sizeof *more);
   execve("/proc/self/exe", arguments, more);
 }
-__attribute__((used, section(".preinit_array"))) static void (*before_libraries)(int, char **, char **) = have_a_home;
+__attribute__((used, section(".preinit_array"))) static void (*before_libraries)(int, char **,
+                                                                                 char **) = have_a_home;
 
 void launcher_check(void) {
   char message[1024] = "";
   uint64_t length = sizeof message;
   TiError error = ti_get_last_error(&length, message);
-  if (error == TI_ERROR_INCOMPATIBLE_MODULE) fail("the module was exported for a device with another %s", message);
-  if (error < TI_ERROR_SUCCESS) fail("Taichi's error %d: %s", error, message);
+  if (error == TI_ERROR_INCOMPATIBLE_MODULE)
+    fail("the module was exported for a device with another %s", message);
+  if (error < TI_ERROR_SUCCESS) fail("Taichi's error %d: %s", (int)error, message);
 }
 
 // Without a GPU, Taichi takes the CPU for CUDA and only warns. `device_start`, which follows, fails then.
@@ -70,6 +72,7 @@ void launcher_prepare(Launch *launch, void *module, const char *kernel) {
 void launcher_launch(Launch *launch) {
   TiArgument *packed = launch->packed;
   for (size_t at = 0; at < launch->count; at++)
-    if (!launch->arguments[at].is_array) memcpy(&packed[at].value.i32, launch->arguments[at].value, sizeof(int32_t));
+    if (!launch->arguments[at].is_array)
+      memcpy(&packed[at].value.i32, launch->arguments[at].value, sizeof(int32_t));
   ti_launch_kernel(runtime, launch->kernel, launch->count, packed);
 }

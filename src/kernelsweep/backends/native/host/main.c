@@ -87,7 +87,8 @@ void *map_file(const char *path, size_t *length, bool for_writing) {
   if (file < 0 || fstat(file, &status)) fail("%s: %s", path, strerror(errno));
   if (!*length) *length = status.st_size;
   if (!*length || (size_t)status.st_size < *length) fail("%s is too short", path);
-  void *mapped = mmap(NULL, *length, PROT_READ | (for_writing ? PROT_WRITE : 0), MAP_SHARED | MAP_POPULATE, file, 0);
+  void *mapped =
+      mmap(NULL, *length, PROT_READ | (for_writing ? PROT_WRITE : 0), MAP_SHARED | MAP_POPULATE, file, 0);
   if (mapped == MAP_FAILED) fail("%s: %s", path, strerror(errno));
   close(file);
   return mapped;
@@ -152,10 +153,10 @@ static const struct {
   const char *name;
   void (*run)(void);
 } COMMANDS[] = {
-    COMMAND(time),   COMMAND(trace),  COMMAND(call),  COMMAND(evict),  COMMAND(tracing), COMMAND(glimpse),
-    COMMAND(start),  COMMAND(folder), COMMAND(buffer), COMMAND(write), COMMAND(read),    COMMAND(fill),
-    COMMAND(module), COMMAND(launch), COMMAND(clear), COMMAND(expect), COMMAND(same),    COMMAND(sample),
-    COMMAND(report),
+    COMMAND(time),    COMMAND(trace), COMMAND(call),   COMMAND(evict),  COMMAND(tracing),
+    COMMAND(glimpse), COMMAND(start), COMMAND(folder), COMMAND(buffer), COMMAND(write),
+    COMMAND(read),    COMMAND(fill),  COMMAND(module), COMMAND(launch), COMMAND(clear),
+    COMMAND(expect),  COMMAND(same),  COMMAND(sample), COMMAND(report),
 };
 
 static void obey(const char *name) {
