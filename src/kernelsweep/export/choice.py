@@ -16,7 +16,6 @@ from kernelsweep.planning.grid import Grid, Point
 from kernelsweep.planning.plan import make_plan
 from kernelsweep.planning.schema import parse_count
 from kernelsweep.studies.registry import all_probes, all_studies
-from kernelsweep.suite.algorithms import Algorithm, find_algorithms
 from kernelsweep.suite.dependencies import Tracer
 
 _STUDY = "export"
@@ -51,14 +50,6 @@ def _count(option: str, text: str) -> int:
         raise UserError(f"{option}: {error}") from error
 
 
-def _algorithm(name: str) -> Algorithm:
-    if not (suite := find_algorithms(home() / KERNELS)):
-        raise UserError(f"there is no {KERNELS}/ here; `kernelsweep init DIR` lays out a working copy")
-    if name.lower() not in suite:
-        raise UserError(unknown_name("algorithm", name, suite))
-    return suite[name.lower()]
-
-
 def _work(choice: Choice, spec: Spec) -> tuple[str, int, int]:
     """Its case, size and width."""
     case, cases = choice.case.lower() or spec.cases[0], [*spec.cases, *spec.intensity_cases]
@@ -71,7 +62,9 @@ def _work(choice: Choice, spec: Spec) -> tuple[str, int, int]:
     return case, size, choice.width or (32 if 32 in spec.dtypes else min(spec.dtypes))
 
 
-def _request(choice: Choice, grid: Grid, algorithm: Algorithm, backend: Backend) -> Request:
+def _request(choice: Choice, grid: Grid, backend: Backend) -> Request:
+    if not (algorithm := grid.suite.get(choice.algorithm.lower())):
+        raise UserError(unknown_name("algorithm", choice.algorithm, grid.suite))
     case, size, width = _work(choice, algorithm.spec)
     variants = {
         each.name: each for each in grid.variants(algorithm, [backend.name]) if each.handles(case, width)
@@ -88,10 +81,10 @@ def _request(choice: Choice, grid: Grid, algorithm: Algorithm, backend: Backend)
 
 def job_for(choice: Choice) -> Job:
     """Planned as a sweep's cell is, so that what the machine lacks is found and worded alike."""
-    backend, algorithm = _backend(choice.backend), _algorithm(choice.algorithm)
+    backend = _backend(choice.backend)
     keys = {"studies": "all", "repeats": 1, "imports": [], "cpu_gflop_per_core": float("inf")}
     grid = Grid(load_config(keys, all_studies(), home() / CONFIG), Machine(all_probes()), home() / KERNELS)
-    request = _request(choice, grid, algorithm, backend)
+    request = _request(choice, grid, backend)
     study = Study(name=_STUDY, title="", cells=lambda _: [request], tables=(), write_tables="")
     (job,) = make_plan(grid, {_STUDY: study}, Tracer(home())).jobs
     if job.skip:
