@@ -16,7 +16,7 @@ _NVIDIA = 0x10DE
 _SOFTWARE = 4
 _PREFERRED_TYPES = (2, 1, 3, _SOFTWARE, 0)  # discrete, integrated, virtual, software, other
 # Byte offsets in VkPhysicalDeviceProperties and VkPhysicalDeviceFeatures.
-_NAME, _STORAGE_BUFFER_RANGE, _SHADER_FLOAT64 = slice(20, 276), 324, 156
+_NAME, _STORAGE_BUFFER_RANGE, _WORK_GROUP_COUNT, _SHADER_FLOAT64 = slice(20, 276), 324, 516, 156
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,7 @@ def _describe(loader: ctypes.CDLL, index: int, handle: int) -> _Device:
         "index": index,
         "software": kind == _SOFTWARE,
         "buffer_bytes": struct.unpack_from("I", properties, _STORAGE_BUFFER_RANGE)[0],
+        "most_groups": struct.unpack_from("I", properties, _WORK_GROUP_COUNT)[0],
         "float64": bool(struct.unpack_from("I", features, _SHADER_FLOAT64)[0]),
     }
     identity = f"{name}, Vulkan {api >> 22}.{api >> 12 & 0x3FF}.{api & 0xFFF}, driver {driver:#x}"
