@@ -1,5 +1,6 @@
 """PyTorch's library calls: on the GPU, or on the CPU where PyTorch has no GPU to use."""
 
+import gc
 from typing import Any
 
 import numpy as np
@@ -43,6 +44,13 @@ class TorchCudaSession(TorchSession, CudaDeviceSession):
         length = int(np.prod(shape)) * dtype.itemsize
         raw = torch.empty(length + 2 * GUARD_BYTES, dtype=torch.uint8, device=self.place)
         return self._guard_both_ends(raw, length).view(getattr(torch, dtype.name)).view(shape)
+
+    def release(self) -> bool:
+        """Only untimed checks ask, since PyTorch keeps settings and plans that would reach a timing."""
+        self._bound, self._guards = {}, []
+        gc.collect()
+        torch.cuda.empty_cache()
+        return True
 
     def _address(self, device: Any) -> int | None:
         return device.data_ptr() if device.is_contiguous() else None

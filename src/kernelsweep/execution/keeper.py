@@ -3,6 +3,7 @@
 Usage: python -m kernelsweep.execution.keeper DESCRIPTOR
 """
 
+import gc
 import importlib
 import os
 import select
@@ -23,6 +24,7 @@ def _import(modules: list[str]) -> None:
     for module in modules:
         with suppress(Exception):  # the job's own process will meet the same error, and report it
             importlib.import_module(module)
+    gc.freeze()  # or a fork's collections would search, and so copy, all that was imported
 
 
 def _warm_up_parquet() -> None:
