@@ -144,20 +144,13 @@ CELLS = [
 ]
 
 
-@pytest.mark.parametrize(
-    ("words", "places"),
-    [
-        ("SpMV", [0, 1, 2]),
-        ("taichi", [2]),
-        ("c/mine@clang", [1]),
-        ("n=2^20 gcc", [0]),
-        ("size=[1e3,5] 64-bit", [2]),
-        ("shape=*x8", [0, 1]),
-        (CELLS[0].label(), [0]),
-    ],
-)
-def test_words_pick_cells(words, places):
-    assert select(CELLS, words.split()) == [CELLS[place] for place in places]
+def test_words_pick_cells():
+    gcc, clang, taichi = CELLS
+    assert select(CELLS, ["SpMV"]) == CELLS
+    assert select(CELLS, ["taichi"]) == select(CELLS, ["size=[1e3,5]", "64-bit"]) == [taichi]
+    assert select(CELLS, ["c/mine@clang"]) == [clang]
+    assert select(CELLS, ["n=2^20", "gcc"]) == select(CELLS, gcc.label().split()) == [gcc]
+    assert select(CELLS, ["shape=*x8"]) == [gcc, clang]
 
 
 @pytest.mark.parametrize(

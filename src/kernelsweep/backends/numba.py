@@ -22,7 +22,7 @@ from kernelsweep.measure.timers import Timer
 from kernelsweep.plugin import Call, Problem
 
 # `cache=True` would hide the compile time, and misses an edit to a function in another file.
-Cache.load_overload = Cache.save_overload = lambda *_: None  # type: ignore[method-assign, assignment]
+Cache.load_overload = Cache.save_overload = lambda *_: None  # type: ignore[method-assign]
 
 _dispatch = CPUDispatcher.__call__
 _CLOCK = time.CLOCK_MONOTONIC
@@ -32,7 +32,7 @@ _read_clock = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int, ctypes.c_void_p)(
 
 
 @cache
-def _between_clock_reads(function: CPUDispatcher) -> CPUDispatcher:
+def _between_clock_reads(function: CPUDispatcher) -> Any:
     @numba.njit
     def harness(before: np.ndarray, after: np.ndarray, *arguments: Any) -> Any:
         _read_clock(_CLOCK, before.ctypes)
@@ -65,7 +65,7 @@ def time_functions(call: Call) -> list[tuple[CPUDispatcher, float]]:
 class NumbaSession(HostSession):
     def __init__(self, job: Job, algorithm: Kernels, problem: Problem) -> None:
         super().__init__(job, algorithm, problem)
-        if numba.config.DISABLE_JIT:
+        if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
             raise Skip("NUMBA_DISABLE_JIT is set, so nothing would be compiled")
         # OpenMP first, with its threads placed as the C back end's are.
         os.environ.setdefault("NUMBA_THREADING_LAYER_PRIORITY", "omp tbb workqueue")
@@ -77,7 +77,8 @@ class NumbaSession(HostSession):
 
     def jit(self, **options: Any) -> Callable[[Callable[..., Any]], Any]:
         """`numba.njit`, with the spec's fast math, and division that checks no more than C's does."""
-        return numba.njit(**{"fastmath": self.fast_math, "error_model": "numpy"} | options)
+        usual: dict[str, Any] = {"fastmath": self.fast_math, "error_model": "numpy"}
+        return numba.njit(**usual | options)
 
     def kernel_timer(self) -> Timer:
         def timed(call: Call) -> float:

@@ -12,7 +12,6 @@ from kernelsweep.backends.registry import all_backends
 from kernelsweep.core.backend import CUPTI_CLOCK
 from kernelsweep.core.cell import Job
 from kernelsweep.core.spec import Call
-from kernelsweep.explain import families
 from kernelsweep.explain.launches import CuptiLaunches, Launch
 from kernelsweep.explain.listing import Listing
 from kernelsweep.suite.kernel_cell import Bench, CallsElsewhere
@@ -69,6 +68,6 @@ class Inspector:
 
 def inspector_for(job: Job, folder: Path) -> Inspector:
     """Call it in the cell's process: a family's module imports its libraries."""
-    module = f"{families.__name__}.{all_backends()[job.cell.backend].family}"
+    module = f"{__package__}.families.{all_backends()[job.cell.backend].family}"
     is_known = module.rpartition(".")[2].isidentifier() and importlib.util.find_spec(module)
     return (importlib.import_module(module).INSPECTOR if is_known else Inspector)(job, folder)

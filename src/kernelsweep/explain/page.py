@@ -15,8 +15,10 @@ from kernelsweep.core.text import duration, plural, printable, slug
 from kernelsweep.execution.selection import cell_of
 from kernelsweep.explain.counters import COUNTERS
 from kernelsweep.explain.explanation import Explanation
-from kernelsweep.explain.listing import Listing, read
+from kernelsweep.explain.launches import Launch
+from kernelsweep.explain.listing import read
 from kernelsweep.explain.running import Side
+from kernelsweep.explain.steps import Inspection
 
 _LONGEST_NAME, _MOST_LOOP_LINES = 48, 30
 _SUFFIXES = ("asm", "sass", "ptx", "ll", "taichi-ir", "ttgir")
@@ -32,6 +34,10 @@ def _short(name: str) -> str:
     return name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 3]}..."
 
 
+def _rate(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
 def _title(side: Side) -> str:
     return str(Selector(side.shard["backend"], side.shard["variant"], side.shard["toolchain"]))
 
@@ -43,12 +49,12 @@ def _under_the_roofline(cell: Any) -> dict[str, str]:
         return rows
     ridge, in_cache = cell.roof_gflops / cell.roof_gbps, pd.notna(cell.in_cache) and cell.in_cache
     if math.isinf(ridge):  # arithmetic is measured in floats alone
-        share = f"{cell.gbps / cell.roof_gbps:.0%} of {cell.roof_gbps:,.1f} GB/s"
+        share = f"{cell.gbps / cell.roof_gbps:.0%} of {_rate(cell.roof_gbps)} GB/s"
         return rows | ({} if in_cache else {"memory roof": f"{share}; {cell.dtype} has no compute roof"})
     if intensity < ridge and not in_cache:
-        limit = f"memory: {cell.gbps / cell.roof_gbps:.0%} of {cell.roof_gbps:,.1f} GB/s"
+        limit = f"memory: {cell.gbps / cell.roof_gbps:.0%} of {_rate(cell.roof_gbps)} GB/s"
     else:
-        limit = f"compute: {cell.gflops / cell.roof_gflops:.0%} of {cell.roof_gflops:,.1f} GFLOP/s"
+        limit = f"compute: {cell.gflops / cell.roof_gflops:.0%} of {_rate(cell.roof_gflops)} GFLOP/s"
     return rows | {
         "ridge": f"{ridge:.3g} FLOP a byte",
         "limiting roof": limit + " (its data stays in the cache)" * bool(in_cache and intensity < ridge),
@@ -65,7 +71,7 @@ def _facts(side: Side, cell: Any) -> dict[str, str]:
     facts["first call"] = duration(cell.compile_s) if pd.notna(cell.compile_s) else ""
     facts["parameters"] = " ".join(f"{name}={value}" for name, value in cell.tuning.items())
     facts["flags"] = cell.flags.replace(";", ", ")
-    facts["rate"] = f"{cell.gbps:,.1f} GB/s, {cell.gflops:,.1f} GFLOP/s"
+    facts["rate"] = f"{_rate(cell.gbps)} GB/s, {_rate(cell.gflops)} GFLOP/s"
     return facts | _under_the_roofline(cell)
 
 
@@ -105,8 +111,8 @@ def _launches(side: Side) -> Iterator[str]:
     yield from _table([["launch", "count", "time", "share", ""], *rows]) if rows else ()
 
 
-def _machine_code(listings: list[Listing]) -> Iterator[str]:
-    readings = [(listing, reading) for listing in listings if (reading := read(listing))]
+def _machine_code(inspection: Inspection) -> Iterator[str]:
+    readings = [(listing, reading) for listing in inspection.listings if (reading := read(listing))]
     if not readings:
         return
     rows = [
@@ -124,7 +130,11 @@ def _machine_code(listings: list[Listing]) -> Iterator[str]:
     yield ""
     yield from _table([["code", "instructions", heads[0], "spills", heads[1]], *rows])
     if looping := [(listing, reading) for listing, reading in readings if reading.loop]:
-        listing, reading = max(looping, key=lambda pair: pair[1].loop_work)
+        longest = max(inspection.launches, key=lambda launch: launch.seconds, default=Launch("", 0)).name
+        # A kernel's further functions are named `kernel.part`, and its launches start with its name.
+        listing, reading = max(
+            looping, key=lambda pair: (longest.startswith(pair[0].name.partition(".")[0]), pair[1].loop_work)
+        )
         yield ""
         length = plural(len(reading.loop), "instruction")
         yield f"  The widest inner loop, in {_short(listing.name)} ({length}):"
@@ -162,7 +172,7 @@ def _lines(explanation: Explanation, with_code: bool) -> Iterator[str]:
     )
     yield from (f"  {note}" for note in explanation.notes)
     for side in (side for side in explanation.sides if side.shard["status"] != "failed"):
-        yield from ("", _title(side), *_launches(side), *_machine_code(side.inspection.listings))
+        yield from ("", _title(side), *_launches(side), *_machine_code(side.inspection))
         yield from _counters(side)
         yield from (f"  {note}" for note in dict.fromkeys(side.inspection.notes))
         for place, name in enumerate(write_code(side)):

@@ -31,7 +31,8 @@ def _readable(symbol: str) -> str:
 def _functions(call: Call) -> Iterator[tuple[Any, str, str, cpu_listing.Function]]:
     """Each with its library, symbol and name."""
     for dispatcher in dict.fromkeys(function for function, _ in time_functions(call)):
-        for compiled in dispatcher.overloads.values():
+        overloads: dict[Any, Any] = dispatcher.overloads
+        for compiled in overloads.values():
             with tempfile.NamedTemporaryFile(prefix="kernelsweep-", suffix=".o") as file:
                 _, _, (machine_code, _) = compiled.library.serialize_using_object_code()
                 Path(file.name).write_bytes(machine_code)
