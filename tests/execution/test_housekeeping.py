@@ -153,14 +153,10 @@ def test_words_pick_cells():
     assert select(CELLS, ["shape=*x8"]) == [gcc, clang]
 
 
-@pytest.mark.parametrize(
-    ("words", "message"),
-    [
-        ("spvm", "unknown word 'spvm'; did you mean 'spmv'"),
-        ("c n=1000", "among the cells of 'c', unknown size '1000'.*valid: 1048576"),
-        ("shap=1", "unknown axis 'shap'; did you mean 'shape'"),
-    ],
-)
-def test_a_word_that_fits_no_cell_names_the_choices(words, message):
-    with pytest.raises(UserError, match=message):
-        select(CELLS, words.split())
+def test_a_word_that_fits_no_cell_names_the_choices():
+    with pytest.raises(UserError, match="unknown word 'spvm'; did you mean 'spmv'"):
+        select(CELLS, ["spvm"])
+    with pytest.raises(UserError, match=r"among the cells of 'c', unknown size '1000'.*valid: 1048576"):
+        select(CELLS, ["c", "n=1000"])
+    with pytest.raises(UserError, match="unknown axis 'shap'; did you mean 'shape'"):
+        select(CELLS, ["shap=1"])
