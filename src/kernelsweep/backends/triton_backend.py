@@ -40,7 +40,7 @@ BACKENDS = [
         probes={"triton": _PROBE},
         kernel_timer=CUPTI_CLOCK,
         shares_process=True,
-        colour="#117733",
-        marker="p",
+        colour="#b2182b",
+        marker="H",
     )
 ]
