@@ -87,7 +87,7 @@ def test_yaml_saved_on_windows(plan, project):
 
 def test_axes_that_do_not_apply_are_dropped(plan):
     cells = [job.cell for job in plan(SMALL + "backends=[numpy,cuda] cores=[1,4096]").jobs]
-    assert sorted((cell.backend, cell.timing, cell.cores or 0) for cell in cells) == [
+    assert sorted({(cell.backend, cell.timing, cell.cores or 0) for cell in cells}) == [
         ("cuda", "external", 0),
         ("cuda", "kernel", 0),
         ("numpy", "external", 1),
@@ -98,7 +98,7 @@ def test_axes_that_do_not_apply_are_dropped(plan):
 def test_spot_checks_thin_the_grid_unless_the_user_names_the_axis(plan):
     def sizes_in_float64(hydra):
         jobs = plan(SMALL + "backends=[c] sizes.fill=[10,20] " + hydra, "default").jobs
-        return [job.cell.size for job in jobs if job.cell.width == 64]
+        return [job.cell.size for job in jobs if job.cell.width == 64 and job.cell.variant == "tuned"]
 
     assert sizes_in_float64("spot_checks.algorithms=[fill]") == [20]
     assert sizes_in_float64("spot_checks.algorithms=[saxpy]") == []

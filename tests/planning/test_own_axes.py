@@ -121,7 +121,27 @@ def test_what_is_ignored_gets_a_line(plan, project, monkeypatch, capsys):
     plan()
     said = capsys.readouterr().err
     assert "add/fast.c is not measured" in said and "part.c" not in said
-    assert "CFLAGS is ignored; set toolchains.<name>.flags" in said and "speedup.csv will be empty" in said
+    assert "CFLAGS is ignored; set toolchains.<name>.flags" in said
+
+
+def test_a_sweep_with_no_ratio_says_why_before_it_runs(plan, project):
+    needs("cc")
+    assert "speedup.csv will be empty: there is no subject" in project.snakemake(GRID, "--dry-run")
+
+
+def test_a_glob_or_the_home_folder_may_name_files_and_an_override_may_drop_toolchains(
+    plan, project, monkeypatch
+):
+    monkeypatch.setenv("HOME", str(project.folder))
+    jobs = plan("widths=[8] axes.add.table=['*.txt',~/kernels/add/a.txt]").jobs
+    assert [job.cell.params["table"] for job in jobs] == [
+        "a.txt",
+        "b.txt",
+        f"{project.folder}/kernels/add/a.txt",
+    ]
+    project.edit("config/config.yaml", "toolchains: {}", "toolchains: {gone: {cc: nonesuch}}")
+    for dropped in ("toolchains={}", "toolchains=null", "toolchains.gone=null"):
+        assert {job.cell.toolchain for job in plan(dropped).jobs} == {""}
 
 
 def test_the_suite_has_no_file_that_nothing_uses(capsys):

@@ -43,3 +43,4 @@ class Task:
     is_figure: bool = False
     code: str = ""  # a digest, which the workflow fills in
     is_in_grid: bool = True
+    remark: str = ""  # for the user, before anything runs

@@ -103,6 +103,7 @@ class Study:
     outputs: Callable[[Outline], Iterable[Output]] = lambda outline: ()  # figures and further files
     # For a file that the grid lacks but whose name says what to measure: the settings that give it.
     settings_for: Callable[[str], Mapping[str, Any] | None] = lambda file: None
+    remark: Callable[[Outline], str] = lambda outline: ""  # said before a run that writes its tables
     findings: str = ""  # (results) -> sentences
     method: str = ""  # (results) -> sentences for the methods paragraph
     # (results) -> by a table's file name, further columns for the report. `sums_up` holds each row's shards.

@@ -318,7 +318,8 @@ class Sweep:
             files = list(self._tasks)
         forecast = self._run.forecast(shards, {shard for shard, runs in shards.items() if runs}, files)
         if not self._workflow.touch:
-            say(forecast)
+            for line in filter(None, [*(self._tasks[file].remark for file in files), forecast]):
+                say(line)
         if self._changes_files:
             self._run.start(has_jobs=(has_jobs := bool(files or shards) and bool(len(dag))))
             if has_jobs:

@@ -72,7 +72,9 @@ def table_files(study: Study) -> tuple[str, ...]:
 def study_tasks(study: Study, outline: Outline) -> Iterator[Task]:
     outline = replace(outline, traits=traits_of(all_backends()) | dict(outline.traits))
     entries, context = study.table_entries(outline) if study.table_entries else (outline.of(study.name), ())
-    for output in (Output(table_files(study), study.write_tables, entries, context), *study.outputs(outline)):
+    tables = Output(table_files(study), study.write_tables, entries, context)
+    yield replace(_task(study.name, tables, outline, study.shared_keys), remark=study.remark(outline))
+    for output in study.outputs(outline):
         yield _task(study.name, output, outline, study.shared_keys)
 
 

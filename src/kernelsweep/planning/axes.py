@@ -1,5 +1,6 @@
 """The axes that a spec declares, with the config's values in place of its own."""
 
+import glob
 import itertools
 import math
 import os
@@ -59,6 +60,16 @@ def _like(declared: list[Any], value: Any) -> Any:
         raise
 
 
+def _files_named(value: str, starts: list[Path], example: str) -> list[str]:
+    """No shell has seen an override, so `~` and globs are expanded here."""
+    name = os.path.expanduser(value)  # noqa: PTH111
+    for start in starts:
+        names = [name] if _is_file(start, name) else glob.glob(name, root_dir=start, recursive=True)  # noqa: PTH207
+        if files := sorted(each for each in names if _is_file(start, each)):
+            return files
+    raise ValueError(f"there is no file {starts[0] / name}; name one like {example!r}")
+
+
 class Axes:
     """`chosen` is the algorithm's part of the key `axes`, by lower-case name."""
 
@@ -81,15 +92,11 @@ class Axes:
     def _values(self, declared: list[Any], chosen: list[Any]) -> list[Any]:
         if not chosen:
             raise ValueError(f"it needs a value, such as {declared[0]!r}")
-        values = list(
-            {canonical_json(each): each for each in (_like(declared, value) for value in chosen)}.values()
-        )
+        values = [_like(declared, value) for value in chosen]
         # Where the spec's own values are files, the others must be found from the same folder.
-        starts = [start for start in self._folders if all(_is_file(start, each) for each in declared)]
-        for value in values:
-            if starts and not any(_is_file(start, value) for start in starts):
-                raise ValueError(f"there is no file {starts[0] / value}; name one like {declared[0]!r}")
-        return values
+        if starts := [start for start in self._folders if all(_is_file(start, each) for each in declared)]:
+            values = [file for value in values for file in _files_named(value, starts, declared[0])]
+        return list({canonical_json(each): each for each in values}.values())
 
     def files(self, params: Mapping[str, Any]) -> Iterator[Path]:
         """Those that a point's values name, from the algorithm's folder or the working copy."""

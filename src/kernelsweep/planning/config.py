@@ -144,7 +144,8 @@ def _compose(folder: Path, sweep: str, overrides: dict[str, Any]) -> dict[str, A
     merged = DictConfig(_preset_first({"run": sweep} | _lower_keys(OmegaConf.to_container(composed))))
     for key, value in _preset_first(overrides).items():
         if key not in groups:
-            OmegaConf.update(merged, key, value, force_add=True)
+            # An empty section would merge as nothing, but is meant to drop the sweep's.
+            OmegaConf.update(merged, key, value, force_add=True, merge=(key, value) != ("toolchains", {}))
             # An axis that the user names is run in full.
             if key in SpotChecks.model_fields and f"spot_checks.{key}" not in overrides:
                 OmegaConf.update(merged, f"spot_checks.{key}", [])

@@ -80,12 +80,9 @@ def _in_order_once(values: list[Any]) -> list[Any]:
 
 def _selector(text: str) -> str:
     """The grid checks its variant and its toolchain."""
-    backends = all_backends()
-    _choose(
-        "family or back end",
-        {*backends, *(each.family for each in backends.values())},
-        Selector.parse(text).name,
-    )
+    backends, name = all_backends(), Selector.parse(text).name
+    if name not in (valid := {*backends, *(each.family for each in backends.values())}):
+        raise ValueError(f"{unknown_name('family or back end', name, valid)}; a variant is <back end>/<name>")
     return text
 
 
@@ -214,6 +211,9 @@ class Config(Section):
     @field_validator("toolchains", mode="before")
     @classmethod
     def _named_sections(cls, toolchains: Any) -> Any:
+        """Null drops one that a sweep's file has, or all."""
+        if isinstance(toolchains := toolchains or {}, dict):
+            toolchains = {name: each for name, each in toolchains.items() if each is not None}
         if not isinstance(toolchains, dict) or not all(
             isinstance(each, dict) for each in toolchains.values()
         ):

@@ -38,11 +38,11 @@ def _twins(
 
 
 def expand(grid: Grid) -> Iterator[Request]:
-    question = Question(grid)
+    question, planned = Question(grid), set()
     for algorithm in grid.algorithms:
         variants, cases, sizes = grid.variants(algorithm), grid.cases(algorithm), grid.sizes(algorithm)
         for request in grid.kernel_requests("speedup", algorithm, variants, cases, sizes):
-            question.note(request)
+            planned.add((request.cell.backend, request.cell.variant, request.cell.toolchain))
             yield request
         yield from _twins(grid, algorithm, variants, cases, sizes)
-    question.check_answerable()
+    question.refuse_idle_sides(planned)

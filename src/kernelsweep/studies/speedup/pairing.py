@@ -1,6 +1,6 @@
 """Whether cells can give a ratio, and why not. Planning imports this, so it needs no pandas."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Sequence
 
 from kernelsweep.core.cell import Cell
 from kernelsweep.core.sides import Selector, Sides
@@ -11,14 +11,12 @@ PLAIN = "plain"
 NO_SWITCHES = "_no_switches"
 
 
-def has_a_ratio(cells: Collection[Cell], sides: Sides) -> bool:
+def has_a_ratio(cells: Sequence[Cell], sides: Sides) -> bool:
     """`cells` do the same work on one device, under one timing mode."""
     subjects, baselines = (
-        [cell for cell in cells if sides.role(cell) == role] for role in ("subject", "baseline")
+        {cell.backend for cell in cells if sides.role(cell) == role} for role in ("subject", "baseline")
     )
-    return any(
-        sides.can_divide(one.backend, other.backend, one.timing) for one in subjects for other in baselines
-    )
+    return any(sides.can_divide(one, other, cells[0].timing) for one in subjects for other in baselines)
 
 
 def why_no_ratio(built: Iterable[Selector], sides: Sides) -> str:

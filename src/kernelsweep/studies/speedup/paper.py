@@ -115,7 +115,11 @@ def _three_ratios(
 ) -> list[str]:
     ratios = (parts.compiler, parts.ceiling, parts.no_switches)
     gains = (parts.subject_gain, parts.baseline_gain)
-    return [*(_mean_text(pick(rows)) for rows in ratios), *(_mean_text(pick(rows), 0.01) for rows in gains)]
+    *texts, last = (
+        *(_mean_text(pick(rows)) for rows in ratios),
+        *(_mean_text(pick(rows), 0.01) for rows in gains),
+    )
+    return [*texts, last.replace(r"\rlap", "")]  # it would stand in the margin
 
 
 def _three_table(

@@ -1,15 +1,13 @@
 """Checks `subjects` and `baselines` against the suite and the grid, before anything is measured."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from kernelsweep.backends.registry import all_backends
 from kernelsweep.core.backend import Role
-from kernelsweep.core.cell import Cell
 from kernelsweep.core.errors import UserError, say, unknown_name
-from kernelsweep.core.request import Request
 from kernelsweep.core.sides import SIDE_KEYS, Selector, Sides, traits_of
 from kernelsweep.planning.grid import Grid
-from kernelsweep.studies.speedup.pairing import has_a_ratio, why_no_ratio
+from kernelsweep.suite.algorithms import Algorithm
 
 
 class Question:
@@ -21,9 +19,6 @@ class Question:
             "subject": self._sides.subjects,
             "baseline": self._sides.baselines,
         }
-        self._kinds: dict[
-            tuple[object, ...], dict[tuple[str, str, str], Cell]
-        ] = {}  # whatever their sizes and cores
         for selector in set(self._sides.subjects) & set(self._sides.baselines):
             raise UserError(
                 f"config keys subjects and baselines: '{selector}' is in both, but can be one side only"
@@ -32,11 +27,11 @@ class Question:
             for selector in selectors:
                 self._refuse_unknown(role, selector)
 
-    def _variants(self, role: Role, name: str) -> Iterator[str]:
+    def _variants(self, role: Role, name: str, algorithms: Iterable[Algorithm]) -> Iterator[str]:
         backends = [
             each for each in all_backends() if self._sides.matches(Selector(name), role, Selector(each))
         ]
-        for algorithm in (*self._grid.algorithms, *self._grid.suite.values()):
+        for algorithm in algorithms:
             yield from (variant.name.lower() for variant in self._grid.variants(algorithm, backends))
 
     def _refuse_unknown(self, role: Role, selector: Selector) -> None:
@@ -47,17 +42,21 @@ class Question:
             )
         if selector.toolchain and selector.toolchain not in toolchains:
             raise UserError(f"{start} has an {unknown_name('toolchain', selector.toolchain, toolchains)}")
-        if selector.variant and selector.variant not in self._variants(role, selector.name):
-            valid = set(self._variants(role, selector.name))
+        selected, suite = (
+            self._variants(role, selector.name, each)
+            for each in (self._grid.algorithms, self._grid.suite.values())
+        )
+        # Another algorithm's variant is no mistake: a sweep's file may be run for some of its algorithms.
+        if (
+            selector.variant
+            and selector.variant not in (valid := set(selected))
+            and selector.variant not in suite
+        ):
             raise UserError(f"{start} has an {unknown_name('variant', selector.variant, valid)}")
 
-    def note(self, request: Request) -> None:
-        cell = request.cell
-        kind = (self._grid.machine[request.device].name, cell.algorithm, cell.case, cell.timing, cell.width)
-        self._kinds.setdefault(kind, {})[cell.backend, cell.variant, cell.toolchain] = cell
-
-    def check_answerable(self) -> None:
-        built = {Selector(*each) for cells in self._kinds.values() for each in cells}
+    def refuse_idle_sides(self, planned: Iterable[tuple[str, str, str]]) -> None:
+        """`planned` has the back end, variant and toolchain of the grid's cells."""
+        built = {Selector(*each) for each in planned}
         for role, selectors in self._given.items() if built else ():
             idle = [
                 each for each in selectors if not any(self._sides.matches(each, role, one) for one in built)
@@ -69,5 +68,3 @@ class Question:
                 )
             for selector in idle:
                 say(f"config key {role}s: no cell of this grid matches {selector}")
-        if built and not any(has_a_ratio(cells.values(), self._sides) for cells in self._kinds.values()):
-            say(f"speedup.csv will be empty: {why_no_ratio(built, self._sides)}")

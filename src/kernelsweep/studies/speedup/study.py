@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from kernelsweep.core.sides import SIDE_KEYS
+from kernelsweep.core.sides import SIDE_KEYS, Selector
 from kernelsweep.core.spec import type_order
 from kernelsweep.core.study import Entry, Outline, Output, Study, by_device, figure, grouped
 from kernelsweep.studies.shared.roofs import roof_entries
 from kernelsweep.studies.shared.shown import refuse_unknown_algorithms, shown
 from kernelsweep.studies.speedup.cells import expand
-from kernelsweep.studies.speedup.pairing import PLAIN, has_a_ratio
+from kernelsweep.studies.speedup.pairing import PLAIN, has_a_ratio, why_no_ratio
 
 _HERE = __package__
 
@@ -96,6 +96,19 @@ def _figures(outline: Outline) -> Iterator[Output]:
         yield from _figures_of(dtype, f"_{dtype}" * (place > 0), types[dtype], outline)
 
 
+def _remark(outline: Outline) -> str:
+    entries = outline.running("speedup")
+    kinds = grouped(
+        entries, lambda each: (each.device, each.cell.algorithm, each.cell.timing, each.cell.width)
+    )
+    if not kinds or any(
+        has_a_ratio([entry.cell for entry in kind], outline.sides) for kind in kinds.values()
+    ):
+        return ""
+    built = {Selector(entry.cell.backend, entry.cell.variant, entry.cell.toolchain) for entry in entries}
+    return f"speedup.csv will be empty: {why_no_ratio(built, outline.sides)}"
+
+
 def _table_entries(outline: Outline) -> tuple[Sequence[Entry], Sequence[Entry]]:
     return outline.of("speedup"), roof_entries(outline)
 
@@ -114,6 +127,7 @@ STUDY = Study(
     write_tables=f"{_HERE}.paper:write_tables",
     table_entries=_table_entries,
     outputs=_figures,
+    remark=_remark,
     findings=f"{_HERE}.findings:findings",
     page_columns=f"{_HERE}.findings:page_columns",
     method=f"{_HERE}.method:sentences",

@@ -163,6 +163,7 @@ def _markdown(results: Results) -> str:
         return f"{markdown_safe(no_ratio(results))}\n"
     table = table.assign(backend=table.pop("subject"))
     headings = {
+        "backend": "subject",
         "geomean_pct": "geomean %",
         "ci_low_pct": "low %",
         "ci_high_pct": "high %",

@@ -9,6 +9,7 @@ from kernelsweep.core.sides import Selector
 from kernelsweep.core.text import listed, plural
 
 _FASTEST = "the fastest baseline"
+_USUAL_VARIANTS = ("plain", "tuned", "library")
 
 
 def conditions(rows: pd.DataFrame) -> str:
@@ -49,7 +50,10 @@ class Words(Names):
         if apart := distinct(rows["against"]):
             return self.backend(apart[0]) if len(apart) == 1 else "each baseline"
         if len(self._chosen) == 1 and len(used := distinct(rows["baseline_side"])) == 1:
-            return self.backend(used[0])
+            # A back end's only variant may say more than its name does, as SciPy's under NumPy.
+            variants, side = distinct(rows["baseline_variant"]), Selector.parse(used[0])
+            is_telling = len(variants) == 1 and variants[0] not in _USUAL_VARIANTS
+            return self.backend(side._replace(variant=variants[0]) if is_telling else side)
         if not self._chosen:
             return _FASTEST
         return f"the fastest {'of ' * (len(self._chosen) > 1)}{listed(map(self.backend, self._chosen))}"
