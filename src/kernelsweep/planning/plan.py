@@ -21,6 +21,8 @@ from kernelsweep.shard import key_digest
 from kernelsweep.suite.dependencies import Tracer
 from kernelsweep.suite.unused import unused_sources
 
+_MAX_WITH_REPEATS = 250_000
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -104,10 +106,14 @@ class _JobMaker:
 def _requests(grid: Grid, studies: list[Study]) -> list[Request]:
     """Each cell once: studies may ask for the same one."""
     unique: dict[tuple[Any, ...], Request] = {}
+    most = min(MAX_CELLS, _MAX_WITH_REPEATS // grid.config.repeats)
     for request in itertools.chain.from_iterable(study.cells(grid) for study in studies):
         unique.setdefault((repr(request.cell), request.device_name), request)
-        if len(unique) * grid.config.repeats > MAX_CELLS:
-            raise UserError(f"the grid has over {MAX_CELLS:,} cells; select fewer sizes, axes or repeats")
+        if len(unique) > most:
+            raise UserError(
+                f"the grid has over {MAX_CELLS:,} cells, or {_MAX_WITH_REPEATS:,} with their repeats; "
+                "select fewer sizes, axes or repeats"
+            )
     if not unique:
         raise UserError(
             "the grid is empty: no selected study has a cell for these algorithms, back ends and axes"
