@@ -134,10 +134,7 @@ def test_a_run_with_a_failed_cell_is_archived_and_exits_non_zero(project):
     project.snakemake(f"{GRID} backends=[c] search=none", target="archive", status=None)
     archive = project.folder / "results" / "smoke.tar.gz"
     with open_run(archive) as results:
-        assert results.cells.groupby("variant")["status"].agg(set).to_dict() == {
-            "plain": {"ok"},
-            "tuned": {"failed"},
-        }
+        assert set(results.cells["status"]) == {"failed"}
         assert "/tmp" not in repr(results.shards)
     assert main(["verify", str(archive)]) == 0
 
