@@ -96,7 +96,7 @@ def test_a_worker_outlives_the_sessions_fields_and_not_a_variants_own(project, b
 
 def test_a_field_too_long_for_one_vulkan_launch_becomes_an_ndarray(project):
     needs("vulkan")
-    groups = machine()["vulkan"].details.get("most_groups", 65535)
+    groups = machine()["vulkan"].details["most_groups"]
     (shard,) = project.measure(f"{GRID}taichi_vulkan algorithms=[fill] sizes.fill=2^23", "plain")
     storage = "field" if 128 * groups >= 2**23 else "ndarray"
     assert (shard["status"], shard["provenance"]["storage"]) == ("ok", storage)

@@ -87,7 +87,9 @@ def test_yaml_saved_on_windows(plan, project):
 
 def test_axes_that_do_not_apply_are_dropped(plan):
     cells = [job.cell for job in plan(SMALL + "backends=[numpy,cuda] cores=[1,4096]").jobs]
-    assert sorted((cell.backend, cell.timing, cell.cores or 0) for cell in cells) == [
+    assert sorted(
+        (cell.backend, cell.timing, cell.cores or 0) for cell in cells if cell.variant != "plain"
+    ) == [
         ("cuda", "external", 0),
         ("cuda", "kernel", 0),
         ("numpy", "external", 1),

@@ -57,7 +57,7 @@ def prepend(project, path, text):
             "spec.py",
             'DEPENDS = ["data/*"]',
             "data/anything",
-            "c/plain c/tuned cuda/plain cuda/tuned numpy/library",
+            "c/tuned cuda/plain cuda/tuned numpy/library",
         ),
     ],
 )

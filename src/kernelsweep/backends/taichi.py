@@ -39,8 +39,6 @@ from kernelsweep.backends.taichi_fields import Fields, Placed, can_start_afresh,
 
 # Vulkan does not tell a cache's size; this is the largest L2 among today's GPUs.
 _ASSUMED_GPU_CACHE_BYTES = 128 << 20
-# Every Vulkan device can launch this many.
-_VULKAN_GROUPS = 65535
 # Taichi numbers threads with 32 bits.
 _MOST_BLOCKS = 1 << 20
 # On CUDA it allocates whole pages of this length.
@@ -404,6 +402,6 @@ class TaichiVulkanSession(_TaichiGpuSession):
     def _can_be_field(self, shape: tuple[int, ...], dtype: np.dtype, options: dict[str, bool]) -> bool:
         """A loop over a field takes a thread for each element; one over an ndarray shares them out."""
         self._require_buffer(shape, dtype)
-        groups = self.job.details.get("most_groups", _VULKAN_GROUPS)
+        groups = self.job.details["most_groups"]
         threads = groups * ti.lang.impl.current_cfg().default_gpu_block_dim
         return self.has_fields and int(np.prod(element_type(shape, dtype, **options)[1])) <= threads
