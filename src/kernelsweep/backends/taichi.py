@@ -161,9 +161,9 @@ class TaichiSession(Session):
         for placed in self._fields.locate():
             self._allocating = placed.label
             self._guard_field(placed)
-        for name, (placed, *rest) in self._named_fields.items():
+        for name, (placed, host, pack, unpack) in self._named_fields.items():
             if not self.is_bound(name):
-                self._bind(name, self._memory_of(placed), *rest)
+                self._bind(name, self._memory_of(placed), host, pack, unpack)
         self.transfer_s += time.perf_counter() - started
 
     def _guard_field(self, placed: Placed) -> None:
