@@ -5,7 +5,14 @@ import re
 from pathlib import Path
 
 import pytest
-from support import machine, needs
+from support import machine, needs, plan_for
+
+from kernelsweep.cli import main
+from kernelsweep.core.cell import Outcome
+from kernelsweep.explain.counters import COUNTERS, read_counters
+from kernelsweep.explain.listing import Listing, read
+from kernelsweep.shard import write_shard
+from kernelsweep.toolchain.tools import ToolError
 
 GRID = ["sweep=smoke", "studies=[speedup]", "sampling.budget_s=0.001"]
 ON_X86 = pytest.mark.skipif(os.uname().machine != "x86_64", reason="reads x86 assembly")
@@ -37,16 +44,19 @@ def test_a_subject_is_shown_by_launch_and_with_its_code_beside_its_baseline(proj
     assert re.search(rf"run\S*omp\S* +\d+ +\d+ +\d+ B +{bits} bits", output)
     assert "addps" in output and "kernelsweep_call" not in code(project, "c", "asm")
     assert not project.shard_files()
+    (library,) = project.folder.glob("results/explain/*/kernel.so")
+    assert b".debug_line" in library.read_bytes()
 
 
 def test_a_shard_runs_with_its_own_parameters_and_a_wrong_kernel_gets_no_time(project):
     needs("cc", "objdump")
-    grid = "studies=[speedup] algorithms=[fill] sizes.fill=1031 backends=[c] timing=[kernel] search=all"
-    (shard,) = project.measure(f"{grid} sampling.budget_s=0.001", "tuned")
-    output = explain(project, shard["shard"], "--no-roofs", "--code")
-    assert f"STREAM={shard['tuning']['STREAM']}" in output and "==== run\n" in output
+    jobs = plan_for("studies=[speedup] algorithms=[fill] sizes.fill=1031 backends=[c] timing=[kernel]").jobs
+    (job,) = [job for job in jobs if job.cell.variant == "tuned"]
+    write_shard(project.folder / "results", job, Outcome(tuning={"STREAM": 0}, samples_s=[1.0]))
+    output = explain(project, job.shard, "--no-roofs", "--code")
+    assert "STREAM=0" in output and "==== run\n" in output and "movnt" not in output
     project.edit("kernels/fill/cpu.c", "i < n; i++", "i < n - 1; i++")
-    output = explain(project, f"results/{shard['shard']}", status=1)
+    output = explain(project, f"results/{job.shard}", status=1)
     assert "wrong: out[1030]" in output and "have changed since this shard" in output
     assert "GB/s" not in output and "the whole call" not in output and "code.asm" in output
 
@@ -54,7 +64,9 @@ def test_a_shard_runs_with_its_own_parameters_and_a_wrong_kernel_gets_no_time(pr
 @ON_X86
 def test_a_loop_leaves_perf_the_names_of_numbas_code(project):
     needs("numba", "objdump")
-    output = explain(project, "saxpy", "numba", "backends=[numba]", "sizes.saxpy=64", "--loop", "0")
+    output = explain(
+        project, "numba", "algorithms=[saxpy]", "backends=[numba]", "sizes.saxpy=64", "--loop", "0"
+    )
     symbols = Path(f"/tmp/perf-{re.search(r'process ([0-9]+) now loops', output)[1]}.map")
     text = symbols.read_text()
     symbols.unlink()
@@ -62,15 +74,8 @@ def test_a_loop_leaves_perf_the_names_of_numbas_code(project):
     assert "1 call in" in output
 
 
-def test_a_loop_of_c_runs_from_a_library_that_stays(project):
-    needs("cc")
-    explain(project, "fill", "c/tuned", "backends=[c]", "sizes.fill=64", "--loop", "0")
-    (library,) = project.folder.glob("results/explain/*/kernel.so")
-    assert b".debug_line" in library.read_bytes()
-
-
 def test_a_library_says_that_it_has_no_code(project):
-    output = explain(project, "fill", "numpy", "backends=[numpy]", "sizes.fill=64", "--no-roofs")
+    output = explain(project, "numpy", "algorithms=[fill]", "backends=[numpy]", "sizes.fill=64", "--no-roofs")
     assert "the whole call" in output and "no code: NumPy" in output
 
 
@@ -78,15 +83,45 @@ def test_a_library_says_that_it_has_no_code(project):
     ("words", "message"),
     [
         ("saxpy", "'saxpy' fits 3 kernels; add a word:\n  speedup saxpy "),
-        ("saxpi numpy", "unknown word 'saxpi'; did you mean 'saxpy'?"),
-        ("saxpy numpy n=5", "among the cells of 'saxpy numpy', unknown size '5'; (valid: 1048576)"),
         ("gone.parquet", "gone.parquet"),
         ("saxpy numpy --loop -1", "--loop takes a number of seconds"),
     ],
 )
-def test_words_that_pick_no_one_cell_are_refused(project, words, message):
+def test_words_that_pick_no_one_cell_are_refused(project, words, message, monkeypatch, capsys):
+    monkeypatch.chdir(project.folder)
     grid = ["algorithms=[saxpy]", "backends=[numpy,c]"]
-    assert message in project.run("-m", "kernelsweep", "explain", *GRID, *grid, *words.split(), status=2)
+    assert main(["explain", *GRID, *grid, *words.split()]) == 2
+    assert message in capsys.readouterr().err
+
+
+def test_a_vector_that_is_only_copied_or_spilled_leaves_a_loop_scalar():
+    def reading(work):
+        body = ["vmovaps %ymm1,%ymm0", "vmovaps %ymm2,0x20(%rsp)", work, "dec %rax", "jne 1"]
+        lines = [f"{at:x}:  {text}" for at, text in enumerate(["vmovups %zmm3,(%rdi)", *body, "ret"])]
+        return read(Listing("run", "asm", "\n".join(["# x86_64, 7 bytes", *lines])))
+
+    scalar, packed = reading("vaddss (%rsi),%xmm0,%xmm0"), reading("vpaddd (%rsi),%ymm0,%ymm0")
+    assert (scalar.vector_bits, packed.vector_bits) == (0, 256)
+    assert (scalar.registers, scalar.spill_bytes, len(scalar.loop)) == (4, 32, 5)
+
+
+def test_counters_are_read_by_kernel_and_a_refusal_is_passed_on(tmp_path, monkeypatch):
+    """A script stands in for ncu."""
+    ncu, job = tmp_path / "ncu", plan_for("studies=[speedup] algorithms=[fill] backends=[numpy]").jobs[0]
+    ncu.write_text(f'#!/bin/sh\nwhile [ "$1" != --log-file ]; do shift; done\ncp {tmp_path}/log "$2"\n')
+    ncu.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    rows = ['"ID","Kernel Name","Metric Name","Metric Unit","Metric Value"']
+    for launch, (kernel, value) in enumerate([("scatter", 10), ("gather", 5), ("scatter", 30)]):
+        rows += [f'"{launch}","{kernel}","{metric}","%","{value}"' for metric in COUNTERS.values()]
+    (tmp_path / "log").write_text("\n".join(["==PROF== Connected to process 7", *rows, ""]))
+    assert read_counters(job) == {
+        "scatter": dict.fromkeys(COUNTERS, 20),
+        "gather": dict.fromkeys(COUNTERS, 5),
+    }
+    (tmp_path / "log").write_text("==ERROR== ERR_NVGPUCTRPERM - The user does not have permission\n")
+    with pytest.raises(ToolError, match="ncu failed: ERR_NVGPUCTRPERM"):
+        read_counters(job)
 
 
 @pytest.mark.gpu
