@@ -151,8 +151,10 @@ def _draw_imported(axes: Any, imported: pd.DataFrame, column: str) -> None:
     for index, (key, rows) in enumerate(imported.groupby(["source", "device"], sort=False), start=1):
         label = f"imported{' mean' * (column == 'mean_us')}: {key[0]} ({key[1]})"
         colour = style.PALETTE[index % len(style.PALETTE)]
-        wrapped = style.wrapped(label, min(style.page_width(), 3.3) / 3, max_lines=5, placeholder="...")
-        _line(axes, rows, column, wrapped, color=colour, linestyle="-.", marker="D", fillstyle="none")
+        # These names are long, and a file may hold many series, so they go below the panels.
+        wrapped = style.wrapped(label, 0.85 * style.page_width(), max_lines=3, placeholder="...")
+        look = {"color": colour, "linestyle": "-.", "marker": "D", "fillstyle": "none"}
+        _line(axes, rows, column, wrapped, gid=_SHARED, **look)
 
 
 def _legends(figure: Any) -> None:
