@@ -1,7 +1,10 @@
 """Which card each API takes, and which release of CUDA fits it, with stand-ins for the drivers."""
 
+import ast
 import ctypes
 import struct
+import subprocess
+import sys
 from types import SimpleNamespace
 
 import pytest
@@ -14,6 +17,7 @@ from kernelsweep.machine.facts import Machine
 from kernelsweep.machine.probes import PROBES, nvidia, vulkan
 from kernelsweep.studies.render import probes as render
 from kernelsweep.studies.rma import probes as rma
+from kernelsweep.toolchain import c_compiler
 
 FIRST, SECOND = b"1" * 16, b"2" * 16
 
@@ -85,13 +89,42 @@ def test_a_lone_card_without_a_uuid_is_kept(cuda_sees):
     assert cards.in_cuda_order([cards.Card(0, b"", True)]) == {0: ""}
 
 
+def cuda_cards_in_a_child():
+    """Starting the driver here would spoil the processes that other tests fork."""
+    code = "from kernelsweep.machine import cards; print(cards._cuda_cards())"
+    return ast.literal_eval(subprocess.check_output([sys.executable, "-c", code], text=True))
+
+
+DRIVER = """
+#include <string.h>
+int cuInit(int flags) { return 0; }
+int cuDriverGetVersion(int *version) { *version = 12040; return 0; }
+int cuDeviceGetCount(int *count) { *count = 2; return 0; }
+int cuDeviceGetName(char *name, int length, int device) { strcpy(name, "Twin"); return 0; }
+int cuDeviceTotalMem_v2(size_t *bytes, int device) { *bytes = 1 << 30; return 0; }
+int cuDeviceGetAttribute(int *value, int attribute, int device) { *value = 7; return 0; }
+int cuDeviceGetPCIBusId(char *id, int length, int device) { strcpy(id, device ? "b" : "a"); return 0; }
+int cuDeviceGetUuid_v2(char *uuid, int device) { memset(uuid, '1' + device, 16); return 0; }
+"""
+
+
+def test_the_driver_is_asked_for_each_card(tmp_path, monkeypatch):
+    needs("cc")
+    (tmp_path / "libcuda.so.1").write_bytes(c_compiler.compile_text(DRIVER, []))
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(tmp_path))
+    assert cuda_cards_in_a_child() == {FIRST: "a", SECOND: "b"}
+    details = Machine(PROBES, cache=None)["cuda"].details
+    assert (details["count"], details["bus_id"], details["driver_cuda"]) == (2, "a", [12, 4])
+
+
 @pytest.mark.gpu
-@pytest.mark.parametrize("probe", ["vulkan", "egl"])
-def test_the_real_drivers_agree_on_the_uuid(probe):
-    needs(probe)
+def test_the_real_drivers_agree_on_the_uuid():
     machine = Machine(PROBES | render.PROBES, cache=None)
-    places = machine[probe].details.get("places", {"": machine[probe].details}).values()
-    assert machine["cuda"].details["bus_id"] in [place.get("bus_id") for place in places]
+    bus_id = machine["cuda"].details["bus_id"]
+    assert bus_id in cuda_cards_in_a_child().values()
+    # A server may have no graphics driver for its card.
+    for fact in (machine["vulkan"], machine["egl"]):
+        assert (bus_id in str(fact.details)) == ("NVIDIA" in str(fact)), fact
 
 
 def machine_with(monkeypatch, capability, driver, installed):

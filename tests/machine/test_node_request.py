@@ -1,6 +1,5 @@
 """The probe of a Slurm node asks for what the jobs ask for."""
 
-
 import pytest
 from snakemake.resources import Resources
 
