@@ -88,7 +88,7 @@ def run_gates(options: argparse.Namespace, folder: Path) -> dict[str, list[list[
     ends = time.monotonic() + 60 * options.minutes
     grid = (
         f"sweep=smoke studies=speedup backends={options.backend} timing=kernel cores=1 spot_checks.cores=[] "
-        f"sizes.passes={SIZES[options.backend]}"
+        f"spot_checks.algorithms=[] sizes.passes={SIZES[options.backend]}"
     )
     counts = {"commented": options.unchanged, "slowed": options.slowed}
     turns = sorted((number / count, kind) for kind, count in counts.items() for number in range(count))

@@ -58,10 +58,12 @@ class Grid:
             ("sizes", config.sizes),
             ("cases", config.cases),
             ("axes", config.axes),
-            ("spot_checks.algorithms", config.spot_checks.algorithms),
         ):
             for name in set(names) - self.suite.keys() - ({"all"} if key == "algorithms" else set()):
                 raise UserError(f"config key {key}: {unknown_name('algorithm', name, self.suite)}")
+        # No error: a working copy may well have deleted an algorithm that a shipped sweep lists.
+        for name in set(config.spot_checks.algorithms) - self.suite.keys():
+            say(f"config key spot_checks.algorithms: {unknown_name('algorithm', name, self.suite)}")
         self.algorithms = [
             each for name, each in self.suite.items() if {name, "all"} & set(config.algorithms)
         ]
