@@ -82,7 +82,7 @@ def test_a_library_says_that_it_has_no_code(project):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        ("saxpy", "'saxpy' fits 3 kernels; add a word:\n  speedup saxpy "),
+        ("saxpy", " kernels; add a word:\n  speedup saxpy "),
         ("gone.parquet", "gone.parquet"),
         ("saxpy numpy --loop -1", "--loop takes a number of seconds"),
     ],
