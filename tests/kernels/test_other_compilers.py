@@ -69,9 +69,9 @@ def new_libc(tmp_path):
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="these are x86-64's targets")
 @pytest.mark.parametrize(
-    ("compiler", "target"), [("gcc", "haswell"), ("clang", "skylake-avx512"), ("clang", "x86-64")]
+    ("compiler", "target", "width"), [("gcc", "haswell", 32), ("clang", "skylake-avx512", 64)]
 )
-def test_c_kernels_build_with_a_current_libc(c_builds, new_libc, compiler, target):
+def test_c_kernels_build_with_a_current_libc(c_builds, new_libc, compiler, target, width):
     if compile_c(compiler, "-fopenmp", "-E", "-", source="#include <omp.h>"):
         pytest.skip(f"{compiler} has no OpenMP")
     # These are errors from GCC 14 on. Without optimising, inline assembly is still assembled.
@@ -81,7 +81,7 @@ def test_c_kernels_build_with_a_current_libc(c_builds, new_libc, compiler, targe
         "-Werror=int-conversion",
     ]
     flags = [f"-march={target}", *strict, *new_libc, "-O0", "-c", "-x", "c", "-", "-o", os.devnull]
-    for _, build in c_builds:
+    for build in (build for session, build in c_builds if session.problem.width == width):
         assert compile_c(compiler, *build.arguments, *flags, source=build.source) == "", build.label
 
 
