@@ -102,6 +102,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
     surface = direction.x > 0;
     if (const real t = to_wall(point.y, direction.y); t < distance) distance = t, surface = 2 + (direction.y > 0);
     if (const real t = to_wall(point.z, direction.z); t < distance) distance = t, surface = 4 + (direction.z > 0);
+    distance = fabs(distance);  // from on a wall it may be -0, and `nearer` would put even a miss before that
 #pragma unroll
     for (int s = 0; s < SPHERES; s++) {
       const Vec offset = Vec{balls[s].x, balls[s].y, balls[s].z} - point;
