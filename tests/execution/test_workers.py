@@ -104,3 +104,25 @@ def counting(run):
     grid = f"{GRID} algorithms=gemm sizes.gemm=64 backends=numpy cores=[1,all] isolation={isolation}"
     shards = project.measure(f"{grid} spot_checks.cores=[]", "counting")
     assert {(shard["status"], shard["reason"]) for shard in shards} == {("ok", "")}
+
+
+def test_a_cell_that_lacks_memory_runs_again_without_the_idle_workers(project):
+    crowded = """
+import os, pathlib, psutil
+from kernelsweep.plugin import variant
+from .taichi_impl import plain
+
+@variant("taichi_cpu")
+def crowded(run):
+    note = pathlib.Path("first")
+    if run.problem.width == 32:
+        note.write_text(str(os.getpid()))
+    elif psutil.pid_exists(int(note.read_text())):
+        print(file=open("refusals", "a"))
+        raise MemoryError
+    return plain(run)
+"""
+    project.write({"kernels/fill/taichi_crowded.py": crowded})
+    shards = project.measure(f"{GRID} backends=taichi_cpu sizes.fill=9 widths=[32,64]", "crowded")
+    assert [shard["status"] for shard in shards] == ["ok", "ok"]
+    assert (project.folder / "refusals").read_text() == "\n"

@@ -2,12 +2,14 @@
 
 import json
 import os
+import re
 import sys
 from collections.abc import Sequence
 
 from kernelsweep.core import channel
 
 _OWN = "kernelsweep."
+_OUT_OF_MEMORY = re.compile(r"failed: .*(out.of.(device.)?memory|lack of memory)", re.IGNORECASE)
 
 
 def _ask(hub: str, message: channel.Message, files: Sequence[int] = ()) -> channel.Message:
@@ -48,7 +50,11 @@ def run_cell(header: str, job: str, hub: str = "", lock: int | None = None) -> s
         kind = fields["options"].get("session") or modules[0].rpartition(".")[0]
         message = {"keeper": f"{kind} {cores}", "cores": cores, "modules": own}
         # The keeper holds the lock too, until the cell's process has ended.
-        answer = _ask(hub, message, [*files, *([] if lock is None else [lock])])
+        passed = [*files, *([] if lock is None else [lock])]
+        answer = _ask(hub, message, passed)
+        if _OUT_OF_MEMORY.match(answer.get("said", "")) and not fields["needs_room"]:
+            _ask(hub, {"clear": True})  # idle workers and shared values may be what it lacked
+            answer = _ask(hub, message, passed)
         if "error" in answer:
             raise OSError(answer["error"])
         return str(answer["said"]) if answer else _record_lost_keeper(job)
