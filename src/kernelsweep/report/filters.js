@@ -11,8 +11,10 @@ function quantity(text) {
 
 function containsTest(text) {
   const [part, number] = [text.trim().toLowerCase(), quantity(text)];
+  // A compiler's flag starts a word: "-G" is not found in "Test-GPU".
+  const start = /^-+[a-z]/.test(part) ? " " : "";
   return (value) => {
-    if (typeof value !== "number") return (value ?? "").toLowerCase().includes(part);
+    if (typeof value !== "number") return (start + (value ?? "")).toLowerCase().includes(start + part);
     return value === number || String(value).includes(part) || shortNumber(value).includes(part);
   };
 }
