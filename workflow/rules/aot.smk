@@ -12,6 +12,7 @@ use rule cells as aot_tables with:
         [report(table, category="Ahead of time") for table in sweep.tables("aot")],
     log:
         f"{LOG}.aot_tables.log",
+    localrule: True
 
 
 use rule cells as aot_figure with:
@@ -25,3 +26,4 @@ use rule cells as aot_figure with:
     wildcard_constraints:
         figure=sweep.figure_names("aot"),
     priority: sweep.FIGURE_PRIORITY
+    localrule: True

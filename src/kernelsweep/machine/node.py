@@ -72,7 +72,7 @@ def node_request(
             "set slurm_partition in the profile's default-resources"
         )
     options = {flag: wanted[name] for name, flag in _SLURM_OPTIONS.items() if name in wanted}
-    options |= {flag: settings[name] for name, flag in _SLURM_SETTINGS.items() if settings.get(name)}
+    options |= {flag: str(settings[name]) for name, flag in _SLURM_SETTINGS.items() if settings.get(name)}
     if settings.get("slurm_no_account"):
         options.pop("--account", None)
     chosen = (f"{flag}={value}" for flag, value in (options | _gpus_and_memory(wanted)).items())
