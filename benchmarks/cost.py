@@ -94,7 +94,11 @@ def sweep(options: argparse.Namespace) -> Iterator[Row]:
         released.mkdir()
         subprocess.run(["tar", "-x"], cwd=released, input=tar, check=True)
     _lay_out(released, Path("before"))
-    shutil.copy(released / f"config/sweep/{options.sweep}.yaml", "config/sweep")
+    # The same grid: that commit's config, and none of the variants that it lacks.
+    shutil.rmtree("config")
+    shutil.copytree(released / "config", "config")
+    for path in (*Path().glob("kernels/*/cpu_plain.c"), *Path().glob("kernels/*/cuda_plain.*")):
+        path.unlink()
     command = _config(f"studies=[speedup] {options.overrides}", options.sweep)
     path = os.pathsep.join([str(released / "src"), os.environ.get("PYTHONPATH", "")])
     (ours, _, said), (theirs, _, said_before) = _run(command), _run(command, "before", PYTHONPATH=path)
