@@ -108,16 +108,13 @@ def counting(run):
 
 def test_a_cell_that_lacks_memory_runs_again_without_the_idle_workers(project):
     crowded = """
-import os, pathlib, psutil
+import psutil
 from kernelsweep.plugin import variant
 from .taichi_impl import plain
 
 @variant("taichi_cpu")
 def crowded(run):
-    note = pathlib.Path("first")
-    if run.problem.width == 32:
-        note.write_text(str(os.getpid()))
-    elif psutil.pid_exists(int(note.read_text())):
+    if len(psutil.Process().parent().children()) > 1:
         print(file=open("refusals", "a"))
         raise MemoryError
     return plain(run)

@@ -128,10 +128,17 @@ def test_repeats_take_turns_between_the_sides_of_a_ratio(plan):
 
 @pytest.mark.parametrize("sweep", ["smoke", "default", "paper", "reference_cpu", "reference_gpu"])
 def test_each_shipped_sweep_plans_without_importing_a_back_end(project, sweep):
-    output = project.run("-X", "importtime", *project.command("", "--dry-run", "--quiet", "all", sweep=sweep))
+    # Snakemake's graph of all of `paper` takes a minute, and its rules are those of one small algorithm's.
+    hydra = "algorithms=[mpm2d] studies=[speedup,aot,divergence,device,render]" * (sweep == "paper")
+    output = project.run("-X", "importtime", *project.command(hydra, "-n", "--quiet", "all", sweep=sweep))
     imported = {line.split("|")[-1].strip() for line in output.splitlines() if line.startswith("import time")}
     assert "to measure" in output and "hydra" in imported
     assert not imported & {"taichi", "cupy", "torch", "pyopencl", "moderngl"}
+
+
+def test_the_whole_paper_grid_is_within_the_limit():
+    plan = plan_for(sweep="paper")
+    assert {job.cell.study for job in plan.jobs} == set(plan.studies)
 
 
 def test_ordinary_keys_lie_between_the_sweep_and_the_overrides():

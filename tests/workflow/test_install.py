@@ -57,7 +57,9 @@ def test_install_init_new_and_run(repository, tmp_path, source):
     run(kernelsweep, "init", work, cwd=tmp_path, env=env)
     run(kernelsweep, "new", "lengths", cwd=work, env=env)
     snakemake = [python, "-m", "snakemake", "--cores", "1", "all"]
-    assert "cells to measure" in run(*snakemake, "--dry-run", cwd=work, env=env)
+    if source == "git":  # the same files as the wheel's, so a plan is enough
+        assert "cells to measure" in run(*snakemake, "--dry-run", cwd=work, env=env)
+        return
     grid = "hydra=studies=[speedup] algorithms=[lengths] backends=[taichi_cpu,c,numpy] timing=[external]"
     run(*snakemake, *SMALL, grid, cwd=work, env=env)
     cells = pd.read_csv(work / "results/smoke/tables/cells.csv")
