@@ -211,12 +211,15 @@ def test_paths_in_the_data_cannot_lead_outside(verify, members, tmp_path):
         pass
 
 
-def test_what_is_no_archive_gets_a_plain_message(verify, archive, tmp_path):
-    whole, other = archive.read_bytes(), tmp_path / "other.tar.gz"
+@pytest.mark.parametrize("suffix", [".tar.gz", ".tar.xz"])
+def test_what_is_no_archive_gets_a_plain_message(verify, run, members, tmp_path, suffix):
+    pack(run, members, other := tmp_path / f"other{suffix}")
+    whole = other.read_bytes()
     for content in (b"", b"text", whole[: len(whole) // 2], whole[:-8] + bytes(8)):
         other.write_bytes(content)
         status, output = verify(other)
-        assert (status, "is damaged, or not a .tar.gz archive" in output) == (2, True)
+        assert (status, f"is damaged, or not a {suffix} archive" in output) == (2, True)
+    other = tmp_path / "foreign.tar.gz"
     assert "not a kernelsweep archive" in verify(write_tar(other, [("a/b", b"")]))[1]
     assert "is damaged, so no checksum" in verify(write_tar(other, [(f"a/{unpack.CRATE}", b"[]")]))[1]
     assert "does not exist" in verify(tmp_path / "absent.tar.gz")[1]
@@ -256,7 +259,7 @@ def test_a_slim_folder_verifies_and_redraws_the_rest(archive, members, tmp_path,
     monkeypatch.chdir(tmp_path)
     assert main(["slim", str(archive), "--out", "published", "--figure", "speedup*.png"]) == 0
     assert {path.suffix for path in Path("published").glob("figures/*")} == {".png"}
-    assert not [name for name in read_tar("published/smoke.tar.gz") if name.endswith((".png", ".html"))]
+    assert not [name for name in read_tar("published/smoke.tar.xz") if name.endswith((".png", ".html"))]
     assert main(["verify", "published"]) == main(["redraw", "published"]) == 0
     assert Path("published-redrawn/report.html").read_bytes() == members["results/smoke/report.html"]
 

@@ -45,7 +45,7 @@ def archived_run_folder(root: Path) -> Path:
 def archive_in(path: Path) -> Path:
     """The one archive of a folder that `slim` laid out. Any other path is given back."""
     if path.is_dir() and not any((path / name).is_file() for name in (MANIFEST, CRATE)):
-        archives = list(path.glob("*.tar.gz"))
+        archives = list(path.glob("*.tar.[gx]z"))
         return archives[0] if len(archives) == 1 else path
     return path
 

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import lzma
 import tarfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 from kernelsweep.analysis.results import Results
 from kernelsweep.archive.crate import Content, bytes_of, describe
 from kernelsweep.archive.unpack import CRATE
+from kernelsweep.core.files import SLIM_SUFFIX
 from kernelsweep.core.text import slug
 
 _YEAR_2000 = 946_684_800  # tar warns of the year 1970
@@ -24,11 +26,13 @@ def _add(tar: tarfile.TarFile, name: str, content: bytes) -> None:
 def pack(results: Results, members: Mapping[str, Content], target: Path) -> None:
     """`target` is whole or as it was, whatever happens."""
     top = f"kernelsweep-{slug(results.config['run'])}".rstrip("-")
-    partial = target.with_name(f".{target.name}.partial")
+    partial, is_slim = target.with_name(f".{target.name}.partial"), target.name.endswith(SLIM_SUFFIX)
     try:
         with (
             partial.open("wb") as file,
-            gzip.GzipFile("", "wb", fileobj=file, mtime=0) as stream,
+            lzma.LZMAFile(file, "wb")
+            if is_slim
+            else gzip.GzipFile("", "wb", fileobj=file, mtime=0) as stream,
             tarfile.open(fileobj=stream, mode="w", format=tarfile.GNU_FORMAT) as tar,
         ):
             _add(tar, f"{top}/{CRATE}", describe(results, members))

@@ -9,7 +9,7 @@ from kernelsweep.archive.pack import pack
 from kernelsweep.archive.unpack import CRATE, unpacked
 from kernelsweep.archive.verify import LEFT_OUT_OF_SLIM, verify_unpacked
 from kernelsweep.core.errors import UserError
-from kernelsweep.core.files import files_under
+from kernelsweep.core.files import SLIM_SUFFIX, files_under
 
 
 def slim(archive: Path, target: Path, figures: Sequence[str]) -> Path:
@@ -33,6 +33,6 @@ def slim(archive: Path, target: Path, figures: Sequence[str]) -> Path:
             for name, path in files_under(root).items()
             if name != CRATE and not any(path.is_relative_to(folder / part) for part in LEFT_OUT_OF_SLIM)
         }
-        slim_archive = target / f"{folder.name}.tar.gz"
+        slim_archive = target / f"{folder.name}{SLIM_SUFFIX}"
         pack(load_run(folder), members, slim_archive)
     return slim_archive

@@ -1,6 +1,7 @@
 """Unpacks an archive that may come from anyone: plain files only, inside one folder, of bounded size."""
 
 import gzip
+import lzma
 import shutil
 import tarfile
 import tempfile
@@ -11,7 +12,7 @@ from pathlib import Path
 from typing import IO, cast
 
 from kernelsweep.core.errors import UserError
-from kernelsweep.core.files import stays_inside
+from kernelsweep.core.files import SLIM_SUFFIX, stays_inside
 
 CRATE = "ro-crate-metadata.json"
 MAX_MEMBERS = 300_000
@@ -23,7 +24,7 @@ _CHUNK = 1 << 20
 class _BoundedReader:
     """Counts headers as well as contents, since tarfile holds a long header in memory."""
 
-    def __init__(self, stream: gzip.GzipFile, limit: int) -> None:
+    def __init__(self, stream: gzip.GzipFile | lzma.LZMAFile, limit: int) -> None:
         self._stream, self._limit = stream, limit
 
     def require_room(self, size: int) -> None:
@@ -53,7 +54,7 @@ def _extract(tar: tarfile.TarFile, member: tarfile.TarInfo, folder: Path) -> Non
 
 def _extract_all(archive: Path, folder: Path) -> None:
     limit = min(max(_MAX_GROWTH * archive.stat().st_size, _ALWAYS_ALLOWED), _NEVER_ALLOWED)
-    with gzip.open(archive) as stream:
+    with lzma.open(archive) if archive.name.endswith(SLIM_SUFFIX) else gzip.open(archive) as stream:
         reader = _BoundedReader(stream, limit)
         with tarfile.open(fileobj=cast(IO[bytes], reader), mode="r|") as tar:
             for count, member in enumerate(tar, 1):
@@ -61,7 +62,7 @@ def _extract_all(archive: Path, folder: Path) -> None:
                     raise UserError(f"it has over {MAX_MEMBERS:,} members")
                 reader.require_room(member.size)
                 _extract(tar, member, folder)
-        # tarfile stops silently at a damaged header, and gzip's checksum comes last.
+        # tarfile stops silently at a damaged header, and the stream's checksum comes last.
         while rest := reader.read(_CHUNK):
             if rest.strip(b"\0"):
                 raise tarfile.ReadError("there is data after its last member")
@@ -90,12 +91,14 @@ def unpacked(archive: Path) -> Iterator[Path]:
         except (
             tarfile.TarError,
             gzip.BadGzipFile,
+            lzma.LZMAError,
             zlib.error,
             EOFError,
             ValueError,
             RecursionError,
         ) as error:
-            raise UserError(f"{archive} is damaged, or not a .tar.gz archive ({error})") from error
+            kind = SLIM_SUFFIX if archive.name.endswith(SLIM_SUFFIX) else ".tar.gz"
+            raise UserError(f"{archive} is damaged, or not a {kind} archive ({error})") from error
         except UserError as error:
             raise UserError(f"{archive} is refused: {error}") from error
         yield root

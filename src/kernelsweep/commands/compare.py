@@ -5,6 +5,7 @@ from pathlib import Path
 
 from kernelsweep.compare.options import add_verdict_options, percent, tolerance_of
 from kernelsweep.core.errors import UserError
+from kernelsweep.core.files import run_name
 from kernelsweep.core.text import slug
 
 
@@ -22,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _name(path: Path) -> str:
-    return slug(path.resolve().name.removesuffix(".tar.gz"))
+    return slug(run_name(path))
 
 
 def run(options: argparse.Namespace) -> int:

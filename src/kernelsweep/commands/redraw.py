@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from kernelsweep.core.errors import UserError
+from kernelsweep.core.files import run_name
 
 _OVERRIDE = re.compile(r"[\w.+-]+=")
 
@@ -29,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _names(sources: list[Path]) -> list[str]:
     """Runs of one name, such as two machines' `default`, are numbered."""
-    names = [source.resolve().name.removesuffix(".tar.gz") for source in sources]
+    names = list(map(run_name, sources))
     return [f"{name}-{place}" if names.count(name) > 1 else name for place, name in enumerate(names, 1)]
 
 

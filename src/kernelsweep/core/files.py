@@ -14,6 +14,8 @@ KERNELS = Path("kernels")
 CONFIG = Path("config")
 RESULTS = Path("results")
 CACHE = RESULTS / ".cache"
+# xz looks far enough back to find what shards have in common, which halves a slim archive.
+SLIM_SUFFIX = ".tar.xz"
 # What planning remembers. It lies outside results/, which a mere look at the workflow leaves alone.
 NOTES = Path(".snakemake", "kernelsweep")
 HOME_VARIABLE = "KERNELSWEEP_HOME"
@@ -95,3 +97,8 @@ def without_local_paths(value: Any) -> Any:
         for folder, name in _local_folders(str(Path.cwd()), home()):
             value = value.replace(folder, name)
     return value
+
+
+def run_name(path: Path) -> str:
+    """The name of a run's folder, or of its archive without the suffix."""
+    return path.resolve().name.removesuffix(".tar.gz").removesuffix(SLIM_SUFFIX)
