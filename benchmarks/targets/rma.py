@@ -23,6 +23,8 @@ def targets(results: Results) -> Iterator[tuple[str, float, float]]:
     cells = rma.measured(results)
     usual_ring = cells[cells["segment_kb"] == USUAL_SEGMENT_KB]
     puts, default_sizes = usual_ring[usual_ring["operation"] != "get"], Ring().sizes
+    # shm's `simt` moves four bytes an instruction by definition, so it has no target against whole vectors.
+    puts = puts[(puts["transport"] != "shm") | (puts["mode"] != "simt")]
     yield from _rows(rma.against(puts[puts["size"] == 256 << 10], "shm", "memcpy"), "memcpy", 0.9)
     yield from _rows(rma.against(puts[puts["size"].isin(default_sizes)], "shm", "mpi"), "mpi", 1.0)
     small = usual_ring[usual_ring["size"].isin(default_sizes)]

@@ -1,75 +1,92 @@
-"""The suite's speed targets: float32, the largest size, all cores, the kernel timer where both have it."""
+"""The suite's speed targets, under the kernel timer, at every size, width and core count of the run."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import pandas as pd
+from targets import largest_size
+from targets.largest_size import Target
 
 from kernelsweep.analysis.results import Results
-from kernelsweep.studies.speedup.tables import geometric_mean
+from kernelsweep.analysis.statistics import interval
+from kernelsweep.analysis.tables import each_row
+from kernelsweep.studies.speedup.tables import POINT, geometric_mean, speedups, without_twins
 
-Target = tuple[str, float, float]
-_LIBRARIES = ("cupy", "torch")
-_INSTRUCTIONS_PER_INTERACTION = 12
-
-
-def _largest(results: Results) -> pd.DataFrame:
-    cells = results.ok("speedup", "roofline")
-    cells = cells[cells["width"] == 32].assign(cores=cells["cores"].fillna(0))
-    for column in ("size", "cores"):
-        cells = cells[cells[column] == cells.groupby(["device", "algorithm"])[column].transform("max")]
-    return cells.assign(work=(cells["algorithm"] + " " + cells["case"]).str.strip())
+_SHORT_CALL_S = 1e-5
+_GEMM_OF_LIBRARY = {32: 0.95, 64: 0.8}
 
 
-def _best(cells: pd.DataFrame, column: str, *backends: str, timing: str = "kernel") -> pd.Series:
-    """The highest value of each work on these back ends. `speed` is calls a second."""
-    chosen = cells[cells["backend"].isin(backends) & (cells["timing"] == timing)]
-    return chosen.assign(speed=1 / chosen["median_s"]).groupby("work")[column].max()
+def _fastest(cells: pd.DataFrame, *backends: str) -> dict[tuple[Any, ...], Any]:
+    """The fastest cell of these back ends at each point."""
+    chosen = cells[cells["backend"].isin(backends)].sort_values("median_s", ascending=False)
+    return {tuple(getattr(cell, name) for name in POINT): cell for cell in each_row(chosen)}
 
 
-def _rows(what: str, ratios: pd.Series, least: dict[str, float]) -> Iterator[Target]:
-    for work, target in least.items():
-        if work in ratios.dropna():
-            yield what.format(work), ratios[work], target
+def _pairs(cells: pd.DataFrame, ours: str, *rivals: str) -> list[tuple[Any, Any]]:
+    own, other = _fastest(cells, ours), _fastest(cells, *rivals)
+    return [(own[point], other[point]) for point in sorted(own.keys() & other.keys())]
 
 
-def _gpu_targets(cells: pd.DataFrame, suite: list[str]) -> Iterator[Target]:
-    cuda, taichi = _best(cells, "speed", "cuda"), _best(cells, "speed", "taichi_cuda")
-    library = _best(cells, "speed", *_LIBRARIES)
-    against_library = {"fill": 0.98, "saxpy": 0.98, "reduce": 0.98, "scan": 1.1, "gemm": 0.85}
-    yield from _rows("`cuda` {} against the best library", cuda / library, against_library)
-    own = dict.fromkeys(("nbody", "svd3", "p2g", "mpm2d", "mpm3d", "pathtrace"), 1.0)
-    yield from _rows("`cuda` {} against the best Taichi", cuda / taichi, own)
-    against_library = {"fill": 0.95, "saxpy": 0.95, "reduce": 0.85}
-    yield from _rows("Taichi {} against the best library", taichi / library, against_library)
-    shares = (taichi / _best(cells, "speed", "cuda", *_LIBRARIES)).reindex(suite).dropna()
-    if len(shares):
-        by_algorithm = shares.groupby(lambda work: work.split()[0]).agg(geometric_mean)
-        what = f"best Taichi against the baseline, geometric mean of {len(by_algorithm)} algorithms"
-        yield what, geometric_mean(by_algorithm), 0.85
-
-    gbps, gflops = _best(cells, "gbps", "cuda"), _best(cells, "gflops", "cuda")
-    if "roof fma" not in gflops or "roof copy" not in gbps:
-        return
-    windows = {"stencil": 0.85, "conv2d 3x3": 0.85}
-    yield from _rows("`cuda` {} against the copy bandwidth", gbps / gbps["roof copy"], windows)
-    ends = {"saxpy": 0.9, "saxpy nest256": 0.9}
-    yield from _rows("`cuda` {} against the roof", _best(cells, "roof_pct", "cuda") / 100, ends)
-    limit = gflops["roof fma"] * 1e9 / 2 / _INSTRUCTIONS_PER_INTERACTION
-    interactions = _best(cells, "items", "cuda")
-    yield from _rows("`cuda` {} against the instruction limit", interactions * cuda / limit, {"nbody": 0.85})
-    yield from _rows("Taichi {} against the instruction limit", interactions * taichi / limit, {"nbody": 0.8})
+def _place(cell: Any) -> str:
+    return " ".join(filter(None, (cell.algorithm, cell.case, f"at {cell.size:,} in {cell.dtype}")))
 
 
-def _cpu_targets(cells: pd.DataFrame, suite: list[str]) -> Iterator[Target]:
-    ratios = _best(cells, "speed", "c") / _best(cells, "speed", "taichi_cpu")
-    yield from _rows("`c` {} against the best Taichi", ratios, dict.fromkeys(suite, 1.0))
-    ratios = _best(cells, "speed", "c", timing="external") / _best(cells, "speed", "numpy", timing="external")
-    least = {"fill": 1.0, "saxpy": 1.0, "reduce": 1.0, "gemm": 0.7}
-    yield from _rows("`c` {} against NumPy (external timer)", ratios, least)
+def _worst(what: str, points: list[tuple[Any, float, float]]) -> Iterator[Target]:
+    """Each point that misses its target, or else the nearest to missing it."""
+    ranked = sorted(points, key=lambda point: point[1] / point[2])
+    for cell, ratio, least in [point for point in ranked if point[1] < point[2]] or ranked[:1]:
+        yield f"{what}: {_place(cell)}, of {len(points)} points", ratio, least
+
+
+def _baseline_targets(results: Results, cells: pd.DataFrame) -> Iterator[Target]:
+    subjects = [name for name, role in results.roles.items() if role == "subject"]
+    pairs = _pairs(cells, "cuda", *subjects)
+    points = [(own, other.median_s / own.median_s, 0.97) for own, other in pairs]
+    yield from _worst("`cuda` against the best subject", points)
+
+    pairs = [pair for pair in _pairs(cells, "cuda", "cupy", "torch") if pair[0].median_s > _SHORT_CALL_S]
+    points = [
+        (own, other.median_s / own.median_s, _GEMM_OF_LIBRARY[own.width] if own.algorithm == "gemm" else 0.97)
+        for own, other in pairs
+    ]
+    yield from _worst("`cuda` against the best library", points)
+
+    pairs = _pairs(cells, "c", *subjects)
+    points = [(own, interval(results.ratio(other, own)[1])[1], 1.0) for own, other in pairs]
+    yield from _worst("`c` against the best subject, the top of the interval", points)
+
+
+def _taichi_targets(results: Results) -> Iterator[Target]:
+    rows = without_twins(speedups(results)).query(
+        "backend == 'taichi_cuda' and timing == 'kernel' and width == 32"
+    )
+    best = rows.sort_values("speedup_pct").drop_duplicates(["algorithm", "case", "size"], keep="last")
+    largest = best[best["size"] == best.groupby("algorithm")["size"].transform("max")]
+    for what, some, least in (("at the largest sizes", largest, 0.9), ("over all sizes", best, 0.82)):
+        if len(some):
+            mean = geometric_mean(some.groupby("algorithm")["speedup_pct"].agg(geometric_mean))
+            yield f"best Taichi against the baseline, geometric mean {what}", mean / 100, least
+    long = each_row(best[best["subject_s"] > _SHORT_CALL_S])
+    yield from _worst("best Taichi against the baseline", [(row, row.speedup_pct / 100, 0.5) for row in long])
+
+
+def _largest_in_cuda(results: Results) -> dict[str, Any]:
+    """Each algorithm's fastest float32 cell at its largest size."""
+    cells = results.ok("speedup").query("backend == 'cuda' and timing == 'kernel' and width == 32")
+    ordered = cells.sort_values(["size", "median_s"], ascending=[True, False])
+    return {cell.algorithm: cell for cell in each_row(ordered)}
+
+
+def against_earlier(results: Results, earlier: Results) -> Iterator[Target]:
+    now, before = _largest_in_cuda(results), _largest_in_cuda(earlier)
+    for algorithm in sorted({"p2g", "mpm3d"} & now.keys() & before.keys()):
+        new, old = now[algorithm], before[algorithm]
+        if (new.device, new.size) == (old.device, old.size):
+            yield f"`cuda` against the earlier run: {_place(new)}", old.median_s / new.median_s, 1.3
 
 
 def targets(results: Results) -> Iterator[Target]:
-    for _, cells in _largest(results).groupby("device"):
-        suite = sorted(set(cells.loc[cells["study"] == "speedup", "work"]))
-        yield from _gpu_targets(cells, suite)
-        yield from _cpu_targets(cells, suite)
+    cells = without_twins(results.ok("speedup").query("timing == 'kernel'"))
+    yield from _baseline_targets(results, cells.assign(cores=cells["cores"].fillna(0)))
+    yield from _taichi_targets(results)
+    yield from largest_size.targets(results)
