@@ -1,4 +1,4 @@
-# The published CPU run: `default`, with the cells that the studies' speed targets need.
+# The published CPU run: `default` with repeats, with Numba at every size, and every algorithm without Python.
 defaults:
   - default
   - override /rma: reference_cpu
@@ -6,6 +6,6 @@ defaults:
   - override /unroll: reference_cpu
   - _self_
 
-backends: [taichi_cpu, taichi_vulkan, c, numpy, numba]
-spot_checks: {backends: [taichi_vulkan]}
+backends: [taichi_cpu, taichi_vulkan, c, numpy, numba, taichi_aot_cpu, c_native]
+spot_checks: {backends: [taichi_vulkan, taichi_aot_cpu, c_native]}
 repeats: 3   # a shared machine differs far more between processes than within one

@@ -1,4 +1,4 @@
-# The published GPU run: `default` on the GPU's back ends, at the sizes of the speed targets.
+# The GPU run to publish: five sizes across each algorithm's `paper` range, two of them no power of two.
 defaults:
   - default
   - override /rma: reference_gpu
@@ -8,19 +8,20 @@ defaults:
   - override /render: reference_gpu
   - _self_
 
-backends: [taichi_cuda, taichi_vulkan, cuda, cupy, torch, triton]
-spot_checks: {backends: [taichi_vulkan]}
+backends: [taichi_cuda, cuda, cupy, torch, triton, taichi_aot_cuda, cuda_native]
+spot_checks: {algorithms: [], backends: [triton, taichi_aot_cuda, cuda_native], timing: [], size_count: 3}
+search: all
 sizes:
-  fill: [2^28]
-  saxpy: [2^16, 2^22, 2^27]
-  reduce: [2^28]
-  nbody: [2048, 16384, 524288]
-  stencil: [8192]
-  svd3: [2^20]
-  p2g: [2^22]
-  mpm2d: [256]
-  mpm3d: [256]
-  pathtrace: [256]
-  scan: [2^27]
-  gemm: [8192]
-  conv2d: [8192]
+  fill: [2^12, 100003, 3000017, 2^25, 2^28]
+  saxpy: [2^11, 100003, 3000017, 2^24, 2^27]
+  reduce: [2^12, 100003, 5000011, 2^25, 2^28]
+  nbody: [128, 2048, 10007, 100003, 524288]
+  stencil: [64, 500, 1024, 3001, 8192]
+  svd3: [2^13, 30011, 100003, 2^18, 2^20]
+  p2g: [2^9, 10007, 100003, 2^20, 2^22]
+  mpm2d: [32, 64, 100, 180, 256]
+  mpm3d: [32, 64, 100, 180, 256]
+  pathtrace: [32, 48, 64, 150, 256]
+  scan: [2^16, 500009, 3000017, 2^24, 2^27]
+  gemm: [256, 700, 2048, 3001, 8192]
+  conv2d: [256, 700, 2048, 3001, 8192]

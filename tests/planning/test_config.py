@@ -103,6 +103,8 @@ def test_spot_checks_thin_the_grid_unless_the_user_names_the_axis(plan):
     assert sizes_in_float64("spot_checks.algorithms=[fill]") == [20]
     assert sizes_in_float64("spot_checks.algorithms=[saxpy]") == []
     assert set(sizes_in_float64("widths=[32,64]")) == {10, 20}
+    five = "spot_checks.algorithms=[fill] sizes.fill=[1,2,3,4,5] spot_checks.size_count="
+    assert [sizes_in_float64(five + count) for count in "239"] == [[1, 5], [1, 3, 5], [1, 2, 3, 4, 5]]
 
 
 def test_numpy_meets_its_rivals_under_the_external_timer(plan):

@@ -43,6 +43,13 @@ class Point:
     spot_timing: bool = False
 
 
+def _spread(sizes: Sequence[int], count: int) -> list[int]:
+    """The largest, and further ones at even steps down to the smallest."""
+    count = min(count, len(sizes))
+    step = (len(sizes) - 1) / max(count - 1, 1)
+    return [sizes[-1 - round(step * place)] for place in reversed(range(count))]
+
+
 class Grid:
     def __init__(self, config: Config, machine: Machine, kernels: Path = KERNELS) -> None:
         self.config, self.machine, self.kernels = config, machine, kernels
@@ -189,11 +196,12 @@ class Grid:
         spot_timings = set() if spot_backend else spot_values(usable, config.spot_checks.timing)
         spot_widths = spot_values(widths, config.spot_checks.widths)
         spot_cores = spot_values(core_counts, config.spot_checks.cores)
-        spot_size = sizes[:1] if self.machine[device].details.get("software") else sizes[-1:]
+        is_software = self.machine[device].details.get("software")
+        spot_sizes = sizes[:1] if is_software else _spread(sizes, config.spot_checks.size_count)
         for timing, width, cores in itertools.product(timings, widths, core_counts):
             reshaped = width in spot_widths or cores in spot_cores
             spots = spot_backend + (timing in spot_timings) + (width in spot_widths) + (cores in spot_cores)
-            for size in sizes if spots == 0 else spot_size if spots == 1 else ():
+            for size in sizes if spots == 0 else spot_sizes if spots == 1 else ():
                 yield Point(size, timing, width, cores, reshaped or spot_backend, timing in spot_timings)
 
     def _find_host_timed(self, algorithm: Algorithm) -> set[str]:

@@ -128,13 +128,14 @@ class Section(BaseModel):
 
 
 class SpotChecks(Section):
-    """Axis values that are run at one size only, and never crossed with each other."""
+    """Axis values that are run at a few sizes only, and never crossed with each other."""
 
     algorithms: Values[Name] = []  # those that get spot checks; empty for all
     backends: Values[Annotated[str, _a_backend()]] = []
     timing: Values[Timing] = []
     widths: Values[Width] = []
     cores: Values[Count] = []
+    size_count: Count = 1
 
 
 class SamplingSettings(Section):
