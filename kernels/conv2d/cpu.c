@@ -1,4 +1,4 @@
-// search ROWS: 6 4
+// search TILE: 0 4
 #include "../_window/window.h"
 
 static inline vec add_tap(vec sum, vec values, const real *weights, int dy, int dx) {

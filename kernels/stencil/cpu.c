@@ -1,4 +1,4 @@
-// search ROWS: 4 2
+// search TILE: 0 4
 #define RADIUS 1
 #include "../_window/window.h"
 

@@ -97,7 +97,7 @@ def test_a_wrong_border_or_a_lost_neighbour_shows(name, case):
     [
         ("gemm", 401, "gemm/cpu.c", "n, start > 0, least", "n, 0, least"),
         ("scan", 150_001, "scan/cpu.c", "carry + through[LANES - 1]", "carry + through[LANES - 2]"),
-        ("stencil", 203, "_window/window.h", "smaller(top + ROWS + RADIUS, n)", "smaller(top + ROWS, n)"),
+        ("stencil", 203, "_window/flat.h", "right[lane] = 0", "left[lane] = 0"),
         ("conv2d", 203, "conv2d/cpu.c", "dy * TAPS + dx", "dx * TAPS + dy"),
     ],
 )
@@ -105,6 +105,13 @@ def test_a_plausible_bug_in_c_is_wrong(project, name, size, file, right, buggy):
     needs("cc")
     project.edit(f"kernels/{file}", right, buggy)
     assert {shard["status"] for shard in project.measure(grid(name, size, "c"))} == {"wrong"}
+
+
+@pytest.mark.parametrize("size", [3, 15, 16, 17])
+def test_a_vector_of_the_flat_window_may_span_rows(project, size):
+    needs("cc")
+    shards = project.measure(grid("stencil", size, "c", "widths=[32,64]"), "tuned")
+    assert [shard["status"] for shard in shards] == ["ok", "ok"]
 
 
 # Whole vectors but no whole tiles, and more than one slice, round or look-back window.
