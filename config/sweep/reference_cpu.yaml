@@ -1,4 +1,4 @@
-# The published CPU run: `default` with repeats, with Numba at every size, and every algorithm without Python.
+# The published CPU run: `default` with repeats, and with Numba at every size.
 defaults:
   - default
   - override /rma: reference_cpu
@@ -6,6 +6,6 @@ defaults:
   - override /unroll: reference_cpu
   - _self_
 
-backends: [taichi_cpu, taichi_vulkan, c, numpy, numba, taichi_aot_cpu, c_native]
-spot_checks: {backends: [taichi_vulkan, taichi_aot_cpu, c_native]}
+backends: [taichi_cpu, taichi_vulkan, c, numpy, numba, taichi_aot_cpu, taichi_aot_vulkan, c_native]
+spot_checks: {backends: [taichi_vulkan, taichi_aot_cpu, taichi_aot_vulkan, c_native]}
 repeats: 3   # a shared machine differs far more between processes than within one
