@@ -10,7 +10,8 @@ from targets.largest_size import Target
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.statistics import interval
 from kernelsweep.analysis.tables import each_row
-from kernelsweep.studies.speedup.tables import POINT, geometric_mean, speedups, without_twins
+from kernelsweep.studies.shared.twins import without_twins
+from kernelsweep.studies.speedup.tables import POINT, geometric_mean, speedups
 
 _SHORT_CALL_S = 1e-5
 _GEMM_OF_LIBRARY = {32: 0.95, 64: 0.8}

@@ -22,6 +22,7 @@ from kernelsweep.analysis.roofs import has_other_type
 from kernelsweep.analysis.tables import each_row
 from kernelsweep.analysis.wording import Names, interval_of
 from kernelsweep.studies.roofline.tables import roofline_points
+from kernelsweep.studies.shared.twins import without_twins
 
 _LARGEST_MARKER, _SMALLEST_MARKER, _LONGEST_NAME = 7.5, 3.0, 24
 _RING = _LARGEST_MARKER + 4
@@ -89,7 +90,7 @@ def _algorithms(axes: Any, points: pd.DataFrame, names: Names, looks: Looks) -> 
 
 def draw(results: Results) -> Drawing | None:
     """`results` are of one device and width."""
-    if (points := roofline_points(results)).empty:
+    if (points := without_twins(roofline_points(results))).empty:
         return None
     names = Names(results)
     is_kernel = points["algorithm"] != "roof"

@@ -12,6 +12,7 @@ from kernelsweep.analysis.statistics import interval
 from kernelsweep.analysis.tables import distinct
 from kernelsweep.analysis.wording import interval_of
 from kernelsweep.core.spec import type_order
+from kernelsweep.studies.shared.twins import without_twins
 from kernelsweep.studies.speedup.pairing import PLAIN
 from kernelsweep.studies.speedup.tables import (
     BEST,
@@ -20,7 +21,6 @@ from kernelsweep.studies.speedup.tables import (
     best_speedups,
     geometric_mean,
     speedups,
-    without_twins,
 )
 
 _NAMED_BY = ["device", "backend", "timing", "width", "subject", "against", "dtype"]

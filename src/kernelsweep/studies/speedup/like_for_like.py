@@ -11,9 +11,10 @@ import pandas as pd
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.statistics import DRAWS, interval, weakest
 from kernelsweep.analysis.tables import each_row, write_csv
+from kernelsweep.studies.shared.twins import NO_SWITCHES
 from kernelsweep.studies.speedup import headline, tables
 from kernelsweep.studies.speedup.headline import at_largest, in_slice, mean_of, on_most_cores
-from kernelsweep.studies.speedup.pairing import NO_SWITCHES, PLAIN
+from kernelsweep.studies.speedup.pairing import PLAIN
 from kernelsweep.studies.speedup.tables import BEST, POINT, WORK
 
 _GAIN_COLUMNS = [

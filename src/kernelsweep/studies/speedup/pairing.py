@@ -7,8 +7,6 @@ from kernelsweep.core.sides import Selector, Sides
 from kernelsweep.core.text import listed
 
 PLAIN = "plain"
-# Ends the name of a variant's twin, which runs the same code with the compiler's switches left alone.
-NO_SWITCHES = "_no_switches"
 
 
 def has_a_ratio(cells: Sequence[Cell], sides: Sides) -> bool:

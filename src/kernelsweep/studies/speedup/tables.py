@@ -13,7 +13,8 @@ from kernelsweep.analysis.statistics import interval, weakest
 from kernelsweep.analysis.tables import distinct, each_row, markdown_table, write_csv
 from kernelsweep.core.sides import Selector, Sides
 from kernelsweep.core.text import markdown_safe, slug
-from kernelsweep.studies.speedup.pairing import NO_SWITCHES, why_no_ratio
+from kernelsweep.studies.shared.twins import without_twins
+from kernelsweep.studies.speedup.pairing import why_no_ratio
 
 BEST = "best"
 WORK = ["algorithm", "case", "axes"]
@@ -112,11 +113,6 @@ def fastest(rows: pd.DataFrame) -> pd.DataFrame:
         .drop_duplicates([*SLICE, *WORK, "size", "cores"])
         .sort_index()
     )
-
-
-def without_twins(rows: pd.DataFrame) -> pd.DataFrame:
-    """Where switches change nothing, a twin would give its variant a second chance to be the best."""
-    return rows.loc[[not name.endswith(NO_SWITCHES) for name in rows["variant"]]]
 
 
 def best_speedups(results: Results) -> pd.DataFrame:
