@@ -82,9 +82,10 @@ def _empty_workflow(count: int, *, is_done: bool) -> Path:
 
 
 def _grid_of(count: int) -> str:
-    sizes = ",".join(str(1000 + step) for step in range(count // 40))
-    axes = "studies=speedup algorithms=fill backends=[taichi_cpu,c,numpy] timing=external"
-    return f"run=n{count} {axes} repeats=10 sizes.fill=[{sizes}]"
+    axes = "studies=speedup algorithms=fill backends=[taichi_cpu,c,numpy] timing=external repeats=10"
+    for_each_size = len(_agenda(f"{axes} sizes.fill=1000").jobs)
+    sizes = ",".join(str(1000 + step) for step in range(count // for_each_size))
+    return f"run=n{count} {axes} sizes.fill=[{sizes}]"
 
 
 def sweep(options: argparse.Namespace) -> Iterator[Row]:
