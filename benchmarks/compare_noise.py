@@ -22,7 +22,7 @@ from kernelsweep.compare.noise import FALSE_ALARM
 from kernelsweep.compare.ratios import JUDGED, compare
 from kernelsweep.shard import Shard
 
-PUBLISHED = Path(__file__).resolve().parents[1] / "results" / "published" / "xeon"
+PUBLISHED = Path(__file__).resolve().parents[1] / "results" / "published" / "epyc"
 TOLERANCE_PCT, PLANTED, CHOSEN = 5.0, 1.5, (4, 12, 48)
 
 

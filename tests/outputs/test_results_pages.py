@@ -1,0 +1,240 @@
+"""Each figure that the docs take from a published run is the one in that run's tables."""
+
+import re
+from statistics import geometric_mean
+
+import pandas as pd
+import pytest
+from support import ROOT
+
+from kernelsweep.core.text import duration
+
+FIGURE = re.compile(r"\d(?:%|x\b| (?:[num]?s|GB/s|[GT]FLOP/s)\b)|\| [\d.,]+ \|")
+
+
+def table(run, name):
+    return pd.read_csv(ROOT / f"results/published/{run}/tables/{name}.csv").fillna({"case": "", "cores": 0})
+
+
+def one(rows, **where):
+    (found,) = rows[(rows[list(where)] == pd.Series(where)).all(axis=1)].itertuples()
+    return found
+
+
+def row(*cells):
+    return re.sub(" +", " ", f"| {' | '.join(map(str, cells))} |")
+
+
+def percent(value):
+    return f"{value:.1f}" if value < 10 else f"{value:.0f}"
+
+
+def ranged(value, low, high, shown=percent, unit=""):
+    return f"{shown(value)}{unit} ({shown(low)} to {shown(high)})"
+
+
+def factor(value, low, high):
+    return ranged(value, low, high, "{:.1f}".format, "x")
+
+
+def speed(ratio):
+    return ranged(ratio.speedup_pct, ratio.ci_low_pct, ratio.ci_high_pct)
+
+
+def ratios(run, backend, name="speedup"):
+    rows = table(run, name).query("backend == @backend and timing == 'kernel' and width == 32")
+    return rows[(rows["cores"] == rows["cores"].max()) & ~rows["variant"].str.endswith("no_switches")]
+
+
+def best(rows):
+    return rows.sort_values("taichi_s").drop_duplicates(["algorithm", "case", "size"])
+
+
+def largest(rows):
+    return rows[rows["size"] == rows.groupby("algorithm")["size"].transform("max")]
+
+
+def mean(rows):
+    return percent(geometric_mean(rows.groupby("algorithm")["speedup_pct"].agg(geometric_mean)))
+
+
+def work(ratio):
+    return f"`{ratio.algorithm}` {ratio.case}", f"{ratio.size:,}"
+
+
+def answers():
+    cpu, gpu = one(table("epyc", "speedup_headline"), backend="taichi_cpu"), ratios("h100", "taichi_cuda")
+    compiler = ranged(cpu.like_for_like_pct, cpu.like_for_like_low_pct, cpu.like_for_like_high_pct, unit="%")
+    ceiling = ranged(cpu.headline_pct, cpu.ci_low_pct, cpu.ci_high_pct, unit="%")
+    alone = one(table("epyc", "aot"), backend="taichi_aot_cpu", algorithm="saxpy", size=65536)
+    yield row("The compiler: plain against plain", "not measured", compiler)
+    yield row("The ceiling: best against best", f"{mean(largest(best(gpu)))}%", ceiling)
+    overall = (mean(ratios("epyc", "taichi_cpu", "like_for_like")), mean(best(ratios("epyc", "taichi_cpu"))))
+    yield row("Those two over all sizes", "not measured", "{}% and {}%".format(*overall))
+    yield row(
+        "Without Python: a small SAXPY call, against Taichi from Python", "not measured", factor(*gain(alone))
+    )
+
+
+def gain(pair):
+    return pair.gain, pair.ci_low, pair.ci_high
+
+
+def against_cuda():
+    rows, cells = ratios("h100", "taichi_cuda"), table("h100", "cells")
+    cells = cells.query("study == 'speedup' and status == 'ok' and timing == 'kernel' and width == 32")
+    for top in largest(best(rows)).itertuples():
+        where = {"algorithm": top.algorithm, "case": top.case, "size": top.size}
+        same = cells[(cells[list(where)] == pd.Series(where)).all(axis=1)]
+        times = [
+            same.loc[same["backend"].isin(each), "median_s"].min() for each in (["cuda"], ["cupy", "torch"])
+        ]
+        shown = ["" if pd.isna(time) else duration(time) for time in (*times, top.taichi_s)]
+        yield row(
+            *work(top),
+            *shown,
+            percent(top.speedup_pct),
+            percent(one(rows, variant="plain", **where).speedup_pct),
+        )
+    plain = largest(rows[rows["variant"] == "plain"])
+    yield row("geometric mean", "", "", "", "", mean(largest(best(rows))), mean(plain))
+    for algorithm, size in (("saxpy", 65536), ("nbody", 2048)):
+        yield f"{percent(one(best(rows), algorithm=algorithm, size=size).speedup_pct)}% at {size:,}"
+    outside = one(
+        table("h100", "speedup"), backend="taichi_cuda", algorithm="saxpy", variant="tuned", timing="external"
+    )
+    yield f"{percent(outside.speedup_pct)}% under the `external` timer"
+    points = table("h100", "roofline").query("timing == 'kernel' and width == 32")
+    roof = points.iloc[0]
+    yield f"{roof.roof_gbps:,.0f} GB/s and {roof.roof_gflops / 1e3:.1f} TFLOP/s"
+    for variant in ("tuned", "plain"):
+        nests = (
+            one(points, backend="taichi_cuda", variant=variant, case=f"nest{depth}")
+            for depth in (64, 128, 256)
+        )
+        yield "{:.0f}%, {:.0f}% and {:.0f}%".format(*(nest.roof_pct for nest in nests))
+
+
+def against_c():
+    taichi, numba = best(ratios("epyc", "taichi_cpu")), best(ratios("epyc", "numba"))
+    alike, headlines = ratios("epyc", "taichi_cpu", "like_for_like"), table("epyc", "speedup_headline")
+    for top in largest(taichi).itertuples():
+        where = {"algorithm": top.algorithm, "case": top.case, "size": top.size}
+        own = speed(one(numba, **where)) if top.algorithm in set(numba["algorithm"]) else ""
+        yield row(*work(top), duration(top.baseline_s), speed(one(alike, **where)), speed(top), own)
+    own = one(headlines, backend="numba")
+    yield f"Numba reaches {ranged(own.headline_pct, own.ci_low_pct, own.ci_high_pct, unit='%')}"
+    cpu = one(headlines, backend="taichi_cpu")
+    yield f"Taichi {factor(cpu.subject_gain, cpu.subject_gain_low, cpu.subject_gain_high)}"
+    yield f"C {factor(cpu.baseline_gain, cpu.baseline_gain_low, cpu.baseline_gain_high)}"
+    yield ranged(cpu.no_switches_pct, cpu.no_switches_low_pct, cpu.no_switches_high_pct, unit="%")
+    cells = table("epyc", "cells").query("status == 'ok'")
+    yield f"{cells['flags'].str.contains('noisy').sum()} of its {len(cells)} cells"
+    pair = one(table("epyc", "aot"), backend="taichi_aot_cpu", algorithm="saxpy", size=65536)
+    yield f"{duration(pair.native_s)} from a native program and {duration(pair.python_s)} from Python"
+    yield f"{pair.module_bytes / 1e3:.0f} kB, and the runtime starts in {pair.runtime_start_s:.2f} s"
+
+
+def rma():
+    rounds = table("h100", "rma").query("width == 32 and mode == 'simt'")
+    for name, operation, cores, size in (
+        ("Nothing", "none", 32, 1024),
+        ("1 KiB", "put", 32, 1024),
+        ("16 KiB", "put", 32, 16384),
+        ("1 MiB", "put", 132, 1 << 20),
+        ("2 MiB", "put", 132, 2 << 20),
+    ):
+        sides = (
+            one(rounds, transport=each, operation=operation, cores=cores, size=size)
+            for each in ("cuda_ipc", "nvshmem")
+        )
+        yield row(name, cores, *(f"{side.median_us:.{1 if size > 16384 else 2}f} us" for side in sides))
+    rounds = table("h100", "rma").query("size == 2 ** 21")
+    for where in ({"mode": "simd"}, {"transport": "device_copy"}):
+        yield f"{one(rounds, **where).bandwidth_gbps:,.0f} GB/s"
+    rounds = table("epyc", "rma").query("size == 2 ** 18 and cores == 1")
+    for where in (
+        {"mode": "simd"},
+        {"transport": "memcpy"},
+        {"transport": "mpi"},
+        {"transport": "shm", "mode": "simt"},
+    ):
+        yield f"{one(rounds, **where).bandwidth_gbps:.0f} GB/s"
+
+
+def devices():
+    gpu, cpu = (table(run, "device_summary").iloc[0] for run in ("h100", "epyc"))
+    for name, text in (
+        ("Global bandwidth", "{0.bandwidth_gbps:,.0f} GB/s"),
+        ("Single precision", "{0.float_gflops:,.0f} GFLOP/s"),
+        ("Double over single", "{0.double_over_float:.2f}"),
+        ("16-bit and 8-bit integers over 32-bit", "{0.short_over_int:.2f}, {0.char_over_int:.2f}"),
+        ("Launch: start, round trip", "{0.dispatch_us:.0f} us, {0.roundtrip_us:.0f} us"),
+    ):
+        yield row(name, text.format(gpu), text.format(cpu))
+    scores = [
+        one(table(run, "render_summary"), suite="kernelsweep").kernelsweep_score for run in ("h100", "epyc")
+    ]
+    yield row("kernelsweep's 18 scenes at 1920 by 1080", *(f"{score:,.0f} frames/s" for score in scores))
+    yield row(
+        "glmark2's score, from short scenes",
+        "not installed",
+        f"{one(table('epyc', 'render_summary'), suite='glmark2').glmark2_score:.0f}",
+    )
+
+
+def divergence():
+    forms = table("h100", "divergence")
+    for name, case, backend, build in (
+        ("`parity`", "parity_alternating", "cuda", "optimised"),
+        ("`parity` with `-G`", "parity_alternating", "cuda", "debug"),
+        ("`heavy`", "heavy_alternating", "cuda", "optimised"),
+        ("`branch_free`", "branch_free_alternating", "cuda", "optimised"),
+        *((f"{paths} paths", f"paths{paths}", "cuda", "optimised") for paths in (4, 16, 32)),
+        ("Taichi: `heavy`", "heavy_alternating", "taichi_cuda", "optimised"),
+        ("Taichi: 32 paths", "paths32", "taichi_cuda", "optimised"),
+    ):
+        form = one(forms, case=case, backend=backend, build=build)
+        yield row(
+            name, f"{form.slowdown:.2f}x", f"{form.branch_efficiency_pct:.1f}%", f"{form.active_threads:.1f}"
+        )
+    forms = table("epyc", "divergence").query("backend == 'c'")
+    for case, build in (("heavy_random", "optimised"), ("parity_random", "debug")):
+        form = one(forms, case=case, build=build)
+        yield factor(form.slowdown, form.slowdown_low, form.slowdown_high)
+
+
+def unrolling():
+    loops = table("h100", "unroll").query("backend == 'cuda' and fma")
+    plain = loops.query("lanes == 1 and tile == 1")
+    factors = [
+        one(plain, kernel="convolution", factor=each) for each in ["off", "2", "4", "8", "20", "32", "full"]
+    ]
+    yield row("TFLOP/s", *(f"{each.gflops / 1e3:.1f}" for each in factors))
+    yield row("Integer instructions an element", *(f"{each.integer_per_element:.2g}" for each in factors))
+    yield row("Code, bytes", *(f"{each.code_bytes:,.0f}" for each in factors))
+    for where in ({"lanes": 4}, {"tile": 4}):
+        yield f"{one(loops, kernel='convolution', **where).gflops / 1e3:.1f} TFLOP/s"
+    for kernel in ("chain", "gemm", "dot"):
+        slowest = one(plain, kernel=kernel, factor="off").gflops
+        yield f"{plain.loc[plain['kernel'] == kernel, 'gflops'].max() / slowest:.2f}x"
+    chain = table("epyc", "unroll").query("backend == 'c' and kernel == 'chain' and factor == '8'")
+    for lanes, tile, fma in ((1, 1, True), (16, 1, True), (1, 16, True), (1, 1, False)):
+        yield f"{one(chain, lanes=lanes, tile=tile, fma=fma).gflops:.2g} GFLOP/s"
+
+
+@pytest.mark.parametrize(
+    ("page", "start", "end", "sources"),
+    [
+        ("README.md", "| Taichi's speed", "## Use", [answers]),
+        ("docs/results.md", "# Results", "## Benchmarks", [answers, against_cuda, against_c, rma, devices]),
+        ("docs/divergence-and-unrolling.md", "## Results", "\0", [divergence, unrolling]),
+    ],
+)
+def test_a_page_has_the_published_figures_and_no_others(page, start, end, sources):
+    text = " ".join((ROOT / page).read_text().partition(start)[2].partition(end)[0].split())
+    claims = sorted((claim for source in sources for claim in source()), key=len, reverse=True)
+    assert [claim for claim in claims if claim not in text] == []
+    for claim in (*claims, "95% interval"):
+        text = text.replace(claim, "")
+    assert [text[max(found.start() - 30, 0) : found.end()] for found in re.finditer(FIGURE, text)] == []
