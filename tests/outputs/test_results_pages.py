@@ -13,7 +13,8 @@ FIGURE = re.compile(r"\d(?:%|x\b| (?:[num]?s|GB/s|[GT]FLOP/s)\b)|\| [\d.,]+ \|")
 
 
 def table(run, name):
-    return pd.read_csv(ROOT / f"results/published/{run}/tables/{name}.csv").fillna({"case": "", "cores": 0})
+    path = ROOT / f"results/published/{run}/tables/{name}.csv"
+    return pd.read_csv(path, dtype={"case": str}).fillna({"case": "", "cores": 0})
 
 
 def one(rows, **where):
