@@ -1,19 +1,14 @@
 // A 3 x 3 window over the grid as one long row, so that every store is aligned and streamed, whatever the side.
 #pragma once
+#include "../_lanes/ints.h"
 
 enum { AHEAD = 1024 / sizeof(real) };
 
-#if WIDTH == 32
-typedef int32_t lane_mask __attribute__((vector_size(VECTOR_BYTES)));
-#else
-typedef int64_t lane_mask __attribute__((vector_size(VECTOR_BYTES)));
-#endif
-
 // The sums of the points from `centre` on. A lane has a neighbour to its left or right where that mask is set.
-static inline vec sums_around(const real *centre, int64_t pitch, const real *weights, lane_mask left, lane_mask right) {
+static inline vec sums_around(const real *centre, int64_t pitch, const real *weights, ints left, ints right) {
   vec sum = splat(0);
   UNROLLED for (int dy = 0; dy < TAPS; dy++) UNROLLED for (int dx = 0; dx < TAPS; dx++) {
-    const lane_mask values = (lane_mask)load(centre + (dy - 1) * pitch + dx - 1);
+    const ints values = (ints)load(centre + (dy - 1) * pitch + dx - 1);
     sum = add_tap(sum, (vec)(dx == 0 ? values & left : dx == 2 ? values & right : values), weights, dy, dx);
   }
   return sum;
@@ -21,7 +16,7 @@ static inline vec sums_around(const real *centre, int64_t pitch, const real *wei
 
 // For a vector that touches a row's end. In the first and last row it works on a zero-padded copy.
 static void at_edge(int64_t n, const real *in, const real *weights, real *out, int64_t at, int64_t column) {
-  lane_mask left = ~(lane_mask){0}, right = left;
+  ints left = ~(ints){0}, right = left;
   for (int64_t lane = column ? n - column : 0; lane < LANES; lane += n) left[lane] = 0;
   for (int64_t lane = n - 1 - column; lane < LANES; lane += n) right[lane] = 0;
   if (at > n && at + LANES + n < n * n) {
@@ -40,7 +35,7 @@ static void at_edge(int64_t n, const real *in, const real *weights, real *out, i
 }
 
 static void sweep(int64_t n, const real *in, const real *restrict weights, real *restrict out) {
-  const lane_mask all = ~(lane_mask){0};
+  const ints all = ~(ints){0};
 #pragma omp parallel
   {
     // A row takes the vectors that start in it.

@@ -4,14 +4,11 @@
 // search VECTORS: 4 8
 #include <kernelsweep/simd.h>
 
+#include "../_lanes/ints.h"
+
 enum { PIXELS = SIDE * SIDE, SURFACES = FIRST_SPHERE + SPHERES, POOL = VECTORS * LANES, TASK = 4096 };
 _Static_assert(COUNTERS == SEGMENTS, "a path's last segment must carry `step` into the next sample");
 
-#if WIDTH == 32
-typedef int32_t ints __attribute__((vector_size(VECTOR_BYTES)));
-#else
-typedef int64_t ints __attribute__((vector_size(VECTOR_BYTES)));
-#endif
 typedef uint32_t words __attribute__((vector_size(4 * LANES)));
 typedef int32_t signed_words __attribute__((vector_size(4 * LANES)));
 #define EACH(index, count) UNROLLED for (int index = 0; index < (count); index++)

@@ -4,17 +4,12 @@
 #include <kernelsweep/simd.h>
 #include <omp.h>
 
+#include "../_lanes/ints.h"
+
 enum { CHUNK = CHUNK_KB * 1024 / sizeof(real) };
 
-#if WIDTH == 32
-typedef int32_t lane_index;
-#else
-typedef int64_t lane_index;
-#endif
-typedef lane_index lane_indices __attribute__((vector_size(VECTOR_BYTES)));
-
 // Lane i of the result is lane from[i] of `value`, or zero where from[i] is negative.
-static inline vec pick(vec value, lane_indices from) {
+static inline vec pick(vec value, ints from) {
 #ifdef __clang__
   vec picked;
   UNROLLED for (int lane = 0; lane < LANES; lane++) picked[lane] = from[lane] < 0 ? 0 : value[from[lane]];
@@ -26,7 +21,7 @@ static inline vec pick(vec value, lane_indices from) {
 
 // Streams out the running sums of one vector, and returns the carry for the next in every lane.
 static inline vec scan_vector(const real *x, real *sums, vec carry) {
-  lane_indices lanes = {0};
+  ints lanes = {0};
   UNROLLED for (int lane = 0; lane < LANES; lane++) lanes[lane] = lane;
   vec through = load(x);
   UNROLLED for (int step = 0; step < __builtin_ctz(LANES); step++) through += pick(through, lanes - (1 << step));

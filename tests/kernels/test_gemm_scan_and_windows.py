@@ -107,6 +107,13 @@ def test_a_plausible_bug_in_c_is_wrong(project, name, size, file, right, buggy):
     assert {shard["status"] for shard in project.measure(grid(name, size, "c"))} == {"wrong"}
 
 
+def test_a_short_halo_in_a_tile_of_c_is_wrong(project):
+    needs("cc")
+    project.edit("kernels/_window/tiled.h", "smaller(top + ROWS + RADIUS, n)", "smaller(top + ROWS + 1, n)")
+    shards = project.measure(grid("conv2d", 203, "c"))
+    assert {shard["status"] for shard in shards if shard["case"] == "7x7"} == {"wrong"}
+
+
 @pytest.mark.parametrize("size", [3, 15, 16, 17])
 def test_a_vector_of_the_flat_window_may_span_rows(project, size):
     needs("cc")
