@@ -11,7 +11,8 @@ from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.statistics import interval
 from kernelsweep.analysis.tables import each_row
 from kernelsweep.studies.shared.twins import without_twins
-from kernelsweep.studies.speedup.tables import POINT, geometric_mean, speedups
+from kernelsweep.studies.speedup.headline import mean_of, ratios
+from kernelsweep.studies.speedup.tables import POINT
 
 _SHORT_CALL_S = 1e-5
 _GEMM_OF_LIBRARY = {32: 0.95, 64: 0.8}
@@ -58,15 +59,14 @@ def _baseline_targets(results: Results, cells: pd.DataFrame) -> Iterator[Target]
 
 
 def _taichi_targets(results: Results) -> Iterator[Target]:
-    rows = without_twins(speedups(results)).query(
-        "backend == 'taichi_cuda' and timing == 'kernel' and width == 32"
+    best = ratios(results).query(
+        "is_best and backend == 'taichi_cuda' and timing == 'kernel' and width == 32"
     )
-    best = rows.sort_values("speedup_pct").drop_duplicates(["algorithm", "case", "size"], keep="last")
-    largest = best[best["size"] == best.groupby("algorithm")["size"].transform("max")]
+    largest = best[best["is_largest"]]
     for what, some, least in (("at the largest sizes", largest, 0.9), ("over all sizes", best, 0.82)):
         if len(some):
-            mean = geometric_mean(some.groupby("algorithm")["speedup_pct"].agg(geometric_mean))
-            yield f"best Taichi against the baseline, geometric mean {what}", mean / 100, least
+            mean = mean_of(some)["value"] / 100
+            yield f"best Taichi against the baseline, geometric mean {what}", mean, least
     long = each_row(best[best["subject_s"] > _SHORT_CALL_S])
     yield from _worst("best Taichi against the baseline", [(row, row.speedup_pct / 100, 0.5) for row in long])
 

@@ -17,8 +17,12 @@ def table(run, name):
     return pd.read_csv(path, dtype={"case": str}).fillna({"case": "", "cores": 0})
 
 
+def matching(rows, **where):
+    return rows[(rows[list(where)] == pd.Series(where)).all(axis=1)]
+
+
 def one(rows, **where):
-    (found,) = rows[(rows[list(where)] == pd.Series(where)).all(axis=1)].itertuples()
+    (found,) = matching(rows, **where).itertuples()
     return found
 
 
@@ -86,7 +90,7 @@ def against_cuda():
     cells = cells.query("study == 'speedup' and status == 'ok' and timing == 'kernel' and width == 32")
     for top in largest(best(rows)).itertuples():
         where = {"algorithm": top.algorithm, "case": top.case, "size": top.size}
-        same = cells[(cells[list(where)] == pd.Series(where)).all(axis=1)]
+        same = matching(cells, **where)
         times = [
             same.loc[same["backend"].isin(each), "median_s"].min() for each in (["cuda"], ["cupy", "torch"])
         ]
