@@ -103,6 +103,26 @@ def test_x86_prefers_the_vector_loop_to_its_remainder():
     assert main_loop(code, 100) == LoopBody(multiplies=16, integer_instructions=3, lanes=8, fused=True)
 
 
+@pytest.mark.parametrize(
+    ("line", "selects"),
+    [
+        ("setne %al", 1),
+        ("pcmpeqb %xmm5,%xmm0", 1),
+        ("vpcmpeqb (%rdx,%rax,1),%ymm3,%ymm0", 1),
+        ("vcmpltps %ymm1,%ymm2,%ymm0", 1),
+        ("vblendvps %ymm0,%ymm1,%ymm2,%ymm3", 1),
+        ("vmovdqu8 %zmm1,%zmm0{%k1}{z}", 1),
+        ("vpcmpeqb %zmm1,%zmm0,%k1", 0),
+        ("vpcmpeqd %ymm1,%ymm1,%ymm0", 0),
+        ("pcmpeqd %xmm1,%xmm1", 0),
+        ("vgatherdps (%rax,%zmm1,4),%zmm0{%k1}", 0),
+        ("cmp %rax,%rdx", 0),
+    ],
+)
+def test_x86_selects_with_and_without_mask_registers(line, selects):
+    assert assembly(line).selects == selects
+
+
 def test_a_jump_back_to_a_shared_ending_is_no_loop():
     multiply = "vmulss %xmm0,%xmm0,%xmm0"
     code = assembly("je 3", multiply, "ret", multiply, multiply, "jmp 1")

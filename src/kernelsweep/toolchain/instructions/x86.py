@@ -13,6 +13,7 @@ _VECTOR_BYTES = {"x": 16, "y": 32, "z": 64}
 _STORE = re.compile(r"%[xyz]mm\d+,[^%]*\(")
 _PRODUCT = re.compile(r"v?(mul|fn?m(?:add|sub)\d*)([sp])([sd])")
 _SELECT = re.compile(r"set.*|v?p?blend[vm].*")
+_VECTOR_COMPARE = re.compile(r"v?(?:pcmp(?:eq|gt)[bwdq]|cmp\w*[sp][sd])")
 _PADDING = re.compile(r"nop.*|endbr64|vzeroupper|int3")
 # Vector instructions that compute indices or work on integers.
 _VECTOR_INTEGER = re.compile(r"v?p(?:add|sub|mul|s[lr][la]|and|or|cmp|extr|test).*|v?mov[dq]")
@@ -42,17 +43,27 @@ def _kind(name: str, operands: str) -> Kind:
     return Kind.FLOAT if _VECTOR.search(operands) and not _VECTOR_INTEGER.fullmatch(name) else Kind.INTEGER
 
 
+def _selects(name: str, operands: str) -> bool:
+    if "{%k" in operands:
+        return "gather" not in name
+    if _VECTOR_COMPARE.fullmatch(name):
+        # Into a vector register it is a `setcc` for each lane, unless it compares a register with itself
+        # to set every bit. Into a mask register it only sets flags.
+        parts = operands.split(",")
+        return bool(_VECTOR.fullmatch(parts[-1])) and parts[0] != parts[1]
+    return bool(_SELECT.fullmatch(name))
+
+
 def _instruction(name: str, operands: str, index_at: dict[str, int], xmm_bytes: int) -> Instruction:
     kind, lanes = _kind(name, operands), 0
     if product := _PRODUCT.fullmatch(name):
         used_bytes = xmm_bytes if _vector_bytes(operands) == 16 else _vector_bytes(operands)
         lanes = 1 if product[2] == "s" else used_bytes // (4 if product[3] == "s" else 8)
-    masked = "{%k" in operands and "gather" not in name
     return Instruction(
         kind,
         conditional=name.startswith(("j", "cmov")) and not name.startswith("jmp"),
         target=index_at.get(operands.removeprefix("0x")) if kind is Kind.BRANCH else None,
-        selects=masked or bool(_SELECT.fullmatch(name)),
+        selects=_selects(name, operands),
         multiplies=lanes,
         fused=bool(product) and "mul" not in name,
         lanes=lanes,
