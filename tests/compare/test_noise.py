@@ -82,6 +82,15 @@ def test_a_starved_process_proves_nothing(simulate):
     assert list(verdicts(a, b)) == ["inconclusive", "slower", "slower", "slower"]
 
 
+def test_wandering_samples_raise_the_assumed_noise_but_not_the_users(simulate):
+    a, b = simulate(0, kernels=1), simulate(1, kernels=1, slowed=2.5)
+    b.shards[0]["samples_s"] = list(np.linspace(0.7, 1.3, 25) * b.shards[0]["samples_s"])
+    cells = compare(a, b, 5).cells
+    assert list(cells["verdict"]) == ["inconclusive", "slower", "slower", "slower"]
+    assert list(cells["noise_pct"][1:]) == pytest.approx([25] * 3, abs=0.5)
+    assert list(compare(a, b, 5, noise_pct=10).cells["noise_pct"]) == pytest.approx([10] * 4)
+
+
 def test_the_tail_bound_is_laplaces_and_wider_from_few_ratios():
     assert tail_bound(0.001) == pytest.approx(laplace(scale=0.5**0.5).isf(0.0005))
     assert tail_bound(0.001, 10) > tail_bound(0.001, 100) > tail_bound(0.001)

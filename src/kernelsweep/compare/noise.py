@@ -18,6 +18,8 @@ FEWEST_WITNESSES = 8
 ASSUMED_PCT, ASSUMED_GPU_PCT = 25.0, 3.0
 _GPU_TIMERS = ("cupti",)
 _DISTURBED_FACTOR = 2.0
+# Where one process's samples wander, the next process differs by about this many of their standard errors.
+_PER_OWN_ERROR = 3.0
 # Changed cells mix noise with real effects, and miss a drift, so they move the assumed spread only so far.
 _LEAST_ASSUMED, _MOST_ASSUMED = 1 / 4, 1.5
 # A spread rests on the few largest ratios, so it takes this many to say as much as one from a Laplace law.
@@ -106,7 +108,10 @@ def _assumed(
     usual = ASSUMED_GPU_PCT if kernel["on_gpu"].iloc[0] else ASSUMED_PCT
     root, bound = np.sqrt(kernel["repeats"].to_numpy()), tail_bound(outside)
     assumed = (usual if percent is None else percent) / 100 / root
-    assumed *= _DISTURBED_FACTOR if kernel["disturbed"].iloc[0] else 1
+    if kernel["disturbed"].iloc[0]:
+        assumed *= _DISTURBED_FACTOR
+    elif percent is None:
+        assumed = np.hypot(assumed, _PER_OWN_ERROR * kernel["own_spread"].to_numpy() * (root == 1))
     hints = []
     if len(others) >= FEWEST_WITNESSES:
         hint = _spread_and_drift(kernel, others)[0] * tail_bound(outside, len(others) + len(steps)) / bound
