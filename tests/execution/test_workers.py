@@ -51,6 +51,28 @@ def test_isolation_gives_each_cell_a_process(project):
     assert found(project, "backends=taichi_cpu sizes.fill=[11,12] isolation=process")[1] == [0, 1]
 
 
+COUNTS_MAPPED_VALUES = """
+import os
+def inputs(problem, made=inputs):
+    mapped = open("/proc/self/maps").read().count("memfd:kernelsweep")
+    print(problem.size, os.getpid(), mapped, file=open("mapped", "a"))
+    return made(problem)
+"""
+
+
+@pytest.mark.parametrize("backend", ["c_native", "taichi_cpu"])
+def test_a_worker_lets_go_of_a_finished_cells_inputs(project, backend):
+    needs("cc")
+    with (project.folder / "kernels/reduce/spec.py").open("a") as spec:
+        spec.write(COUNTS_MAPPED_VALUES)
+    grid = f"{GRID} algorithms=reduce sizes.reduce=[998,999] spot_checks.backends=[] backends={backend}"
+    project.measure(grid, "tuned")
+    at_start = {}
+    for size, *state in map(str.split, (project.folder / "mapped").read_text().splitlines()):
+        at_start.setdefault(size, state)
+    assert at_start["999"] == [at_start["998"][0], "0"]
+
+
 def test_a_problem_is_made_once_and_a_variant_compiled_once_with_statics_of_its_own(project):
     needs("cc")
     note = "\n".join(

@@ -1,5 +1,6 @@
 """The process that measures: one cell, or several in turn while each leaves it clean."""
 
+import gc
 import os
 import signal
 import socket
@@ -105,6 +106,8 @@ def _serve(line: socket.socket) -> None:
             outcome = _outcome(job, header)
         said = finish(job, outcome, message["started"])
         stays = outcome.is_process_clean and threading.active_count() == 1 and not psutil.Process().children()
+        if stays:
+            gc.collect()  # a session is in cycles, and would hold on to inputs that the hub has dropped
         name_process(idle_name(job.details.get("bus_id", "cpu")))
         sys.stdout.flush()
         sys.stderr.flush()
