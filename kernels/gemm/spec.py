@@ -8,8 +8,8 @@ TITLE = "GEMM"
 SIZES = {"smoke": [256], "default": [128, 256, 512], "paper": [2**n for n in range(8, 14)]}
 MIN_SIZE = 1
 AWKWARD_SIZES = [1, 277]
-# Going down a large matrix's columns, every load misses the caches.
-CPU_SLOWDOWN = {"plain": 20}
+# Going down a large matrix's columns, every load misses the caches. Software Vulkan is nearly as slow.
+CPU_SLOWDOWN = {"plain": 20, "software": 20}
 
 
 def _away_from_zero(problem: Problem, seed: int) -> np.ndarray:

@@ -2,11 +2,15 @@ import pytest
 import yaml
 from hypothesis import given
 from hypothesis import strategies as st
-from support import configure, plan_for
+from support import configure, needs, plan_for
 
 from kernelsweep.core.errors import UserError
+from kernelsweep.core.probe import Fact, Probe
+from kernelsweep.machine import cpus
+from kernelsweep.machine.facts import Machine
 from kernelsweep.planning.schema import parse_count
 from kernelsweep.planning.typed import as_typed, read_value
+from kernelsweep.studies.registry import all_probes
 
 SMALL = "studies=[speedup] backends=[c,numpy] algorithms=[fill] "
 
@@ -178,3 +182,17 @@ def test_a_sweeps_file_keeps_names_and_still_gives_numbers(project):
 def test_snakemakes_own_guess_at_a_name_is_undone(project):
     command = project.command(SMALL, "--dry-run", target="results/1.10/tables/cells.csv")
     assert "cells to measure" in project.run(*command, "run=1.10")
+
+
+@pytest.mark.parametrize(
+    ("is_software", "skipped"), [(True, {(8192, "plain"), (8192, "tuned")}), (False, set())]
+)
+def test_work_too_large_for_a_cpu_is_kept_off_software_vulkan(is_software, skipped):
+    needs("taichi")
+    device = Fact("Card", "Card", {"software": is_software})
+    on = Machine({**all_probes(), "vulkan": Probe("Vulkan", lambda: device, "")}, cache=None)
+    # The limit admits the larger product by its FLOPs alone, on any number of cores.
+    limit = 1100 / len(cpus.ALLOWED)
+    grid = f"studies=[speedup] algorithms=[gemm] sizes.gemm=[64,8192] cpu_gflop_per_core={limit}"
+    jobs = plan_for(f"{grid} backends=[taichi_vulkan]", on=on).jobs
+    assert {(job.cell.size, job.cell.variant) for job in jobs if "GFLOP" in job.skip} == skipped

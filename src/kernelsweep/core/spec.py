@@ -92,7 +92,7 @@ class Spec:
     fast_math: bool = True
     shared: str | None = None
     depends: tuple[str, ...] = ()
-    cpu_slowdown: Mapping[str, int] = field(default_factory=dict)  # by variant
+    cpu_slowdown: Mapping[str, int] = field(default_factory=dict)  # by variant, or `software`
     axes: Mapping[str, list[Any]] = field(default_factory=dict)
     dtypes: Mapping[int, str] = field(default_factory=FLOATS.copy)  # by width
 

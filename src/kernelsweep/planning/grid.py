@@ -304,7 +304,7 @@ class Grid:
             self._costs[problem] = algorithm.spec.cost(algorithm.spec.problem(cell))
         cost, sources = self._costs[problem], self._sources_of(algorithm, variant, cell, values)
         needs = [name for name in backend.needs if not (toolchain and name == c_compiler.PROBE)]
-        dtype, slowdown = algorithm.spec.dtypes[point.width], algorithm.spec.cpu_slowdown.get(variant.name, 1)
+        dtype, slowdown = algorithm.spec.dtypes[point.width], self._slowdown(algorithm, variant, device)
         # The host keeps two sets of inputs, the device's copy or the outputs read back, and a reference.
         host_bytes = 3.5 * float(cost.footprint)
 
@@ -348,6 +348,10 @@ class Grid:
         usable = timer and not any(self.machine[name].missing for name in timer.needs)
         searching = timed_by("kernel" if usable else "external", "search")
         return replace(request, search=replace(searching, cell=replace(searching.cell, study="search")))
+
+    def _slowdown(self, algorithm: Algorithm, variant: Variant, device: str) -> int:
+        factors, is_software = algorithm.spec.cpu_slowdown, self.machine[device].details.get("software")
+        return max(factors.get(variant.name, 1), factors.get("software", 1) if is_software else 1)
 
     def _needs_room(self, device: str, cost: Cost, host_bytes: float) -> bool:
         details = self.machine[device].details
