@@ -58,7 +58,7 @@ def nvml(monkeypatch):
 def test_a_shared_or_throttled_gpu_is_flagged(nvml):
     quiet = GpuWatch("bus")
     quiet.look()
-    assert quiet.flags() == []
+    assert quiet.flags() == [] and quiet.millijoules() is None
     nvml.nvmlDeviceGetComputeRunningProcesses = lambda handle: [SimpleNamespace(pid=2**22)]
     nvml.nvmlDeviceGetCurrentClocksThrottleReasons = lambda handle: 0x4
     busy = GpuWatch("bus")
@@ -109,20 +109,3 @@ def test_other_apis_find_their_card_by_name_and_a_missing_function_is_no_crash(n
     watch_gpus("NVIDIA H100/PCIe/SSE2")
     assert len(gpu_watches()) == 1
     watch_gpus("")
-
-
-def test_energy_comes_from_a_coarse_counter_or_not_at_all(nvml):
-    calls = []
-    assert GpuWatch("bus").joules_per_call(lambda: calls.append(1), 0.01) is None
-    nvml.nvmlDeviceGetTotalEnergyConsumption = lambda handle: (len(calls) + 3) // 7 * 7 * 250
-    assert GpuWatch("bus").joules_per_call(lambda: calls.append(1), 0.01) == pytest.approx(0.25)
-
-
-@pytest.mark.parametrize("call_s", [2e-4, 0.024, 0.07, 0.13, 0.42, 1.5])
-@pytest.mark.parametrize("phase_s", [0.0, 0.037, 0.099])
-def test_energy_is_read_over_a_window_that_the_counter_resolves(nvml, call_s, phase_s):
-    """A board that draws 500 W, under a counter that moves every 0.1 s."""
-    calls = []
-    nvml.nvmlDeviceGetTotalEnergyConsumption = lambda _: int((len(calls) * call_s + phase_s) / 0.1) * 50_000
-    joules = GpuWatch("bus").joules_per_call(lambda: calls.append(1), call_s)
-    assert joules == pytest.approx(500 * call_s, rel=0.05)

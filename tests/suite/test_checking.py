@@ -101,6 +101,30 @@ def test_the_check_command_covers_both_widths_and_names_a_wrong_kernel(project):
     assert not project.shard_files()
 
 
+def test_a_resumed_check_runs_only_what_has_not_passed_and_a_crowded_cell_runs_alone(project):
+    calls = project.folder.parent / "calls"
+    variants = f"""
+from kernelsweep.plugin import variant
+
+def noted(run, name):
+    with open({str(calls)!r}, "a+") as file:
+        print(name, file=file)
+        file.seek(0)
+        if name == "greedy" and file.read().count(name) < 3:
+            raise MemoryError
+    out = run.array("out")
+    return lambda: out.fill(run.inputs["value"] + (name == "broken"))
+"""
+    for name in ("sound", "broken", "greedy"):
+        variants += f'\n@variant("numpy")\ndef {name}(run):\n    return noted(run, "{name}")\n'
+    project.write({"kernels/fill/library.py": variants})
+    check = ["-m", "kernelsweep", "check", "algorithms=fill", "backends=numpy", "sizes.fill=9", "widths=32"]
+    for flags, run in ((["--jobs", "2"], "broken greedy greedy greedy sound"), (["--resume"], "broken")):
+        calls.write_text("")
+        assert "3 cells: 2 ok, 0 skipped, 1 wrong, 0 failed" in project.run(*check, *flags, status=1)
+        assert sorted(calls.read_text().split()) == run.split()
+
+
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def test_pytorch(project, device):
     needs("torch")

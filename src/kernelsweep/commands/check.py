@@ -16,6 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--sweep", default="paper", help="whose sizes to take (default: paper)")
     parser.add_argument("--jobs", type=int, default=len(cpus.ALLOWED), help="cells at once")
     parser.add_argument("--all-candidates", action="store_true", help="not only each variant's first")
+    parser.add_argument("--resume", action="store_true", help="leave out unchanged cells that have passed")
 
 
 def run(options: argparse.Namespace) -> int:
@@ -30,7 +31,8 @@ def run(options: argparse.Namespace) -> int:
     agenda = Agenda({"sweep": options.sweep, "hydra": hydra}, Machine(all_probes()))
     counts: Counter[str] = Counter()
     skips: Counter[str] = Counter()
-    for job, status, reason in check_all(agenda, options.jobs, every_candidate=options.all_candidates):
+    verdicts = check_all(agenda, options.jobs, every_candidate=options.all_candidates, resume=options.resume)
+    for job, status, reason in verdicts:
         counts[status] += 1
         if status == "skipped":
             skips[reason] += 1

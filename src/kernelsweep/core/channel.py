@@ -45,6 +45,14 @@ def receive(line: socket.socket) -> tuple[Message, list[int]]:
     return json.loads(text or "{}"), files
 
 
+def ask(hub: str, message: Message, files: Sequence[int] = ()) -> tuple[Message, list[int]]:
+    """An empty answer if no hub or keeper gave one."""
+    if not (line := connect(hub)):
+        return {}, []
+    with line:
+        return receive(line) if send(line, message, files) else ({}, [])
+
+
 def close_all(files: Sequence[int]) -> None:
     for file in files:
         os.close(file)

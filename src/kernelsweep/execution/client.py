@@ -4,20 +4,15 @@ import json
 import os
 import re
 import sys
-from collections.abc import Sequence
 
 from kernelsweep.core import channel
 
 _OWN = "kernelsweep."
-_OUT_OF_MEMORY = re.compile(r"failed: .*(out.of.(device.)?memory|lack of memory)", re.IGNORECASE)
+_OUT_OF_MEMORY = re.compile(r"failed: .*(out.of.(device.)?memory|lack of memory|MemoryError)", re.IGNORECASE)
 
 
-def _ask(hub: str, message: channel.Message, files: Sequence[int] = ()) -> channel.Message:
-    """Empty if no hub or keeper answered."""
-    if not (line := channel.connect(hub)):
-        return {}
-    with line:
-        return channel.receive(line)[0] if channel.send(line, message, files) else {}
+def is_out_of_memory(said: str) -> bool:
+    return bool(_OUT_OF_MEMORY.match(said))
 
 
 def _run_here(files: list[int]) -> str:
@@ -41,7 +36,7 @@ def run_cell(header: str, job: str, hub: str = "", lock: int | None = None) -> s
     modules = [name.partition(":")[0] for name in (fields["runner"], fields["options"].get("session", ""))]
     try:
         if fields["needs_room"] or fields["details"].get("compute_mode"):
-            _ask(hub, {"clear": True})
+            channel.ask(hub, {"clear": True})
         if fields["isolation"] == "process" or not (line := channel.connect(hub)):
             return _run_here(files)
         line.close()
@@ -51,10 +46,10 @@ def run_cell(header: str, job: str, hub: str = "", lock: int | None = None) -> s
         message = {"keeper": f"{kind} {cores}", "cores": cores, "modules": own}
         # The keeper holds the lock too, until the cell's process has ended.
         passed = [*files, *([] if lock is None else [lock])]
-        answer = _ask(hub, message, passed)
-        if _OUT_OF_MEMORY.match(answer.get("said", "")) and not fields["needs_room"]:
-            _ask(hub, {"clear": True})  # idle workers and shared values may be what it lacked
-            answer = _ask(hub, message, passed)
+        answer, _ = channel.ask(hub, message, passed)
+        if is_out_of_memory(answer.get("said", "")) and not fields["needs_room"]:
+            channel.ask(hub, {"clear": True})  # idle workers and shared values may be what it lacked
+            answer, _ = channel.ask(hub, message, passed)
         if "error" in answer:
             raise OSError(answer["error"])
         return str(answer["said"]) if answer else _record_lost_keeper(job)
@@ -84,7 +79,7 @@ def write_output(output: str, log: str) -> int:
         "modules": ["kernelsweep.execution.producing", "pyarrow.parquet", *drawing],
     }
     try:
-        if answer := _ask(os.environ.get(channel.HUB_VARIABLE, ""), message, [sys.stderr.fileno()]):
+        if answer := channel.ask(os.environ.get(channel.HUB_VARIABLE, ""), message, [sys.stderr.fileno()])[0]:
             return int(answer["status"])
     except KeyboardInterrupt:
         return 130

@@ -34,18 +34,25 @@ def _start(
 
 
 class Hub:
-    """Jobs find it by `address`. `among` is the number of hubs that share this machine's memory."""
+    """Jobs find it by `address`."""
 
-    def __init__(self, among: int = 1) -> None:
+    def __init__(self) -> None:
         self.address = f"kernelsweep-{uuid.uuid4().hex}"
         listener, (self._line, far) = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET), channel.pair()
         listener.bind(f"\0{self.address}")
         listener.listen()
         memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-        most_bytes = int(min(_SHARE_OF_MEMORY * memory / among, _MOST_BYTES))
+        most_bytes = int(min(_SHARE_OF_MEMORY * memory, _MOST_BYTES))
         self._process = _start(
             "hub", [listener, far], most_bytes, env=os.environ | {channel.HUB_VARIABLE: self.address}
         )
+
+    def clear(self) -> None:
+        """End its keepers, and drop its values."""
+        channel.ask(self.address, {"clear": True})
+
+    def forget_values(self) -> None:
+        channel.ask(self.address, {"forget": True})
 
     def __enter__(self) -> "Hub":
         return self
@@ -94,6 +101,9 @@ class _Server:
             line.close()
         for name in list(self._keepers):
             self._retire(name)
+        self._forget_values()
+
+    def _forget_values(self) -> None:
         channel.close_all(list(self._values.values()))
         self._values.clear()
 
@@ -111,6 +121,8 @@ class _Server:
             self._put(message["put"], files[0])
         elif "clear" in message:
             self.clear()
+        elif "forget" in message:
+            self._forget_values()
         channel.close_all(files)
 
 

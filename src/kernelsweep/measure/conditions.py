@@ -3,7 +3,6 @@
 import os
 import resource
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -16,7 +15,6 @@ from kernelsweep.machine.limits import read_or_empty
 
 _TICK_S = 1 / os.sysconf("SC_CLK_TCK")
 _BUSY_CORES = 0.3
-_COUNTER_STEP_S, _WINDOW_OVER_LAG = 0.1, 20
 # NVML's reasons for a lowered clock: power cap, hardware slowdown, two thermal limits, power brake.
 _THROTTLE_BITS = 0x4 | 0x8 | 0x20 | 0x40 | 0x80
 
@@ -113,29 +111,9 @@ class GpuWatch:
     def flags(self) -> list[str]:
         return ["busy_gpu"] * self._shared + ["throttled"] * self._throttled
 
-    def joules_per_call(self, call_and_wait: Callable[[], object], call_s: float) -> float | None:
-        """The whole board's energy per call, over calls that run back to back.
-
-        The counter moves about ten times a second, so the count runs from one of its steps to another.
-        Each end is seen late, by up to a batch of calls or one step, so the window is many times that.
-        """
-        batch = max(1, round(0.005 / call_s))
-        window_s = _WINDOW_OVER_LAG * min(batch * call_s, _COUNTER_STEP_S)
-        last = self._ask("nvmlDeviceGetTotalEnergyConsumption")
-        steps: list[tuple[int, int]] = []
-        calls, deadline = 0, time.perf_counter() + 1 + 2 * window_s + 4 * call_s
-        while last is not None and time.perf_counter() < deadline:
-            for _ in range(batch):
-                call_and_wait()
-            calls += batch
-            millijoules = self._ask("nvmlDeviceGetTotalEnergyConsumption")
-            if millijoules is not None and millijoules != last:
-                steps.append((calls, millijoules))
-                counted = calls - steps[0][0]
-                if len(steps) > 2 and counted * call_s >= window_s:
-                    return (millijoules - steps[0][1]) / 1e3 / counted
-            last = millijoules
-        return None
+    def millijoules(self) -> int | None:
+        """The whole board's, since the driver was loaded."""
+        return self._ask("nvmlDeviceGetTotalEnergyConsumption")
 
 
 def _cards_named(device: str) -> list[str]:

@@ -62,10 +62,7 @@ def _load(file: int, *, for_reading: bool) -> Any:
 
 
 def _ask_hub(message: channel.Message, files: list[int]) -> list[int]:
-    if not (line := channel.connect(os.environ.get(channel.HUB_VARIABLE, ""))):
-        return []
-    with line:
-        return channel.receive(line)[1] if channel.send(line, message, files) else []
+    return channel.ask(os.environ.get(channel.HUB_VARIABLE, ""), message, files)[1]
 
 
 def _file(name: str) -> int | None:
