@@ -50,8 +50,9 @@ class CupySession(CudaDeviceSession):
         pool.set_limit(size=0)
         pool.free_all_blocks()
         cupy.get_default_pinned_memory_pool().free_all_blocks()
-        # A library's handle keeps its settings, such as cuBLAS's math mode.
-        return not (_LIBRARIES & sys.modules.keys()) - _LOADED_AT_START and self._is_as_roomy_as_before()
+        # A library's handle keeps its settings, such as cuBLAS's math mode, which would reach a timing.
+        has_handles = bool((_LIBRARIES & sys.modules.keys()) - _LOADED_AT_START)
+        return not (has_handles and self.job.is_timed) and self._is_as_roomy_as_before()
 
     def _allocate(self, shape: tuple[int, ...], dtype: np.dtype, **options: Any) -> Any:
         length = int(np.prod(shape)) * dtype.itemsize

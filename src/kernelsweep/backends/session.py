@@ -329,5 +329,7 @@ class CudaDeviceSession(Session):
 
     def _is_as_roomy_as_before(self) -> bool:
         """An idle worker must not hold memory that another cell may need."""
+        if not self.job.is_timed:  # other cells run beside it, so the free memory tells nothing of this one
+            return True
         _free_after_cells.append(cuda_driver.free_bytes())
         return max(_free_after_cells) - _free_after_cells[-1] < _MOST_LEAKED_BYTES
