@@ -1,4 +1,4 @@
-"""The sequences of kernels from cuda.cu that make up a call."""
+"""The sequences of kernels from unsorted.cu and bricks.cu that make up a call."""
 
 from functools import partial
 from typing import Any
@@ -8,28 +8,19 @@ import numpy as np
 from kernelsweep.backends.cupy import CudaSession
 from kernelsweep.plugin import Call, ceil_div
 
+from . import bricks
 from .model import STEPS, TILE, Scene
 
-_NODES_PER_UPDATING_THREAD = 2
-# The other kernels mostly move data, and have a fixed block.
-_SCATTERING, _MOVING_BLOCK = ("begin", "advance"), 256
+_BLOCK = 256
 
 
 class _Sequence:
-    def __init__(self, run: CudaSession, scene: Scene, block: int, sort: bool, depth: int) -> None:
-        self._run, self._scene, self._block = run, scene, block
-        self._macros = scene.macros | {"BLOCK": block, "MOVING_BLOCK": _MOVING_BLOCK}
-        self._macros |= {"SORTED": int(sort), "DEPTH": depth}
-        self._macros["WHOLE_STEPS"] = int("after" in run.outputs)
-        self._launches: list[Call] = []
-        self.marks, self.order = (
-            run.scratch(scene.tiles + 2, np.int32),
-            run.scratch(scene.particles, np.int32),
+    def __init__(self, run: CudaSession, scene: Scene, file: str, **macros: int) -> None:
+        self.has_steps = "after" in run.outputs
+        self._kernel = partial(
+            run.kernel, file=file, WHOLE_STEPS=int(self.has_steps), **scene.macros, **macros
         )
-        self.slabs = run.scratch((scene.tiles * TILE, 4), np.int32)
-        # A warp for each slab that two particles a cell would fill; the warps share any more.
-        slab_cells = depth * TILE ** (scene.dim - 1)
-        self.first_scatterers = 32 * ceil_div(scene.particles, 2 * slab_cells) if depth else scene.particles
+        self._launches: list[Call] = []
 
     def __call__(self) -> None:
         for launch in self._launches:
@@ -38,49 +29,59 @@ class _Sequence:
     def clear(self, array: Any) -> None:
         self._launches.append(lambda: array.data.memset_async(0, array.nbytes))
 
-    def launch(self, name: str, threads: int, *arguments: Any) -> None:
-        kernel = self._run.kernel(name, "../_mpm/cuda.cu", **self._macros)
-        block = self._block if name in _SCATTERING else _MOVING_BLOCK
-        self._launches.append(partial(kernel, (ceil_div(threads, block),), (block,), arguments))
-
-    def sort(self, particles: Any) -> None:
-        scene = self._scene
-        counts, starts = self._run.scratch((2, scene.tiles * TILE**scene.dim), np.int32)
-        tickets = self._run.scratch((scene.particles, 2), np.int32)
-        self.clear(self.marks)
-        self.launch("count_cells", scene.particles, particles, counts, tickets, self.marks)
-        self.launch("allot_slots", 32 * scene.tiles, counts, starts, self.marks, self.slabs)
-        self.launch("fill_slots", scene.particles, tickets, starts, self.order)
+    def launch(self, name: str, blocks: int, block: int, *arguments: Any) -> None:
+        self._launches.append(partial(self._kernel(name), (blocks,), (block,), arguments))
 
 
-def scatter(run: CudaSession, scene: Scene, block: int, sort: bool, depth: int) -> Call:
-    call = _Sequence(run, scene, block, sort, depth)
-    particles, grid = run.array("particles"), run.array("grid")
-    if sort:
-        call.sort(particles)
-    call.clear(grid)
-    call.launch("begin", call.first_scatterers, particles, call.order, call.slabs, call.marks, grid, grid)
+def _unsorted(run: CudaSession, scene: Scene, block: int, members: int) -> Call:
+    call = _Sequence(run, scene, "../_mpm/unsorted.cu", BLOCK=block, MEMBERS=members)
+    blocks = ceil_div(scene.particles, members * block // 32)
+    if not call.has_steps:
+        call.clear(grid := run.array("grid"))
+        call.launch("begin", blocks, block, run.array("particles"), grid, grid)
+        return call
+    places, grids = run.scratch((scene.particles, 4)), run.scratch((STEPS, scene.nodes, 4))
+    call.clear(grids)
+    call.launch("begin", blocks, block, run.array("before"), places, grids[0])
+    for step in range(1, STEPS):
+        call.launch("advance", blocks, block, grids[step - 1], places, grids[step])
+    call.launch("finish", ceil_div(scene.particles, 32), 32, grids[STEPS - 1], places, run.array("after"))
     return call
 
 
-def steps(run: CudaSession, scene: Scene, block: int, sort: bool, depth: int) -> Call:
-    call = _Sequence(run, scene, block, sort, depth)
-    before, places = run.array("before"), run.scratch((scene.particles, 4))
-    grids = run.scratch((2 if sort else STEPS, scene.nodes, 4))
-    if sort:
-        call.sort(before)
-        written, read = [grids[0]] * STEPS, [grids[1]] * STEPS
-    else:
-        call.clear(grids)
-        written = read = list(grids)
-    call.launch(
-        "begin", call.first_scatterers, before, call.order, call.slabs, call.marks, places, written[0]
+def _in_bricks(run: CudaSession, scene: Scene, planes: int, resident: int, most_in_cell: int) -> Call:
+    """`resident` bricks are at work on a multiprocessor, which bounds a thread's registers."""
+    block, blocks = _BLOCK * 32 // run.problem.width, bricks.blocks(scene)
+    macros = {"BLOCK": block, "BATCH": bricks.BATCH, "HOPS": bricks.HOPS, "MOST_IN_CELL": most_in_cell}
+    macros |= {"PLANES": planes, "RESIDENT": resident}
+    call, numbers = _Sequence(run, scene, "../_mpm/bricks.cu", **macros), partial(run.scratch, dtype=np.int32)
+    tally, tiles = numbers(3 + scene.tiles), numbers(scene.tiles)
+    chains = (tally, tiles, numbers(scene.tiles * TILE**3), numbers(scene.particles))
+    batches, order = numbers((bricks.most_batches(scene), 4)), numbers(scene.particles)
+    records = run.array("before" if call.has_steps else "particles")
+    call.clear(tally)
+    call.launch("chain", ceil_div(scene.particles, block), block, records, *chains)
+    call.launch("deal", ceil_div(32 * blocks, block), block, *chains, batches, order)
+    if not call.has_steps:
+        call.clear(grid := run.array("grid"))
+        call.launch("begin", blocks, 32, records, tally, tiles, batches, order, None, grid)
+        return call
+    places, grid, velocities = (
+        run.scratch((count, 4)) for count in (scene.particles, scene.nodes, scene.nodes)
     )
+    call.launch("begin", blocks, 32, records, tally, tiles, batches, order, places, grid)
     for step in range(STEPS):
-        if sort:
-            threads = scene.tiles * TILE**scene.dim // _NODES_PER_UPDATING_THREAD
-            call.launch("update", threads, written[step], read[step], call.marks)
+        call.launch(
+            "update", min(scene.tiles, 32 * run.multiprocessors), block, grid, velocities, tally, tiles
+        )
         if step + 1 < STEPS:
-            call.launch("advance", scene.particles, read[step], places, written[step + 1], call.marks)
-    call.launch("finish", scene.particles, read[-1], places, call.order, run.array("after"))
+            call.launch("advance", blocks, 32, velocities, tally, tiles, batches, places, grid)
+    call.launch(
+        "finish", ceil_div(scene.particles, block), block, velocities, places, order, run.array("after")
+    )
     return call
+
+
+def build(run: CudaSession, scene: Scene, **scheme: int) -> Call:
+    """All steps, or the first scatter alone where the output is the grid."""
+    return (_unsorted if "members" in scheme else _in_bricks)(run, scene, **scheme)

@@ -83,11 +83,11 @@ class Physics:
         return [self._quad(numbers, index * self.record + k, self.row, self.dim) for k in range(self.row)]
 
     @ti.func
-    def store_particle(self, numbers: ti.template(), index: int, place, columns):
+    def store_particle(self, numbers: ti.template(), start: int, place, columns):
         for k in ti.static(range(self.row)):
             for i in ti.static(self.axes):
-                numbers[index * self.record + (i * self.row + k)] = columns[k][i]
-            numbers[index * self.record + (self.dim * self.row + k)] = place[k]
+                numbers[start + (i * self.row + k)] = columns[k][i]
+            numbers[start + (self.dim * self.row + k)] = place[k]
 
     @ti.func
     def as_source(self, place, columns, offset):

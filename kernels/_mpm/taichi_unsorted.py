@@ -1,4 +1,8 @@
-"""Particles in the order given, and a grid for each step: the fewest launches, for small problems."""
+"""Particles in the order given, and a grid for each step: the fewest launches, for small problems.
+
+Taichi has no vector atomics. So neighbouring lanes add to neighbouring numbers, which the GPU merges into
+the same transactions, and particles pass through shared memory to get to those lanes.
+"""
 
 import taichi as ti
 
@@ -7,20 +11,54 @@ from kernelsweep.plugin import Call, ceil_div
 
 from .model import STEPS, Scene
 from .taichi_common import Array, as_quads
-from .taichi_teams import Teams
+from .taichi_records import Records
 
 
 @ti.data_oriented
-class _Kernels(Teams):
-    """A team has few particles, because Taichi's atomic adds wait for one another."""
+class _Kernels(Records):
+    """A block stages `members` particles. They are few, since Taichi's atomic adds wait for one another."""
 
     def __init__(self, run: TaichiSession, scene: Scene, block: int, members: int) -> None:
-        super().__init__(run, scene, block, members)
+        super().__init__(run, scene)
+        self.block, self.members = block, members
         self.nodes, self.threads = scene.nodes, ceil_div(self.count, members) * block
+        # A team has a lane for each number in a line of three nodes.
+        self.team = 3 * self.row
+        # A staged particle is its source and its weights; an odd length avoids bank conflicts.
+        self.stride = (self.record + 3 * self.dim) | 1
 
     @ti.func
-    def flush(self, grids: ti.template(), cell: int, shift: int, channel: int, sums: ti.template()):
-        self.add_to_grid(grids, cell + shift, channel, sums)
+    def _stage(self, stage: ti.template(), member: int, place: ti.template(), columns: ti.template()):
+        """Returns the particle's first node."""
+        base, offset, weights = self.locate(place)
+        corner, slopes = self.as_source(place, columns, offset)
+        at = member * self.stride
+        for channel in ti.static(range(self.row)):
+            stage[at + (channel * self.row + self.dim)] = corner[channel]
+            for axis in ti.static(self.axes):
+                stage[at + (channel * self.row + axis)] = slopes[axis][channel]
+        for axis, k in ti.static(ti.ndrange(self.dim, 3)):
+            stage[at + (self.record + 3 * axis + k)] = weights[axis][k]
+        return base
+
+    @ti.func
+    def _add(self, stage: ti.template(), member: int, place_in_team: int, node: int, grids: ti.template()):
+        shift, channel = self.block_and_lane(place_in_team, self.row)
+        at = member * self.stride
+        source = [stage[at + channel * self.row + k] for k in range(self.row)]
+        own_value = source[self.dim] + shift * source[self.last]
+        own_weight = stage[at + shift + (self.record + 3 * self.last)]
+        shares = [0.0 for _ in range(self.line_count)]
+        for index in ti.static(range(self.line_count)):
+            line = ti.static(self.lines[index][0])
+            value, weight = own_value, own_weight
+            for axis in ti.static(range(self.last)):
+                if ti.static(line[axis]):
+                    value += line[axis] * source[axis]
+                weight *= stage[at + (self.record + 3 * axis + line[axis])]
+            shares[index] = weight * value
+        for index in ti.static(range(self.line_count)):
+            grids[node + shift + self.lines[index][1]][channel] += shares[index]
 
     @ti.func
     def _state(
@@ -48,8 +86,8 @@ class _Kernels(Teams):
         ti.loop_config(block_dim=self.block)
         for thread in range(self.threads):
             stage = ti.simt.block.SharedArray((self.members * self.stride,), self.real)
-            cells = ti.simt.block.SharedArray((self.members + 1,), ti.i32)
-            group, lane = self.block_and_lane(thread)
+            cells = ti.simt.block.SharedArray((self.members,), ti.i32)
+            group, lane = self.block_and_lane(thread, self.block)
             index, staged = (
                 group * self.members + lane,
                 ti.min(self.members, self.count - group * self.members),
@@ -59,9 +97,14 @@ class _Kernels(Teams):
                 if ti.static(keep_places):
                     places[index] = place
                 cells[lane] = step * self.nodes + self.ravel(
-                    self.stage_particle(stage, lane, place, columns), self.side
+                    self._stage(stage, lane, place, columns), self.side
                 )
-            self.scatter_staged(lane, staged, stage, cells, grids)
+            ti.simt.block.sync()
+            for turn in ti.static(range(0, self.members * self.team, self.block)):
+                member, place_in_team = self.block_and_lane(turn + lane, self.team)
+                if member < staged:
+                    self._add(stage, member, place_in_team, cells[member], grids)
+            ti.simt.block.sync()
 
     @ti.kernel
     def scatter(self, particles: Array, grid: Array):

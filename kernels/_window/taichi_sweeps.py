@@ -3,7 +3,6 @@
 Arrays are flat and the side is a constant, which keeps index arithmetic short.
 """
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,8 +12,10 @@ import taichi as ti
 from kernelsweep.backends.taichi import TaichiSession
 from kernelsweep.plugin import Call, ceil_div
 
-# Enough to fill a large GPU; a small grid gets shorter strips.
-_FEWEST_THREADS = 1 << 16
+from .._layout.padding import line_pitch, padded, rounded_up
+
+# The threads of `sliding_strips` that a multiprocessor has registers for.
+_RESIDENT_THREADS = 256
 _CPU_VECTOR_BYTES = 64
 _CPU_CHUNK = 64
 
@@ -44,14 +45,19 @@ def _weights_loader(window: Window) -> Any:
     return load
 
 
-def _call(run: TaichiSession, window: Window, kernel: Call, span: int | None = None) -> Call:
-    """With a `span`, the grids hold vectors of that length."""
-    shape = (-1, span) if span else (-1,)
+def _weights(run: TaichiSession, window: Window, *, fields: bool = False) -> Any:
+    if window.constant is None:
+        return (run.field if fields else run.array)("weights", np.ravel)
+    return (run.scratch_field if fields else run.scratch)(1)
+
+
+def _in_vectors(run: TaichiSession, window: Window, span: int, *, fields: bool = False) -> list[Any]:
+    """The grid, the weights and the output. Rows hold vectors of this length, and are padded with zeros."""
+    layout = padded(run.size, run.size, line_pitch(run.problem), (-1, span))
     grid, out = (
-        run.array(name, lambda rows: rows.reshape(shape), vector=bool(span)) for name in ("grid", "out")
+        (run.field if fields else run.array)(name, **layout, vector=True) for name in ("grid", "out")
     )
-    weights = run.array("weights", np.ravel) if window.constant is None else run.scratch(1)
-    return lambda: kernel(grid, weights, out)
+    return [grid, _weights(run, window, fields=fields), out]
 
 
 def _shifts(radius: int, span: int) -> list[list[tuple[int, int]]]:
@@ -60,11 +66,13 @@ def _shifts(radius: int, span: int) -> list[list[tuple[int, int]]]:
     return [[divmod(first + dx + lane, span) for lane in range(span)] for dx in range(2 * radius + 1)]
 
 
-def register_tiles(run: TaichiSession, window: Window, block: int, rows: int, vector_bytes: int = 16) -> Call:
+def register_tiles(
+    run: TaichiSession, window: Window, block: int, rows: int, vector_bytes: int = 16, *, fields: bool = False
+) -> Call:
     """As window.cuh: a thread keeps `rows` vectors of sums, and loads each row that they need once."""
     n, radius, side = run.size, window.radius, 2 * window.radius + 1
-    span = math.gcd(n, vector_bytes // run.problem.itemsize)
-    spans, halo = n // span, ceil_div(radius, span)
+    span = max(1, vector_bytes // run.problem.itemsize)
+    spans, pitch, halo = ceil_div(n, span), line_pitch(run.problem) // span, ceil_div(radius, span)
     blocks_down, across = ceil_div(n, rows), ceil_div(spans, 32) * 32
     threads = ceil_div(blocks_down * across, block) * block
     # For each row loaded and each shift along it, the (row of sums, weight) that it serves.
@@ -75,20 +83,21 @@ def register_tiles(run: TaichiSession, window: Window, block: int, rows: int, ve
         ]
         for y in range(rows + 2 * radius)
     ]
-    shifts = _shifts(radius, span)
-    vectors = ti.types.ndarray(ti.types.vector(span, run.real), ndim=1)
+    shifts, arrays = _shifts(radius, span), _in_vectors(run, window, span, fields=fields)
+    vectors = run.type_of(arrays[0]) if fields else ti.types.ndarray(ti.types.vector(span, run.real), ndim=1)
     load_weights = _weights_loader(window)
     run.launch_whole_grids()
-    run.keep_vectors()
+    if not fields:  # Taichi crashes on a field's whole vectors
+        run.keep_vectors()
 
     @ti.kernel
-    def sweep(grid: vectors, weights: ti.types.ndarray(), out: vectors):
+    def sweep(grid: vectors, weights: run.type_of(arrays[1]), out: vectors):
         ti.loop_config(block_dim=block)
         for thread in range(threads):
             column, top = ti.i32(ti.u32(thread) % across), ti.i32(ti.u32(thread) // across) * rows
-            corner, held = top * spans + column, load_weights(weights)
+            corner, held = top * pitch + column, load_weights(weights)
             # One load outside any branch, or each branch would fetch the array's address again.
-            own = grid[ti.min(corner, n * spans - 1)]
+            own = grid[ti.min(corner, n * pitch - 1)]
             sums = [ti.Vector.zero(float, span) for _ in range(rows)]
             for y in ti.static(range(-radius, rows + radius)):
                 line = [ti.Vector.zero(float, span) for _ in range(2 * halo + 1)]
@@ -96,16 +105,16 @@ def register_tiles(run: TaichiSession, window: Window, block: int, rows: int, ve
                     if ti.static(y == 0 and x == 0):
                         line[halo] = own
                     elif (ti.u32(top + y) < n) & (ti.u32(column + x) < spans):
-                        line[halo + x] = grid[corner + (y * spans + x)]
+                        line[halo + x] = grid[corner + (y * pitch + x)]
                 for dx in ti.static(range(side)):
                     shifted = ti.Vector([line[x][lane] for x, lane in shifts[dx]])
                     for row, tap in ti.static(served[radius + y][dx]):
                         sums[row] = sums[row] + held[tap] * shifted
             for row in ti.static(range(rows)):
                 if (top + row < n) & (column < spans):
-                    out[corner + row * spans] = sums[row]
+                    out[corner + row * pitch] = sums[row]
 
-    return _call(run, window, sweep, span)
+    return lambda: sweep(*arrays)
 
 
 def sliding_strips(run: TaichiSession, window: Window, block: int, batch: int, most_steps: int) -> Call:
@@ -115,11 +124,19 @@ def sliding_strips(run: TaichiSession, window: Window, block: int, batch: int, m
     a thread fetches its next `batch` rows while it works on the last.
     """
     n, radius, side = run.size, window.radius, 2 * window.radius + 1
-    span = math.gcd(n, 16 // run.problem.itemsize)
-    spans, halo, shifts = n // span, ceil_div(radius, span), _shifts(radius, span)
-    steps = min(most_steps, max(ceil_div(2 * side, batch), n * spans // (batch * _FEWEST_THREADS)))
-    rows, across = steps * batch - 2 * radius, ceil_div(spans, 32) * 32
-    threads = ceil_div(ceil_div(n, rows) * across, block) * block
+    span = 16 // run.problem.itemsize
+    spans, pitch, halo = ceil_div(n, span), line_pitch(run.problem) // span, ceil_div(radius, span)
+    shifts, arrays = _shifts(radius, span), _in_vectors(run, window, span)
+    across = ceil_div(spans, 32) * 32
+
+    def threads_for(steps: int) -> int:
+        return rounded_up(ceil_div(n, steps * batch - 2 * radius) * across, block)
+
+    def duration(steps: int) -> int:
+        return (steps + 1) * ceil_div(threads_for(steps), _RESIDENT_THREADS * run.multiprocessors)
+
+    steps = min(range(ceil_div(side, batch), most_steps + 1), key=duration)
+    rows, threads = steps * batch - 2 * radius, threads_for(steps)
     vectors = ti.types.ndarray(ti.types.vector(span, run.real), ndim=1)
     load_weights = _weights_loader(window)
     run.launch_whole_grids()
@@ -127,13 +144,13 @@ def sliding_strips(run: TaichiSession, window: Window, block: int, batch: int, m
 
     @ti.func
     def nearest(grid: ti.template(), y: int, x: int):
-        return grid[ti.min(ti.max(y, 0), n - 1) * spans + ti.min(ti.max(x, 0), spans - 1)]
+        return grid[ti.min(ti.max(y, 0), n - 1) * pitch + ti.min(ti.max(x, 0), spans - 1)]
 
     @ti.func
     def or_zero(grid: ti.template(), y: int, x: int):
         value = ti.Vector.zero(float, span)
         if (ti.u32(y) < n) & (ti.u32(x) < spans):
-            value = grid[y * spans + x]
+            value = grid[y * pitch + x]
         return value
 
     @ti.kernel
@@ -169,14 +186,14 @@ def sliding_strips(run: TaichiSession, window: Window, block: int, batch: int, m
                 for y in ti.static(range(batch)):
                     row = first + y - radius
                     if (top <= row) & (row < n) & (column < spans):
-                        out[row * spans + column] = done[y]
+                        out[row * pitch + column] = done[y]
 
-    return _call(run, window, sweep, span)
+    return lambda: sweep(*arrays)
 
 
 def cpu_sweep(run: TaichiSession, window: Window, rows: int) -> Call:
-    """Tiles are faster, but need rows of whole vectors, and LLVM compiles those of a wide window badly."""
-    if window.radius == 1 and run.size * run.problem.itemsize % _CPU_VECTOR_BYTES == 0:
+    """Tiles are faster, but LLVM compiles those of a wide window badly."""
+    if window.radius == 1:
         return register_tiles(run, window, block=32, rows=rows, vector_bytes=_CPU_VECTOR_BYTES)
     return _vector_rows(run, window)
 
@@ -221,4 +238,5 @@ def _vector_rows(run: TaichiSession, window: Window) -> Call:
                         total = total + held[dy * side + dx] * grid[starts[dy] + x + dx - radius]
                 out[y * n + x] = total
 
-    return _call(run, window, sweep)
+    arrays = (run.array("grid", np.ravel), _weights(run, window), run.array("out", np.ravel))
+    return lambda: sweep(*arrays)

@@ -10,12 +10,21 @@ from .spec import radius
 @variant(
     "cuda",
     cases=["3x3"],
-    search=[{"across": 128, "down": 1, "rows": 2}, {"across": 256, "down": 1, "rows": 4}],
+    search=[
+        {"across": 128, "down": 1, "rows": 2},
+        {"across": 32, "down": 4, "rows": 2},
+        {"across": 32, "down": 4, "rows": 1},
+    ],
 )
 @variant(
     "cuda",
     cases=["7x7"],
-    search=[{"across": 32, "down": 4, "rows": 8}, {"across": 128, "down": 1, "rows": 4}],
+    search=[
+        {"across": 32, "down": 4, "rows": 8},
+        {"across": 128, "down": 1, "rows": 4},
+        {"across": 32, "down": 4, "rows": 2},
+        {"across": 32, "down": 4, "rows": 1},
+    ],
 )
 def tuned(run: CudaSession, **shape: int) -> Call:
     weights = run.inputs["weights"]

@@ -35,9 +35,15 @@ def on_cpu(run: TaichiSession) -> Call:
     return cpu_sweep(run, _square(run), rows=4)
 
 
-@variant("taichi_cuda", "taichi_vulkan", name="tuned", cases=["3x3"], search={"block": [256], "rows": [4, 2]})
-def tiles(run: TaichiSession, block: int, rows: int) -> Call:
-    return register_tiles(run, _square(run), block, rows)
+@variant(
+    "taichi_cuda",
+    "taichi_vulkan",
+    name="tuned",
+    cases=["3x3"],
+    search=[{"block": 256, "rows": 4}, {"block": 128, "rows": 4, "vector_bytes": 4, "fields": True}],
+)
+def tiles(run: TaichiSession, **shape: int) -> Call:
+    return register_tiles(run, _square(run), **shape)
 
 
 @variant(
@@ -45,7 +51,11 @@ def tiles(run: TaichiSession, block: int, rows: int) -> Call:
     "taichi_vulkan",
     name="tuned",
     cases=["7x7"],
-    search=[{"block": 128, "batch": 6, "most_steps": 22}, {"block": 128, "batch": 2, "most_steps": 32}],
+    search=[
+        {"block": 128, "batch": 6, "most_steps": 22},
+        {"block": 128, "rows": 4},
+        {"block": 128, "rows": 2, "vector_bytes": 4, "fields": True},
+    ],
 )
-def strips(run: TaichiSession, block: int, batch: int, most_steps: int) -> Call:
-    return sliding_strips(run, _square(run), block, batch, most_steps)
+def strips_or_tiles(run: TaichiSession, **shape: int) -> Call:
+    return (sliding_strips if "batch" in shape else register_tiles)(run, _square(run), **shape)

@@ -4,6 +4,8 @@ import taichi as ti
 from kernelsweep.backends.taichi import TaichiSession
 from kernelsweep.plugin import Call, ceil_div, variant
 
+from .._layout.taichi_scalars import Scalar
+
 
 @variant("taichi_cpu", "taichi_cuda", "taichi_vulkan")
 def plain(run: TaichiSession) -> Call:
@@ -40,25 +42,22 @@ def whole_vectors(run: TaichiSession) -> Call:
     "taichi_cuda",
     "taichi_vulkan",
     name="tuned",
-    search=[
-        {"block": 256, "per_thread": 4},
-        {"block": 512, "per_thread": 8},
-        {"block": 1024, "per_thread": 4},
-    ],
+    search=[{"block": 256, "per_thread": 4}, {"block": 256, "per_thread": 4, "fields": True}],
 )
-def several_per_thread(run: TaichiSession, block: int, per_thread: int) -> Call:
+def several_per_thread(run: TaichiSession, block: int, per_thread: int, fields: bool = False) -> Call:
     n = run.size
+    out, scalar = (run.field if fields else run.array)("out"), Scalar(run, "value", in_field=fields)
     threads = ceil_div(n, block * per_thread) * block
     run.launch_whole_grids()
 
     @ti.kernel
-    def fill(out: ti.types.ndarray(), value: float):
+    def fill(out: run.type_of(out), given: scalar.type):
         ti.loop_config(block_dim=block)
         for thread in range(threads):
+            value = scalar.read(given)
             first = ti.i32(ti.u32(thread) // block) * (block * (per_thread - 1)) + thread
             for k in ti.static(range(per_thread)):
                 if ti.static(n % (block * per_thread) == 0) or first + k * block < n:
                     out[first + k * block] = value
 
-    out, value = run.array("out"), float(run.inputs["value"])
-    return lambda: fill(out, value)
+    return lambda: fill(out, scalar.value)

@@ -1,4 +1,3 @@
-import math
 from dataclasses import astuple
 
 import numpy as np
@@ -7,7 +6,8 @@ import taichi as ti
 from kernelsweep.backends.taichi import TaichiSession
 from kernelsweep.plugin import Call, ceil_div, variant
 
-from .tiling import fit
+from .._layout.padding import padded
+from .tiling import for_threads
 
 # On the CPU: the rows of a register tile, the block of c that is one task, and the depth of a slice.
 _CPU_ROWS = 6
@@ -40,77 +40,91 @@ def _split(number: int, divisor: ti.template()):
     "taichi_cuda",
     "taichi_vulkan",
     name="tuned",
-    search=[{"threads": [8, 16], "per_thread": [16, 8]}, {"threads": [16, 16], "per_thread": [8, 8]}],
+    search=[
+        {"threads": [8, 16], "per_thread": [16, 8], "resident": 2},
+        {"threads": [8, 8], "per_thread": [4, 4], "resident": 4, "split": False},
+    ],
 )
-def register_tiles(run: TaichiSession, threads: list[int], per_thread: list[int]) -> Call:
+def register_tiles(
+    run: TaichiSession, threads: list[int], per_thread: list[int], resident: int, split: bool = True
+) -> Call:
     """The tiles of cuda.cu. Taichi has no asynchronous copy, so the next slice waits in registers."""
-    n, real, lanes = run.size, run.real, 16 // run.problem.itemsize
-    block, rows, columns, thread_rows, thread_columns, depth = astuple(fit(run.problem, threads, per_thread))
-    # The elements that are fetched together: 16 bytes, unless the rows are not aligned for that.
-    span = math.gcd(n, lanes)
-    tiles_across, slices, spans = ceil_div(n, columns), ceil_div(n, depth), n // span
-    all_threads, warps_across = ceil_div(n, rows) * tiles_across * block, columns // (8 * thread_columns)
-    a_step, b_step, pitch = block * span // depth, block * span // columns, rows + lanes
+    real, lanes, block = run.real, 16 // run.problem.itemsize, threads[0] * threads[1]
+    # Not every Vulkan device adds floats atomically.
+    places = resident * run.multiprocessors if split and run.arch == "cuda" else 1
+    tiling = for_threads(run.problem, threads, per_thread, places)
+    rows, columns, depth, side, tiles_across, slices, whole, shared, parts = astuple(tiling)
+    thread_rows, thread_columns, spans = rows // threads[0], per_thread[1], side // lanes
+    all_threads, warps_across = tiling.blocks * block, columns // (8 * thread_columns)
+    a_step, b_step, pitch = block * lanes // depth, block * lanes // columns, rows + lanes
     a_count, b_count, stage = rows // a_step, depth // b_step, depth * (pitch + columns)
-    whole = n % rows == 0 and n % columns == 0
+    first_zeroed = tiling.first_zeroed_row * spans
     # Where a thread's rows and vectors of sums lie, from its first.
     ys = [i // lanes * 4 * lanes + i % lanes for i in range(thread_rows)]
-    xs = [j // lanes * 8 * lanes + j % lanes for j in range(0, thread_columns, span)]
-    vectors = ti.types.ndarray(ti.types.vector(span, real), ndim=1)
+    xs = [j // lanes * 8 * lanes + j % lanes for j in range(0, thread_columns, lanes)]
+    vectors = ti.types.ndarray(ti.types.vector(lanes, real), ndim=1)
     run.launch_whole_grids()
     run.keep_vectors()
 
-    @ti.func
-    def fetch(matrix: ti.template(), row: int, column: int, down: ti.template()):
-        value = ti.Vector.zero(float, span)
-        if ti.static(whole) or (row + down < n) & (column < spans):
-            value = matrix[row * spans + column + down * spans]
-        return value
-
     @ti.kernel
     def gemm(a: vectors, b: vectors, c: vectors):
+        if ti.static(shared):
+            for i in range(first_zeroed, side * spans):
+                c[i] = ti.Vector.zero(float, lanes)
         ti.loop_config(block_dim=block)
         for thread in range(all_threads):
             ring = ti.simt.block.SharedArray((2 * stage,), real)
             if ti.static(not run.may_switch):  # a block then takes several tiles, one after another
                 ti.simt.block.sync()
             index, me = _split(thread, block)
+            start, end, adds = 0, slices, index >= whole
+            if ti.static(shared):  # noqa: SIM102 (only this one is static)
+                if adds:
+                    part, among_shared = _split(index - whole, shared)
+                    index, start, end = (
+                        whole + among_shared,
+                        slices * part // parts,
+                        slices * (part + 1) // parts,
+                    )
             tile_row, tile_column = _split(index, tiles_across)
-            top, left = tile_row * rows, tile_column * (columns // span)
+            top, left = tile_row * rows, tile_column * (columns // lanes)
             warp_row, warp_column = _split(me >> 5, warps_across)
             row = warp_row * (4 * thread_rows) + ((me >> 3 & 2) + (me & 1)) * lanes
             column = warp_column * (8 * thread_columns) + (me >> 1 & 7) * lanes
-            a_row, a_k = _split(me, depth // span)
-            b_k, b_column = _split(me, columns // span)
-            b_column += left
-            next_a = [fetch(a, top + a_row, a_k, i * a_step) for i in range(a_count)]
-            next_b = [fetch(b, b_k, b_column, i * b_step) for i in range(b_count)]
-            sums = [[ti.Vector.zero(float, span) for _x in xs] for _y in ys]
-            for turn in range(slices):
+            a_row, a_k = _split(me, depth // lanes)
+            b_k, b_column = _split(me, columns // lanes)
+            first_a, first_b = (top + a_row) * spans + a_k, b_k * spans + left + b_column
+            next_a = [a[first_a + start * (depth // lanes) + i * a_step * spans] for i in range(a_count)]
+            next_b = [b[first_b + start * (depth * spans) + i * b_step * spans] for i in range(b_count)]
+            sums = [[ti.Vector.zero(float, lanes) for _x in xs] for _y in ys]
+            for turn in range(start, end):
                 at_a = (turn & 1) * stage
                 at_b = at_a + depth * pitch
-                for i, e in ti.static(ti.ndrange(a_count, span)):
-                    ring[at_a + a_k * span * pitch + a_row + (e * pitch + i * a_step)] = next_a[i][e]
-                for i, e in ti.static(ti.ndrange(b_count, span)):
-                    ring[at_b + me * span + (i * block * span + e)] = next_b[i][e]
+                for i, e in ti.static(ti.ndrange(a_count, lanes)):
+                    ring[at_a + a_k * lanes * pitch + a_row + (e * pitch + i * a_step)] = next_a[i][e]
+                for i, e in ti.static(ti.ndrange(b_count, lanes)):
+                    ring[at_b + me * lanes + (i * block * lanes + e)] = next_b[i][e]
                 coming = _split(turn + 1, slices)[1]
                 for i in ti.static(range(a_count)):
-                    next_a[i] = fetch(a, top + a_row, coming * (depth // span) + a_k, i * a_step)
+                    next_a[i] = a[first_a + coming * (depth // lanes) + i * a_step * spans]
                 for i in ti.static(range(b_count)):
-                    next_b[i] = fetch(b, coming * depth + b_k, b_column, i * b_step)
+                    next_b[i] = b[first_b + coming * (depth * spans) + i * b_step * spans]
                 ti.simt.block.sync()
                 for k in ti.static(range(depth)):
                     from_a, from_b = at_a + row + k * pitch, at_b + column + k * columns
                     of_a = [ring[from_a + y] for y in ys]
-                    of_b = [ti.Vector([ring[from_b + (x + e)] for e in range(span)]) for x in xs]
-                    for i, j in ti.static(ti.ndrange(thread_rows, thread_columns // span)):
+                    of_b = [ti.Vector([ring[from_b + (x + e)] for e in range(lanes)]) for x in xs]
+                    for i, j in ti.static(ti.ndrange(thread_rows, thread_columns // lanes)):
                         sums[i][j] = sums[i][j] + of_a[i] * of_b[j]
-            for i, j in ti.static(ti.ndrange(thread_rows, thread_columns // span)):
-                y, x = top + row + ys[i], left + (column + xs[j]) // span
-                if ti.static(whole) or (y < n) & (x < spans):
-                    c[y * spans + x] = sums[i][j]
+            for i, j in ti.static(ti.ndrange(thread_rows, thread_columns // lanes)):
+                at = (top + row + ys[i]) * spans + left + (column + xs[j]) // lanes
+                if ti.static(shared) and adds:
+                    for e in ti.static(range(lanes)):
+                        c[at][e] += sums[i][j][e]
+                else:
+                    c[at] = sums[i][j]
 
-    matrices = [run.array(name, lambda matrix: matrix.reshape(-1, span), vector=True) for name in "abc"]
+    matrices = [run.array(name, **padded(run.size, side, side, (-1, lanes)), vector=True) for name in "abc"]
     return lambda: gemm(*matrices)
 
 

@@ -5,6 +5,6 @@ from .._mpm import cuda_launch
 from .spec import scene
 
 
-@variant("cuda", search=[{"block": 32, "sort": False, "depth": 0}, {"block": 64, "sort": False, "depth": 0}])
-def tuned(run: CudaSession, block: int, sort: bool, depth: int) -> Call:
-    return cuda_launch.steps(run, scene(run.problem), block, sort, depth)
+@variant("cuda", search=[{"block": 128, "members": 8}, {"block": 32, "members": 16}])
+def tuned(run: CudaSession, **scheme: int) -> Call:
+    return cuda_launch.build(run, scene(run.problem), **scheme)

@@ -14,7 +14,7 @@ def plain(run: TaichiSession) -> Call:
     "taichi_cuda",
     "taichi_vulkan",
     name="tuned",
-    search=[{"block": 96, "members": 32}, {"block": 160, "members": 64}],
+    search=[{"block": 96, "members": 8}, {"block": 96, "members": 32}],
 )
 def in_teams(run: TaichiSession, block: int, members: int) -> Call:
     return taichi_unsorted.steps(run, scene(run.problem), block, members)

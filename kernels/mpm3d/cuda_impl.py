@@ -7,11 +7,17 @@ from .spec import scene
 
 @variant(
     "cuda",
+    widths=[32],
     search=[
-        {"block": 64, "sort": True, "depth": 1},
-        {"block": 128, "sort": True, "depth": 0},
-        {"block": 64, "sort": False, "depth": 0},
+        {"planes": 3, "resident": 12, "most_in_cell": 6},
+        {"planes": 1, "resident": 16, "most_in_cell": 8},
+        {"block": 128, "members": 8},
     ],
 )
-def tuned(run: CudaSession, block: int, sort: bool, depth: int) -> Call:
-    return cuda_launch.steps(run, scene(run.problem), block, sort, depth)
+@variant(
+    "cuda",
+    widths=[64],
+    search=[{"planes": 1, "resident": 8, "most_in_cell": 8}, {"block": 128, "members": 8}],
+)
+def tuned(run: CudaSession, **scheme: int) -> Call:
+    return cuda_launch.build(run, scene(run.problem), **scheme)

@@ -2,11 +2,23 @@
 struct alignas(4 * sizeof(real)) Body { real x, y, z, unused; };
 struct Pull { real x = 0, y = 0, z = 0; };
 
+// In float64 a series corrects the cube of the hardware's estimate, in fewer steps than rsqrt takes to correct the estimate.
+__device__ __forceinline__ real inverse_root_cubed(real squared) {
+#if WIDTH == 64 && TARGETS > 1
+  double estimate;
+  asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(estimate) : "d"(squared));
+  const double square = estimate * estimate, cube = square * estimate, error = fma(-squared, square, 1.0);
+  return fma(cube * error, fma(error, 1.875, 1.5), cube);
+#else
+  const real inverse = rsqrt(squared);
+  return inverse * inverse * inverse;
+#endif
+}
+
 // Twelve instructions in float32.
 __device__ __forceinline__ void attract(const Body &target, const Body &source, real softening, Pull &pull) {
   const real dx = source.x - target.x, dy = source.y - target.y, dz = source.z - target.z;
-  const real inverse = rsqrt(fma(dz, dz, fma(dy, dy, fma(dx, dx, softening))));
-  const real weight = inverse * inverse * inverse;
+  const real weight = inverse_root_cubed(fma(dz, dz, fma(dy, dy, fma(dx, dx, softening))));
   pull.x = fma(weight, dx, pull.x), pull.y = fma(weight, dy, pull.y), pull.z = fma(weight, dz, pull.z);
 }
 

@@ -51,7 +51,8 @@ def unrolled(run: CudaSession) -> Call:
     rung="register-blocked",
     search=[
         {"block": 128, "unroll": 4, "targets": 6},
-        {"block": 256, "unroll": 4, "targets": 6},
+        {"block": 64, "unroll": 8, "targets": 2},
+        {"block": 32, "unroll": 8, "targets": 2},
     ],
 )
 def tuned(run: CudaSession, block: int, unroll: int, targets: int) -> Call:

@@ -5,8 +5,8 @@ from kernelsweep.plugin import Call, Skip, ceil_div, variant
 
 from .spec import interleave
 
-# As in cuda_impl.py, for a GPU of about 128 multiprocessors: Vulkan does not tell their number.
-_WANTED_BLOCKS = 49152
+# As in cuda_impl.py.
+_BLOCKS_PER_SM = 384
 _MOST_SOFTWARE_TURNS = 65535
 
 
@@ -69,7 +69,9 @@ def _tiled(
     per_body, per_axis = (1, block) if planes else (4, 1)
     n, real = run.size, run.real
     columns, tiles = ceil_div(n, block * targets), ceil_div(n, block)
-    wanted_rows = ceil_div(_WANTED_BLOCKS, columns) if targets > 1 and run.arch == "cuda" else 1
+    wanted_rows = (
+        ceil_div(_BLOCKS_PER_SM * run.multiprocessors, columns) if targets > 1 and run.arch == "cuda" else 1
+    )
     rows = min(1 << (wanted_rows - 1).bit_length(), tiles)
     run.launch_whole_grids()
 
@@ -137,7 +139,7 @@ def unrolled(run: TaichiSession) -> Call:
     rung="register-blocked",
     search=[
         {"block": 128, "unroll": 2, "targets": 8, "planes": False},
-        {"block": 128, "unroll": 4, "targets": 6, "planes": True},
+        {"block": 64, "unroll": 8, "targets": 2, "planes": True},
     ],
 )
 def register_blocked(run: TaichiSession, block: int, unroll: int, targets: int, planes: bool) -> Call:

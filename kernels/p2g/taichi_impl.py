@@ -1,7 +1,7 @@
 from kernelsweep.backends.taichi import TaichiSession
 from kernelsweep.plugin import Call, variant
 
-from .._mpm import taichi_cpu, taichi_plain, taichi_sorted, taichi_unsorted
+from .._mpm import taichi_bricks, taichi_cpu, taichi_plain, taichi_unsorted
 from .spec import scene
 
 
@@ -14,13 +14,12 @@ def plain(run: TaichiSession) -> Call:
     "taichi_cuda",
     "taichi_vulkan",
     name="tuned",
-    search=[{"block": 96, "depth": 4}, {"block": 192, "members": 32}],
+    search=[{}, {"block": 96, "members": 8}],
 )
-def in_teams(run: TaichiSession, block: int, depth: int = 0, members: int = 0) -> Call:
-    """Sorted into slabs of this `depth`, or else unsorted with so many `members` to a block."""
-    if depth:
-        return taichi_sorted.scatter(run, scene(run.problem), block, depth)
-    return taichi_unsorted.scatter(run, scene(run.problem), block, members)
+def on_gpu(run: TaichiSession, **scheme: int) -> Call:
+    return (taichi_unsorted if "members" in scheme else taichi_bricks).scatter(
+        run, scene(run.problem), **scheme
+    )
 
 
 @variant("taichi_cpu", name="tuned")

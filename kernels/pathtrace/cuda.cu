@@ -24,8 +24,19 @@ __device__ __forceinline__ void random_pair(unsigned counter, real &u, real &v) 
   v = fma(real(bits & 0xFFFF), real(1. / 65536), real(.5 / 65536));
 }
 
-__device__ __forceinline__ real to_wall(real origin, real direction) {
-  return (copysign(real(1), direction) - origin) / direction;
+// A wall's distance as a fraction. A float64 division is slow, so there only the nearest wall gets one.
+struct Fraction {
+  real gap, speed;
+#if WIDTH == 32
+  __device__ bool operator<(Fraction other) const { return gap < other.gap; }
+#else
+  __device__ bool operator<(Fraction other) const { return fabs(gap * other.speed) < fabs(other.gap * speed); }
+#endif
+};
+
+__device__ __forceinline__ Fraction to_wall(real origin, real direction) {
+  const real gap = copysign(real(1), direction) - origin;
+  return WIDTH == 32 ? Fraction{gap / direction, 1} : Fraction{gap, direction};
 }
 
 // Read as unsigned, a negative number or NaN is beyond any distance: one comparison stands for three.
@@ -98,11 +109,12 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
     }
     direction = rsqrt(dot(direction, direction)) * direction;
 
-    real distance = to_wall(point.x, direction.x);
+    Fraction wall = to_wall(point.x, direction.x);
     surface = direction.x > 0;
-    if (const real t = to_wall(point.y, direction.y); t < distance) distance = t, surface = 2 + (direction.y > 0);
-    if (const real t = to_wall(point.z, direction.z); t < distance) distance = t, surface = 4 + (direction.z > 0);
-    distance = fabs(distance);  // from on a wall it may be -0, and `nearer` would put even a miss before that
+    if (const Fraction t = to_wall(point.y, direction.y); t < wall) wall = t, surface = 2 + (direction.y > 0);
+    if (const Fraction t = to_wall(point.z, direction.z); t < wall) wall = t, surface = 4 + (direction.z > 0);
+    // From on a wall it may be -0, and `nearer` would put even a miss before that.
+    real distance = fabs(WIDTH == 32 ? wall.gap : wall.gap / wall.speed);
 #pragma unroll
     for (int s = 0; s < SPHERES; s++) {
       const Vec offset = Vec{balls[s].x, balls[s].y, balls[s].z} - point;

@@ -6,7 +6,7 @@ from kernelsweep.plugin import Call, variant
 from . import scene
 
 
-@variant("cuda", search=[{"block": 256, "shares": 4}, {"block": 128, "shares": 1}])
+@variant("cuda", search=[{"block": 256, "shares": 4}, {"block": 64, "shares": 2}])
 def tuned(run: CudaSession, block: int, shares: int) -> Call:
     kernel = run.kernel("pathtrace", BLOCK=block, **scene.DEFINES)
     image, shares = run.array("image"), min(shares, run.size)

@@ -51,7 +51,15 @@ def _on_frame(pixel: int, random: ti.template()):
 
 
 @ti.func
-def _nearest(balls: ti.template(), origin: ti.template(), direction: ti.template(), side: float):
+def _root(square: float, quick: ti.template()):
+    """On CUDA, Taichi's square root rounds correctly even with fast math, which takes a branch."""
+    return ti.max(square, 1e-30) * ti.rsqrt(ti.max(square, 1e-30)) if ti.static(quick) else ti.sqrt(square)
+
+
+@ti.func
+def _nearest(
+    balls: ti.template(), origin: ti.template(), direction: ti.template(), side: float, quick: ti.template()
+):
     """The next surface and the point on it. A row of `balls` is a centre and a radius."""
     distance, surface = 0.0, 0
     for axis in ti.static(range(3)):
@@ -59,11 +67,17 @@ def _nearest(balls: ti.template(), origin: ti.template(), direction: ti.template
         to_wall = (ti.select(forward, 1.0, -1.0) - origin[axis]) / direction[axis]
         if ti.static(axis == 0) or to_wall < distance:
             distance, surface = to_wall, ti.select(forward, 2 * axis + 1, 2 * axis)
+    if ti.static(quick):
+        distance = ti.abs(distance)
     for s in ti.static(range(_SPHERE_COUNT)):
         offset = ti.Vector([balls[s, 0], balls[s, 1], balls[s, 2]]) - origin
         along = offset.dot(direction)
         discriminant = along * along + (balls[s, 3] * balls[s, 3] - offset.dot(offset))
-        if discriminant > 0:
+        if ti.static(quick):  # as `nearer` in cuda.cu
+            root = along - side * (discriminant * ti.rsqrt(discriminant))
+            if ti.bit_cast(root, ti.u32) < ti.bit_cast(distance, ti.u32):
+                distance, surface = root, FIRST_SPHERE + s
+        elif discriminant > 0:
             root = along - side * ti.sqrt(discriminant)
             if root > 0 and root < distance:
                 distance, surface = root, FIRST_SPHERE + s
@@ -74,18 +88,20 @@ def _nearest(balls: ti.template(), origin: ti.template(), direction: ti.template
 
 
 @ti.func
-def _diffused(normal: ti.template(), u: float, cosine: float, sine: float):
+def _diffused(normal: ti.template(), u: float, cosine: float, sine: float, quick: ti.template()):
     height = 1 - 2 * u
-    ring = ti.sqrt(1 - height * height)
+    ring = _root(1 - height * height, quick)
     return normal + ti.Vector([ring * cosine, ring * sine, height])
 
 
 @ti.func
-def _specular(direction: ti.template(), normal: ti.template(), glass: ti.u1, u: float, side: float):
+def _specular(
+    direction: ti.template(), normal: ti.template(), glass: ti.u1, u: float, side: float, quick: ti.template()
+):
     """The next direction, of any length, and the next side."""
     cos_in, outside = -direction.dot(normal), side > 0
     ratio_squared = ti.select(outside, GLASS_INDEX**-2, GLASS_INDEX**2)
-    cos_out = ti.sqrt(ti.max(1 - ratio_squared * (1 - cos_in * cos_in), 0.0))
+    cos_out = _root(ti.max(1 - ratio_squared * (1 - cos_in * cos_in), 0.0), quick)
     slant = 1 - ti.select(outside, cos_in, cos_out)
     passes = glass & (u >= _HEAD_ON_REFLECTANCE + (1 - _HEAD_ON_REFLECTANCE) * slant**5)
     bend = ti.select(passes, -cos_out * ti.select(outside, GLASS_INDEX, 1 / GLASS_INDEX), cos_in)
@@ -121,7 +137,7 @@ def plain(run: TaichiSession) -> Call:
                 weight, side = ti.Vector([1.0, 1.0, 1.0]), 1.0
                 for segment in range(SEGMENTS):
                     direction = direction.normalized()
-                    surface, point = _nearest(spheres, point, direction, side)
+                    surface, point = _nearest(spheres, point, direction, side, False)
                     light += weight * colours[surface, 3]
                     if finishes[surface] == ABSORBER:
                         break
@@ -136,10 +152,10 @@ def plain(run: TaichiSession) -> Call:
                     random = _random_pair(counter + ti.u32(segment + 1))
                     if finishes[surface] == DIFFUSE:
                         angle = 2 * math.pi * (random[1] - 0.5)
-                        direction = _diffused(normal, random[0], ti.cos(angle), ti.sin(angle))
+                        direction = _diffused(normal, random[0], ti.cos(angle), ti.sin(angle), False)
                     else:
                         direction, side = _specular(
-                            direction, normal, finishes[surface] == GLASS, random[0], side
+                            direction, normal, finishes[surface] == GLASS, random[0], side, False
                         )
             for channel in ti.static(range(3)):
                 image[channel, pixel] = light[channel] / samples
@@ -186,7 +202,12 @@ def _describe(
 
 @ti.func
 def _advance(
-    path: ti.template(), pixel: int, table: ti.template(), balls: ti.template(), terms: ti.template()
+    path: ti.template(),
+    pixel: int,
+    table: ti.template(),
+    balls: ti.template(),
+    terms: ti.template(),
+    quick: ti.template(),
 ):
     """Trace one segment: from the eye if the last path has ended, or else onward."""
     random = _random_pair(_mix(pixel) + ti.u32(path.step))
@@ -201,12 +222,14 @@ def _advance(
         finish = table[path.row + _FINISH]
         if finish == DIFFUSE:
             cosine, sine = _on_circle(random[1], terms)
-            direction = _diffused(normal, random[0], cosine, sine)
+            direction = _diffused(normal, random[0], cosine, sine, quick)
         else:
             facing = path.side * normal
-            direction, path.side = _specular(path.direction, facing, finish == GLASS, random[0], path.side)
+            direction, path.side = _specular(
+                path.direction, facing, finish == GLASS, random[0], path.side, quick
+            )
     path.direction = direction * ti.rsqrt(direction.dot(direction))
-    surface, path.point = _nearest(balls, path.point, path.direction, path.side)
+    surface, path.point = _nearest(balls, path.point, path.direction, path.side, quick)
     path.row = _ROW * surface
     light = table[path.row + _EMISSION] * path.weight
     path.weight *= ti.Vector([table[path.row + _ALBEDO + k] for k in range(3)])
@@ -226,6 +249,7 @@ def regenerating(run: TaichiSession, block: int, shares: int) -> Call:
     samples, real, path_type = run.size, run.real, _path_type(run)
     shares = min(shares, samples) if run.arch == "cuda" else 1
     terms = _SERIES_TERMS[64] if run.problem.width == 64 else 0
+    quick = run.arch == "cuda" and run.problem.width == 32
     run.launch_whole_grids()
 
     @ti.kernel
@@ -244,7 +268,7 @@ def regenerating(run: TaichiSession, block: int, shares: int) -> Call:
             path, light = path_type(step=samples * share // shares * COUNTERS), ti.Vector([0.0, 0.0, 0.0])
             last_step = samples * (share + 1) // shares * COUNTERS
             while path.step != last_step:
-                light += _advance(path, pixel, table, balls, terms)
+                light += _advance(path, pixel, table, balls, terms, quick)
             for channel in ti.static(range(3)):
                 if ti.static(shares > 1):
                     image[channel, pixel] += light[channel] / samples
@@ -292,7 +316,7 @@ def pooled(run: TaichiSession, lanes: int) -> Call:
                     )
                     # A lane that has all its samples traces on, for nothing.
                     wanted = path.step < samples * COUNTERS
-                    light = _advance(path, group * lanes + lane, table, balls, terms)
+                    light = _advance(path, group * lanes + lane, table, balls, terms, False)
                     sides[lane], steps[lane], rows[lane] = path.side, path.step, path.row
                     slowest = ti.min(slowest, path.step)
                     for k in ti.static(range(3)):

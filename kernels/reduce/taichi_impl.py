@@ -1,7 +1,10 @@
+import numpy as np
 import taichi as ti
 
 from kernelsweep.backends.taichi import TaichiSession
 from kernelsweep.plugin import Call, ceil_div, variant
+
+from .._warp.taichi_warp import Warp
 
 
 def _call(run: TaichiSession, kernel: Call) -> Call:
@@ -45,6 +48,54 @@ def chunked(run: TaichiSession, chunk: int) -> Call:
 
 @variant(
     "taichi_cuda",
+    name="tuned",
+    search=[
+        {"block": 512, "in_flight": 16, "blocks_per_sm": 4},
+        {"block": 256, "in_flight": 32, "blocks_per_sm": 4, "fields": True},
+    ],
+)
+def one_launch(
+    run: TaichiSession, block: int, in_flight: int, blocks_per_sm: int, fields: bool = False
+) -> Call:
+    """As cuda.cu. Taichi's own reduction takes a launch to clear its sum, and another to store it."""
+    n, real, span, warps, across = run.size, run.real, block * in_flight, block // 32, Warp(run)
+    blocks, whole_spans = min(ceil_div(n, span), blocks_per_sm * run.multiprocessors), n // span
+    take, scratch = (run.field, run.scratch_field) if fields else (run.array, run.scratch)
+    arrays = (take("x"), take("total"), scratch(1), scratch(1, np.int32))
+    numbers = run.type_of(arrays[0])
+    run.launch_whole_grids()
+
+    @ti.kernel
+    def reduce(x: numbers, total: numbers, running: numbers, ended: run.type_of(arrays[3])):
+        ti.loop_config(block_dim=block)
+        for thread in range(blocks * block):
+            of_warp = ti.simt.block.SharedArray((warps,), real)
+            index, me, mine = ti.i32(ti.u32(thread) // block), thread & (block - 1), 0.0
+            for turn in range(ti.i32(ti.u32(whole_spans + blocks - 1 - index) // blocks)):
+                first = (index + turn * blocks) * span + me
+                mine += ti.Vector([x[first + k * block] for k in range(in_flight)]).sum()
+            if ti.static(n % span):  # noqa: SIM102 (only this one is static)
+                if index == whole_spans % blocks:
+                    last = [whole_spans * span + k * block + me for k in range(ceil_div(n % span, block))]
+                    mine += ti.Vector([ti.select(i < n, x[ti.min(i, n - 1)], 0.0) for i in last]).sum()
+            of_warp[me >> 5] = across.sum(mine, me & 31)
+            ti.simt.block.sync()
+            if me == 0:
+                mine = ti.Vector([of_warp[k] for k in range(warps)]).sum()
+                if ti.static(blocks == 1):
+                    total[0] = mine
+                else:
+                    ti.atomic_add(running[0], mine)
+                    ti.simt.grid.memfence()
+                    if ti.atomic_add(ended[0], 1) == blocks - 1:
+                        total[0] = ti.atomic_add(running[0], 0.0)
+                        running[0], ended[0] = 0, 0
+            ti.simt.block.sync()
+
+    return lambda: reduce(*arrays)
+
+
+@variant(
     "taichi_vulkan",
     name="tuned",
     search=[
@@ -56,7 +107,7 @@ def chunked(run: TaichiSession, chunk: int) -> Call:
 def many_per_thread(run: TaichiSession, block: int, in_flight: int, rounds: int) -> Call:
     """Many loads in flight per thread; Taichi adds a warp's sums before its one atomic."""
     n = run.size
-    rounds = max(1, min(rounds, n // (block * in_flight * 1024)))
+    rounds = max(1, min(rounds, n // (block * in_flight * 8 * run.multiprocessors)))
     span = block * in_flight * rounds
     threads = ceil_div(n, span) * block
     run.launch_whole_grids()

@@ -4,6 +4,7 @@ import taichi as ti
 from kernelsweep.backends.taichi import TaichiSession
 from kernelsweep.plugin import Call, ceil_div, variant
 
+from .._layout.taichi_scalars import Scalar
 from .spec import depth
 
 
@@ -52,20 +53,22 @@ def whole_vectors(run: TaichiSession, lanes: int) -> Call:
     search=[
         {"block": 256, "per_thread": 4},
         {"block": 128, "per_thread": 8},
-        {"block": 512, "per_thread": 2},
+        {"block": 256, "per_thread": 4, "fields": True},
     ],
 )
-def several_per_thread(run: TaichiSession, block: int, per_thread: int) -> Call:
+def several_per_thread(run: TaichiSession, block: int, per_thread: int, fields: bool = False) -> Call:
     """Each thread loads all its elements before it uses any."""
     n, steps = run.size, depth(run.problem)
     threads, exact = ceil_div(n, block * per_thread) * block, n % (block * per_thread) == 0
     unrolled = min(steps, 32)
+    (x, y), scalar = map(run.field if fields else run.array, "xy"), Scalar(run, "a", in_field=fields)
     run.launch_whole_grids()
 
     @ti.kernel
-    def saxpy(a: float, x: ti.types.ndarray(), y: ti.types.ndarray()):
+    def saxpy(given: scalar.type, x: run.type_of(x), y: run.type_of(y)):
         ti.loop_config(block_dim=block)
         for thread in range(threads):
+            a = scalar.read(given)
             first = ti.i32(ti.u32(thread) // block) * (block * (per_thread - 1)) + thread
             v, addend = ti.Vector.zero(float, per_thread), ti.Vector.zero(float, per_thread)
             for k in ti.static(range(per_thread)):
@@ -78,5 +81,4 @@ def several_per_thread(run: TaichiSession, block: int, per_thread: int) -> Call:
                 if ti.static(exact) or first + k * block < n:
                     y[first + k * block] = v[k]
 
-    a, x, y = float(run.inputs["a"]), run.array("x"), run.array("y")
-    return lambda: saxpy(a, x, y)
+    return lambda: saxpy(scalar.value, x, y)

@@ -7,9 +7,9 @@ import taichi as ti
 from kernelsweep.backends.taichi import TaichiSession
 from kernelsweep.plugin import Call, ceil_div, variant
 
+from .._warp.taichi_warp import ALL_LANES, Warp
 from .tiling import POST_WORDS, fit
 
-_ALL_LANES = 0xFFFFFFFF
 # On Vulkan, each block adds up the totals of all spans before its own.
 _MOST_SPANS = 4096
 
@@ -40,39 +40,21 @@ def plain(run: TaichiSession) -> Call:
     return lambda: scan(x, sums, through)
 
 
-@variant("taichi_cuda", name="tuned", search={"block": [256], "packs": [8, 12]})
+@variant("taichi_cuda", name="tuned", search=[{"block": 256, "packs": 8}, {"block": 512, "packs": 4}])
 def single_pass(run: TaichiSession, block: int, packs: int) -> Call:
     """The look-back of cuda.cu. The arrays hold 16-byte vectors, padded to whole tiles."""
     if not run.may_switch:
         # In Taichi's own grid a block takes several tiles, and may wait for one that can never start.
         return two_passes(run, block, items=15)
     n, real, words, lanes = run.size, run.real, run.problem.width // 32, 16 // run.problem.itemsize
-    (packs, tiles), warps = fit(run.problem, block, packs), block // 32
+    (packs, tiles), warps = fit(run.problem, block, packs, run.multiprocessors), block // 32
     # With the range of an index known, a thread's addresses are constant offsets from its first.
     warp_mask = (1 << (tiles * warps).bit_length()) - 1
-    bits_type = ti.u32 if words == 1 else ti.u64
+    across = Warp(run)
+    bits_type = across.bits_type
     vectors = ti.types.ndarray(ti.types.vector(lanes, real), ndim=1)
     run.launch_whole_grids()
     run.keep_vectors()
-
-    @ti.func
-    def shuffle(move: ti.template(), value: float, argument: int):
-        bits, moved = ti.bit_cast(value, bits_type), bits_type(0)
-        for w in ti.static(range(words)):
-            moved |= bits_type(ti.u32(move(ti.u32(_ALL_LANES), ti.i32(bits >> 32 * w), argument))) << 32 * w
-        return ti.bit_cast(moved, real)
-
-    @ti.func
-    def warp_scan(value: float, lane: int):
-        through = value
-        for power in ti.static(range(5)):
-            lower = shuffle(ti.simt.warp.shfl_up_i32, through, 1 << power)
-            through += ti.select(lane >= 1 << power, lower, 0.0)
-        return through
-
-    @ti.func
-    def warp_sum(value: float, lane: int):
-        return shuffle(ti.simt.warp.shfl_sync_i32, warp_scan(value, lane), 31)
 
     # Atomics are Taichi's only accesses that are sure to reach memory. Tags only grow, so a maximum stores.
     @ti.func
@@ -94,12 +76,12 @@ def single_pass(run: TaichiSession, block: int, packs: int) -> Call:
                 pending = tag < stamp or ti.i32(read[words - 1] >> 32) != tag
                 for w in ti.static(range(words)):
                     bits |= bits_type(ti.u32(read[w])) << 32 * w
-            ti.simt.warp.sync(ti.u32(_ALL_LANES))
+            ti.simt.warp.sync(ti.u32(ALL_LANES))
             complete = ti.simt.warp.ballot(tag & 1)
             if complete & ((1 << lane) - 1) == 0:
                 total += ti.bit_cast(bits, real)
             earlier -= 32
-        return warp_sum(total, lane)
+        return across.sum(total, lane)
 
     @ti.kernel
     def scan(x: vectors, sums: vectors, posts: ti.types.ndarray(), stamp: int):
@@ -114,24 +96,24 @@ def single_pass(run: TaichiSession, block: int, packs: int) -> Call:
                 for e in ti.static(range(1, lanes)):
                     held[p][e] = held[p][e] + held[p][e - 1]
                 total += held[p][lanes - 1]
-            total = warp_sum(total, lane)
+            total = across.sum(total, lane)
             if lane == 0:
                 of_warp[warp] = total
             ti.simt.block.sync()
             warp_total = of_warp[lane & (warps - 1)]
             if warp == 0:
-                tile_total = warp_sum(ti.select(lane < warps, warp_total, 0.0), lane)
+                tile_total = across.sum(ti.select(lane < warps, warp_total, 0.0), lane)
                 if lane == 0:
                     write(posts, index, tile_total, stamp)
                 before = look_back(posts, index, lane, stamp)
                 if lane == 0:
                     write(posts, index, before + tile_total, stamp + 1)
                     of_warp[warps] = before
-            carry = warp_sum(ti.select(lane < warp, warp_total, 0.0), lane)
+            carry = across.sum(ti.select(lane < warp, warp_total, 0.0), lane)
             for p in ti.static(range(packs)):
-                through = warp_scan(held[p][lanes - 1], lane)
+                through = across.scan(held[p][lanes - 1], lane)
                 held[p] = held[p] + (carry + (through - held[p][lanes - 1]))
-                carry += shuffle(ti.simt.warp.shfl_sync_i32, through, 31)
+                carry += across.of_last_lane(through)
             ti.simt.block.sync()
             before_tile = of_warp[warps]
             for p in ti.static(range(packs)):

@@ -4,12 +4,10 @@ from kernelsweep.plugin import Problem, ceil_div
 
 # Each post has a cache line to itself: readers that wait on a shared line delay its writers.
 POST_WORDS = 16
-# About one for each multiprocessor of a large GPU.
-_FEWEST_TILES = 128
 
 
-def fit(problem: Problem, block: int, most_packs: int) -> tuple[int, int]:
+def fit(problem: Problem, block: int, most_packs: int, multiprocessors: int) -> tuple[int, int]:
     """The 16-byte packs that a thread holds, fewer for a short array, and the number of tiles."""
     rows = ceil_div(problem.size * problem.itemsize, 16 * block)
-    packs = min(most_packs, ceil_div(rows, _FEWEST_TILES))
+    packs = min(most_packs, ceil_div(rows, multiprocessors))
     return packs, ceil_div(rows, packs)

@@ -4,6 +4,6 @@ from kernelsweep.plugin import Call, variant
 from .._window.cuda_launch import launch
 
 
-@variant("cuda", search={"across": [128], "down": [1], "rows": [2, 4]})
+@variant("cuda", search=[{"across": 128, "down": 1, "rows": 2}, {"across": 32, "down": 4, "rows": 1}])
 def tuned(run: CudaSession, **shape: int) -> Call:
     return launch(run, "stencil", radius=1, **shape)

@@ -34,6 +34,11 @@ def on_cpu(run: TaichiSession, rows: int) -> Call:
     return cpu_sweep(run, _CROSS, rows)
 
 
-@variant("taichi_cuda", "taichi_vulkan", name="tuned", search={"block": [128], "rows": [4, 2]})
-def tiles(run: TaichiSession, block: int, rows: int) -> Call:
-    return register_tiles(run, _CROSS, block, rows)
+@variant(
+    "taichi_cuda",
+    "taichi_vulkan",
+    name="tuned",
+    search=[{"block": 128, "rows": 4}, {"block": 128, "rows": 4, "vector_bytes": 4, "fields": True}],
+)
+def tiles(run: TaichiSession, **shape: int) -> Call:
+    return register_tiles(run, _CROSS, **shape)

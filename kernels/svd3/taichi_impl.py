@@ -91,16 +91,18 @@ def plain(run: TaichiSession) -> Call:
     "taichi_cuda",
     "taichi_vulkan",
     name="tuned",
-    search=[{"block": 128, "per_thread": 2}, {"block": 256, "per_thread": 1}],
+    search=[{"block": 128, "per_thread": 2}, {"block": 128, "per_thread": 1, "fields": True}],
 )
-def flat(run: TaichiSession, block: int, per_thread: int) -> Call:
+def flat(run: TaichiSession, block: int, per_thread: int, fields: bool = False) -> Call:
     """Flat arrays make each plane a constant offset. A thread loads all its matrices before it uses any."""
     n, sweeps = run.size, SWEEPS[run.problem.width]
     threads = ceil_div(n, block * per_thread) * block
+    arrays = [(run.field if fields else run.array)(name, np.ravel) for name in ("matrices", "u", "s", "vt")]
+    of_matrices, of_vectors = run.type_of(arrays[0]), run.type_of(arrays[2])
     run.launch_whole_grids()
 
     @ti.kernel
-    def svd3(matrices: Array, all_u: Array, all_s: Array, all_vt: Array):
+    def svd3(matrices: of_matrices, all_u: of_matrices, all_s: of_vectors, all_vt: of_matrices):
         ti.loop_config(block_dim=block)
         for thread in range(threads):
             first = ti.i32(ti.u32(thread) // block) * (block * (per_thread - 1)) + thread
@@ -117,7 +119,6 @@ def flat(run: TaichiSession, block: int, per_thread: int) -> Call:
                 for row in ti.static(range(3)):
                     all_s[row * n + own[m]] = s[row]
 
-    arrays = [run.array(name, pack=np.ravel) for name in ("matrices", "u", "s", "vt")]
     return lambda: svd3(*arrays)
 
 

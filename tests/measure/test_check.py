@@ -61,3 +61,10 @@ def test_large_whole_numbers_are_compared_exactly(dtype):
     assert compare("y", right, Expected(right, 0)).passed
     assert f"is {right[0] - 1}, expected {right[0]}" in compare("y", right - 1, Expected(right, 0)).reason
     assert not compare("y", right[:1] - 1, Expected(right[:1], 0)).passed
+
+
+def test_a_tolerance_for_each_place_in_a_record_holds_across_chunks():
+    tolerance, actual = np.arange(9.0).reshape(3, 3), np.zeros((70_000, 3, 3))
+    assert compare("y", actual + tolerance, Expected(0.0, tolerance)).passed
+    actual[69_000, 1, 2] = 5.5
+    assert compare("y", actual, Expected(0.0, tolerance)).reason.startswith("y[69000, 1, 2] is 5.5")

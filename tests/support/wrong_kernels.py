@@ -60,7 +60,7 @@ def wrapped(run, kind):
         "overrun": overrun,
         "threaded": threaded,
         "drifting": after(4, lambda: out.__imul__(1.01)),
-        "no_number": after(4, lambda: out[-1:].fill(float("nan"))),
+        "no_number": after(4, lambda: out[:1].fill(float("nan"))),
         "spoiling": after(3, lambda: source[:1].fill(0.5)),
     }}[kind]
 """

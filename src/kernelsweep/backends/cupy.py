@@ -12,6 +12,7 @@ from kernelsweep.backends.session import GUARD_BYTES, CudaDeviceSession
 from kernelsweep.core.cell import Job
 from kernelsweep.core.spec import Kernels
 from kernelsweep.measure import sharing
+from kernelsweep.measure.arrays import mapped_empty
 from kernelsweep.plugin import Call, Problem
 
 os.environ |= {"CUPY_TF32": "0", "CUPY_ACCELERATORS": "cub"}
@@ -66,7 +67,7 @@ class CupySession(CudaDeviceSession):
         device.set(host)
 
     def _download(self, device: Any) -> np.ndarray:
-        return device.get()
+        return device.get(out=mapped_empty(device.shape, device.dtype))
 
 
 class _RunCache:

@@ -22,6 +22,7 @@ from kernelsweep.core.errors import Skip
 from kernelsweep.core.files import digest
 from kernelsweep.core.spec import Kernels
 from kernelsweep.machine import cpus
+from kernelsweep.measure.arrays import mapped_empty
 from kernelsweep.measure.flush import CpuFlush
 from kernelsweep.measure.timers import Timer
 from kernelsweep.plugin import Arrays, Call, Problem
@@ -39,6 +40,8 @@ from kernelsweep.backends.taichi_fields import Fields, Placed, can_start_afresh,
 
 # Vulkan does not tell a cache's size; this is the largest L2 among today's GPUs.
 _ASSUMED_GPU_CACHE_BYTES = 128 << 20
+# Nor does it count multiprocessors; this is a GPU of middling size.
+_ASSUMED_MULTIPROCESSORS = 64
 # Taichi numbers threads with 32 bits.
 _MOST_BLOCKS = 1 << 20
 # On CUDA it allocates whole pages of this length.
@@ -60,6 +63,7 @@ class TaichiSession(Session):
     """
 
     arch: str
+    multiprocessors: int  # on a GPU
     has_fields = True
 
     def __init__(self, job: Job, algorithm: Kernels, problem: Problem) -> None:
@@ -140,8 +144,9 @@ class TaichiSession(Session):
         return self._place(shape, dtype, f"a scratch field of shape {shape}", options).field
 
     def type_of(self, field: Any) -> Any:
-        """The annotation of a kernel's parameter that takes this field, or the ndarray in its place."""
-        return next((kind for array, kind in self._stand_ins if array is field), ti.template())
+        """The annotation of a kernel's parameter that takes this field or ndarray."""
+        usual = ti.template() if isinstance(field, ti.Field) else ti.types.ndarray()
+        return next((kind for array, kind in self._stand_ins if array is field), usual)
 
     def _can_be_field(self, shape: tuple[int, ...], dtype: np.dtype, options: dict[str, bool]) -> bool:
         return self.has_fields
@@ -328,13 +333,15 @@ class TaichiCudaSession(_TaichiGpuSession, CudaDeviceSession):
         cuda_driver.upload(self._address(device), host.ctypes.data, host.nbytes)
 
     def _download(self, device: Any) -> np.ndarray:
-        host = np.empty(*_form(device))
+        host = mapped_empty(*_form(device))
         cuda_driver.download(host.ctypes.data, self._address(device), host.nbytes)
         return host
 
     def _fill(self, device: Any, value: float) -> None:
-        if isinstance(device, Placed) and np.isnan(value):
-            cuda_driver.fill_bytes(device.address, 0xFF, device.nbytes)  # a NaN at every width
+        if value == 0 or np.isnan(value):  # all ones are a NaN at every width
+            shape, dtype = _form(device)
+            length = int(np.prod(shape)) * np.dtype(dtype).itemsize
+            cuda_driver.fill_bytes(self._address(device), 0 if value == 0 else 0xFF, length)
         else:
             super()._fill(device, value)
 
@@ -365,6 +372,7 @@ class TaichiCudaSession(_TaichiGpuSession, CudaDeviceSession):
 
 class TaichiVulkanSession(_TaichiGpuSession):
     arch = "vulkan"
+    multiprocessors = _ASSUMED_MULTIPROCESSORS
 
     def __init__(self, job: Job, algorithm: Kernels, problem: Problem) -> None:
         if problem.width == 64 and not job.details["float64"]:

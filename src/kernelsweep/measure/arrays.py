@@ -1,6 +1,7 @@
 """Seeded inputs and other array work, spread over all CPUs so that gigabyte cells start quickly."""
 
 import math
+import mmap
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -30,6 +31,14 @@ def aligned_empty(shape: int | tuple[int, ...], dtype: Any) -> np.ndarray:
     raw = np.empty(length + 64, np.uint8)
     start = -raw.ctypes.data % 64
     return raw[start : start + length].view(dtype).reshape(shape)
+
+
+def mapped_empty(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+    """An array to download into. All CPUs fault its pages in, which takes one longer than the download."""
+    array = np.empty(shape, dtype)
+    raw = array.reshape(-1).view(np.uint8)
+    in_chunks(lambda part: raw[part][:: mmap.PAGESIZE].fill(0), raw.size, 32 * _CHUNK)
+    return array
 
 
 def same_bytes(first: np.ndarray, second: np.ndarray) -> bool:

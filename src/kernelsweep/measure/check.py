@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -31,11 +32,19 @@ class Check:
     reason: str = ""
 
 
+def _repeated(record: np.ndarray, part: slice) -> np.ndarray:
+    first, count = part.start % record.size, part.stop - part.start
+    return np.tile(record, (first + count) // record.size + 1)[first : first + count]
+
+
 def _by_slice(source: Any, shape: tuple[int, ...]) -> Callable[[slice], Any]:
     if callable(source):
         return source
     if np.ndim(source) == 0:
         return lambda part: source
+    if np.shape(source) != shape and np.shape(source) == shape[-np.ndim(source) :]:
+        # The same for every record: written out, it would be as large as the output.
+        return partial(_repeated, np.ravel(source))
     return np.broadcast_to(source, shape).reshape(-1).__getitem__
 
 

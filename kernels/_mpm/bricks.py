@@ -1,0 +1,22 @@
+"""The sizes that CUDA's and Taichi's brick schemes share. A brick is 2 x 2 x 8 cells of a tile."""
+
+from kernelsweep.plugin import ceil_div
+
+from .model import TILE, Scene
+
+CELLS = 32
+PER_TILE = TILE**3 // CELLS
+# The particles that a warp stages at once: four a cell, and room for three standard deviations.
+BATCH = 160
+# CUDA ends a batch after so many particles of one cell.
+HOPS = 12
+
+
+def most_batches(scene: Scene) -> int:
+    """All but a brick's last batch have at least HOPS particles."""
+    return min(scene.particles, scene.tiles * PER_TILE + scene.particles // HOPS)
+
+
+def blocks(scene: Scene) -> int:
+    """One for each brick that two particles a cell would fill. The blocks share any more."""
+    return min(scene.tiles * PER_TILE, ceil_div(scene.particles, 2 * CELLS))
