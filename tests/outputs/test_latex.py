@@ -29,9 +29,9 @@ def compiled(folder, tables, text, columns="onecolumn"):
 
 
 def test_the_published_tables_fit_one_column_and_two_and_the_readme_has_their_headline(tmp_path):
-    with open_run(ROOT / "results/published/h100") as results:
+    with open_run(ROOT / "results/published/h100-suite") as results:
         paper.write_tables(results, tmp_path)
-    text = r"\typeout{[\ksHeadline/\ksValue{nvidia-h100-80gb-hbm3/taichi_cuda/mpm3d/best}]}\ksSubject"
+    text = r"\typeout{[\ksHeadline/\ksValue{nvidia-h100-80gb-hbm3/taichi_cuda/mpm2d/best}]}\ksSubject"
     for columns in ("onecolumn", "twocolumn"):
         log = compiled(tmp_path, tmp_path / "tables", text, columns)
         assert "Output written" in log and "Overfull" not in log, log

@@ -68,17 +68,34 @@ def work(ratio):
 
 
 def answers():
-    cpu, gpu = one(table("epyc", "speedup_headline"), backend="taichi_cpu"), ratios("h100", "taichi_cuda")
+    cpu, gpu = (
+        one(table(run, "speedup_headline"), backend=backend)
+        for run, backend in (("epyc", "taichi_cpu"), ("h100-suite", "taichi_cuda"))
+    )
     compiler = ranged(cpu.like_for_like_pct, cpu.like_for_like_low_pct, cpu.like_for_like_high_pct, unit="%")
     ceiling = ranged(cpu.headline_pct, cpu.ci_low_pct, cpu.ci_high_pct, unit="%")
-    alone = one(table("epyc", "aot"), backend="taichi_aot_cpu", algorithm="saxpy", size=65536)
-    yield row("The compiler: plain against plain", "not measured", compiler)
-    yield row("The ceiling: best against best", f"{mean(largest(best(gpu)))}%", ceiling)
+    yield row("The compiler: plain against plain", f"{percent(gpu.like_for_like_pct)}%", compiler)
+    yield row("The ceiling: best against best", f"{percent(gpu.headline_pct)}%", ceiling)
     overall = (mean(ratios("epyc", "taichi_cpu", "like_for_like")), mean(best(ratios("epyc", "taichi_cpu"))))
     yield row("Those two over all sizes", "not measured", "{}% and {}%".format(*overall))
     yield row(
-        "Without Python: a small SAXPY call, against Taichi from Python", "not measured", factor(*gain(alone))
+        "Without Python: a small SAXPY call, against Taichi from Python",
+        f"{small_saxpy('h100-suite', 'taichi_aot_cuda').gain:.1f}x",
+        factor(*gain(small_saxpy("epyc", "taichi_aot_cpu"))),
     )
+    alike = largest(ratios("h100-suite", "taichi_cuda", "like_for_like")).query("algorithm != 'fill'")
+    yield f"{mean(alike)}% without `fill`"
+
+
+def small_saxpy(run, backend):
+    return one(table(run, "aot"), backend=backend, algorithm="saxpy", size=65536)
+
+
+def launches(run, backend):
+    pair = small_saxpy(run, backend)
+    yield f"{duration(pair.native_s)} from a native program and {duration(pair.python_s)} from Python"
+    if backend.startswith("taichi"):
+        yield f"{pair.module_bytes / 1e3:.0f} kB, and the runtime starts in {pair.runtime_start_s:.2f} s"
 
 
 def gain(pair):
@@ -86,8 +103,8 @@ def gain(pair):
 
 
 def against_cuda():
-    rows, cells = ratios("h100", "taichi_cuda"), table("h100", "cells")
-    cells = cells.query("study == 'speedup' and status == 'ok' and timing == 'kernel' and width == 32")
+    rows, alike = (ratios("h100-suite", "taichi_cuda", name) for name in ("speedup", "like_for_like"))
+    cells = table("h100-suite", "cells").query("study == 'speedup' and timing == 'kernel'")
     for top in largest(best(rows)).itertuples():
         where = {"algorithm": top.algorithm, "case": top.case, "size": top.size}
         same = matching(cells, **where)
@@ -95,20 +112,19 @@ def against_cuda():
             same.loc[same["backend"].isin(each), "median_s"].min() for each in (["cuda"], ["cupy", "torch"])
         ]
         shown = ["" if pd.isna(time) else duration(time) for time in (*times, top.taichi_s)]
-        yield row(
-            *work(top),
-            *shown,
-            percent(top.speedup_pct),
-            percent(one(rows, variant="plain", **where).speedup_pct),
-        )
-    plain = largest(rows[rows["variant"] == "plain"])
-    yield row("geometric mean", "", "", "", "", mean(largest(best(rows))), mean(plain))
-    for algorithm, size in (("saxpy", 65536), ("nbody", 2048)):
-        yield f"{percent(one(best(rows), algorithm=algorithm, size=size).speedup_pct)}% at {size:,}"
-    outside = one(
-        table("h100", "speedup"), backend="taichi_cuda", algorithm="saxpy", variant="tuned", timing="external"
-    )
+        yield row(*work(top), *shown, percent(one(alike, **where).speedup_pct), percent(top.speedup_pct))
+    gpu = one(table("h100-suite", "speedup_headline"), backend="taichi_cuda")
+    yield f"Taichi {gpu.subject_gain:.1f}x and CUDA {gpu.baseline_gain:.1f}x"
+    yield f"{percent(one(best(rows), algorithm='saxpy', size=65536).speedup_pct)}% at 65,536"
+    outside = one(table("h100-suite", "speedup"), algorithm="saxpy", variant="tuned", timing="external")
     yield f"{percent(outside.speedup_pct)}% under the `external` timer"
+    yield from launches("h100-suite", "taichi_aot_cuda")
+    yield from launches("h100-suite", "cuda_native")
+    large = one(table("h100-suite", "aot"), backend="taichi_aot_cuda", timing="kernel")
+    yield f"{duration(large.native_s)} and {duration(large.python_s)}"
+
+
+def roofline():
     points = table("h100", "roofline").query("timing == 'kernel' and width == 32")
     roof = points.iloc[0]
     yield f"{roof.roof_gbps:,.0f} GB/s and {roof.roof_gflops / 1e3:.1f} TFLOP/s"
@@ -135,9 +151,7 @@ def against_c():
     yield ranged(cpu.no_switches_pct, cpu.no_switches_low_pct, cpu.no_switches_high_pct, unit="%")
     cells = table("epyc", "cells").query("status == 'ok'")
     yield f"{cells['flags'].str.contains('noisy').sum()} of its {len(cells)} cells"
-    pair = one(table("epyc", "aot"), backend="taichi_aot_cpu", algorithm="saxpy", size=65536)
-    yield f"{duration(pair.native_s)} from a native program and {duration(pair.python_s)} from Python"
-    yield f"{pair.module_bytes / 1e3:.0f} kB, and the runtime starts in {pair.runtime_start_s:.2f} s"
+    yield from launches("epyc", "taichi_aot_cpu")
 
 
 def rma():
@@ -232,7 +246,12 @@ def unrolling():
     ("page", "start", "end", "sources"),
     [
         ("README.md", "| Taichi's speed", "## Use", [answers]),
-        ("docs/results.md", "# Results", "## Benchmarks", [answers, against_cuda, against_c, rma, devices]),
+        (
+            "docs/results.md",
+            "# Results",
+            "## Benchmarks",
+            [answers, against_cuda, roofline, against_c, rma, devices],
+        ),
         ("docs/divergence-and-unrolling.md", "## Results", "\0", [divergence, unrolling]),
     ],
 )

@@ -80,5 +80,5 @@ def test_its_names_can_be_imported(name):
 def test_the_published_runs_are_small_and_open(tmp_path):
     published = ROOT / "results/published"
     assert sum(path.stat().st_size for path in published.rglob("*")) < 10 << 20
-    assert [main(["verify", str(folder)]) for folder in published.iterdir()] == [0, 0]
+    assert {main(["verify", str(folder)]) for folder in published.iterdir()} == {0}
     assert main(["compare", str(published / "h100"), str(published / "h100"), "--out", str(tmp_path)]) == 0
