@@ -9,6 +9,7 @@ constexpr int PATCH = 4 * 4 * 10;
 enum { OCCUPIED = 1, LISTED = 2 };
 
 // Zeroed before each call. `listed` counts the tiles that particles reach: only those are ever visited.
+// `batches` and `slots` grow together, by one 64-bit atomic.
 struct alignas(8) Tally { int batches, slots, listed, marks[power(TILES_PER_SIDE, 3)]; };
 // Up to BATCH particles of one brick, which lie in the slots from `first` on.
 struct alignas(16) Batch { int brick, first, count; };

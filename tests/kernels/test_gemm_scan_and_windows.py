@@ -9,8 +9,10 @@ from support import ROOT, needs
 from kernelsweep.measure.check import combine
 from kernelsweep.plugin import Problem, compare
 from kernelsweep.suite.algorithms import find_algorithms
+from kernelsweep.suite.folder import KernelFolder
 
 SUITE = find_algorithms(ROOT / "kernels")
+GEMM_TILING = KernelFolder(ROOT / "kernels/gemm").load("tiling.py")
 WINDOWS = [("stencil", ""), ("conv2d", "3x3"), ("conv2d", "7x7")]
 
 
@@ -47,6 +49,21 @@ def test_a_product_summed_term_by_term_passes(size, width):
     inputs = SUITE["gemm"].spec.inputs(problem)
     product = sum(np.outer(column, row) for column, row in zip(inputs["a"].T, inputs["b"], strict=True))
     assert check("gemm", problem, inputs, product).reason == ""
+
+
+@given(side=st.integers(1, 9000), rows=st.sampled_from([32, 128]), places=st.integers(1, 800))
+def test_a_gpus_tiles_cover_the_product_within_its_padding(side, rows, places):
+    tiling = GEMM_TILING.divide(side, rows, 64, 8, places)
+    down, rest = divmod(tiling.whole + tiling.shared, tiling.across)
+    reached = (down * rows, tiling.across * 64, tiling.slices * 8)
+    assert rest == 0 and all(side <= each <= tiling.pitch for each in reached)
+    assert tiling.parts <= tiling.slices and tiling.shared < places
+
+
+def test_a_short_last_wave_is_split_and_a_full_one_is_not():
+    short, full = (GEMM_TILING.divide(1024, 128, 128, 8, places) for places in (60, 32))
+    assert (short.whole, short.shared, short.parts > 8) == (60, 4, True)
+    assert (full.whole, full.shared, full.blocks) == (64, 0, 64)
 
 
 def test_one_lost_term_shows():

@@ -58,7 +58,7 @@ def nvml(monkeypatch):
 def test_a_shared_or_throttled_gpu_is_flagged(nvml):
     quiet = GpuWatch("bus")
     quiet.look()
-    assert quiet.flags() == [] and quiet.millijoules() is None
+    assert quiet.flags() == [] and quiet.joules_per_call(lambda: None, 0.01) is None
     nvml.nvmlDeviceGetComputeRunningProcesses = lambda handle: [SimpleNamespace(pid=2**22)]
     nvml.nvmlDeviceGetCurrentClocksThrottleReasons = lambda handle: 0x4
     busy = GpuWatch("bus")

@@ -3,7 +3,9 @@
 import os
 import resource
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,7 @@ import psutil
 from kernelsweep.core.cell import Job, Outcome
 from kernelsweep.machine import cpus, vectors
 from kernelsweep.machine.limits import read_or_empty
+from kernelsweep.measure import energy
 
 _TICK_S = 1 / os.sysconf("SC_CLK_TCK")
 _BUSY_CORES = 0.3
@@ -111,9 +114,10 @@ class GpuWatch:
     def flags(self) -> list[str]:
         return ["busy_gpu"] * self._shared + ["throttled"] * self._throttled
 
-    def millijoules(self) -> int | None:
-        """The whole board's, since the driver was loaded."""
-        return self._ask("nvmlDeviceGetTotalEnergyConsumption")
+    def joules_per_call(self, call_and_wait: Callable[[], object], call_s: float) -> float | None:
+        """The whole board's energy per call."""
+        read = partial(self._ask, "nvmlDeviceGetTotalEnergyConsumption")
+        return energy.joules_per_call(read, call_and_wait, call_s)
 
 
 def _cards_named(device: str) -> list[str]:

@@ -166,6 +166,9 @@ class Grid:
         """The probe of the device that a back end runs on."""
         return self.backend(backend).device
 
+    def _is_software(self, device: str) -> bool:
+        return bool(self.machine[device].details.get("software"))
+
     def has_kernel_timer(self, backend: str) -> bool:
         return self.backend(backend).kernel_timer is not None
 
@@ -196,8 +199,7 @@ class Grid:
         spot_timings = set() if spot_backend else spot_values(usable, config.spot_checks.timing)
         spot_widths = spot_values(widths, config.spot_checks.widths)
         spot_cores = spot_values(core_counts, config.spot_checks.cores)
-        is_software = self.machine[device].details.get("software")
-        spot_sizes = sizes[:1] if is_software else _spread(sizes, config.spot_checks.size_count)
+        spot_sizes = sizes[:1] if self._is_software(device) else _spread(sizes, config.spot_checks.size_count)
         for timing, width, cores in itertools.product(timings, widths, core_counts):
             reshaped = width in spot_widths or cores in spot_cores
             spots = spot_backend + (timing in spot_timings) + (width in spot_widths) + (cores in spot_cores)
@@ -350,8 +352,10 @@ class Grid:
         return replace(request, search=replace(searching, cell=replace(searching.cell, study="search")))
 
     def _slowdown(self, algorithm: Algorithm, variant: Variant, device: str) -> int:
-        factors, is_software = algorithm.spec.cpu_slowdown, self.machine[device].details.get("software")
-        return max(factors.get(variant.name, 1), factors.get("software", 1) if is_software else 1)
+        factors = algorithm.spec.cpu_slowdown
+        return max(
+            factors.get(variant.name, 1), factors.get("software", 1) if self._is_software(device) else 1
+        )
 
     def _needs_room(self, device: str, cost: Cost, host_bytes: float) -> bool:
         details = self.machine[device].details
@@ -375,7 +379,7 @@ class Grid:
                     f"needs {needed / 2**30:,.1f} GiB of {what}, and this machine has {present / 2**30:.1f}"
                 )
         per_core = slowdown * cost.flops / 1e9 / (cell.cores or self.cpu_count)
-        if (device == "cpu" or details.get("software")) and per_core > self.config.cpu_gflop_per_core:
+        if (device == "cpu" or self._is_software(device)) and per_core > self.config.cpu_gflop_per_core:
             verb = "is" if slowdown == 1 else "takes as long as"
             return f"one call {verb} {per_core:,.0f} GFLOP a core, above the config's cpu_gflop_per_core"
         return ""

@@ -16,7 +16,6 @@ from kernelsweep.machine.limits import free_memory
 from kernelsweep.measure import sharing
 from kernelsweep.measure.check import Check
 from kernelsweep.measure.conditions import gpu_watches, look_at_gpus
-from kernelsweep.measure.energy import joules_per_call
 from kernelsweep.measure.sampling import Sampling, collect
 from kernelsweep.measure.timers import Timer, host_timer
 from kernelsweep.plugin import Call
@@ -172,9 +171,7 @@ class Bench:
             outcome.flags.append("slow_on_unseen_inputs")
         if self.job.options["energy"] and median_s >= _SHORTEST_CALL_FOR_ENERGY_S:
             (watch,) = gpu_watches()
-            outcome.energy_j = joules_per_call(
-                watch.millijoules, lambda: (call(), self.session.synchronize()), median_s
-            )
+            outcome.energy_j = watch.joules_per_call(lambda: (call(), self.session.synchronize()), median_s)
             outcome.details |= {} if outcome.energy_j is None else {"energy_window": "long"}
         empty = self.session.empty_call()
         empty()
