@@ -68,6 +68,15 @@ def test_the_three_ratios_stand_apart_everywhere(tmp_path):
         assert {text.get_text() for text in draw(results).figure.axes[0].texts} == bars
 
 
+def test_each_mean_of_the_headline_says_what_its_own_interval_is(tmp_path):
+    _, table = made(tmp_path, Outcome(samples_s=[10] * 3, provenance=BARE))
+    row = table("speedup_headline").iloc[0]
+    assert "too few" in row["no_switches_interval"]
+    assert row["like_for_like_interval"] == row["interval_text"] and "too few" not in row["interval_text"]
+    macros = (tmp_path / "out/tables/speedup_macros.tex").read_text()
+    assert "\\ksNoSwitchesInterval{one-process range" in macros
+
+
 @pytest.mark.parametrize(
     ("twin", "without"),
     [

@@ -11,6 +11,7 @@ import pandas as pd
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.statistics import DRAWS, interval, weakest
 from kernelsweep.analysis.tables import each_row, write_csv
+from kernelsweep.analysis.wording import interval_of
 from kernelsweep.studies.shared.twins import NO_SWITCHES
 from kernelsweep.studies.speedup import headline, tables
 from kernelsweep.studies.speedup.headline import at_largest, in_slice, mean_of, on_most_cores
@@ -83,6 +84,7 @@ class Parts:
             mean = mean_of(rows) if len(rows := getattr(self, field)) else {}
             for part, end in (("value", ""), ("low", "_low"), ("high", "_high")):
                 found[f"{name}{end}{unit}"] = scale * mean.get(part, np.nan)
+            found[f"{name}_interval"] = interval_of(rows) if mean else ""
         return found | {"switches": ";".join(self.switches)}
 
 

@@ -200,6 +200,7 @@ def _part_values(parts: Parts) -> Iterator[tuple[str, str]]:
             mean = mean_of(rows)
             yield name, percent_text(mean["value"])
             yield from zip((f"{name}Low", f"{name}High"), latex.ends(mean["low"], mean["high"]), strict=True)
+            yield f"{name}Interval", latex_safe(interval_of(rows))
     yield "LikeForLikeAlgorithms", str(parts.compiler["algorithm"].nunique())
     for name, rows in {"SubjectGain": parts.subject_gain, "BaselineGain": parts.baseline_gain}.items():
         if len(rows):
