@@ -104,11 +104,21 @@ def test_snakemakes_report_has_the_figures_and_tables(finished, tmp_path):
     assert len(written) >= 8 and written <= names and finished.files() == before
 
 
-def test_the_picture_in_the_docs_is_the_rule_graph(project):
-    def edges(dot):
-        names = dict(re.findall(r'(\d+)\[label = "(\w+)"', dot))
-        return {(names[start], names[end]) for start, end in re.findall(r"(\d+) -> (\d+)", dot)}
+def edges(dot):
+    names = dict(re.findall(r'(\d+)\[label = "(\w+)"', dot))
+    return {(names[start], names[end]) for start, end in re.findall(r"(\d+) -> (\d+)", dot)}
 
+
+def test_a_job_of_very_many_shards_waits_for_the_tables_only_if_those_are_asked_for(project):
+    needs("cc")
+    grid = "studies=[speedup] algorithms=[fill] backends=[c,numpy] timing=[external] repeats=10 "
+    grid += f"sizes.fill=[{','.join(map(str, range(100, 151)))}]"
+    whole, alone = (edges(project.snakemake(grid, "--rulegraph", target=each)) for each in ("all", "cells"))
+    assert {("speedup_tables", "speedup_figure"), ("speedup_tables", "cells")} < whole
+    assert ("measure", "cells") not in whole and alone == {("measure", "cells")}
+
+
+def test_the_picture_in_the_docs_is_the_rule_graph(project):
     needs("cc", "opencl", "egl")
     drawn = edges(project.snakemake("", "--rulegraph", target="archive", sweep="default"))
     assert drawn == edges((ROOT / "docs/rulegraph.dot").read_text())

@@ -36,6 +36,8 @@ from kernelsweep.studies.registry import all_probes, all_studies
 Inputs = Callable[[Any], list[str]]
 
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
+# Each input of each job costs Snakemake over a kilobyte.
+_MOST_SHARDS_AS_INPUTS = 1000
 # Snakemake parses the Snakefile before it tells it the targets, or what is to be done with them.
 _LOOKING = re.compile(
     r"--(dag|d3dag|\w+graph|list\S*|lint|(detailed-)?summary|report|touch|unlock)(=.*)?|-[SDl]"
@@ -87,6 +89,7 @@ class Sweep:
         # A graph is millions of objects that all stay, and the usual threshold has them searched too often.
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         self._workflow = workflow
+        self._is_module = workflow.modifier.parent_modifier is not None  # then `all` is someone else's rule
         self._agenda: Agenda | None = None
         self._run: Run | None = None
         self._is_executing, self._until_the_end = False, ExitStack()
@@ -159,13 +162,27 @@ class Sweep:
         return task
 
     def shards_of(self, pattern: str) -> Inputs:
-        """The shards behind the job whose first output is `pattern`."""
+        """The shards behind the job whose first output is `pattern`, or tables that stand for many."""
 
         def inputs(wildcards: Any) -> list[str]:
             file = pattern.format(**dict(wildcards.items())).removeprefix(f"{self.folder}/")
-            return self._measured(self._task(file).manifest["shards"])
+            task = self._task(file)
+            shards = task.manifest["shards"]
+            tables = self._tables_before(task) if len(shards) > _MOST_SHARDS_AS_INPUTS else []
+            held = {shard for each in tables for shard in each.manifest["shards"]}
+            rest = self._measured(shard for shard in shards if shard not in held)
+            return self._paths(each.files[0] for each in tables) + rest
 
         return inputs
+
+    def _tables_before(self, task: Task) -> list[Task]:
+        """Those of the task's study, or for `cells.csv` of all, if the targets surely need them anyway."""
+        targets = {*self._workflow.dag_settings.targets} or {self._workflow.default_target}
+        if self._is_module or not targets & {"all", "archive", task.study}:
+            return []
+        studies = [self.studies[task.study]] if task.study else self.studies.values()
+        tables = (self._tasks.get(table_files(study)[0]) for study in studies)
+        return [each for each in tables if each and each is not task]
 
     def files_of(self, study: str) -> Inputs:
         def inputs(_: Any) -> list[str]:
