@@ -115,7 +115,7 @@ class _Kernels(Physics):
         ti.loop_config(block_dim=256)
         for slot in range(self.count):
             place, columns = self.gather(places[slot], velocities, 0, True)
-            self.store_particle(after, order[slot], place, columns)
+            self.store_particle(after, order[slot] * self.record, place, columns)
 
     @ti.kernel
     def update(self, starts: Array, grid: Quads, velocities: Quads):
