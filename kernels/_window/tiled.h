@@ -30,9 +30,9 @@ static inline int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 
 static void sweep(int64_t n, const real *in, const real *weights, real *out) {
   enum { PITCH = COLUMNS + 2 * RADIUS };
-#pragma omp parallel
+  OMP(parallel)
   {
-#pragma omp for schedule(static) nowait
+    OMP(for schedule(static) nowait)
     for (int64_t top = 0; top < n; top += ROWS)
       for (int64_t left = 0; left < n; left += COLUMNS) {
         // A tile at the border works on zero-padded copies.
@@ -48,11 +48,11 @@ static void sweep(int64_t n, const real *in, const real *weights, real *out) {
         for (int row = 0; row < ROWS; row++)  // the tile below
           for (int v = 0; v < VECTORS; v++) __builtin_prefetch(in + (top + ROWS + RADIUS + row) * n + left + v * LANES, 0, 2);
         tile(inner ? in + (top - RADIUS) * n + left - RADIUS : (real *)padded, inner ? n : PITCH, weights,
-             whole ? out + top * n + left : (real *)spare, whole ? n : COLUMNS, whole && n % LANES == 0);
+             whole ? out + top * n + left : (real *)spare, whole ? n : COLUMNS, whole && !SERIAL && n % LANES == 0);
         if (!whole)
           for (int row = 0; row < smaller(ROWS, n - top); row++)
             memcpy(out + (top + row) * n + left, spare[row], smaller(COLUMNS, n - left) * sizeof(real));
       }
-    stream_fence();
+    if (!SERIAL) stream_fence();
   }
 }

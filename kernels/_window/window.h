@@ -2,6 +2,8 @@
 #pragma once
 #include <kernelsweep/simd.h>
 
+#include "../_lanes/team.h"
+
 enum { TAPS = 2 * RADIUS + 1 };
 
 // The includer's sum with one more tap. dy and dx count from the window's corner.

@@ -1,4 +1,5 @@
 // search TILE: 0 4
+// search SERIAL: 0 1
 #include "../_window/window.h"
 
 static inline vec add_tap(vec sum, vec values, const real *weights, int dy, int dx) {

@@ -1,12 +1,15 @@
 // CHAINS independent vectors are in flight, which hides the latency of dependent multiply-adds.
 // search CHAINS: 8 4 12
+// search SERIAL: 0 1
 #include <kernelsweep/simd.h>
+
+#include "../_lanes/team.h"
 
 enum { STEP = CHAINS * LANES, AHEAD = 2048 / sizeof(real) };
 
 void run(int64_t n, real a, const real *x, real *y) {
   const int64_t whole = n / STEP * STEP;
-#pragma omp parallel for schedule(static)
+  OMP(parallel for schedule(static))
   for (int64_t i = 0; i < whole; i += STEP) {
     vec v[CHAINS], addend[CHAINS];
     UNROLLED for (int c = 0; c < CHAINS; c++) {

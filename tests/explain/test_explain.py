@@ -52,7 +52,7 @@ def test_a_shard_runs_with_its_own_parameters_and_a_wrong_kernel_gets_no_time(pr
     needs("cc", "objdump")
     jobs = plan_for("studies=[speedup] algorithms=[fill] sizes.fill=1031 backends=[c] timing=[kernel]").jobs
     (job,) = [job for job in jobs if job.cell.variant == "tuned"]
-    write_shard(project.folder / "results", job, Outcome(tuning={"STREAM": 0}, samples_s=[1.0]))
+    write_shard(project.folder / "results", job, Outcome(tuning={"STREAM": 0, "SERIAL": 0}, samples_s=[1.0]))
     output = explain(project, job.shard, "--no-roofs", "--code")
     assert "STREAM=0" in output and "==== run\n" in output and "movnt" not in output
     project.edit("kernels/fill/cpu.c", "i < n; i++", "i < n - 1; i++")

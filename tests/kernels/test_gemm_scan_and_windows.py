@@ -114,7 +114,7 @@ def test_a_wrong_border_or_a_lost_neighbour_shows(name, case):
     [
         ("gemm", 401, "gemm/cpu.c", "n, start > 0, least", "n, 0, least"),
         ("scan", 150_001, "scan/cpu.c", "carry + through[LANES - 1]", "carry + through[LANES - 2]"),
-        ("stencil", 203, "_window/flat.h", "right[lane] = 0", "left[lane] = 0"),
+        ("stencil", 203, "_window/flat.h", "all_but(n - 1 - column, n)", "all_but(n - column, n)"),
         ("conv2d", 203, "conv2d/cpu.c", "dy * TAPS + dx", "dx * TAPS + dy"),
     ],
 )

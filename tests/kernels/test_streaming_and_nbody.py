@@ -57,3 +57,15 @@ def test_nbody_in_c_is_vectorised(target, register):
     assert re.search(rf"vrsqrt\w*ps\s+%{register}", assembly)
     assert len(re.findall(rf"vfn?m(?:add|sub)\d+ps\s.*%{register}", assembly)) >= 12
     assert not re.search(r"vfn?m(?:add|sub)\d+ss", assembly)
+
+
+@pytest.mark.parametrize(
+    ("backends", "probe"), [("c", "cc"), pytest.param("cuda,taichi_cuda", "cuda", marks=pytest.mark.gpu)]
+)
+def test_every_streaming_candidate_is_right(project, backends, probe):
+    needs(probe)
+    grid = f"studies=[speedup] algorithms=[fill,saxpy,reduce] backends=[{backends}] timing=[external] "
+    grid += "sizes.fill=10007 sizes.saxpy=10007 sizes.reduce=10007 search=all sampling.budget_s=0.001"
+    shards = project.measure(grid, "tuned")
+    trials = [trial for shard in shards for trial in shard["details"]["search"]]
+    assert {(each["status"], each["reason"]) for each in [*shards, *trials]} == {("ok", "")}
