@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from kernelsweep.plugin import Cost, Expected, Problem, uniform
+from kernelsweep.plugin import Cost, Expected, Problem, ceil_div, in_chunks, uniform
 
 _LARGEST_VALUE = 2
+_POINTS_IN_BAND = 1 << 16
 
 
 def random_grid(problem: Problem) -> np.ndarray:
@@ -13,20 +14,21 @@ def random_grid(problem: Problem) -> np.ndarray:
 
 
 def weighted_sums(problem: Problem, grid: np.ndarray, weights: np.ndarray) -> Expected:
-    """Every element in float64, a band of rows at a time."""
+    """Every element in float64. It is written out, so that all of a problem's cells share it."""
     n, radius = problem.size, len(weights) // 2
     taps = [(dy, dx, float(weight)) for (dy, dx), weight in np.ndenumerate(weights) if weight]
+    values = np.zeros((n, n))
 
-    def values(part: slice) -> np.ndarray:
-        top, rows = part.start // n, (part.stop - 1) // n - part.start // n + 1
+    def add_up(band: slice) -> None:
+        top, sums = band.start, values[band]
+        rows, term = len(sums), np.empty_like(sums)
         first, last = max(top - radius, 0), min(top + rows + radius, n)
         padded = np.zeros((rows + 2 * radius, n + 2 * radius))
         padded[first - top + radius : last - top + radius, radius : radius + n] = grid[first:last]
-        sums, term = np.zeros((rows, n)), np.empty((rows, n))
         for dy, dx, weight in taps:
             sums += np.multiply(padded[dy : dy + rows, dx : dx + n], weight, out=term)
-        return sums.reshape(-1)[part.start - top * n : part.stop - top * n]
 
+    in_chunks(add_up, n, chunk=ceil_div(_POINTS_IN_BAND, n))
     # In any order, a term meets at most a rounding per tap and one in its weight, each half an eps.
     # The other half is the reference's.
     largest_sum = _LARGEST_VALUE * sum(abs(weight) for *_, weight in taps)
