@@ -46,6 +46,12 @@ def test_scenes_take_their_frame_time_and_say_whether_they_were_validated():
     assert (refract["status"], refract["samples_s"]) == ("skipped", [])
 
 
+def test_the_pass_that_compiles_the_shaders_is_not_the_one_that_counts(monkeypatch):
+    passes = iter([HEADER + TIMES.replace("400.000", "9000.000"), HEADER + TIMES])
+    monkeypatch.setattr(glmark2, "_run", lambda command: next(passes))
+    assert measure("", validate=False).details["series"][0]["samples_s"] == [0.4]
+
+
 def test_a_failed_validation_is_wrong_unless_it_is_turned_off():
     outcome = measure(HEADER + VERDICTS.format("Failure"))
     assert (outcome.status, outcome.samples_s) == ("wrong", [])

@@ -1,4 +1,4 @@
-"""Runs glmark2's default scenes: once for its own validation, then for their frame times."""
+"""Runs glmark2's default scenes: for its own validation, to warm up, and then for their frame times."""
 
 import re
 import statistics
@@ -15,6 +15,7 @@ from kernelsweep.studies.shared.series import Series, bundle
 
 _VERDICT = re.compile(r"^(\[\w+\] \S+):(?:(?!^\[\w+\] \S+:).)*?Validation: (\w+)", re.MULTILINE | re.DOTALL)
 _NOTES = {"Success": "", "Unknown": "not validated: glmark2 has no reference for this frame"}
+_LONGEST_WARM_UP_S = 0.3
 
 
 class Options(TypedDict):
@@ -35,6 +36,10 @@ def _run(command: list[str]) -> str:
     return done.stdout
 
 
+def _draw(command: list[str], scene_s: float) -> str:
+    return _run([*command, "--benchmark", f":duration={scene_s:f}"])
+
+
 def _scene(frame_time: Reading, verdict: str) -> Series:
     if frame_time.value is None:
         return Series(frame_time.case, status="skipped", note="glmark2 cannot run this scene on this driver")
@@ -52,8 +57,10 @@ def measure(job: Job[Options]) -> Outcome:
         return Outcome(
             status="wrong", reason=f"glmark2's validation failed for {', '.join(failed)}; {remedy}"
         )
+    # It fills the driver's shader cache. Without that, a machine's first run times the shader compiler.
+    _draw(command, min(job.options["scene_s"], _LONGEST_WARM_UP_S))
     with tempfile.NamedTemporaryFile("w", suffix="-glmark2.txt") as log:
-        log.write(_run([*command, "--benchmark", f":duration={job.options['scene_s']:f}"]))
+        log.write(_draw(command, job.options["scene_s"]))
         log.flush()
         readings = read_log(Path(log.name))
     if (renderer := renderer_name(readings[0].device)) != job.device:
