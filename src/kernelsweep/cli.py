@@ -35,3 +35,5 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (UserError, OSError) as error:
         print(f"kernelsweep: {error}", file=sys.stderr)
         return 2
+    except KeyboardInterrupt:
+        return 130

@@ -1,6 +1,7 @@
 """A user's own algorithm gets every check that it can, and no false alarm."""
 
 import re
+import signal
 
 import pytest
 from support import needs
@@ -123,6 +124,16 @@ def noted(run, name):
         calls.write_text("")
         assert "3 cells: 2 ok, 0 skipped, 1 wrong, 0 failed" in project.run(*check, *flags, status=1)
         assert sorted(calls.read_text().split()) == run.split()
+
+
+def test_ctrl_c_ends_a_check_without_a_traceback(project):
+    sizes = ",".join(map(str, range(9, 200)))
+    process = project.start(
+        "-m", "kernelsweep", "check", "algorithms=fill", "backends=numpy", f"sizes.fill=[{sizes}]"
+    )
+    assert process.stdout.readline().startswith("[1/")
+    process.send_signal(signal.SIGINT)
+    assert "Traceback" not in process.communicate(timeout=60)[0] and process.returncode == 130
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
