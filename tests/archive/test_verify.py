@@ -13,6 +13,7 @@ from support import ROOT
 from support.runs import SOURCE, RunMaker
 
 from kernelsweep import shard
+from kernelsweep.analysis.latex import macros
 from kernelsweep.archive import open_run, unpack
 from kernelsweep.archive.crate import bytes_of
 from kernelsweep.archive.likeness import difference
@@ -274,3 +275,12 @@ def test_redraw_in_place_removes_only_what_a_run_wrote(run, tmp_path):
     assert main(["redraw", str(folder)]) == 0
     assert not (folder / "figures/old.png").exists()
     assert (folder / "figures/mine.svg").exists() and (tmp_path / "outside").exists()
+
+
+@pytest.mark.parametrize(
+    ("today", "same"), [({"Low": "1", "High": "2"}, True), ({"Low": "1", "High": "3"}, False), ({}, False)]
+)
+def test_a_macro_may_be_added_but_neither_changed_nor_lost(tmp_path, today, same):
+    for name, values in (("old", {"High": "2"}), ("new", today)):
+        (tmp_path / f"{name}.tex").write_text(macros("", values, {f"cpu/{k}": v for k, v in values.items()}))
+    assert (difference(tmp_path / "old.tex", tmp_path / "new.tex") == "") == same

@@ -14,6 +14,7 @@ _NUMBER = re.compile(r"(?<![\w.])(\d+(?:\.\d+)?(?:e[-+]?\d+)?)(?![\w.])")
 # Tables have seven significant digits, and NumPy's versions and CPUs may round the last another way.
 _LAST_DIGIT = 1.5e-6
 _LONGEST_QUOTED = 40
+_MACRO = re.compile(r"^(?:\\expandafter)?\\def\\(ks\w+|csname ks:\S+?\\endcsname)\{.*\n", re.MULTILINE)
 
 
 def _same_number(archived: str, rebuilt: str) -> bool:
@@ -51,6 +52,13 @@ def column_names(table: Path) -> list[str]:
     return _rows(table)[0]
 
 
+def added_macros(archived: Path, rebuilt: Path) -> set[str]:
+    """Those that only the rebuilt LaTeX file defines."""
+    if archived.suffix != ".tex":
+        return set()
+    return set(_MACRO.findall(_text(rebuilt))) - set(_MACRO.findall(_text(archived)))
+
+
 def _without(path: Path, columns: Sequence[str], flags: Sequence[str]) -> str:
     (header, *body), text = _rows(path), io.StringIO()
     if "flags" in header:
@@ -67,15 +75,17 @@ def _without(path: Path, columns: Sequence[str], flags: Sequence[str]) -> str:
 def difference(
     archived: Path, rebuilt: Path, ignored_columns: Sequence[str] = (), ignored_flags: Sequence[str] = ()
 ) -> str:
-    """The first difference that is more than rounding or PNG compression; empty if there is none."""
+    """The first difference that is more than rounding, PNG compression or an added macro; else empty."""
     if archived.suffix == ".png":
         pixels = _pixels(archived)
         return "" if pixels and pixels == _pixels(rebuilt) else "the shards give another image"
     is_partial = ignored_columns or ignored_flags
-    old, new = (
-        (_without(path, ignored_columns, ignored_flags) if is_partial else _text(path)).split("\n")
+    texts = (
+        _without(path, ignored_columns, ignored_flags) if is_partial else _text(path)
         for path in (archived, rebuilt)
     )
+    added = added_macros(archived, rebuilt)
+    old, new = (_MACRO.sub(lambda line: line[0] * (line[1] not in added), text).split("\n") for text in texts)
     for number, (old_line, new_line) in enumerate(zip(old, new, strict=False), 1):
         if old_line != new_line and (found := _line_difference(old_line, new_line)):
             return f"line {number} has {found}"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from kernelsweep.analysis.results import Results
 from kernelsweep.archive.crate import listed_checksums, sha256
-from kernelsweep.archive.likeness import column_names, difference
+from kernelsweep.archive.likeness import added_macros, column_names, difference
 from kernelsweep.archive.opening import (
     archive_in,
     archived_run_folder,
@@ -87,6 +87,7 @@ def _compare_file(
         return
     unchecked = ", ".join([*columns, *(f"the flag {flag}" for flag in flags)])
     notes = [f"predates the columns {', '.join(added)}"] * bool(added)
+    notes += ["predates some macros"] * bool(added_macros(archived[name], rebuilt[name]))
     notes += [f"is from an earlier analysis, so only its checksum counts for {unchecked}"] * bool(unchecked)
     if notes:
         verdict.newer.append(f"{shown} {', and '.join(notes)}")
