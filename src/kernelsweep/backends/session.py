@@ -278,7 +278,7 @@ class HostSession(Session):
 
 
 _MOST_LEAKED_BYTES = 2 << 30
-_free_after_cells: list[int] = []
+_leaked_by_cells: list[int] = []
 
 
 class CudaDeviceSession(Session):
@@ -288,6 +288,12 @@ class CudaDeviceSession(Session):
         super().__init__(job, algorithm, problem)
         self.cache_bytes = job.details["cache_bytes"]
         self.multiprocessors: int = job.details["multiprocessors"]
+        self._free_at_start: int | None = None
+
+    def build(self, file: str, function: str, tuning: dict[str, Any]) -> Call:
+        if self._free_at_start is None:  # in `__init__`, a subclass has not opened the device yet
+            self._free_at_start = cuda_driver.free_bytes()
+        return super().build(file, function, tuning)
 
     def synchronize(self) -> None:
         cuda_driver.synchronize()
@@ -329,7 +335,7 @@ class CudaDeviceSession(Session):
 
     def _is_as_roomy_as_before(self) -> bool:
         """An idle worker must not hold memory that another cell may need."""
-        if not self.job.is_timed:  # other cells run beside it, so the free memory tells nothing of this one
-            return True
-        _free_after_cells.append(cuda_driver.free_bytes())
-        return max(_free_after_cells) - _free_after_cells[-1] < _MOST_LEAKED_BYTES
+        # The figure is the whole card's. It is this process's doing only while a timed cell has the machine.
+        if self.job.is_timed and self._free_at_start is not None:
+            _leaked_by_cells.append(self._free_at_start - cuda_driver.free_bytes())
+        return sum(_leaked_by_cells) < _MOST_LEAKED_BYTES

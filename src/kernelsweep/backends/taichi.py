@@ -264,6 +264,8 @@ class TaichiSession(Session):
         return timed
 
     def empty_call(self) -> Call:
+        self._restore_switches()  # the seed too, so that a process compiles this kernel once
+
         @ti.kernel
         def touch(one: ti.types.ndarray()):  # type: ignore[no-untyped-def, valid-type]
             for i in range(1):

@@ -38,7 +38,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(f"--no-{part}", dest=part, action="store_false", help=f"leave out {what}")
 
 
-def _explain(options: argparse.Namespace) -> int:
+def run(options: argparse.Namespace) -> int:
+    if options.loop is not None and not 0 <= options.loop < math.inf:
+        raise UserError(f"--loop takes a number of seconds from 0 up, not {options.loop}")
     from kernelsweep.archive.frames import run_path
     from kernelsweep.explain.choosing import choose
     from kernelsweep.explain.explanation import Parts, explain, folder_of
@@ -62,12 +64,3 @@ def _explain(options: argparse.Namespace) -> int:
     explanation = explain(job, agenda, options.out, Parts(options.baseline, options.roofs, options.counters))
     show(explanation, with_code=options.code)
     return int(explanation.sides[0].shard["status"] != "ok")
-
-
-def run(options: argparse.Namespace) -> int:
-    if options.loop is not None and not 0 <= options.loop < math.inf:
-        raise UserError(f"--loop takes a number of seconds from 0 up, not {options.loop}")
-    try:
-        return _explain(options)
-    except KeyboardInterrupt:
-        return 130

@@ -170,13 +170,20 @@ class Bench:
         if seconds[-1] > _FAR_LONGER * median_s + _HICCUP_S.get(outcome.timer, _HOST_HICCUP_S):
             outcome.flags.append("slow_on_unseen_inputs")
         if self.job.options["energy"] and median_s >= _SHORTEST_CALL_FOR_ENERGY_S:
-            (watch,) = gpu_watches()
-            outcome.energy_j = watch.joules_per_call(lambda: (call(), self.session.synchronize()), median_s)
+            outcome.energy_j = self._joules_per_call(call, tuning, median_s)
             outcome.details |= {} if outcome.energy_j is None else {"energy_window": "long"}
         empty = self.session.empty_call()
         empty()
         outcome.empty_s = statistics.median(self.timer(empty) for _ in range(11))
         return outcome
+
+    def _joules_per_call(self, call: Call, tuning: dict[str, Any], call_s: float) -> float | None:
+        """Its calls are untimed, so one reading serves the variant's cells under both timers."""
+        (watch,) = gpu_watches()
+        return sharing.once(
+            [*self._variant(tuning), self.job.repeat, "energy_j"],
+            lambda: watch.joules_per_call(lambda: (call(), self.session.synchronize()), call_s),
+        )
 
     def _labels(self) -> dict[str, str]:
         """For the figures, which cannot ask the spec."""
