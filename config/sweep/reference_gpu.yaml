@@ -8,8 +8,9 @@ defaults:
   - override /render: reference_gpu
   - _self_
 
-backends: [taichi_cuda, cuda, cupy, torch, triton, taichi_aot_cuda, cuda_native]
-spot_checks: {algorithms: [], backends: [triton, taichi_aot_cuda, cuda_native], timing: [], size_count: 3}
+backends: [taichi_cuda, cuda, cupy, torch, triton]
+spot_checks: {algorithms: [], backends: [triton], timing: [], size_count: 3}
+aot: {algorithms: [all], size_count: 3}
 search: all
 sizes:
   fill: [2^12, 100003, 3000017, 2^25, 2^28]

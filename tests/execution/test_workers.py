@@ -43,6 +43,28 @@ def test_a_worker_is_reused_without_its_state_until_a_cell_crashes(project, back
     assert processes == [0, 0, 0, 1]
 
 
+LEAKY = """
+import os, cupy
+from kernelsweep.plugin import variant
+from .cuda_impl import plain
+
+@variant("cuda")
+def leaky(run):
+    print(os.getpid(), file=open("found", "a"))
+    cupy.cuda.runtime.malloc(run.size << 20)
+    return plain(run)
+"""
+
+
+@pytest.mark.gpu
+def test_a_worker_ends_for_the_device_memory_that_it_holds_itself(project):
+    """Each repeat has a worker of its own, and together the two pass the limit a cell earlier."""
+    project.write({"kernels/fill/cuda_leaky.py": LEAKY})
+    project.measure(GRID + "backends=cuda sizes.fill=[1,1200,1201,1202] repeats=2", "leaky")
+    pids = (project.folder / "found").read_text().split()
+    assert [list(dict.fromkeys(pids)).index(pid) for pid in pids] == [0, 1, 0, 1, 0, 1, 2, 3]
+
+
 def test_repeats_are_separate_processes(project):
     assert found(project, "backends=taichi_cpu sizes.fill=[11,12] repeats=2")[1] == [0, 1, 0, 1]
 

@@ -110,3 +110,30 @@ def test_a_twin_runs_without_the_switches_that_its_variant_sets(project):
         "tuned": ("ok", {"make_cpu_multithreading_loop": False, "cfg_optimization": False}),
         "tuned_no_switches": ("ok", {}),
     }
+
+
+SEARCHED = """
+@variant("taichi_cpu", "taichi_cuda", search={"n": [1, 2]})
+def searched(run, n):
+    left = run.scratch_field(3)
+    print(os.getpid(), left.snode._id, left[1], file=open("found", "a"))
+    left[1] = 7
+    return built(run)
+"""
+
+
+@pytest.mark.parametrize(
+    ("backend", "probe", "timing"),
+    [
+        ("taichi_cpu", "taichi", "kernel"),
+        pytest.param("taichi_cuda", "cuda", "[external,kernel]", marks=pytest.mark.gpu),
+    ],
+)
+def test_a_later_build_gets_the_same_fields_cleared(project, backend, probe, timing):
+    needs(probe)
+    project.write({"kernels/mine/spec.py": SPEC, "kernels/mine/taichi_impl.py": VARIANTS + SEARCHED})
+    shards = project.measure(f"{GRID}{backend} search=all timing={timing} sizes.mine=[101,102]")
+    assert all(shard["status"] == "ok" and "guard bytes" in shard["details"]["checked"] for shard in shards)
+    processes, fields, values = zip(*map(str.split, (project.folder / "found").open()), strict=True)
+    assert len(set(processes)) == 1 and set(values) == {"0.0"}
+    assert len(set(fields)) == 4 < len(fields)

@@ -35,6 +35,7 @@ def test_the_counter_is_read_while_the_calls_run():
 @pytest.mark.gpu
 def test_a_cells_energy_is_what_a_gpu_can_draw(project):
     needs("cuda")
-    grid = "studies=speedup algorithms=nbody backends=cuda timing=kernel sizes.nbody=200000 energy=true"
-    (shard,) = project.measure(grid, "tuned")
+    grid = "studies=speedup algorithms=nbody backends=cuda sizes.nbody=200000 energy=true"
+    other, shard = project.measure(f"{grid} timing=[external,kernel]", "tuned")
+    assert other["energy_j"] == shard["energy_j"]
     assert 10 < shard["energy_j"] / np.median(shard["samples_s"]) < 1500

@@ -21,9 +21,9 @@ sweep, overrides, *words = sys.argv[1:]
 agenda = Agenda({"sweep": sweep, "hydra": overrides}, Machine(all_probes()))
 cells = [job for job in agenda.jobs.values() if job.cell.study != "search"]
 jobs = [job for job in cells if all(fnmatch.filter(job.cell.label().split(), word) for word in words)]
-searches = {job.search: agenda.jobs[job.search] for job in jobs if job.search and not job.skip}
+wanted = {job.shard for job in jobs} | {job.search for job in jobs if not job.skip}
 with Hub() as hub:
-    for job in [*searches.values(), *jobs]:
+    for job in (job for job in agenda.jobs.values() if job.shard in wanted):
         if job.skip:
             write_shard(RESULTS, job, Outcome(status="skipped", reason=job.skip))
         else:

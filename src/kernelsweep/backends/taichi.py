@@ -24,7 +24,7 @@ from kernelsweep.core.spec import Kernels
 from kernelsweep.machine import cpus
 from kernelsweep.measure.arrays import mapped_empty
 from kernelsweep.measure.flush import CpuFlush
-from kernelsweep.measure.timers import Timer
+from kernelsweep.measure.timers import Timer, detach_cupti
 from kernelsweep.plugin import Arrays, Call, Problem
 from kernelsweep.toolchain import cuda_driver
 
@@ -48,6 +48,8 @@ _MOST_BLOCKS = 1 << 20
 _PAGE_BYTES = 4096
 # It indexes arrays with 31 bits; the rest is room for a variant's padding.
 _MOST_ELEMENTS = (1 << 31) - (1 << 27)
+# An idle worker's fields may take up this much of the device.
+_KEPT_SHARE_OF_MEMORY = 1 / 64
 # The seed is the session's, and the shard has fast math apart.
 _NO_SWITCHES = ("random_seed", "fast_math")
 
@@ -74,7 +76,8 @@ class TaichiSession(Session):
         self.real = to_taichi_type(problem.dtype)
         self._default_fp = ti.f64 if problem.width == 64 else ti.f32
         self.may_switch: bool = job.options.get("switches", True)
-        self._fields = Fields(addressable=self.arch != "vulkan")
+        most_kept_bytes = int(_KEPT_SHARE_OF_MEMORY * job.details.get("memory_bytes", 0))
+        self._fields = Fields(digest(self.data.key), most_kept_bytes, addressable=self.arch != "vulkan")
         self._forget_variant()
         if not _switches_at_start:
             self._start()
@@ -84,10 +87,10 @@ class TaichiSession(Session):
         self._named_fields: dict[str, tuple[Placed, np.ndarray, Layout | None, Layout | None]] = {}
         self._stand_ins: list[tuple[Any, Any]] = []  # each with its annotation
         self._storage: set[str] = set()
-        self._fields.destroy()
+        self._fields.end()
 
     def _start(self) -> None:
-        """Once in a process. The cells that share one have the same width, cores, timer and fast math."""
+        """Once in a process. The cells that share one have the same width, cores, profiler and fast math."""
         wanted, job = getattr(ti, self.arch), self.job
         ti.init(
             arch=wanted,
@@ -158,7 +161,10 @@ class TaichiSession(Session):
 
     def _place(self, shape: tuple[int, ...], dtype: np.dtype, label: str, options: dict[str, bool]) -> Placed:
         self._storage.add("field")
-        return self._fields.place(shape, dtype, label, **options)
+        placed = self._fields.place(shape, dtype, label, **options)
+        if placed.address:
+            self._fill(self._memory_of(placed), 0)
+        return placed
 
     def load_fields(self) -> None:
         """Put the spec's values into the fields. This happens by itself once the variant has returned."""
@@ -184,6 +190,7 @@ class TaichiSession(Session):
         # Taichi reuses a kernel that it has compiled, by a hash that has this seed but not every switch.
         variant = digest([self.data.key, self.job.sources, file, function, tuning, self.may_switch])
         ti.lang.impl.current_cfg().random_seed = int(variant[:7], 16)
+        self._fields.begin(variant)
         call = super()._build(file, function, tuning)
         if not self.may_switch:  # those that the variant has set without the session
             self._restore_switches(but=_NO_SWITCHES)
@@ -324,6 +331,11 @@ class TaichiCudaSession(_TaichiGpuSession, CudaDeviceSession):
     arch = "cuda"
     synchronize = CudaDeviceSession.synchronize
     kernel_timer = CudaDeviceSession.kernel_timer
+
+    def __init__(self, job: Job, algorithm: Kernels, problem: Problem) -> None:
+        if job.cell.timing == "external":
+            detach_cupti()
+        super().__init__(job, algorithm, problem)
 
     def results(self) -> Arrays:
         # An earlier candidate's arrays must be freed here: the check's threads have no CUDA context.

@@ -34,6 +34,7 @@ BACKENDS = [
         device="cuda",
         kernel_timer=CUPTI_CLOCK,
         shares_process=True,
+        shares_across_timers=True,
         has_switches=True,
         colour="#56b4e9",
         marker="s",

@@ -59,6 +59,11 @@ class CuptiTimer:
                 self._cupti.activity_disable(kind)
             self._recording = False
 
+    def close(self) -> None:
+        self.pause()
+        cuda_driver.synchronize()
+        self._cupti.finalize()
+
     def __call__(self, call: Callable[[], object]) -> float:
         if not self._recording:
             for kind in self._kinds:
@@ -81,3 +86,10 @@ def cupti_timer() -> CuptiTimer:
 def pause_cupti() -> None:
     if cupti_timer.cache_info().currsize:
         cupti_timer().pause()
+
+
+def detach_cupti() -> None:
+    """Even paused, it makes launches slower."""
+    if cupti_timer.cache_info().currsize:
+        cupti_timer().close()
+        cupti_timer.cache_clear()

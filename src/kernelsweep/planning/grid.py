@@ -43,7 +43,7 @@ class Point:
     spot_timing: bool = False
 
 
-def _spread(sizes: Sequence[int], count: int) -> list[int]:
+def spread(sizes: Sequence[int], count: int) -> list[int]:
     """The largest, and further ones at even steps down to the smallest."""
     count = min(count, len(sizes))
     step = (len(sizes) - 1) / max(count - 1, 1)
@@ -199,7 +199,7 @@ class Grid:
         spot_timings = set() if spot_backend else spot_values(usable, config.spot_checks.timing)
         spot_widths = spot_values(widths, config.spot_checks.widths)
         spot_cores = spot_values(core_counts, config.spot_checks.cores)
-        spot_sizes = sizes[:1] if self._is_software(device) else _spread(sizes, config.spot_checks.size_count)
+        spot_sizes = sizes[:1] if self._is_software(device) else spread(sizes, config.spot_checks.size_count)
         for timing, width, cores in itertools.product(timings, widths, core_counts):
             reshaped = width in spot_widths or cores in spot_cores
             spots = spot_backend + (timing in spot_timings) + (width in spot_widths) + (cores in spot_cores)
@@ -312,6 +312,7 @@ class Grid:
 
         def timed_by(timing: str, runner: str, **more: Any) -> Request:
             clock = (timing == "kernel" and backend.kernel_timer) or HOST_CLOCK
+            timers = "both" if backend.shares_across_timers else timing
             options: kernel_cell.KernelOptions = {
                 "folder": f"{algorithm.folder.parent.name}/{algorithm.folder.name}",
                 "file": variant.file,
@@ -333,8 +334,7 @@ class Grid:
                 modules=(backend.session.partition(":")[0],),
                 options={**options, **more},
                 skip=self._beyond_the_machine(device, cell, cost, host_bytes, slowdown),
-                # Apart by timer too, since a process that has had CUPTI may launch more slowly.
-                worker=f"{timing} {dtype} {algorithm.spec.fast_math}" * backend.shares_process,
+                worker=f"{timers} {dtype} {algorithm.spec.fast_math}" * backend.shares_process,
                 needs_room=self._needs_room(device, cost, host_bytes),
             )
 

@@ -26,6 +26,11 @@ def test_a_spot_check_pairs_only_the_listed_algorithms():
     assert {algorithm for algorithm, _ in paired("", "default")} == {"saxpy", "nbody"}
 
 
+def test_a_size_count_spreads_the_pairs_over_the_sizes():
+    jobs = plan_for("studies=aot backends=c sizes.saxpy=[10,20,30,40,50] aot.size_count=3").jobs
+    assert {job.cell.size for job in jobs} == {10, 30, 50}
+
+
 def test_native_back_ends_run_no_kernel_that_belongs_to_a_study():
     jobs = plan_for("algorithms=fill backends=[c,c_native] studies=[speedup,roofline,divergence,unroll]").jobs
     assert {job.cell.algorithm for job in jobs if job.cell.backend == "c_native"} == {"fill"}

@@ -11,8 +11,8 @@ from kernelsweep.core.backend import Backend, Variant
 from kernelsweep.core.errors import say, unknown_name
 from kernelsweep.core.request import Request
 from kernelsweep.core.spec import FLOATS
-from kernelsweep.planning.grid import Grid, Point
-from kernelsweep.planning.schema import Name, Section, Values
+from kernelsweep.planning.grid import Grid, Point, spread
+from kernelsweep.planning.schema import Count, Name, Section, Values
 from kernelsweep.suite.algorithms import Algorithm
 
 NAME, PYTHON_SIDE = "aot", "python_backend"
@@ -22,6 +22,7 @@ class Settings(Section):
     """`algorithms` are paired also where only the Python side is selected."""
 
     algorithms: Values[Name] = Field(default_factory=list)
+    size_count: Count | None = None
 
 
 def _is_paired(grid: Grid, algorithm: Algorithm, native: Backend) -> bool:
@@ -40,15 +41,16 @@ def _variants(algorithm: Algorithm, backend: str) -> list[Variant]:
 def _points(grid: Grid, algorithm: Algorithm, native: Backend) -> Iterator[Point]:
     """The narrowest width and the most cores. A back end that is only spot-checked gets the smallest size."""
     config, sizes = grid.config, grid.sizes(algorithm)
-    sizes = sizes[:1] if native.variants_of in config.spot_checks.backends else sizes
+    count = grid.settings(NAME).size_count or len(sizes)
+    sizes = sizes[:1] if native.variants_of in config.spot_checks.backends else spread(sizes, count)
     timings = [timing for timing in config.timing if timing == "external" or native.kernel_timer]
     usable = [count for count in grid.core_counts if count <= grid.cpu_count] or grid.core_counts
     cores = usable[-1:] if native.device == "cpu" else [None]
     widths = sorted(grid.widths(algorithm), key=lambda width: width not in FLOATS)[:1]
-    for size, timing, width, count in itertools.product(sizes, timings, widths, cores):
+    for size, timing, width, threads in itertools.product(sizes, timings, widths, cores):
         # The device's timer sees no launch. One size shows whether the kernels themselves are alike.
         if timing == timings[0] or size == sizes[-1]:
-            yield Point(size, timing, width, count)
+            yield Point(size, timing, width, threads)
 
 
 def _pairs(grid: Grid, algorithm: Algorithm, native: Backend) -> Iterator[Request]:
