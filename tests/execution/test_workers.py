@@ -46,7 +46,7 @@ def test_a_worker_is_reused_without_its_state_until_a_cell_crashes(project, back
 LEAKY = """
 import os, cupy
 from kernelsweep.plugin import variant
-from .cuda_impl import plain
+from .cuda_plain import plain
 
 @variant("cuda")
 def leaky(run):
