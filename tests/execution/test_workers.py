@@ -58,7 +58,10 @@ def leaky(run):
 
 @pytest.mark.gpu
 def test_a_worker_ends_for_the_device_memory_that_it_holds_itself(project):
-    """Each repeat has a worker of its own, and together the two pass the limit a cell earlier."""
+    """Each repeat has a worker of its own, and together the two pass the limit a cell earlier.
+
+    What another process allocates during a cell counts as the cell's, so this needs the card to itself.
+    """
     project.write({"kernels/fill/cuda_leaky.py": LEAKY})
     project.measure(GRID + "backends=cuda sizes.fill=[1,1200,1201,1202] repeats=2", "leaky")
     pids = (project.folder / "found").read_text().split()
