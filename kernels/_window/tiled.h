@@ -30,6 +30,7 @@ static inline int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 
 static void sweep(int64_t n, const real *in, const real *weights, real *out) {
   enum { PITCH = COLUMNS + 2 * RADIUS };
+  const int streamed = STREAM && !SERIAL && n % LANES == 0;
   OMP(parallel)
   {
     OMP(for schedule(static) nowait)
@@ -48,11 +49,11 @@ static void sweep(int64_t n, const real *in, const real *weights, real *out) {
         for (int row = 0; row < ROWS; row++)  // the tile below
           for (int v = 0; v < VECTORS; v++) __builtin_prefetch(in + (top + ROWS + RADIUS + row) * n + left + v * LANES, 0, 2);
         tile(inner ? in + (top - RADIUS) * n + left - RADIUS : (real *)padded, inner ? n : PITCH, weights,
-             whole ? out + top * n + left : (real *)spare, whole ? n : COLUMNS, whole && !SERIAL && n % LANES == 0);
+             whole ? out + top * n + left : (real *)spare, whole ? n : COLUMNS, whole && streamed);
         if (!whole)
           for (int row = 0; row < smaller(ROWS, n - top); row++)
             memcpy(out + (top + row) * n + left, spare[row], smaller(COLUMNS, n - left) * sizeof(real));
       }
-    if (!SERIAL) stream_fence();
+    if (streamed) stream_fence();
   }
 }

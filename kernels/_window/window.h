@@ -10,8 +10,11 @@ enum { TAPS = 2 * RADIUS + 1 };
 static inline vec add_tap(vec sum, vec values, const real *weights, int dy, int dx);
 
 // TILE is the rows of a register tile. At 0 a 3 x 3 window has no tile, and a wider one, which needs it, the tallest.
-#if TILE == 0 && RADIUS == 1
+// STREAM allows stores past the caches, which are quicker on some CPUs and slower on others.
+#if TILE == 0 && RADIUS == 1 && STREAM
 #include "flat.h"
+#elif TILE == 0 && RADIUS == 1
+#include "rows.h"
 #else
 enum { ROWS = TILE ? TILE : 6 };
 #include "tiled.h"

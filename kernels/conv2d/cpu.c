@@ -1,4 +1,5 @@
 // search TILE: 0 4
+// search STREAM: 1 0
 // search SERIAL: 0 1
 #include "../_window/window.h"
 

@@ -1,4 +1,5 @@
 // search TILE: 0 4
+// search STREAM: 1 0
 // search SERIAL: 0 1
 #define RADIUS 1
 #include "../_window/window.h"
@@ -24,6 +25,7 @@ static void by_rows(int64_t n, const real *restrict grid, real *restrict out) {
 }
 
 void run(int64_t n, const real *grid, real *out) {
+  const real unused_weights[TAPS * TAPS] = {0};
   if (SERIAL && !TILE && n >= LANES + 2) by_rows(n, grid, out);
-  else sweep(n, grid, NULL, out);
+  else sweep(n, grid, unused_weights, out);
 }

@@ -154,3 +154,9 @@ def test_every_candidate_is_right(project, name, cpu_size, gpu_size, backends, p
     shards = project.measure(grid(name, size, backends, f"search=all widths={widths}"), "tuned")
     trials = [trial for shard in shards for trial in shard["details"].get("search", [])]
     assert {(each["status"], each["reason"]) for each in [*shards, *trials]} == {("ok", "")}
+
+
+def test_every_c_window_is_right_on_rows_shorter_than_a_vector(project):
+    needs("cc")
+    (shard,) = project.measure(grid("stencil", 5, "c", "search=all widths=[32]"), "tuned")
+    assert {trial["status"] for trial in shard["details"]["search"]} == {"ok"}
