@@ -8,7 +8,8 @@ static inline vec add_tap(vec sum, vec values, const real *weights, int dy, int 
   return dy == 1 || dx == 1 ? sum + (real)0.2 * values : sum;
 }
 
-// On a small grid most vectors are at an edge, and this short loop wins. A row's last vectors overlap.
+// On a small grid most vectors are at an edge, and this loop, shorter even than rows.h's, wins.
+// A row's last vectors overlap.
 static void by_rows(int64_t n, const real *restrict grid, real *restrict out) {
   for (int64_t y = 0; y < n; y++) {
     const real *row = grid + y * n, *above = y ? row - n : row, *below = y < n - 1 ? row + n : row;
