@@ -9,9 +9,10 @@ defaults:
   - _self_
 
 backends: [taichi_cuda, cuda, cupy, torch, triton]
-spot_checks: {algorithms: [], backends: [triton], timing: [], size_count: 3}
 aot: {algorithms: [all], size_count: 3}
 search: all
+no_switches: none
+energy: false   # a reading takes longer than most cells do
 sizes:
   fill: [2^12, 100003, 3000017, 2^25, 2^28]
   saxpy: [2^11, 100003, 3000017, 2^24, 2^27]
@@ -26,3 +27,22 @@ sizes:
   scan: [2^16, 500009, 3000017, 2^24, 2^27]
   gemm: [256, 700, 2048, 3001, 8192]
   conv2d: [256, 700, 2048, 3001, 8192]
+spot_checks:
+  algorithms: []
+  backends: [triton]
+  timing: []
+  size_count: 3
+  width_sizes:   # float64 at ordinary sizes, at least one of them no power of two
+    fill: [3000017, 2^25]
+    saxpy: [3000017, 2^24]
+    reduce: [5000011, 2^25]
+    nbody: [10007, 100003]
+    stencil: [1024, 3001]
+    svd3: [100003, 2^18]
+    p2g: [100003, 2^20]
+    mpm2d: [100, 180]
+    mpm3d: [100, 180]
+    pathtrace: [48, 150]
+    scan: [3000017, 2^24]
+    gemm: [2048, 3001]
+    conv2d: [2048, 3001]

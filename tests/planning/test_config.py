@@ -2,7 +2,7 @@ import pytest
 import yaml
 from hypothesis import given
 from hypothesis import strategies as st
-from support import configure, needs, plan_for
+from support import ROOT, configure, needs, plan_for
 
 from kernelsweep.core.errors import UserError
 from kernelsweep.core.probe import Fact, Probe
@@ -11,6 +11,7 @@ from kernelsweep.machine.facts import Machine
 from kernelsweep.planning.schema import parse_count
 from kernelsweep.planning.typed import as_typed, read_value
 from kernelsweep.studies.registry import all_probes
+from kernelsweep.suite.algorithms import find_algorithms
 
 SMALL = "studies=[speedup] backends=[c,numpy] algorithms=[fill] "
 
@@ -109,6 +110,17 @@ def test_spot_checks_thin_the_grid_unless_the_user_names_the_axis(plan):
     assert set(sizes_in_float64("widths=[32,64]")) == {10, 20}
     five = "spot_checks.algorithms=[fill] sizes.fill=[1,2,3,4,5] spot_checks.size_count="
     assert [sizes_in_float64(five + count) for count in "239"] == [[1, 5], [1, 3, 5], [1, 2, 3, 4, 5]]
+    placed = five + "2 spot_checks.width_sizes.fill="
+    assert [sizes_in_float64(placed + sizes) for sizes in ("[4,2]", "[3,7]", "7")] == [[2, 4], [3], [1, 5]]
+
+
+def test_the_published_gpu_grid_has_five_sizes_and_two_of_them_in_float64():
+    config = configure(sweep="reference_gpu")
+    for name, algorithm in find_algorithms(ROOT / "kernels").items():
+        sizes, paper = config.sizes[name], algorithm.spec.sizes["paper"]
+        assert (len(sizes), sizes[0], sizes[-1]) == (5, min(paper), max(paper)), name
+        assert sum(size.bit_count() > 1 for size in sizes) >= 2, name
+        assert len(set(config.spot_checks.width_sizes[name]) & set(sizes)) == 2, name
 
 
 def test_numpy_meets_its_rivals_under_the_external_timer(plan):

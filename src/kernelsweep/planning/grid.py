@@ -1,7 +1,7 @@
 """What a study expands: the config's axes on this machine, and the `Request` it yields for each cell."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -71,6 +71,8 @@ class Grid:
         # No error: a working copy may well have deleted an algorithm that a shipped sweep lists.
         for name in set(config.spot_checks.algorithms) - self.suite.keys():
             say(f"config key spot_checks.algorithms: {unknown_name('algorithm', name, self.suite)}")
+        for name in config.spot_checks.width_sizes.keys() - self.suite.keys():
+            say(f"config key spot_checks.width_sizes: {unknown_name('algorithm', name, self.suite)}")
         self.algorithms = [
             each for name, each in self.suite.items() if {name, "all"} & set(config.algorithms)
         ]
@@ -177,10 +179,22 @@ class Grid:
         """For a study that needs one timing mode only."""
         return "kernel" if "kernel" in self.config.timing else "external"
 
-    def points(self, backend: str, sizes: Sequence[int], widths: list[int] | None = None) -> Iterator[Point]:
+    def _width_sizes(self, algorithm: Algorithm) -> set[int]:
+        """Empty unless some are among its sizes, which an override may have replaced."""
+        named = self.config.spot_checks.width_sizes.get(algorithm.name.lower(), [])
+        return set(named) & set(self.sizes(algorithm)) if named else set()
+
+    def points(
+        self,
+        backend: str,
+        sizes: Sequence[int],
+        widths: list[int] | None = None,
+        width_sizes: Collection[int] = (),
+    ) -> Iterator[Point]:
         """The product of the axes that apply to `backend`, thinned by the config's spot checks.
 
         Left out, `widths` are the selected ones of float32 and float64, or else the first.
+        A spot-checked width keeps to `width_sizes`, if there are any.
         """
         config, device = self.config, self.device(backend)
         if widths is None:
@@ -203,7 +217,9 @@ class Grid:
         for timing, width, cores in itertools.product(timings, widths, core_counts):
             reshaped = width in spot_widths or cores in spot_cores
             spots = spot_backend + (timing in spot_timings) + (width in spot_widths) + (cores in spot_cores)
-            for size in sizes if spots == 0 else spot_sizes if spots == 1 else ():
+            is_placed = width_sizes and width in spot_widths and not self._is_software(device)
+            few = [size for size in sizes if size in width_sizes] if is_placed else spot_sizes
+            for size in sizes if spots == 0 else few if spots == 1 else ():
                 yield Point(size, timing, width, cores, reshaped or spot_backend, timing in spot_timings)
 
     def _find_host_timed(self, algorithm: Algorithm) -> set[str]:
@@ -233,10 +249,10 @@ class Grid:
         spot_checks: bool = True,
     ) -> Iterator[Request]:
         """The product of these, the toolchains and the spec's axes, searched where the config says so."""
-        large = self._preset_sizes(algorithm)[-1]
+        large, width_sizes = self._preset_sizes(algorithm)[-1], self._width_sizes(algorithm)
         for variant in variants:
             for case, point in itertools.product(
-                cases, self.points(variant.backend, sizes, self.widths(algorithm))
+                cases, self.points(variant.backend, sizes, self.widths(algorithm), width_sizes)
             ):
                 if not spot_checks and (point.spot or point.spot_timing):
                     continue

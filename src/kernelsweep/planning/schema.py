@@ -136,6 +136,7 @@ class SpotChecks(Section):
     widths: Values[Width] = []
     cores: Values[Count] = []
     size_count: Count = 1
+    width_sizes: dict[Name, Values[Count]] = {}  # by algorithm: which of its sizes the `widths` get instead
 
 
 class SamplingSettings(Section):
