@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.tables import each_row
-from kernelsweep.studies.aot.tables import comparable
+from kernelsweep.studies.shared.launcher_gains import comparable
 
 _SMALL_SIZE, _LARGE_S = 1 << 16, 2e-4
 # The most time that a native call may take, as a share of Python's.

@@ -68,6 +68,40 @@ def test_the_three_ratios_stand_apart_everywhere(tmp_path):
         assert {text.get_text() for text in draw(results).figure.axes[0].texts} == bars
 
 
+def test_over_all_sizes_each_algorithm_counts_once_and_python_is_left_on_the_hosts_clock(tmp_path):
+    maker = RunMaker(tmp_path, "Chip")
+
+    def add(backend, size, seconds, details=(), **axes):
+        maker.add(backend, size, Outcome(samples_s=[seconds] * 9, details=dict(details)), **axes)
+
+    for algorithm, size, plain_s, tuned_s in (("saxpy", 1, 64, 16), ("saxpy", 2, 4, 1), ("fill", 1, 4, 1)):
+        for variant, baseline_s, subject_s in (("plain", 2, plain_s), ("tuned", 1, tuned_s)):
+            add("c", size, baseline_s, algorithm=algorithm, variant=variant)
+            add("taichi_cpu", size, subject_s, algorithm=algorithm, variant=variant)
+    native = dict.fromkeys(
+        ("export_s", "module_bytes", "runtime_start_s", "module_load_s", "first_call_s"), 1
+    )
+    for python, twin, timing, size, gain in (
+        ("taichi_cpu", "taichi_aot_cpu", "external", 1, 9),
+        ("taichi_cpu", "taichi_aot_cpu", "external", 2, 1),
+        ("taichi_cpu", "taichi_aot_cpu", "kernel", 2, 50),
+        ("c", "c_native", "external", 1, 50),
+    ):
+        details = native | {"python_backend": python, "title": "SAXPY", "size_unit": "", "dtype": "float32"}
+        add(twin, size, 1, details, study="aot", timing=timing)
+        add(python, size, gain, study="aot", timing=timing)
+    results = maker.results(["speedup", "aot"])
+    write_tables(results, tmp_path / "out")
+    row = pd.read_csv(tmp_path / "out/tables/speedup_headline.csv").iloc[0]
+    assert [row.headline_pct, row.all_sizes_pct, row.like_for_like_all_sizes_pct] == [100, 50, 25]
+    assert "\\ksAllSizes{50}" in (tmp_path / "out/tables/speedup_macros.tex").read_text()
+    sentence = findings.findings(results)[-1]
+    assert "ceiling is 50% (2 algorithms, 3 points)" in sentence and "figure is 25%" in sentence
+    assert "3.0 times as fast (1 algorithm, 2 points" in sentence
+    texts = [text.get_text() for text in like_for_like_figures.draw_all_sizes(results).figure.axes[0].texts]
+    assert sorted(map(int, texts)) == [13, 25, 25, 50, 50, 100, 300]
+
+
 def test_each_mean_of_the_headline_says_what_its_own_interval_is(tmp_path):
     _, table = made(tmp_path, Outcome(samples_s=[10] * 3, provenance=BARE))
     row = table("speedup_headline").iloc[0]

@@ -176,7 +176,7 @@ def test_each_type_has_its_figures_and_an_added_one_leaves_the_headline(maker):
                 timed(maker, name, seconds, size, dtype, algorithm=algorithm, width=width)
     results = maker.results()
     assert list(headline.headlines(results)["dtype"]) == ["float32", "uint8"]
-    assert "(uint8, external timer" in findings.findings(results)[1]
+    assert "(uint8, external timer, geometric mean" in findings.findings(results)[2]
     entries = [replace(entry_of_shard(shard), details=shard["details"]) for shard in results.shards]
     files = {
         task.files[0] for task in study_tasks(STUDY, Outline(entries, results.config, [], results.roles))

@@ -13,9 +13,8 @@ from kernelsweep.core.request import Request
 from kernelsweep.core.spec import FLOATS
 from kernelsweep.planning.grid import Grid, Point, spread
 from kernelsweep.planning.schema import Count, Name, Section, Values
+from kernelsweep.studies.shared.launchers import AOT, PYTHON_SIDE
 from kernelsweep.suite.algorithms import Algorithm
-
-NAME, PYTHON_SIDE = "aot", "python_backend"
 
 
 class Settings(Section):
@@ -28,7 +27,7 @@ class Settings(Section):
 def _is_paired(grid: Grid, algorithm: Algorithm, native: Backend) -> bool:
     if native.name in set(grid.backends) - set(grid.config.spot_checks.backends):
         return True
-    is_listed = {"all", algorithm.name.lower()} & set(grid.settings(NAME).algorithms)
+    is_listed = {"all", algorithm.name.lower()} & set(grid.settings(AOT).algorithms)
     return bool(is_listed and {native.name, native.variants_of} & set(grid.backends))
 
 
@@ -41,7 +40,7 @@ def _variants(algorithm: Algorithm, backend: str) -> list[Variant]:
 def _points(grid: Grid, algorithm: Algorithm, native: Backend) -> Iterator[Point]:
     """The narrowest width and the most cores. A back end that is only spot-checked gets the smallest size."""
     config, sizes = grid.config, grid.sizes(algorithm)
-    count = grid.settings(NAME).size_count or len(sizes)
+    count = grid.settings(AOT).size_count or len(sizes)
     sizes = sizes[:1] if native.variants_of in config.spot_checks.backends else spread(sizes, count)
     timings = [timing for timing in config.timing if timing == "external" or native.kernel_timer]
     usable = [count for count in grid.core_counts if count <= grid.cpu_count] or grid.core_counts
@@ -58,17 +57,17 @@ def _pairs(grid: Grid, algorithm: Algorithm, native: Backend) -> Iterator[Reques
     for variant in _variants(algorithm, native.variants_of):
         for case, point in itertools.product(grid.cases(algorithm), _points(grid, algorithm, native)):
             if variant.handles(case, point.width):
-                yield from grid.point_requests(NAME, algorithm, variant, case, point, search=False)
+                yield from grid.point_requests(AOT, algorithm, variant, case, point, search=False)
                 twin = replace(variant, backend=native.name)
-                for request in grid.point_requests(NAME, algorithm, twin, case, point, search=False):
+                for request in grid.point_requests(AOT, algorithm, twin, case, point, search=False):
                     details = {**request.options["details"], PYTHON_SIDE: variant.backend}
                     yield replace(request, options={**request.options, "details": details})
 
 
 def expand(grid: Grid) -> Iterator[Request]:
     # No error: a working copy may well have deleted an algorithm that a shipped sweep lists.
-    for name in set(grid.settings(NAME).algorithms) - {"all", *grid.suite}:
-        say(f"config key {NAME}.algorithms: {unknown_name('algorithm', name, grid.suite)}")
+    for name in set(grid.settings(AOT).algorithms) - {"all", *grid.suite}:
+        say(f"config key {AOT}.algorithms: {unknown_name('algorithm', name, grid.suite)}")
     natives = [each for each in all_backends().values() if each.launcher == "native" and each.variants_of]
     for algorithm, native in itertools.product(grid.algorithms, natives):
         if _is_paired(grid, algorithm, native):

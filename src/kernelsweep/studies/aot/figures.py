@@ -9,7 +9,8 @@ from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.tables import each_row
 from kernelsweep.analysis.wording import Names, interval_name, type_names
 from kernelsweep.core.text import plural
-from kernelsweep.studies.aot.tables import comparable, work_name
+from kernelsweep.studies.aot.tables import work_name
+from kernelsweep.studies.shared.launcher_gains import comparable
 
 
 def draw(results: Results) -> Drawing | None:

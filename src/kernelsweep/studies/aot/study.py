@@ -3,18 +3,19 @@
 from collections.abc import Iterator
 
 from kernelsweep.core.study import Outline, Output, Study, by_device, figure
-from kernelsweep.studies.aot.cells import NAME, PYTHON_SIDE, Settings, expand
+from kernelsweep.studies.aot.cells import Settings, expand
+from kernelsweep.studies.shared.launchers import AOT, PYTHON_SIDE
 from kernelsweep.studies.shared.shown import shown
 
 
 def _figures(outline: Outline) -> Iterator[Output]:
-    for device, entries in by_device(shown(outline.running(NAME), outline)).items():
+    for device, entries in by_device(shown(outline.running(AOT), outline)).items():
         if any(PYTHON_SIDE in entry.details for entry in entries):
             yield figure(f"aot_{device}", f"{__package__}.figures:draw", entries)
 
 
 STUDY = Study(
-    name=NAME,
+    name=AOT,
     title="Ahead of time",
     order=25,
     settings=Settings,

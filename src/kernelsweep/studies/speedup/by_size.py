@@ -75,4 +75,5 @@ def draw(results: Results) -> Drawing | None:
         + names.notes(rows)
     )
     title = f"Speed against {names.baseline(rows)}, by size, on {names.devices(rows)}"
+    title += f"\n{conditions(rows)}" * (len(set(map(conditions, _with_sizes(results)))) == 1)
     return Drawing(figure, title, " ".join([caption, *settings]), weight=0.5)

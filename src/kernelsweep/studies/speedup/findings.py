@@ -9,6 +9,7 @@ from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.tables import distinct
 from kernelsweep.analysis.wording import percent_text, type_names
 from kernelsweep.core.text import listed, plural
+from kernelsweep.studies.speedup import all_sizes
 from kernelsweep.studies.speedup.headline import at_largest, headline_of, headline_slices, mean_of
 from kernelsweep.studies.speedup.like_for_like import Parts, headline_parts
 from kernelsweep.studies.speedup.tables import BEST, geometric_mean, no_ratio, summary
@@ -80,6 +81,7 @@ def findings(results: Results) -> list[str]:
     words, sentences = Words(results), []
     for rows, parts in zip(headline_slices(results), headline_parts(results), strict=True):
         sentences += [_headline(rows, words, parts), *_compiler(parts, words), *_switches(parts, words)]
+        sentences += all_sizes.findings(results, parts, words)
     return sentences or [no_ratio(results)]
 
 

@@ -29,6 +29,8 @@ _MEANS = {
     "subject_gain": ("subject_gain", "", 0.01),
     "baseline_gain": ("baseline_gain", "", 0.01),
     "no_switches": ("no_switches", "_pct", 1),
+    "all_ceiling": ("all_sizes", "_pct", 1),
+    "all_compiler": ("like_for_like_all_sizes", "_pct", 1),
 }
 
 
@@ -69,7 +71,7 @@ def tuning_gains(results: Results) -> pd.DataFrame:
 
 @dataclass(frozen=True)
 class Parts:
-    """The ratios behind one headline, each at its largest size. What was not measured is empty."""
+    """The ratios behind one headline, at the largest sizes unless stated. What was not measured is empty."""
 
     ceiling: pd.DataFrame
     compiler: pd.DataFrame
@@ -77,6 +79,8 @@ class Parts:
     baseline_gain: pd.DataFrame
     no_switches: pd.DataFrame  # at all of the ceiling's points, or none
     switches: list[str]  # those that the ceiling's subjects set
+    all_ceiling: pd.DataFrame  # these two at every size
+    all_compiler: pd.DataFrame
 
     def columns(self) -> dict[str, Any]:
         found: dict[str, Any] = {"like_for_like_algorithms": self.compiler["algorithm"].nunique()}
@@ -114,7 +118,8 @@ def _no_switches(results: Results, ceiling: pd.DataFrame, switches: dict[str, An
 
 def _parts(results: Results, rows: pd.DataFrame, switches: dict[str, Any]) -> Parts:
     ceiling, gains = at_largest(rows, BEST), tuning_gains(results)
-    compiler = at_largest(on_most_cores(in_slice(like_for_like(results), rows)), PLAIN)
+    all_compiler = on_most_cores(in_slice(like_for_like(results), rows))
+    compiler = at_largest(all_compiler, PLAIN)
     return Parts(
         ceiling,
         compiler,
@@ -122,6 +127,8 @@ def _parts(results: Results, rows: pd.DataFrame, switches: dict[str, Any]) -> Pa
         baseline_gain=gains[gains["plain_shard"].isin(compiler["baseline_shard"])],
         no_switches=_no_switches(results, ceiling, switches),
         switches=sorted({name for shard in ceiling["shard"] for name in switches[shard] or ()}),
+        all_ceiling=rows[rows["is_best"]],
+        all_compiler=all_compiler,
     )
 
 

@@ -1,5 +1,6 @@
-"""The compiler beside the ceiling, and what tuning gains in each language."""
+"""The compiler beside the ceiling, at the largest sizes and over all, and what tuning gains."""
 
+from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
@@ -9,6 +10,7 @@ from kernelsweep.analysis.figures.style import PALETTE, Drawing
 from kernelsweep.analysis.figures.ticks import log_axis
 from kernelsweep.analysis.results import Results
 from kernelsweep.core.text import listed
+from kernelsweep.studies.speedup.all_sizes import has_sizes, without_python
 from kernelsweep.studies.speedup.bars import bar_figure, bar_notes, bars_of
 from kernelsweep.studies.speedup.like_for_like import Parts, headline_parts
 from kernelsweep.studies.speedup.wording import Words, conditions, gain_text
@@ -18,6 +20,11 @@ _RATIOS = {
     "ceiling": ("ceiling: best against best", PALETTE[0]),
     "no_switches": ("ceiling without compiler switches", PALETTE[9]),
 }
+_ALL_SIZES = {
+    "all_compiler": _RATIOS["compiler"],
+    "all_ceiling": _RATIOS["ceiling"],
+    "without_python": ("without Python: against with it, external timer", PALETTE[2]),
+}
 _GAINS = {
     "subject_gain": ("the subject's language", PALETTE[0]),
     "baseline_gain": ("the baseline's language", PALETTE[1]),
@@ -26,13 +33,16 @@ _MEAN_NOTE = "The last row is the geometric mean over the algorithms that have s
 
 
 def _panels(
-    parts: list[Parts], series: dict[str, tuple[str, Any]], words: Words
+    parts: list[Parts],
+    series: dict[str, tuple[str, Any]],
+    words: Words,
+    ratios: Callable[[Parts, str], pd.DataFrame] = getattr,
 ) -> tuple[dict[str, pd.DataFrame], list[pd.DataFrame]]:
     """The bars by each panel's heading, and the ratios behind them."""
     panels: dict[str, pd.DataFrame] = {}
     behind: list[pd.DataFrame] = []
     for each in parts:
-        own = {label: rows for field, (label, _) in series.items() if len(rows := getattr(each, field))}
+        own = {label: rows for field, (label, _) in series.items() if len(rows := ratios(each, field))}
         shown = words.shown(each.ceiling["algorithm"])
         if bars := [
             bar for label, rows in own.items() for bar in bars_of(rows, label, words, shown, overall=True)
@@ -72,6 +82,34 @@ def draw(results: Results) -> Drawing | None:
         f"Like for like, and best against best, on {words.devices(best)}",
         caption + _notes(panels, behind) + words.notes(best),
         weight=best["algorithm"].nunique() + 1 / best["width"].min() - 0.05,
+    )
+
+
+def draw_all_sizes(results: Results) -> Drawing | None:
+    def ratios(parts: Parts, field: str) -> pd.DataFrame:
+        return without_python(results, parts) if field == "without_python" else getattr(parts, field)
+
+    words = Words(results)
+    parts = [each for each in headline_parts(results) if len(each.compiler) and has_sizes(each)]
+    panels, behind = _panels(parts, _ALL_SIZES, words, ratios)
+    if not panels:
+        return None
+    best = pd.concat([each.all_ceiling for each in parts])
+    caption = (
+        "A bar is a geometric mean over the sizes that ran. For the compiler it is of the plain baseline's "
+        f"time over the plain subject's, and for the ceiling of {words.baselines('time', best)} over the "
+        "best subject's. "
+    )
+    if any(len(without_python(results, each)) for each in parts):
+        caption += (
+            "Without Python it is of the subject's time from Python over its time from a native program, "
+            "under the external timer and at the ahead-of-time study's sizes. "
+        )
+    return Drawing(
+        bar_figure(panels, words, dict(_ALL_SIZES.values()), "speed (% of the other side)"),
+        f"Over all sizes on {words.devices(best)}",
+        f"{caption}The dashed line is parity. {_notes(panels, behind)}{words.notes(best)}",
+        weight=best["algorithm"].nunique() + 1 / best["width"].min() - 0.1,
     )
 
 

@@ -195,7 +195,9 @@ def _of_work(work: tuple[str, ...], rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _part_values(parts: Parts) -> Iterator[tuple[str, str]]:
-    for name, rows in {"LikeForLike": parts.compiler, "NoSwitches": parts.no_switches}.items():
+    means = {"LikeForLike": parts.compiler, "NoSwitches": parts.no_switches}
+    means |= {"AllSizes": parts.all_ceiling, "LikeForLikeAllSizes": parts.all_compiler}
+    for name, rows in means.items():
         if len(rows):
             mean = mean_of(rows)
             yield name, percent_text(mean["value"])
@@ -251,7 +253,9 @@ def _macros(results: Results, names: Words) -> str:
             start += f"/{rows['dtype'].iloc[0]}"
         keyed |= {f"{start}/{name}".lower(): value for name, value in values.items()}
     return latex.macros(
-        "Speeds are in percent of the baseline's, at each algorithm's largest size.", lead, keyed
+        "Speeds are in percent of the baseline's, at each algorithm's largest size unless named AllSizes.",
+        lead,
+        keyed,
     )
 
 

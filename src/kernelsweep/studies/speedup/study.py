@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from kernelsweep.core.sides import SIDE_KEYS, Selector
 from kernelsweep.core.spec import type_order
 from kernelsweep.core.study import Entry, Outline, Output, Study, by_device, figure, grouped
+from kernelsweep.studies.shared.launchers import AOT
 from kernelsweep.studies.shared.roofs import roof_entries
 from kernelsweep.studies.shared.shown import refuse_unknown_algorithms, shown
 from kernelsweep.studies.speedup.cells import expand
@@ -62,6 +63,13 @@ def _like_for_like(end: str, entries: list[Entry], roofs: list[Entry], outline: 
         yield figure(f"like_for_like_{end}", f"{_HERE}.like_for_like_figures:draw", entries, roofs)
         if any(each.cell.variant != PLAIN and (_work(each), each.cell.backend) in paired for each in entries):
             yield figure(f"tuning_gain_{end}", f"{_HERE}.like_for_like_figures:draw_gains", entries, roofs)
+        if _has_sizes(entries, outline):
+            alike = (entries[0].device, entries[0].dtype, "external")
+            pairs = [
+                each for each in outline.running(AOT) if (each.device, each.dtype, each.cell.timing) == alike
+            ]
+            draw = f"{_HERE}.like_for_like_figures:draw_all_sizes"
+            yield figure(f"all_sizes_{end}", draw, [*entries, *pairs], roofs)
 
 
 def _figures_of(dtype: str, suffix: str, of_type: list[Entry], outline: Outline) -> Iterator[Output]:
