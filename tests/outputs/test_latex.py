@@ -29,14 +29,15 @@ def compiled(folder, tables, text, columns="onecolumn"):
 
 
 def test_the_published_tables_fit_one_column_and_two_and_the_readme_has_their_headline(tmp_path):
-    with open_run(ROOT / "results/published/h100-suite") as results:
+    with open_run(ROOT / "results/published/h100") as results:
         paper.write_tables(results, tmp_path)
-    text = r"\typeout{[\ksHeadline/\ksValue{nvidia-h100-80gb-hbm3/taichi_cuda/mpm2d/best}]}\ksSubject"
+    text = r"\typeout{[\ksAllSizes/\ksValue{nvidia-h100-80gb-hbm3/taichi_cuda/headline}]}\ksSubject"
     for columns in ("onecolumn", "twocolumn"):
         log = compiled(tmp_path, tmp_path / "tables", text, columns)
         assert "Output written" in log and "Overfull" not in log, log
-    headline, lowest = re.search(r"\[(\d+)/(\d+)\]", log).groups()
-    assert re.search(rf"reaches {headline}% .*from {lowest}% on", (ROOT / "README.md").read_text(), re.DOTALL)
+    all_sizes, largest = re.search(r"\[(\d+)/(\d+)\]", log).groups()
+    readme = (ROOT / "README.md").read_text()
+    assert f"best against best | {all_sizes}% |" in readme and f"% and {largest}% |" in readme
 
 
 def test_users_text_compiles(run, tmp_path):

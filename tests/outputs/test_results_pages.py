@@ -1,13 +1,19 @@
 """Each figure that the docs take from a published run is the one in that run's tables."""
 
+import math
 import re
+from functools import cache
 from statistics import geometric_mean
 
 import pandas as pd
 import pytest
 from support import ROOT
 
+from kernelsweep.archive.opening import open_run
 from kernelsweep.core.text import duration
+from kernelsweep.studies.speedup.all_sizes import without_python
+from kernelsweep.studies.speedup.headline import mean_of
+from kernelsweep.studies.speedup.like_for_like import headline_parts
 
 FIGURE = re.compile(r"\d(?:%|x\b| (?:[num]?s|GB/s|[GT]FLOP/s)\b)|\| [\d.,]+ \|")
 
@@ -46,8 +52,8 @@ def speed(ratio):
     return ranged(ratio.speedup_pct, ratio.ci_low_pct, ratio.ci_high_pct)
 
 
-def ratios(run, backend, name="speedup"):
-    rows = table(run, name).query("backend == @backend and timing == 'kernel' and width == 32")
+def ratios(run, backend, name="speedup", timing="kernel", width=32):
+    rows = matching(table(run, name), backend=backend, timing=timing, width=width)
     return rows[(rows["cores"] == rows["cores"].max()) & ~rows["variant"].str.endswith("no_switches")]
 
 
@@ -67,61 +73,96 @@ def work(ratio):
     return f"`{ratio.algorithm}` {ratio.case}", f"{ratio.size:,}"
 
 
+@cache
+def gain_without_python(run):
+    """No table has this mean's interval."""
+    with open_run(ROOT / "results/published" / run) as results:
+        found = mean_of(without_python(results, headline_parts(results)[0]))
+    return [found[part] / 100 for part in ("value", "low", "high")]
+
+
 def answers():
     cpu, gpu = (
         one(table(run, "speedup_headline"), backend=backend)
-        for run, backend in (("epyc", "taichi_cpu"), ("h100-suite", "taichi_cuda"))
+        for run, backend in (("epyc", "taichi_cpu"), ("h100", "taichi_cuda"))
     )
-    compiler = ranged(cpu.like_for_like_pct, cpu.like_for_like_low_pct, cpu.like_for_like_high_pct, unit="%")
-    ceiling = ranged(cpu.headline_pct, cpu.ci_low_pct, cpu.ci_high_pct, unit="%")
-    yield row("The compiler: plain against plain", f"{percent(gpu.like_for_like_pct)}%", compiler)
-    yield row("The ceiling: best against best", f"{percent(gpu.headline_pct)}%", ceiling)
-    overall = (mean(ratios("epyc", "taichi_cpu", "like_for_like")), mean(best(ratios("epyc", "taichi_cpu"))))
-    yield row("Those two over all sizes", "not measured", "{}% and {}%".format(*overall))
+    for name, column in (
+        ("The compiler: plain against plain", "like_for_like_all_sizes"),
+        ("The ceiling: best against best", "all_sizes"),
+    ):
+        spread = (getattr(cpu, f"{column}{end}_pct") for end in ("", "_low", "_high"))
+        yield row(name, f"{percent(getattr(gpu, f'{column}_pct'))}%", ranged(*spread, unit="%"))
     yield row(
-        "Without Python: a small SAXPY call, against Taichi from Python",
-        f"{small_saxpy('h100-suite', 'taichi_aot_cuda').gain:.1f}x",
-        factor(*gain(small_saxpy("epyc", "taichi_aot_cpu"))),
+        "Without Python: against Taichi from Python",
+        f"{gain_without_python('h100')[0]:.2f}x",
+        factor(*gain_without_python("epyc")),
     )
-    alike = largest(ratios("h100-suite", "taichi_cuda", "like_for_like")).query("algorithm != 'fill'")
+    yield row(
+        "The compiler and the ceiling at the largest sizes",
+        *(f"{percent(each.like_for_like_pct)}% and {percent(each.headline_pct)}%" for each in (gpu, cpu)),
+    )
+    alike = ratios("h100", "taichi_cuda", "like_for_like").query("algorithm != 'fill'")
     yield f"{mean(alike)}% without `fill`"
+    yield f"the H100's ceiling is {mean(best(ratios('h100', 'taichi_cuda', timing='external')))}%"
 
 
-def small_saxpy(run, backend):
-    return one(table(run, "aot"), backend=backend, algorithm="saxpy", size=65536)
-
-
-def launches(run, backend):
-    pair = small_saxpy(run, backend)
+def launches(run, backend, size):
+    pair = one(table(run, "aot"), backend=backend, algorithm="saxpy", size=size)
     yield f"{duration(pair.native_s)} from a native program and {duration(pair.python_s)} from Python"
     if backend.startswith("taichi"):
         yield f"{pair.module_bytes / 1e3:.0f} kB, and the runtime starts in {pair.runtime_start_s:.2f} s"
 
 
-def gain(pair):
-    return pair.gain, pair.ci_low, pair.ci_high
+def fastest_times(*backends):
+    cells = table("h100", "cells").query("study == 'speedup' and timing == 'kernel'")
+    own = cells[cells["backend"].isin(backends)]
+    return own.groupby(["algorithm", "case", "size", "width"])["median_s"].min()
 
 
 def against_cuda():
-    rows, alike = (ratios("h100-suite", "taichi_cuda", name) for name in ("speedup", "like_for_like"))
-    cells = table("h100-suite", "cells").query("study == 'speedup' and timing == 'kernel'")
-    for top in largest(best(rows)).itertuples():
+    taichi, triton = (best(ratios("h100", backend)) for backend in ("taichi_cuda", "triton"))
+    alike = ratios("h100", "taichi_cuda", "like_for_like")
+    cuda, library = fastest_times("cuda"), fastest_times("cupy", "torch")
+    for top in largest(taichi).itertuples():
         where = {"algorithm": top.algorithm, "case": top.case, "size": top.size}
-        same = matching(cells, **where)
-        times = [
-            same.loc[same["backend"].isin(each), "median_s"].min() for each in (["cuda"], ["cupy", "torch"])
-        ]
-        shown = ["" if pd.isna(time) else duration(time) for time in (*times, top.taichi_s)]
-        yield row(*work(top), *shown, percent(one(alike, **where).speedup_pct), percent(top.speedup_pct))
-    gpu = one(table("h100-suite", "speedup_headline"), backend="taichi_cuda")
+        times = [each.get((*where.values(), 32)) for each in (cuda, library)]
+        shown = [duration(time) if time else "" for time in (*times, top.taichi_s)]
+        own = "".join(map(percent, matching(triton, **where)["speedup_pct"]))
+        yield row(*work(top), *shown, percent(one(alike, **where).speedup_pct), percent(top.speedup_pct), own)
+    gpu = one(table("h100", "speedup_headline"), backend="taichi_cuda")
     yield f"Taichi {gpu.subject_gain:.1f}x and CUDA {gpu.baseline_gain:.1f}x"
-    yield f"{percent(one(best(rows), algorithm='saxpy', size=65536).speedup_pct)}% at 65,536"
-    outside = one(table("h100-suite", "speedup"), algorithm="saxpy", variant="tuned", timing="external")
-    yield f"{percent(outside.speedup_pct)}% under the `external` timer"
-    yield from launches("h100-suite", "taichi_aot_cuda")
-    yield from launches("h100-suite", "cuda_native")
-    large = one(table("h100-suite", "aot"), backend="taichi_aot_cuda", timing="kernel")
-    yield f"{duration(large.native_s)} and {duration(large.python_s)}"
+    long = (library / cuda)[cuda.reindex((library / cuda).index) > 1e-5].dropna()
+    yield f"at least {int(100 * long.min())}% of the best library's speed"
+    yield f"{len(long)} points where it takes over 10 us"
+    short, long = taichi[taichi["taichi_s"] <= 1e-5], taichi[taichi["taichi_s"] > 1e-5]
+    for rows, name in ((short, "within 10 us"), (long, "longer")):
+        low = next(rows.nsmallest(1, "speedup_pct").itertuples())
+        worst = f"{percent(low.speedup_pct)}% (`{low.algorithm}` at {low.size:,})"
+        yield f"{name}, it has {mean(rows)}%, and at worst {worst}"
+    outside = largest(best(ratios("h100", "taichi_cuda", timing="external")))
+    saxpy = one(outside, algorithm="saxpy")
+    yield f"{mean(outside)}% at the largest sizes, where SAXPY has {percent(saxpy.speedup_pct)}%"
+    yield f"Triton has {mean(triton)}%"
+    yield f"`fill` has {percent(one(triton, algorithm='fill', size=3000017).speedup_pct)}%"
+
+
+def in_float64():
+    rows, alike = (
+        best(ratios("h100", "taichi_cuda", name, width=64)) for name in ("speedup", "like_for_like")
+    )
+    yield f"the ceiling is {mean(rows)}% and the compiler's figure {mean(alike)}%"
+    yield f"GEMM has {mean(matching(rows, algorithm='gemm'))}%"
+    yield f"`reduce` has {mean(matching(alike, algorithm='reduce'))}%"
+
+
+def ahead_of_time():
+    yield from launches("h100", "taichi_aot_cuda", 2048)
+    yield from launches("h100", "cuda_native", 2048)
+    pairs = matching(table("h100", "aot"), backend="taichi_aot_cuda")
+    most = next(pairs.nlargest(1, "gain").itertuples())
+    yield f"{most.gain:.1f}x, on `{most.algorithm}` at {most.size}"
+    kernels = matching(pairs, timing="kernel")["gain"]
+    yield f"within {math.ceil(100 * (kernels - 1).abs().max())}%"
 
 
 def roofline():
@@ -151,7 +192,7 @@ def against_c():
     yield ranged(cpu.no_switches_pct, cpu.no_switches_low_pct, cpu.no_switches_high_pct, unit="%")
     cells = table("epyc", "cells").query("status == 'ok'")
     yield f"{cells['flags'].str.contains('noisy').sum()} of its {len(cells)} cells"
-    yield from launches("epyc", "taichi_aot_cpu")
+    yield from launches("epyc", "taichi_aot_cpu", 65536)
 
 
 def rma():
@@ -169,7 +210,7 @@ def rma():
         )
         yield row(name, cores, *(f"{side.median_us:.{1 if size > 16384 else 2}f} us" for side in sides))
     rounds = table("h100", "rma").query("size == 2 ** 21")
-    for where in ({"mode": "simd"}, {"transport": "device_copy"}):
+    for where in ({"transport": "cuda_ipc", "mode": "simd"}, {"transport": "device_copy"}):
         yield f"{one(rounds, **where).bandwidth_gbps:,.0f} GB/s"
     rounds = table("epyc", "rma").query("size == 2 ** 18 and cores == 1")
     for where in (
@@ -238,8 +279,8 @@ def unrolling():
         slowest = one(plain, kernel=kernel, factor="off").gflops
         yield f"{plain.loc[plain['kernel'] == kernel, 'gflops'].max() / slowest:.2f}x"
     chain = table("epyc", "unroll").query("backend == 'c' and kernel == 'chain' and factor == '8'")
-    for lanes, tile, fma in ((1, 1, True), (16, 1, True), (1, 16, True), (1, 1, False)):
-        yield f"{one(chain, lanes=lanes, tile=tile, fma=fma).gflops:.2g} GFLOP/s"
+    for lanes, tile, fma in ((1, 1, True), (8, 1, True), (1, 16, True), (1, 1, False)):
+        yield f"{one(chain, lanes=lanes, tile=tile, fma=fma).gflops:.1f} GFLOP/s"
 
 
 @pytest.mark.parametrize(
@@ -250,7 +291,7 @@ def unrolling():
             "docs/results.md",
             "# Results",
             "## Benchmarks",
-            [answers, against_cuda, roofline, against_c, rma, devices],
+            [answers, against_cuda, in_float64, ahead_of_time, roofline, against_c, rma, devices],
         ),
         ("docs/divergence-and-unrolling.md", "## Results", "\0", [divergence, unrolling]),
     ],
