@@ -31,11 +31,13 @@ def compiled(folder, tables, text, columns="onecolumn"):
 def test_the_published_tables_fit_one_column_and_two_and_the_readme_has_their_headline(tmp_path):
     with open_run(ROOT / "results/published/h100") as results:
         paper.write_tables(results, tmp_path)
-    text = r"\typeout{[\ksAllSizes/\ksValue{nvidia-h100-80gb-hbm3/taichi_cuda/headline}]}\ksSubject"
+    mpm2d = r"\ksValue{nvidia-h100-80gb-hbm3/taichi_cuda/mpm2d/best}"
+    text = rf"\typeout{{[\ksAllSizes/\ksHeadline/{mpm2d}]}}\ksSubject"
     for columns in ("onecolumn", "twocolumn"):
         log = compiled(tmp_path, tmp_path / "tables", text, columns)
         assert "Output written" in log and "Overfull" not in log, log
-    all_sizes, largest = re.search(r"\[(\d+)/(\d+)\]", log).groups()
+    all_sizes, largest, own = re.search(r"\[(\d+)/(\d+)/(\d+)\]", log).groups()
+    assert re.search(rf"\| `mpm2d` \|.* us \| \d+ \| {own} \| \|", (ROOT / "docs/results.md").read_text())
     readme = (ROOT / "README.md").read_text()
     assert f"best against best | {all_sizes}% |" in readme and f"% and {largest}% |" in readme
 

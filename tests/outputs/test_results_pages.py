@@ -11,7 +11,6 @@ from support import ROOT
 
 from kernelsweep.archive.opening import open_run
 from kernelsweep.core.text import duration
-from kernelsweep.studies.speedup.all_sizes import without_python
 from kernelsweep.studies.speedup.headline import mean_of
 from kernelsweep.studies.speedup.like_for_like import headline_parts
 
@@ -77,7 +76,7 @@ def work(ratio):
 def gain_without_python(run):
     """No table has this mean's interval."""
     with open_run(ROOT / "results/published" / run) as results:
-        found = mean_of(without_python(results, headline_parts(results)[0]))
+        found = mean_of(headline_parts(results)[0].without_python)
     return [found[part] / 100 for part in ("value", "low", "high")]
 
 
@@ -131,7 +130,7 @@ def against_cuda():
         yield row(*work(top), *shown, percent(one(alike, **where).speedup_pct), percent(top.speedup_pct), own)
     gpu = one(table("h100", "speedup_headline"), backend="taichi_cuda")
     yield f"Taichi {gpu.subject_gain:.1f}x and CUDA {gpu.baseline_gain:.1f}x"
-    long = (library / cuda)[cuda.reindex((library / cuda).index) > 1e-5].dropna()
+    long = (library / cuda[cuda > 1e-5]).dropna()
     yield f"at least {int(100 * long.min())}% of the best library's speed"
     yield f"{len(long)} points where it takes over 10 us"
     short, long = taichi[taichi["taichi_s"] <= 1e-5], taichi[taichi["taichi_s"] > 1e-5]

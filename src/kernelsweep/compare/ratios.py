@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from kernelsweep.analysis.results import Results
+from kernelsweep.analysis.tables import joined_flags
 from kernelsweep.compare.matching import Pair, has_series, match
 from kernelsweep.compare.noise import interference, is_disturbed, margins, own_spread, repeat_steps
 from kernelsweep.compare.provenance import Difference, differences, is_unchanged, provenance_table
@@ -67,7 +68,7 @@ def _measured(a: Any, b: Any, found: list[Difference]) -> dict[str, Any]:
     # A device test sizes its work by the device, so B's time is that for A's work.
     b_s = b.median_s * (a.items / b.items if has_series(a) else 1)
     row = {"a_s": a.median_s, "b_s": b_s, "ratio": b_s / a.median_s, "timer": a.timer}
-    row["flags"] = ";".join(sorted(set(f"{a.flags};{b.flags}".split(";")) - {""}))
+    row["flags"] = joined_flags(a.flags, b.flags)
     row["differs"] = ";".join(name for name, _, _ in found)
     return row
 

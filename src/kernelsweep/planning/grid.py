@@ -69,10 +69,9 @@ class Grid:
             for name in set(names) - self.suite.keys() - ({"all"} if key == "algorithms" else set()):
                 raise UserError(f"config key {key}: {unknown_name('algorithm', name, self.suite)}")
         # No error: a working copy may well have deleted an algorithm that a shipped sweep lists.
-        for name in set(config.spot_checks.algorithms) - self.suite.keys():
-            say(f"config key spot_checks.algorithms: {unknown_name('algorithm', name, self.suite)}")
-        for name in config.spot_checks.width_sizes.keys() - self.suite.keys():
-            say(f"config key spot_checks.width_sizes: {unknown_name('algorithm', name, self.suite)}")
+        for key in ("algorithms", "width_sizes"):
+            for name in set(getattr(config.spot_checks, key)) - self.suite.keys():
+                say(f"config key spot_checks.{key}: {unknown_name('algorithm', name, self.suite)}")
         self.algorithms = [
             each for name, each in self.suite.items() if {name, "all"} & set(config.algorithms)
         ]

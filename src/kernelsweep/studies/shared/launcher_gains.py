@@ -8,7 +8,7 @@ import pandas as pd
 
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.statistics import interval, weakest
-from kernelsweep.analysis.tables import each_row
+from kernelsweep.analysis.tables import each_row, joined_flags
 from kernelsweep.studies.shared.launchers import AOT, PYTHON_SIDE
 
 _SAME = ["device", "algorithm", "case", "axes", "variant", "toolchain", "timing", "width", "cores", "size"]
@@ -35,7 +35,7 @@ def _against(results: Results, native: Any, python: Any) -> dict[str, Any]:
         "ci_high": high,
         "python_first_call_s": python.compile_s,
         "same_code": len(storage) == 1,
-        "flags": ";".join(sorted(set(f"{native.flags};{python.flags}".split(";")) - {""})),
+        "flags": joined_flags(native.flags, python.flags),
         "python_shard": python.shard,
         "interval": weakest((native.interval, python.interval)),
         "log_draws": np.log(draws),

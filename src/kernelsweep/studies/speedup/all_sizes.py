@@ -4,11 +4,8 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.wording import percent_text
 from kernelsweep.core.text import listed, plural
-from kernelsweep.studies.shared.launcher_gains import comparable
-from kernelsweep.studies.shared.launchers import PYTHON_SIDE
 from kernelsweep.studies.speedup.headline import mean_of
 from kernelsweep.studies.speedup.like_for_like import Parts
 from kernelsweep.studies.speedup.wording import Words, conditions, gain_text
@@ -18,19 +15,11 @@ def has_sizes(parts: Parts) -> bool:
     return len(parts.all_ceiling) > len(parts.ceiling)
 
 
-def without_python(results: Results, parts: Parts) -> pd.DataFrame:
-    """The subject's native launches against its own from Python. Only the host's clock sees a launch."""
-    pairs, first = comparable(results), parts.ceiling.iloc[0]
-    wanted = {PYTHON_SIDE: first["subject"], "timing": "external", **first[["device", "width", "dtype"]]}
-    pairs = pairs[(pairs[list(wanted)] == pd.Series(wanted)).all(axis=1)]
-    return pairs.assign(speedup_pct=100 * pairs["gain"])
-
-
 def _over(rows: pd.DataFrame) -> str:
     return f"{plural(rows['algorithm'].nunique(), 'algorithm')}, {plural(len(rows), 'point')}"
 
 
-def findings(results: Results, parts: Parts, words: Words) -> Iterator[str]:
+def findings(parts: Parts, words: Words) -> Iterator[str]:
     if not has_sizes(parts):
         return
     subject = words.backend(parts.ceiling["subject"].iloc[0])
@@ -40,7 +29,7 @@ def findings(results: Results, parts: Parts, words: Words) -> Iterator[str]:
         if len(rows)
     ]
     sentence = f"Over all sizes, for {subject} ({conditions(parts.ceiling)}), {listed(answers)}."
-    if len(pairs := without_python(results, parts)):
+    if len(pairs := parts.without_python):
         sentence += (
             f" Launched without Python, a call is {gain_text(mean_of(pairs)['value'])} times as fast "
             f"({_over(pairs)}, external timer)."

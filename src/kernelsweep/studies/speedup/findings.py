@@ -81,7 +81,7 @@ def findings(results: Results) -> list[str]:
     words, sentences = Words(results), []
     for rows, parts in zip(headline_slices(results), headline_parts(results), strict=True):
         sentences += [_headline(rows, words, parts), *_compiler(parts, words), *_switches(parts, words)]
-        sentences += all_sizes.findings(results, parts, words)
+        sentences += all_sizes.findings(parts, words)
     return sentences or [no_ratio(results)]
 
 

@@ -10,8 +10,10 @@ import pandas as pd
 
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.statistics import DRAWS, interval, weakest
-from kernelsweep.analysis.tables import each_row, write_csv
+from kernelsweep.analysis.tables import each_row, joined_flags, write_csv
 from kernelsweep.analysis.wording import interval_of
+from kernelsweep.studies.shared.launcher_gains import comparable
+from kernelsweep.studies.shared.launchers import PYTHON_SIDE
 from kernelsweep.studies.shared.twins import NO_SWITCHES
 from kernelsweep.studies.speedup import headline, tables
 from kernelsweep.studies.speedup.headline import at_largest, in_slice, mean_of, on_most_cores
@@ -45,7 +47,10 @@ def _gain(results: Results, plain: Any, best: Any) -> dict[str, Any]:
     row = {name: getattr(best, name) for name in (*POINT, "backend", "toolchain", "build", "shard")}
     row |= {"best_variant": best.variant, "plain_s": plain.median_s, "best_s": best.median_s, "gain": gain}
     row |= dict(zip(("ci_low", "ci_high"), interval(draws), strict=True))
-    row |= {"flags": tables.both_flags(plain, best), "interval": weakest((plain.interval, best.interval))}
+    row |= {
+        "flags": joined_flags(plain.flags, best.flags),
+        "interval": weakest((plain.interval, best.interval)),
+    }
     row |= {"plain_shard": plain.shard, "repeats": min(plain.repeats, best.repeats)}
     return row | {"speedup_pct": 100 * gain, "log_draws": np.log(draws)}
 
@@ -81,6 +86,7 @@ class Parts:
     switches: list[str]  # those that the ceiling's subjects set
     all_ceiling: pd.DataFrame  # these two at every size
     all_compiler: pd.DataFrame
+    without_python: pd.DataFrame  # at the sizes of the ahead-of-time study
 
     def columns(self) -> dict[str, Any]:
         found: dict[str, Any] = {"like_for_like_algorithms": self.compiler["algorithm"].nunique()}
@@ -116,6 +122,14 @@ def _no_switches(results: Results, ceiling: pd.DataFrame, switches: dict[str, An
     return pd.concat([rows, unchanged]) if len(rows) == len(needed) else ceiling[:0]
 
 
+def _without_python(results: Results, ceiling: pd.DataFrame) -> pd.DataFrame:
+    """The subject's native launches against its own from Python. Only the host's clock sees a launch."""
+    pairs, first = comparable(results), ceiling.iloc[0]
+    wanted = {PYTHON_SIDE: first["subject"], "timing": "external", **first[["device", "width", "dtype"]]}
+    pairs = pairs[(pairs[list(wanted)] == pd.Series(wanted)).all(axis=1)]
+    return pairs.assign(speedup_pct=100 * pairs["gain"])
+
+
 def _parts(results: Results, rows: pd.DataFrame, switches: dict[str, Any]) -> Parts:
     ceiling, gains = at_largest(rows, BEST), tuning_gains(results)
     all_compiler = on_most_cores(in_slice(like_for_like(results), rows))
@@ -129,6 +143,7 @@ def _parts(results: Results, rows: pd.DataFrame, switches: dict[str, Any]) -> Pa
         switches=sorted({name for shard in ceiling["shard"] for name in switches[shard] or ()}),
         all_ceiling=rows[rows["is_best"]],
         all_compiler=all_compiler,
+        without_python=_without_python(results, ceiling),
     )
 
 

@@ -1,6 +1,5 @@
 """The compiler beside the ceiling, at the largest sizes and over all, and what tuning gains."""
 
-from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
@@ -10,7 +9,7 @@ from kernelsweep.analysis.figures.style import PALETTE, Drawing
 from kernelsweep.analysis.figures.ticks import log_axis
 from kernelsweep.analysis.results import Results
 from kernelsweep.core.text import listed
-from kernelsweep.studies.speedup.all_sizes import has_sizes, without_python
+from kernelsweep.studies.speedup.all_sizes import has_sizes
 from kernelsweep.studies.speedup.bars import bar_figure, bar_notes, bars_of
 from kernelsweep.studies.speedup.like_for_like import Parts, headline_parts
 from kernelsweep.studies.speedup.wording import Words, conditions, gain_text
@@ -33,16 +32,13 @@ _MEAN_NOTE = "The last row is the geometric mean over the algorithms that have s
 
 
 def _panels(
-    parts: list[Parts],
-    series: dict[str, tuple[str, Any]],
-    words: Words,
-    ratios: Callable[[Parts, str], pd.DataFrame] = getattr,
+    parts: list[Parts], series: dict[str, tuple[str, Any]], words: Words
 ) -> tuple[dict[str, pd.DataFrame], list[pd.DataFrame]]:
     """The bars by each panel's heading, and the ratios behind them."""
     panels: dict[str, pd.DataFrame] = {}
     behind: list[pd.DataFrame] = []
     for each in parts:
-        own = {label: rows for field, (label, _) in series.items() if len(rows := ratios(each, field))}
+        own = {label: rows for field, (label, _) in series.items() if len(rows := getattr(each, field))}
         shown = words.shown(each.ceiling["algorithm"])
         if bars := [
             bar for label, rows in own.items() for bar in bars_of(rows, label, words, shown, overall=True)
@@ -86,12 +82,9 @@ def draw(results: Results) -> Drawing | None:
 
 
 def draw_all_sizes(results: Results) -> Drawing | None:
-    def ratios(parts: Parts, field: str) -> pd.DataFrame:
-        return without_python(results, parts) if field == "without_python" else getattr(parts, field)
-
     words = Words(results)
     parts = [each for each in headline_parts(results) if len(each.compiler) and has_sizes(each)]
-    panels, behind = _panels(parts, _ALL_SIZES, words, ratios)
+    panels, behind = _panels(parts, _ALL_SIZES, words)
     if not panels:
         return None
     best = pd.concat([each.all_ceiling for each in parts])
@@ -100,7 +93,7 @@ def draw_all_sizes(results: Results) -> Drawing | None:
         f"time over the plain subject's, and for the ceiling of {words.baselines('time', best)} over the "
         "best subject's. "
     )
-    if any(len(without_python(results, each)) for each in parts):
+    if any(len(each.without_python) for each in parts):
         caption += (
             "Without Python it is of the subject's time from Python over its time from a native program, "
             "under the external timer and at the ahead-of-time study's sizes. "

@@ -10,7 +10,7 @@ import pandas as pd
 
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.statistics import interval, weakest
-from kernelsweep.analysis.tables import distinct, each_row, markdown_table, write_csv
+from kernelsweep.analysis.tables import distinct, each_row, joined_flags, markdown_table, write_csv
 from kernelsweep.core.sides import Selector, Sides
 from kernelsweep.core.text import markdown_safe, slug
 from kernelsweep.studies.shared.twins import without_twins
@@ -67,10 +67,6 @@ def _pairs(cells: pd.DataFrame, sides: Sides) -> Iterator[tuple[Any, str, Any]]:
             yield from ((cell, *rival) for rival in _rivals(cell, baselines.get(cell.point, []), sides))
 
 
-def both_flags(first: Any, second: Any) -> str:
-    return ";".join(sorted(set(f"{first.flags};{second.flags}".split(";")) - {""}))
-
-
 def ratio_table(results: Results, cells: pd.DataFrame) -> pd.DataFrame:
     """`COLUMNS` and a few more; `log_draws` are plausible values of each ratio's logarithm."""
     rows = []
@@ -92,7 +88,10 @@ def ratio_table(results: Results, cells: pd.DataFrame) -> pd.DataFrame:
         row |= {"subject": cell.side.name, "against": against, "rank": cell.side.rank}
         row |= dict.fromkeys(("subject_s", "taichi_s"), cell.median_s)  # the second is the released name
         row |= {"speedup_pct": 100 * ratio, "ci_low_pct": 100 * low, "ci_high_pct": 100 * high}
-        row |= {"interval": weakest((cell.interval, baseline.interval)), "flags": both_flags(cell, baseline)}
+        row |= {
+            "interval": weakest((cell.interval, baseline.interval)),
+            "flags": joined_flags(cell.flags, baseline.flags),
+        }
         rows.append(row | {"log_draws": np.log(draws), "repeats": min(cell.repeats, baseline.repeats)})
     table = pd.DataFrame(rows, columns=[*COLUMNS, "log_draws", "repeats", "rank", "baseline_side"])
     order = [*COLUMNS[:2], "axes", *COLUMNS[2:8], "toolchain", "against"]

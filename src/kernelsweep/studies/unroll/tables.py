@@ -9,7 +9,7 @@ import pandas as pd
 
 from kernelsweep.analysis.listings import read_listings, write_listings
 from kernelsweep.analysis.results import Results
-from kernelsweep.analysis.tables import write_csv
+from kernelsweep.analysis.tables import joined_flags, write_csv
 from kernelsweep.core.text import listed, plural
 from kernelsweep.studies.unroll.cells import AXES
 from kernelsweep.toolchain.instructions.loops import main_loop
@@ -139,7 +139,7 @@ def _verdict(curve: pd.DataFrame) -> dict[str, Any]:
         "tied_factors": " ".join(tied) if len(tied) > 1 else "",
         "gflops": curve["gflops"].max(),
         "speedup_over_off": off.min() / curve["median_s"].min(),
-        "flags": ";".join(sorted(set(";".join(curve["flags"]).split(";")) - {""})),
+        "flags": joined_flags(*curve["flags"]),
     }
 
 
