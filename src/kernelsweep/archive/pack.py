@@ -30,7 +30,7 @@ def pack(results: Results, members: Mapping[str, Content], target: Path) -> None
     try:
         with (
             partial.open("wb") as file,
-            lzma.LZMAFile(file, "wb")
+            lzma.LZMAFile(file, "wb", preset=9)  # its window is long enough to find images that repeat
             if is_slim
             else gzip.GzipFile("", "wb", fileobj=file, mtime=0) as stream,
             tarfile.open(fileobj=stream, mode="w", format=tarfile.GNU_FORMAT) as tar,
