@@ -84,11 +84,14 @@ __device__ __forceinline__ void sum_cells(Workspace &work) {
     Quad sums[PLANES][3][3] = {};
 #pragma unroll 1
     for (int turn = min(work.held[lane], MOST_IN_CELL); turn--;) accumulate(sums, work.stage[work.members[turn][lane]], plane);
-    EACH(x, PLANES) EACH(y, 3) EACH(z, 3) {
+    // A brick is two cells wide, so nodes two lines apart are no other lane's in the same round.
+    EACH(odd_x, 1 + PLANES / 2) EACH(odd_y, 2) EACH(z, 3) {
       __syncwarp();
-      Quad &node = own[((plane + x) * 4 + y) * 10 + z], total = node;
-      EACH(i, 4) total.v[i] += sums[x][y][z].v[i];
-      node = total;
+      EACH(x, PLANES) EACH(y, 3) if (x % 2 == odd_x && y % 2 == odd_y) {
+        Quad &node = own[((plane + x) * 4 + y) * 10 + z], total = node;
+        EACH(i, 4) total.v[i] += sums[x][y][z].v[i];
+        node = total;
+      }
     }
   }
   __syncwarp();
@@ -122,7 +125,10 @@ __device__ __forceinline__ void scatter(Workspace &work, Batch batch, Tally *tal
   __syncwarp();
   // All lanes take as many turns: a loop with atomics that some leave early splits the warp for good.
   for (int first = 0; first < strays; first += 32)
-    if (first + lane < strays) mark(tally, tiles, Point::of(work.stray_nodes[first + lane], SIDE));
+    if (first + lane < strays) {
+      const Point base = Point::of(work.stray_nodes[first + lane], SIDE);
+      if (base.index(TILES_PER_SIDE, TILE) != batch.brick / BRICKS) mark(tally, tiles, base);
+    }
   for (unsigned item = lane; item < strays * TEAM; item += 32)
     scatter_as_team(work.stage[work.strays[item / TEAM]], grid + work.stray_nodes[item / TEAM], item % TEAM);
   sum_cells(work);
@@ -217,6 +223,18 @@ KERNEL update(Quad *grid, Quad *velocities, const Tally *__restrict__ tally, con
   }
 }
 
+// Brings each sector of a brick's nodes into L1 while its particles are on their way. The copies go unused.
+__device__ __forceinline__ void warm_cache(Workspace &work, const Quad *velocities, const Point &origin) {
+#if __CUDA_ARCH__ >= 800
+  EACH(turn, 3) {
+    const int item = 32 * turn + threadIdx.x, line = item / 6;
+    const int node = origin.index() + Point{line / 4, line % 4, min(item % 6 * 2, 9)}.index();
+    asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(unsigned(__cvta_generic_to_shared(work.patch)) + 4 * item),
+                 "l"(velocities + min(node, power(SIDE, 3) - 1)) : "memory");
+  }
+#endif
+}
+
 BRICKWISE advance(const Quad *__restrict__ velocities, Tally *tally, int *tiles, const Batch *__restrict__ batches,
                   Quad *places, Quad *grid) {
   __shared__ Workspace work;
@@ -227,6 +245,7 @@ BRICKWISE advance(const Quad *__restrict__ velocities, Tally *tally, int *tiles,
       const int member = 32 * row + threadIdx.x;
       if (member < batch.count) fetch_row(work.stage.rows[3][member], places + batch.first + member);
     }
+    warm_cache(work, velocities, origin_of(batch.brick));
     scatter(work, batch, tally, tiles, places, grid, [&](int member) { return gather<true>(work.stage.rows[3][member], velocities); });
   }
 }

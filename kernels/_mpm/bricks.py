@@ -1,7 +1,5 @@
 """The sizes that CUDA's and Taichi's brick schemes share. A brick is 2 x 2 x 8 cells of a tile."""
 
-from kernelsweep.plugin import ceil_div
-
 from .model import TILE, Scene
 
 CELLS = 32
@@ -18,5 +16,9 @@ def most_batches(scene: Scene) -> int:
 
 
 def blocks(scene: Scene) -> int:
-    """One for each brick that two particles a cell would fill. The blocks share any more."""
-    return min(scene.tiles * PER_TILE, ceil_div(scene.particles, 2 * CELLS))
+    """One for each brick that a cube with four particles a cell can touch. The blocks share any more.
+
+    A block with nothing to do keeps a working one out for as long as it takes to learn that.
+    """
+    length = (scene.particles / 4) ** (1 / 3)
+    return min(scene.tiles * PER_TILE, int((length / 2 + 2) ** 2 * (length / 8 + 2)))

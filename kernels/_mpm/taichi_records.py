@@ -18,8 +18,15 @@ class Records(Physics):
         self.run, self.real, self.width = run, run.real, run.problem.width
 
     def records(self, name: str) -> ti.Ndarray:
-        """In 3D a record's rows are whole vectors."""
-        return self.run.array(name, pack=as_quads if self.dim == 3 else np.ravel, vector=self.dim == 3)
+        """Each row of a record is a vector of four, which the GPU moves at once. In 2D one is padding."""
+        if self.dim == 3:
+            return self.run.array(name, as_quads, vector=True)
+        return self.run.array(
+            name,
+            lambda records: np.pad(records.reshape(-1, 3), ((0, 0), (0, 1))),
+            lambda rows: rows[:, :3].reshape(-1, 3, 3),
+            vector=True,
+        )
 
     @ti.func
     def block_and_lane(self, thread: int, block: ti.template()):
@@ -27,26 +34,21 @@ class Records(Physics):
 
     @ti.func
     def read_place(self, records: ti.template(), index: int):
-        if ti.static(self.dim == 2):
-            return self.load_place(records, index)
-        else:
-            return records[4 * index + 3]
+        return records[self.row * index + self.dim]
+
+    @ti.func
+    def as_columns(self, rows):  # noqa: ANN001 (a list)
+        return [ti.Vector([row[k] for row in rows] + [0.0] * (4 - self.dim)) for k in range(self.row)]
 
     @ti.func
     def read_columns(self, records: ti.template(), index: int):
-        if ti.static(self.dim == 2):
-            return self.load_columns(records, index)
-        else:
-            rows = [records[4 * index + i] for i in range(3)]
-            return [ti.Vector([rows[0][k], rows[1][k], rows[2][k], 0.0]) for k in range(4)]
+        return self.as_columns([records[self.row * index + i] for i in self.axes])
 
     @ti.func
     def write_particle(
         self, records: ti.template(), index: int, place: ti.template(), columns: ti.template()
     ):
-        if ti.static(self.dim == 2):
-            self.store_particle(records, index * self.record, place, columns)
-        else:
-            for i in ti.static(range(3)):
-                records[4 * index + i] = ti.Vector([columns[k][i] for k in range(4)])
-            records[4 * index + 3] = place
+        for i in ti.static(self.axes):
+            row = [column[i] for column in columns] + [0.0] * (4 - self.row)
+            records[self.row * index + i] = ti.Vector(row)
+        records[self.row * index + self.dim] = place

@@ -118,6 +118,7 @@ class _Kernels(Records):
             grids[node] = ti.Vector.zero(float, 4)
         for step in ti.static(range(STEPS)):
             self._scatter(step, before, places, grids, True)
+        ti.loop_config(block_dim=32)
         for index in range(self.count):
             place, columns = self._state(STEPS, index, before, places, grids)
             self.write_particle(after, index, place, columns)

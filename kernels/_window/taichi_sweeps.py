@@ -15,7 +15,7 @@ from kernelsweep.plugin import Call, ceil_div
 from .._layout.padding import line_pitch, padded, rounded_up
 
 # The threads of `sliding_strips` that a multiprocessor has registers for.
-_RESIDENT_THREADS = 256
+_RESIDENT_THREADS = 384
 _CPU_VECTOR_BYTES = 64
 _CPU_CHUNK = 64
 
@@ -121,23 +121,23 @@ def sliding_strips(run: TaichiSession, window: Window, block: int, batch: int, m
     """A thread walks down a strip one vector wide, with a partial sum for each row of a full window.
 
     The weights take so many registers that few threads fit. To hide the memory's delay nonetheless,
-    a thread fetches its next `batch` rows while it works on the last.
+    a block fetches its next `batch` rows while it works on the last, which it keeps in shared memory.
     """
-    n, radius, side = run.size, window.radius, 2 * window.radius + 1
+    n, radius, side, real = run.size, window.radius, 2 * window.radius + 1, run.real
     span = 16 // run.problem.itemsize
     spans, pitch, halo = ceil_div(n, span), line_pitch(run.problem) // span, ceil_div(radius, span)
     shifts, arrays = _shifts(radius, span), _in_vectors(run, window, span)
-    across = ceil_div(spans, 32) * 32
+    across, line = rounded_up(spans, block), (block + 2 * halo) * span
 
     def threads_for(steps: int) -> int:
-        return rounded_up(ceil_div(n, steps * batch - 2 * radius) * across, block)
+        return ceil_div(n, steps * batch - 2 * radius) * across
 
     def duration(steps: int) -> int:
         return (steps + 1) * ceil_div(threads_for(steps), _RESIDENT_THREADS * run.multiprocessors)
 
     steps = min(range(ceil_div(side, batch), most_steps + 1), key=duration)
     rows, threads = steps * batch - 2 * radius, threads_for(steps)
-    vectors = ti.types.ndarray(ti.types.vector(span, run.real), ndim=1)
+    vectors = ti.types.ndarray(ti.types.vector(span, real), ndim=1)
     load_weights = _weights_loader(window)
     run.launch_whole_grids()
     run.keep_vectors()
@@ -147,46 +147,56 @@ def sliding_strips(run: TaichiSession, window: Window, block: int, batch: int, m
         return grid[ti.min(ti.max(y, 0), n - 1) * pitch + ti.min(ti.max(x, 0), spans - 1)]
 
     @ti.func
-    def or_zero(grid: ti.template(), y: int, x: int):
-        value = ti.Vector.zero(float, span)
-        if (ti.u32(y) < n) & (ti.u32(x) < spans):
-            value = grid[y * pitch + x]
-        return value
+    def stage(ring: ti.template(), at: int, shift: ti.template(), fetched: ti.template(), y: int, x: int):
+        for lane in ti.static(range(span)):
+            ring[at + (shift + lane)] = ti.select((ti.u32(y) < n) & (ti.u32(x) < spans), fetched[lane], 0.0)
+
+    @ti.func
+    def store(out: ti.template(), done: ti.template(), first: int, top: int, column: int):
+        for y in ti.static(range(batch)):
+            if (top <= first + y) & (first + y < n) & (column < spans):
+                out[(first + y) * pitch + column] = done[y]
 
     @ti.kernel
     def sweep(grid: vectors, weights: ti.types.ndarray(), out: vectors):
         ti.loop_config(block_dim=block)
         for thread in range(threads):
+            ring = ti.simt.block.SharedArray((2 * batch * line,), real)
             column, top = ti.i32(ti.u32(thread) % across), ti.i32(ti.u32(thread) // across) * rows
+            # Each thread also fetches one of the vectors beside the block's, and several the same.
+            me, beside = thread & (block - 1), thread & (2 * halo - 1)
+            edge_y, edge = (
+                ti.i32(ti.u32(me) // (2 * halo) % batch),
+                beside + ti.select(beside < halo, 0, block),
+            )
+            edge_column = column - me - halo + edge
             coming = [nearest(grid, top - radius + y, column) for y in range(batch)]
+            coming_edge = nearest(grid, top - radius + edge_y, edge_column)
             held, partial = load_weights(weights), [ti.Vector.zero(float, span) for _ in range(side)]
+            done = [ti.Vector.zero(float, span) for _ in range(batch)]
             for step in range(steps):
-                first = top - radius + step * batch
-                lines = [
-                    [
-                        ti.select(ti.u32(first + y) < n, coming[y], 0.0)
-                        if ti.static(x == 0)
-                        else or_zero(grid, first + y, column + x)
-                        for x in range(-halo, halo + 1)
-                    ]
-                    for y in range(batch)
-                ]
+                first, half = top - radius + step * batch, (step & 1) * (batch * line)
+                for y in ti.static(range(batch)):
+                    stage(ring, half + me * span, y * line + halo * span, coming[y], first + y, column)
+                stage(ring, half + edge_y * line + edge * span, 0, coming_edge, first + edge_y, edge_column)
+                # Each store fetches the array's address, which would wait behind the loads of the next rows.
+                store(out, done, first - batch - radius, top, column)
                 for y in ti.static(range(batch)):
                     coming[y] = nearest(grid, first + batch + y, column)
-                done = [ti.Vector.zero(float, span) for _ in range(batch)]
+                coming_edge = nearest(grid, first + batch + edge_y, edge_column)
+                ti.simt.block.sync()
                 for y in ti.static(range(batch)):
                     for dy in ti.static(range(side - 1, 0, -1)):
                         partial[dy] = partial[dy - 1]
                     partial[0] = ti.Vector.zero(float, span)
+                    numbers = [ring[half + me * span + (y * line + k)] for k in range((2 * halo + 1) * span)]
                     for dx in ti.static(range(side)):
-                        shifted = ti.Vector([lines[y][x][lane] for x, lane in shifts[dx]])
+                        shifted = ti.Vector([numbers[x * span + lane] for x, lane in shifts[dx]])
                         for dy in ti.static(range(side)):
                             partial[dy] = partial[dy] + held[dy * side + dx] * shifted
                     done[y] = partial[side - 1]
-                for y in ti.static(range(batch)):
-                    row = first + y - radius
-                    if (top <= row) & (row < n) & (column < spans):
-                        out[row * pitch + column] = done[y]
+            store(out, done, top + rows - batch, top, column)
+            ti.simt.block.sync()
 
     return lambda: sweep(*arrays)
 

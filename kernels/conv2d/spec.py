@@ -10,6 +10,7 @@ from kernelsweep.plugin import Arrays, Cost, Expected, Problem
 from .._window.model import one_pass, random_grid, weighted_sums
 
 TITLE = "Convolution"
+SIZE_UNIT = "grid side"
 CASES = ["3x3", "7x7"]
 SIZES = {"smoke": [512], "default": [256, 1024, 2560], "paper": [2**n for n in range(8, 14)]}
 MIN_SIZE = 7

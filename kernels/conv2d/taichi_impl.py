@@ -52,7 +52,7 @@ def tiles(run: TaichiSession, **shape: int) -> Call:
     name="tuned",
     cases=["7x7"],
     search=[
-        {"block": 128, "batch": 6, "most_steps": 22},
+        {"block": 64, "batch": 5, "most_steps": 26},
         {"block": 128, "rows": 4},
         {"block": 128, "rows": 2, "vector_bytes": 4, "fields": True},
     ],

@@ -5,6 +5,7 @@ import numpy as np
 from kernelsweep.plugin import Arrays, Cost, Expected, Problem, in_chunks, uniform
 
 TITLE = "GEMM"
+SIZE_UNIT = "matrix side"
 SIZES = {"smoke": [256], "default": [128, 256, 512], "paper": [2**n for n in range(8, 14)]}
 MIN_SIZE = 1
 AWKWARD_SIZES = [1, 277]

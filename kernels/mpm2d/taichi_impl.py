@@ -14,7 +14,7 @@ def plain(run: TaichiSession) -> Call:
     "taichi_cuda",
     "taichi_vulkan",
     name="tuned",
-    search=[{"block": 96, "members": 8}, {"block": 96, "members": 32}],
+    search=[{"block": 128, "members": 14}, {"block": 64, "members": 7}],
 )
 def in_teams(run: TaichiSession, block: int, members: int) -> Call:
     return taichi_unsorted.steps(run, scene(run.problem), block, members)

@@ -9,6 +9,7 @@ from kernelsweep.plugin import Arrays, Cost, Expected, Problem, in_chunks
 from .._exact.summands import summands
 
 TITLE = "Scan"
+SIZE_UNIT = "elements"
 SIZES = {
     "smoke": [2**18],
     "default": [2**16, 2**20, 2**24],

@@ -10,6 +10,7 @@ from kernelsweep.plugin import Arrays, Cost, Expected, Problem
 from .._window.model import one_pass, random_grid, weighted_sums
 
 TITLE = "Stencil"
+SIZE_UNIT = "grid side"
 SIZES = {"smoke": [1024], "default": [256, 1024, 4096], "paper": [2**n for n in range(6, 14)]}
 MIN_SIZE = 3
 AWKWARD_SIZES = [3, 203]

@@ -111,3 +111,15 @@ def test_one_particle_dropped_among_many_is_wrong(project):
         TRANSFER_H, "i++) scatter_one(", f"i++) if (places[i][0] != {x} || places[i][1] != {y}) scatter_one("
     )
     assert measure_c(project, "mpm2d", problem.size)["status"] == "wrong"
+
+
+@pytest.mark.parametrize(
+    ("backends", "probe"),
+    [("taichi_vulkan", "vulkan"), pytest.param("cuda,taichi_cuda", "cuda", marks=pytest.mark.gpu)],
+)
+def test_bricks_with_more_particles_than_a_batch_lose_none(project, backends, probe):
+    needs("taichi", probe)
+    project.edit("kernels/_mpm/steps.py", "_BLOCK_SHARE = 0.4", "_BLOCK_SHARE = 0.3")  # nine to a cell
+    grid = f"studies=[speedup] algorithms=[mpm3d] sizes.mpm3d=[32] backends=[{backends}] timing=[kernel]"
+    shards = project.measure(f"{grid} search=none", "tuned")
+    assert [shard["status"] for shard in shards] == ["ok"] * len(backends.split(","))
