@@ -11,7 +11,7 @@ HOPS = 12
 
 
 def most_batches(scene: Scene) -> int:
-    """All but a brick's last batch have at least HOPS particles."""
+    """In CUDA, all but a brick's last batch have at least HOPS particles."""
     return min(scene.particles, scene.tiles * PER_TILE + scene.particles // HOPS)
 
 

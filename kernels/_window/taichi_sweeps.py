@@ -122,6 +122,7 @@ def sliding_strips(run: TaichiSession, window: Window, block: int, batch: int, m
 
     The weights take so many registers that few threads fit. To hide the memory's delay nonetheless,
     a block fetches its next `batch` rows while it works on the last, which it keeps in shared memory.
+    `block` is a power of two, with a thread for each vector that lies beside those rows.
     """
     n, radius, side, real = run.size, window.radius, 2 * window.radius + 1, run.real
     span = 16 // run.problem.itemsize
@@ -196,7 +197,7 @@ def sliding_strips(run: TaichiSession, window: Window, block: int, batch: int, m
                             partial[dy] = partial[dy] + held[dy * side + dx] * shifted
                     done[y] = partial[side - 1]
             store(out, done, top + rows - batch, top, column)
-            ti.simt.block.sync()
+            ti.simt.block.sync()  # in a capped grid the block goes on to another strip
 
     return lambda: sweep(*arrays)
 
