@@ -17,9 +17,9 @@ from pathlib import Path
 import pandas as pd
 
 from kernelsweep.analysis.results import Results
-from kernelsweep.archive import open_run
-from kernelsweep.compare.noise import FALSE_ALARM
-from kernelsweep.compare.ratios import JUDGED, compare
+from kernelsweep.commands.compare.noise import FALSE_ALARM
+from kernelsweep.commands.compare.ratios import JUDGED, compare
+from kernelsweep.outputs.archive import open_run
 from kernelsweep.shard import Shard
 
 PUBLISHED = Path(__file__).resolve().parents[1] / "results" / "published" / "epyc"

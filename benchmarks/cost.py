@@ -25,11 +25,11 @@ from pathlib import Path
 from kernelsweep.core.cell import Outcome
 from kernelsweep.core.files import RESULTS
 from kernelsweep.execution.agenda import Agenda
-from kernelsweep.execution.client import run_cell
-from kernelsweep.execution.hub import Hub
 from kernelsweep.machine.facts import Machine
 from kernelsweep.shard import read_shard, write_shard
 from kernelsweep.studies.registry import all_probes
+from kernelsweep.workers.client import run_cell
+from kernelsweep.workers.hub import Hub
 
 ROOT, RELEASED = Path(__file__).resolve().parents[1], "08c80db"
 Row = tuple[str, str, str]

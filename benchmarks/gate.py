@@ -16,8 +16,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from kernelsweep.gate.rounds import Duel
-from kernelsweep.gate.session import measure, planned
+from kernelsweep.commands.gate.rounds import Duel
+from kernelsweep.commands.gate.session import measure, planned
 
 ROOT = Path(__file__).resolve().parents[1]
 MOST_FAILED, LEAST_FOUND = 1 / 20, 9 / 10
@@ -109,7 +109,7 @@ def run_gates(options: argparse.Namespace, folder: Path) -> dict[str, list[list[
 
 
 def report(title: str, gates: list[list[Duel]], tolerance_pct: float, least: float, most: float) -> bool:
-    from kernelsweep.gate.table import comparison  # after measuring, as in the command
+    from kernelsweep.commands.gate.table import comparison  # after measuring, as in the command
 
     cells = [comparison(duels, tolerance_pct).cells.iloc[0] for duels in gates]
     if not cells:

@@ -18,7 +18,7 @@ from pathlib import Path
 import numpy as np
 
 from kernelsweep.analysis.statistics import Repeats, interval, log_medians, median_draws, ratio_draws
-from kernelsweep.gate.sides import plan
+from kernelsweep.commands.gate.sides import plan
 from kernelsweep.machine.locks import lock_machine
 from kernelsweep.measure.sampling import Sampling, keep_samples
 

@@ -15,13 +15,13 @@ from kernelsweep.core.errors import plain_errors, say
 from kernelsweep.core.files import CACHE, RESULTS
 from kernelsweep.core.text import duration
 from kernelsweep.execution.agenda import Agenda
-from kernelsweep.execution.client import run_cell
-from kernelsweep.execution.hub import Hub
 from kernelsweep.machine.facts import Machine
 from kernelsweep.machine.locks import lock_machine
+from kernelsweep.planning.algorithms import find_algorithms
 from kernelsweep.shard import read_shard
 from kernelsweep.studies.registry import all_probes
-from kernelsweep.suite.algorithms import find_algorithms
+from kernelsweep.workers.client import run_cell
+from kernelsweep.workers.hub import Hub
 
 # The baseline's back end and variant, the algorithms, and the preset whose largest size counts.
 _GRIDS = {

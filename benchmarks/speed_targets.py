@@ -13,8 +13,8 @@ import targets
 from targets.largest_size import Target
 from targets.speedup import against_earlier
 
-from kernelsweep.archive.opening import open_run
 from kernelsweep.core.errors import plain_errors
+from kernelsweep.outputs.archive.opening import open_run
 
 
 def _print(rows: Iterable[Target]) -> None:

@@ -7,7 +7,7 @@ from support.browser import Browser
 from support.runs import small_run, varied_run
 
 from kernelsweep.outputs.folder import write_outputs, write_tables
-from kernelsweep.report.page import write_report
+from kernelsweep.outputs.report.page import write_report
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=50)
 settings.load_profile("seeded")

@@ -3,10 +3,8 @@
 from os import PathLike
 from typing import TYPE_CHECKING
 
-import kernelsweep.released  # noqa: F401
-
 if TYPE_CHECKING:
-    from kernelsweep.archive.frames import Frames
+    from kernelsweep.outputs.archive.frames import Frames
 
 
 def load(run: str | PathLike[str]) -> "Frames":
@@ -14,4 +12,4 @@ def load(run: str | PathLike[str]) -> "Frames":
     from pkgutil import resolve_name
 
     # By name: every job imports this file, and what it imports is part of every cell's key.
-    return resolve_name("kernelsweep.archive.frames:read_frames")(run)
+    return resolve_name("kernelsweep.outputs.archive.frames:read_frames")(run)

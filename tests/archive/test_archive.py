@@ -13,12 +13,12 @@ from importers.logs import CLPEAK_1
 from support import ROOT, Project, configure
 from support.runs import RunMaker
 
-from kernelsweep.archive import open_run
-from kernelsweep.archive.contents import resolved_sweep
-from kernelsweep.archive.pack import pack
-from kernelsweep.archive.privacy import leaks, without_folders
 from kernelsweep.cli import main
 from kernelsweep.core.cell import Outcome
+from kernelsweep.outputs.archive import open_run
+from kernelsweep.outputs.archive.contents import resolved_sweep
+from kernelsweep.outputs.archive.pack import pack
+from kernelsweep.outputs.archive.privacy import leaks, without_folders
 
 GRID = "studies=[speedup] algorithms=[fill] backends=[c,numpy] timing=[external] cores=[1] search=all"
 TOP = "kernelsweep-my-run"
@@ -62,7 +62,11 @@ def test_it_holds_this_run_and_the_working_copy_and_verifies(packed):
     assert {name for name in files if name.endswith(".parquet")} == shards
     assert files["kernels/fill/spec.py"].endswith(b"# not committed\n")
     assert {"Snakefile", "bootstrap", "requirements/base.txt", "profiles/default/config.yaml"} < files.keys()
-    assert {"results/my run/report.html", "src/kernelsweep/report/page.js", "pyproject.toml"} < files.keys()
+    assert {
+        "results/my run/report.html",
+        "src/kernelsweep/outputs/report/page.js",
+        "pyproject.toml",
+    } < files.keys()
     assert [name for name in files if name.endswith((".pyc", ".swp", "notes.txt"))] == []
     assert main(["verify", str(archive)]) == 0
 

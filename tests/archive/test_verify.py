@@ -14,13 +14,13 @@ from support.runs import SOURCE, RunMaker
 
 from kernelsweep import shard
 from kernelsweep.analysis.latex import macros
-from kernelsweep.archive import open_run, unpack
-from kernelsweep.archive.crate import bytes_of
-from kernelsweep.archive.likeness import difference
-from kernelsweep.archive.pack import pack
 from kernelsweep.cli import main
 from kernelsweep.core.cell import Outcome
 from kernelsweep.core.errors import UserError
+from kernelsweep.outputs.archive import open_run, unpack
+from kernelsweep.outputs.archive.crate import bytes_of
+from kernelsweep.outputs.archive.likeness import difference
+from kernelsweep.outputs.archive.pack import pack
 
 CELLS, RUN_JSON = "results/smoke/tables/cells.csv", "results/smoke/run.json"
 

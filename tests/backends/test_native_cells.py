@@ -4,7 +4,7 @@ import pytest
 from support import ROOT, needs, plan_for
 
 from kernelsweep.core.request import Sources
-from kernelsweep.suite.dependencies import Tracer
+from kernelsweep.planning.dependencies import Tracer
 
 GRID = "studies=speedup timing=external algorithms=saxpy sizes.saxpy=1003 sampling.budget_s=0.02"
 

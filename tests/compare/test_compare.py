@@ -8,10 +8,10 @@ import pytest
 from PIL import Image
 from support.runs import MARKUP, RunMaker, samples
 
-from kernelsweep.archive.pack import pack
 from kernelsweep.cli import main
-from kernelsweep.compare.ratios import compare
+from kernelsweep.commands.compare.ratios import compare
 from kernelsweep.core.cell import Outcome
+from kernelsweep.outputs.archive.pack import pack
 from kernelsweep.studies.shared.series import Series
 
 

@@ -11,9 +11,9 @@ from scipy.stats import wilcoxon
 from support import Project
 
 from kernelsweep.cli import main
-from kernelsweep.compare.verdicts import verdict
-from kernelsweep.gate.rounds import Duel, run_rounds
-from kernelsweep.gate.sequential import FALSE_ALARM, estimate, last_look, planned_looks
+from kernelsweep.commands.compare.verdicts import verdict
+from kernelsweep.commands.gate.rounds import Duel, run_rounds
+from kernelsweep.commands.gate.sequential import FALSE_ALARM, estimate, last_look, planned_looks
 
 GRID = ("sweep=smoke", "studies=speedup", "backends=numpy", "timing=external", "algorithms=[nap,fill]")
 SPEC = """import numpy as np

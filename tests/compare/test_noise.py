@@ -7,8 +7,8 @@ from support.runs import RunMaker, samples
 
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.statistics import interval, median_draws
-from kernelsweep.compare.noise import tail_bound
-from kernelsweep.compare.ratios import compare
+from kernelsweep.commands.compare.noise import tail_bound
+from kernelsweep.commands.compare.ratios import compare
 from kernelsweep.studies.speedup.tables import speedups, summary
 
 KERNELS, SIZES = 12, 4

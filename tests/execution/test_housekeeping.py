@@ -16,9 +16,9 @@ from kernelsweep.cli import main
 from kernelsweep.core.cell import Cell, Outcome
 from kernelsweep.core.errors import UserError
 from kernelsweep.core.request import Sources
-from kernelsweep.execution.selection import select
+from kernelsweep.planning.dependencies import Tracer
+from kernelsweep.planning.selection import select
 from kernelsweep.shard import read_shard, write_shard
-from kernelsweep.suite.dependencies import Tracer
 
 GRID = "studies=[speedup] algorithms=[fill] sizes.fill=[10,20] backends=[numpy]"
 GRID += " repeats=2 sampling.budget_s=0.001"

@@ -8,9 +8,9 @@ import pytest
 from support import machine, needs, plan_for
 
 from kernelsweep.cli import main
+from kernelsweep.commands.explain.counters import COUNTERS, read_counters
+from kernelsweep.commands.explain.listing import Listing, read
 from kernelsweep.core.cell import Outcome
-from kernelsweep.explain.counters import COUNTERS, read_counters
-from kernelsweep.explain.listing import Listing, read
 from kernelsweep.shard import write_shard
 from kernelsweep.toolchain.tools import ToolError
 

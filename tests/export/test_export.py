@@ -11,7 +11,7 @@ from support import needs
 
 from kernelsweep.backends.native.session import Held
 from kernelsweep.cli import main
-from kernelsweep.export.expected import RECORD, from_reference
+from kernelsweep.commands.export.expected import RECORD, from_reference
 from kernelsweep.measure.check import Expected
 
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from support import ROOT
 
+from kernelsweep.planning.algorithms import find_algorithms
 from kernelsweep.plugin import Problem
-from kernelsweep.suite.algorithms import find_algorithms
 
 SUITE = find_algorithms(ROOT / "kernels")
 SIZES = {

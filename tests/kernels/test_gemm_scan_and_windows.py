@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from support import ROOT, needs
 
 from kernelsweep.measure.check import combine
+from kernelsweep.planning.algorithms import find_algorithms
+from kernelsweep.planning.folder import KernelFolder
 from kernelsweep.plugin import Problem, compare
-from kernelsweep.suite.algorithms import find_algorithms
-from kernelsweep.suite.folder import KernelFolder
 
 SUITE = find_algorithms(ROOT / "kernels")
 GEMM_TILING = KernelFolder(ROOT / "kernels/gemm").load("tiling.py")

@@ -10,7 +10,7 @@ from importlib.util import find_spec
 import pytest
 from support import ROOT, needs
 
-from kernelsweep.suite.algorithms import find_algorithms
+from kernelsweep.planning.algorithms import find_algorithms
 
 SUITE = find_algorithms(ROOT / "kernels")
 IN_NUMBA = ["saxpy", "reduce", "stencil", "nbody", "conv2d"]
@@ -21,7 +21,7 @@ IN_ONE_PROCESS = """
 import sys
 
 from kernelsweep.execution.replanning import agenda_of
-from kernelsweep.suite.kernel_cell import Bench
+from kernelsweep.workers.kernel_cell import Bench
 
 for job in agenda_of({}, f"sweep=smoke {sys.argv[1]}").jobs.values():
     *_, outcome = Bench(job).prepare(job.options["candidates"][0])

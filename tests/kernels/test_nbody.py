@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from support import ROOT, needs
 
+from kernelsweep.planning.algorithms import Algorithm
 from kernelsweep.plugin import Problem, Skip
-from kernelsweep.suite.algorithms import Algorithm
 
 spec = Algorithm(ROOT / "kernels" / "nbody").spec
 

@@ -5,8 +5,8 @@ import pytest
 from PIL import Image
 from support import ROOT, needs
 
+from kernelsweep.planning.algorithms import Algorithm
 from kernelsweep.plugin import Expected, Problem, Skip, compare
-from kernelsweep.suite.algorithms import Algorithm
 
 PATHTRACE = Algorithm(ROOT / "kernels" / "pathtrace")
 spec, scene, tracer = (PATHTRACE.load(f"{name}.py") for name in ("spec", "scene", "tracer"))

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from support import ROOT, needs
 
+from kernelsweep.planning.algorithms import Algorithm
 from kernelsweep.plugin import Problem
-from kernelsweep.suite.algorithms import Algorithm
 
 PROBLEM = Problem(200)
 

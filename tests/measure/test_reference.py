@@ -6,8 +6,8 @@ import pytest
 from support import ROOT, needs
 
 from kernelsweep.measure import reference
+from kernelsweep.planning.algorithms import Algorithm
 from kernelsweep.plugin import Problem, Skip, run_in_c
-from kernelsweep.suite.algorithms import Algorithm
 
 SOURCE = """
 FUNCTION void add_roots(long long item, const float *x, const int *counts, double *out) {

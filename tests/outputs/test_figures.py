@@ -15,10 +15,10 @@ from kernelsweep.analysis.figures import style
 from kernelsweep.analysis.figures.ticks import log_axis
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.wording import interval_name
-from kernelsweep.archive.contents import resolved_sweep
 from kernelsweep.cli import main
 from kernelsweep.core.errors import UserError
 from kernelsweep.core.figure_settings import FigureSettings
+from kernelsweep.outputs.archive.contents import resolved_sweep
 from kernelsweep.outputs.folder import write_tables
 from kernelsweep.planning.config import figure_settings
 from kernelsweep.studies.speedup import by_size, figures, findings, headline, scaling

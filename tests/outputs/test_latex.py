@@ -8,8 +8,8 @@ import subprocess
 import pytest
 from support import ROOT
 
-from kernelsweep.archive import open_run
 from kernelsweep.core.text import latex_safe
+from kernelsweep.outputs.archive import open_run
 from kernelsweep.studies.speedup import paper
 
 

@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 from support import ROOT
 
-from kernelsweep.archive.opening import open_run
 from kernelsweep.core.text import duration
+from kernelsweep.outputs.archive.opening import open_run
 from kernelsweep.studies.speedup.headline import mean_of
 from kernelsweep.studies.speedup.like_for_like import headline_parts
 

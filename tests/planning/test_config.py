@@ -8,10 +8,10 @@ from kernelsweep.core.errors import UserError
 from kernelsweep.core.probe import Fact, Probe
 from kernelsweep.machine import cpus
 from kernelsweep.machine.facts import Machine
+from kernelsweep.planning.algorithms import find_algorithms
 from kernelsweep.planning.schema import parse_count
 from kernelsweep.planning.typed import as_typed, read_value
 from kernelsweep.studies.registry import all_probes
-from kernelsweep.suite.algorithms import find_algorithms
 
 SMALL = "studies=[speedup] backends=[c,numpy] algorithms=[fill] "
 

@@ -7,11 +7,11 @@ from support import ROOT, configure, machine, plan_for
 
 from kernelsweep.machine import packages
 from kernelsweep.machine.facts import Machine
+from kernelsweep.planning.dependencies import Tracer
 from kernelsweep.planning.grid import Grid
 from kernelsweep.planning.plan import make_plan
+from kernelsweep.planning.scanning import scan
 from kernelsweep.studies.registry import all_probes, all_studies
-from kernelsweep.suite.dependencies import Tracer
-from kernelsweep.suite.scanning import scan
 
 GRID = "studies=[speedup] algorithms=[fill] backends=[c,numpy,cuda] timing=[external]"
 FILL = "kernels/fill"

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 from support import ROOT, Project, needs
 
-from kernelsweep.archive import open_run
 from kernelsweep.cli import main
+from kernelsweep.outputs.archive import open_run
 
 ARCHIVE = Path(__file__).with_name("08c80db.tar.gz")
 GRID = "studies=speedup algorithms=[lengths,mpm2d] backends=[taichi_cpu,c,numpy] timing=external"

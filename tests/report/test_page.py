@@ -7,8 +7,8 @@ from support.runs import MARKUP, RunMaker, samples
 
 from kernelsweep.core.cell import Outcome
 from kernelsweep.outputs.folder import write_tables
-from kernelsweep.report import data
-from kernelsweep.report.page import write_report
+from kernelsweep.outputs.report import data
+from kernelsweep.outputs.report.page import write_report
 from kernelsweep.studies.shared.series import Series
 from kernelsweep.studies.speedup.findings import findings
 

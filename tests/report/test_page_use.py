@@ -8,7 +8,7 @@ import pytest
 from support import wait_until
 
 from kernelsweep.analysis.cells import FLAGS
-from kernelsweep.report.methods import methods_paragraph
+from kernelsweep.outputs.report.methods import methods_paragraph
 
 SPEEDUP = "#table-speedup"
 

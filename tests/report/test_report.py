@@ -8,9 +8,9 @@ from support.runs import RunMaker, samples
 
 from kernelsweep.core.cell import Outcome
 from kernelsweep.outputs.folder import write_outputs, write_tables
-from kernelsweep.report.data import pack_samples
-from kernelsweep.report.methods import methods_paragraph
-from kernelsweep.report.page import write_report
+from kernelsweep.outputs.report.data import pack_samples
+from kernelsweep.outputs.report.methods import methods_paragraph
+from kernelsweep.outputs.report.page import write_report
 
 
 def section(page, name):

@@ -5,8 +5,8 @@ from support import ROOT, configure, machine, needs
 from support.plain_c import add_plain_c
 
 from kernelsweep.core.errors import UserError
+from kernelsweep.planning.algorithms import find_algorithms
 from kernelsweep.planning.grid import Grid
-from kernelsweep.suite.algorithms import find_algorithms
 
 SUITE = find_algorithms(ROOT / "kernels")
 

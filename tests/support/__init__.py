@@ -16,11 +16,11 @@ import pytest
 from kernelsweep.core.files import NOTES
 from kernelsweep.machine.facts import Machine
 from kernelsweep.planning.config import load_config
+from kernelsweep.planning.dependencies import Tracer
 from kernelsweep.planning.grid import Grid
 from kernelsweep.planning.plan import make_plan
 from kernelsweep.shard import read_shard
 from kernelsweep.studies.registry import all_probes, all_studies
-from kernelsweep.suite.dependencies import Tracer
 from support.forking import run_module
 
 ROOT = Path(__file__).parents[2]

@@ -9,8 +9,8 @@ from unittest import mock
 import numpy as np
 
 from kernelsweep.core.probe import Fact
-from kernelsweep.suite.kernel_cell import Bench
 from kernelsweep.toolchain import c_compiler, cuda_driver
+from kernelsweep.workers.kernel_cell import Bench
 from support import plan_for
 from support.rma_plans import MadeUpMachine
 

@@ -11,11 +11,11 @@ import sys
 from kernelsweep.core.cell import Outcome
 from kernelsweep.core.files import RESULTS
 from kernelsweep.execution.agenda import Agenda
-from kernelsweep.execution.client import run_cell
-from kernelsweep.execution.hub import Hub
 from kernelsweep.machine.facts import Machine
 from kernelsweep.shard import write_shard
 from kernelsweep.studies.registry import all_probes
+from kernelsweep.workers.client import run_cell
+from kernelsweep.workers.hub import Hub
 
 sweep, overrides, *words = sys.argv[1:]
 agenda = Agenda({"sweep": sweep, "hydra": overrides}, Machine(all_probes()))

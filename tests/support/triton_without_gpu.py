@@ -21,8 +21,8 @@ from triton.backends.compiler import GPUTarget
 
 from kernelsweep.backends import triton as backend
 from kernelsweep.measure.problem_data import ProblemData
+from kernelsweep.planning.algorithms import find_algorithms
 from kernelsweep.plugin import Problem
-from kernelsweep.suite.algorithms import find_algorithms
 
 
 def candidates():

@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass
 
+from kernelsweep.planning.algorithms import find_algorithms
 from kernelsweep.plugin import Problem
-from kernelsweep.suite.algorithms import find_algorithms
 from support import ROOT
 
 SUITE = find_algorithms(ROOT / "kernels")

@@ -21,7 +21,7 @@ rule measure:
     params:
         python=PYTHON,
     shell:
-        "{params.python:q} -m kernelsweep.execution.supervisor {output:q}"
+        "{params.python:q} -m kernelsweep.workers.supervisor {output:q}"
 
 
 rule search:
@@ -39,4 +39,4 @@ rule search:
     params:
         python=PYTHON,
     shell:
-        "{params.python:q} -m kernelsweep.execution.supervisor {output:q}"
+        "{params.python:q} -m kernelsweep.workers.supervisor {output:q}"

@@ -3,6 +3,6 @@
 import sys
 from pathlib import Path
 
-from kernelsweep.execution.producing import write_archive
+from kernelsweep.outputs.producing import write_archive
 
 write_archive(Path(sys.argv[2]), log=Path(sys.argv[1]))

@@ -2,6 +2,6 @@
 
 import sys
 
-from kernelsweep.execution.client import write_output
+from kernelsweep.workers.client import write_output
 
 sys.exit(write_output(sys.argv[2], log=sys.argv[1]))

@@ -12,7 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from kernelsweep.suite.algorithms import require_valid_name
+    from kernelsweep.planning.algorithms import require_valid_name
 
     name: str = options.name
     if not KERNELS.is_dir():

@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from kernelsweep.archive.slim import slim
+    from kernelsweep.outputs.archive.slim import slim
 
     archive = slim(options.archive, options.out, options.figure)
     print(f"The slim archive is {archive} ({archive.stat().st_size / 2**20:.1f} MiB)")

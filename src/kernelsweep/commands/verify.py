@@ -12,7 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from kernelsweep.archive.verify import verify
+    from kernelsweep.outputs.archive.verify import verify
 
     verdict = verify(options.archive)
     if verdict.problems:

@@ -11,15 +11,15 @@ from kernelsweep.core.files import CONFIG, KERNELS, digest, home
 from kernelsweep.core.manifest import MANIFEST, REPORT, Manifest, Task
 from kernelsweep.core.request import Sources
 from kernelsweep.core.study import Outline
-from kernelsweep.execution.job_file import Header
 from kernelsweep.machine import packages
 from kernelsweep.machine.facts import Machine
 from kernelsweep.outputs.tasks import all_tasks, entry_of_job, study_tasks
 from kernelsweep.planning.config import load_config
+from kernelsweep.planning.dependencies import Tracer
 from kernelsweep.planning.grid import Grid
 from kernelsweep.planning.plan import Plan, make_plan
 from kernelsweep.studies.registry import all_studies
-from kernelsweep.suite.dependencies import Tracer
+from kernelsweep.workers.job_file import Header
 
 _LIBRARIES = ("numpy", "pandas", "scipy", "matplotlib", "seaborn", "pillow")
 

@@ -8,12 +8,13 @@ from kernelsweep.core.cell import Job, Outcome
 from kernelsweep.core.errors import say
 from kernelsweep.core.files import RESULTS, write_atomically
 from kernelsweep.core.manifest import STALE_MARKER, Task
-from kernelsweep.execution import progress, verdict
 from kernelsweep.execution.agenda import Agenda
 from kernelsweep.execution.inventory import DAMAGED, Inventory, set_aside
-from kernelsweep.execution.job_file import write_jobs
-from kernelsweep.execution.stamps import Stamps
+from kernelsweep.outputs import verdict
+from kernelsweep.outputs.stamps import Stamps
 from kernelsweep.shard import write_shard
+from kernelsweep.workers import progress
+from kernelsweep.workers.job_file import write_jobs
 
 _STALE_TEXT = (
     "A sweep has started and not yet finished. The other files in this folder, if any, may be from the\n"

@@ -23,8 +23,6 @@ from kernelsweep.core.files import CONFIG, HOME_VARIABLE, RESULTS, home
 from kernelsweep.core.manifest import MANIFEST, REPORT, Task
 from kernelsweep.execution.agenda import Agenda
 from kernelsweep.execution.grouping import MOST_IN_GROUP, group_names
-from kernelsweep.execution.hub import Hub
-from kernelsweep.execution.job_file import read_header, read_jobs
 from kernelsweep.execution.run import Run
 from kernelsweep.machine.facts import Machine
 from kernelsweep.machine.locks import lock_folder
@@ -32,6 +30,8 @@ from kernelsweep.machine.node import Node, node_request
 from kernelsweep.outputs.tasks import CELLS_TABLE, IMPORTED_TABLE, table_files
 from kernelsweep.planning.typed import as_typed
 from kernelsweep.studies.registry import all_probes, all_studies
+from kernelsweep.workers.hub import Hub
+from kernelsweep.workers.job_file import read_header, read_jobs
 
 Inputs = Callable[[Any], list[str]]
 

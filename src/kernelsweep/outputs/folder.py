@@ -11,8 +11,8 @@ from kernelsweep.core.files import write_atomically
 from kernelsweep.core.manifest import ANALYSIS_VERSION, MANIFEST, REPORT, Task
 from kernelsweep.core.study import Outline, Study
 from kernelsweep.outputs.making import make
+from kernelsweep.outputs.report.page import write_report
 from kernelsweep.outputs.tasks import all_tasks, entry_of_shard
-from kernelsweep.report.page import write_report
 from kernelsweep.studies.registry import all_studies
 
 

@@ -12,9 +12,9 @@ from pydantic import TypeAdapter, ValidationError
 
 from kernelsweep.core.errors import UserError, unknown_name
 from kernelsweep.core.files import canonical_json
+from kernelsweep.planning.algorithms import Algorithm
 from kernelsweep.planning.schema import parse_count
 from kernelsweep.planning.typed import refuse_ambiguous
-from kernelsweep.suite.algorithms import Algorithm
 
 
 def _whole(text: str) -> int:

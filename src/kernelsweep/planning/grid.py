@@ -15,12 +15,12 @@ from kernelsweep.core.files import KERNELS
 from kernelsweep.core.request import Request, Sources
 from kernelsweep.core.spec import FLOATS, Cost
 from kernelsweep.machine.facts import Machine
+from kernelsweep.planning.algorithms import Algorithm, find_algorithms
 from kernelsweep.planning.axes import Axes
 from kernelsweep.planning.schema import WIDTHS, Config
 from kernelsweep.planning.toolchains import find_toolchain, say_ignored_variables
-from kernelsweep.suite import kernel_cell
-from kernelsweep.suite.algorithms import Algorithm, find_algorithms
 from kernelsweep.toolchain import c_compiler
+from kernelsweep.workers import kernel_cell
 
 MAX_CELLS = 100_000
 _SHARE_BESIDE_WORKERS = 0.4

@@ -16,10 +16,10 @@ from kernelsweep.core.request import Request
 from kernelsweep.core.study import Study
 from kernelsweep.core.text import slug
 from kernelsweep.measure import worker
+from kernelsweep.planning.dependencies import Tracer
 from kernelsweep.planning.grid import MAX_CELLS, Grid
+from kernelsweep.planning.unused import unused_sources
 from kernelsweep.shard import key_digest
-from kernelsweep.suite.dependencies import Tracer
-from kernelsweep.suite.unused import unused_sources
 
 _MAX_WITH_REPEATS = 250_000
 

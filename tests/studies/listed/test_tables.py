@@ -11,7 +11,7 @@ from kernelsweep.analysis.results import Results
 from kernelsweep.core.cell import Outcome
 from kernelsweep.core.errors import UserError
 from kernelsweep.outputs.folder import write_outputs, write_tables
-from kernelsweep.report.page import write_report
+from kernelsweep.outputs.report.page import write_report
 from kernelsweep.shard import write_shard
 from kernelsweep.studies.divergence import tables as divergence
 from kernelsweep.studies.unroll import tables as unroll

@@ -11,10 +11,10 @@ from kernelsweep.core.backend import Backend, Variant
 from kernelsweep.core.errors import say, unknown_name
 from kernelsweep.core.request import Request
 from kernelsweep.core.spec import FLOATS
+from kernelsweep.planning.algorithms import Algorithm
 from kernelsweep.planning.grid import Grid, Point, spread
 from kernelsweep.planning.schema import Count, Name, Section, Values
 from kernelsweep.studies.shared.launchers import AOT, PYTHON_SIDE
-from kernelsweep.suite.algorithms import Algorithm
 
 
 class Settings(Section):

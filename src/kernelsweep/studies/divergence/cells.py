@@ -9,10 +9,10 @@ from pydantic import Field
 
 from kernelsweep.core.backend import Variant
 from kernelsweep.core.request import Request
+from kernelsweep.planning.algorithms import Algorithm
 from kernelsweep.planning.grid import Grid
 from kernelsweep.planning.schema import Section, Values, one_of
 from kernelsweep.studies.shared.listed import Architecture, Backends, Size, excluded, listed_request, on_gpu
-from kernelsweep.suite.algorithms import Algorithm
 
 KERNELS = ("parity", "heavy", "branch_free", "paths")
 CONDITIONS = ("by_warp", "predictable", "alternating", "random")

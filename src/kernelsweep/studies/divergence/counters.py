@@ -19,9 +19,9 @@ from kernelsweep.core.cell import Cell, Job, Outcome
 from kernelsweep.core.errors import Skip
 from kernelsweep.importers.numbers import parse_grouped
 from kernelsweep.plugin import Problem
-from kernelsweep.suite.kernel_cell import Bench
 from kernelsweep.toolchain import cuda_driver
 from kernelsweep.toolchain.tools import ToolError, find_tool
+from kernelsweep.workers.kernel_cell import Bench
 
 METRICS = {
     "branches": "smsp__sass_branch_targets.sum",

@@ -9,11 +9,11 @@ from pydantic import AfterValidator, Field
 from kernelsweep.backends.registry import all_backends
 from kernelsweep.core.backend import Variant
 from kernelsweep.core.request import Request
+from kernelsweep.planning.algorithms import Algorithm
 from kernelsweep.planning.grid import Grid, Point
 from kernelsweep.planning.schema import Count, Section, Values, one_of
-from kernelsweep.suite.algorithms import Algorithm
 
-_RUNNERS = "kernelsweep.suite.listed_cell"
+_RUNNERS = "kernelsweep.workers.listed_cell"
 _GRAIN = 4096
 
 Backends = Values[Annotated[str, one_of("back end", ("c", "taichi_cpu", "cuda", "taichi_cuda"))]]

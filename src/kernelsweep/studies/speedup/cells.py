@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from kernelsweep.core.backend import Variant
 from kernelsweep.core.request import Request
+from kernelsweep.planning.algorithms import Algorithm
 from kernelsweep.planning.grid import Grid
 from kernelsweep.studies.shared.twins import NO_SWITCHES
 from kernelsweep.studies.speedup.pairing import PLAIN
 from kernelsweep.studies.speedup.question import Question
-from kernelsweep.suite.algorithms import Algorithm
 
 
 def _without_switches(request: Request) -> Request:

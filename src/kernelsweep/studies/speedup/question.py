@@ -6,8 +6,8 @@ from kernelsweep.backends.registry import all_backends
 from kernelsweep.core.backend import Role
 from kernelsweep.core.errors import UserError, say, unknown_name
 from kernelsweep.core.sides import SIDE_KEYS, Selector, Sides, traits_of
+from kernelsweep.planning.algorithms import Algorithm
 from kernelsweep.planning.grid import Grid
-from kernelsweep.suite.algorithms import Algorithm
 
 
 class Question:

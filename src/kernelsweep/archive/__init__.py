@@ -1,5 +1,0 @@
-"""A run as one file, `results/<run>.tar.gz`. See docs/report-and-archive.md."""
-
-from kernelsweep.archive.opening import open_run
-
-__all__ = ["open_run"]

@@ -1,0 +1,175 @@
+"""From what the user typed to one planned job, and to the jobs that put it in context."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from kernelsweep.backends.registry import all_backends
+from kernelsweep.core.cell import Job
+from kernelsweep.core.errors import UserError, say
+from kernelsweep.core.files import RESULTS
+from kernelsweep.core.manifest import MANIFEST
+from kernelsweep.core.sides import Sides, traits_of
+from kernelsweep.execution.agenda import Agenda
+from kernelsweep.execution.replanning import agenda_of, config_of
+from kernelsweep.outputs.archive.opening import load_run
+from kernelsweep.planning.schema import Config
+from kernelsweep.planning.selection import cell_of, select
+from kernelsweep.shard import Shard, read_shard
+from kernelsweep.studies.registry import all_studies
+
+_MOST_LISTED = 12
+_ROOF_STUDY = "roofline"
+
+
+def _is_override(word: str) -> bool:
+    """`cores` and `timing` are config keys too, so they reach values that the run lacks."""
+    key, has_value, _ = word.lower().partition("=")
+    section = key.lstrip("+").partition(".")[0]
+    is_config = section in ("sweep", "studies", *Config.model_fields, *all_studies())
+    return bool(has_value) and is_config
+
+
+def _runs() -> list[Path]:
+    """The latest first."""
+    manifests = sorted(RESULTS.glob(f"*/{MANIFEST}"), key=lambda path: path.stat().st_mtime_ns, reverse=True)
+    return [manifest.parent for manifest in manifests]
+
+
+def _recorded_config(run: Path | None) -> Mapping[str, Any]:
+    if not run:
+        return {}
+    say(f"taking the config of {run}")
+    return load_run(run).config
+
+
+def _kernel_jobs(agenda: Agenda) -> list[Job]:
+    return [
+        job
+        for job in agenda.jobs.values()
+        if "session" in job.options and job.cell.study != "search" and not job.repeat
+    ]
+
+
+def _the_one(jobs: list[Job], words: Sequence[str]) -> Job:
+    """Where the words leave it open: a cell that runs, at its largest size, as the headline would take it."""
+    cells = set(map(repr, select((job.cell for job in jobs), words)))
+    jobs = [job for job in jobs if repr(job.cell) in cells]
+    for preferred in (
+        lambda job: not job.skip,
+        lambda job: job.cell.study == "speedup",
+        lambda job: job.cell.width == 32,
+    ):
+        jobs = list(filter(preferred, jobs)) or jobs
+    kernels: dict[str, list[Job]] = {}
+    for job in jobs:
+        rest = replace(job.cell, size=0, timing="", cores=None)
+        kernels.setdefault(repr(rest), []).append(job)
+    best = [
+        max(own, key=lambda job: (job.cell.size, job.cell.cores or 0, job.cell.timing == "kernel"))
+        for own in kernels.values()
+    ]
+    if len(best) > 1:
+        labels = [job.cell.label() for job in best[:_MOST_LISTED]]
+        labels += [f"and {len(best) - _MOST_LISTED:,} more"] * (len(best) > _MOST_LISTED)
+        raise UserError(
+            "\n  ".join([f"'{' '.join(words)}' fits {len(best):,} kernels; add a word:", *labels])
+        )
+    return best[0]
+
+
+def _grid_around(shard: Shard) -> str:
+    name = shard["algorithm"].lower()
+    return (
+        f"algorithms=[{name}] sizes.{name}=[{shard['size']}] cases.{name}={json.dumps([shard['case']])} "
+        f"backends=[all] widths=[{shard['width']}] timing=[{shard['timing']}] "
+        f"cores=[{shard['cores'] or 'all'}] "
+        "spot_checks.backends=[] spot_checks.widths=[] spot_checks.timing=[] spot_checks.cores=[]"
+    )
+
+
+def _from_shard(path: Path, run: Path | None, overrides: str) -> tuple[Agenda, Job]:
+    shard = read_shard(path)
+    cell = cell_of(shard)
+    run = run or next((each for each in _runs() if shard["shard"] in (each / MANIFEST).read_text()), None)
+    around = _grid_around(shard) if not run and cell.study == "speedup" else ""
+    agenda = agenda_of(_recorded_config(run), f"{around} {overrides}")
+    job = next((job for job in _kernel_jobs(agenda) if job.cell == cell), None)
+    if not job:
+        raise UserError(
+            f"'{cell.label()}' is no cell of this grid that runs a kernel of kernels/. "
+            "If it is one, add the config keys that it was measured with"
+        )
+    if not shard["repeat"] and job.shard != shard["shard"]:
+        say("the cell's sources, settings, device or versions have changed since this shard; today's are run")
+    if shard["tuning"] in job.options["candidates"]:
+        job = replace(job, search="", options={**job.options, "candidates": [shard["tuning"]]})
+    return agenda, job
+
+
+def choose(words: Sequence[str], run: Path | None) -> tuple[Agenda, Job]:
+    """`words` hold a shard or pick a cell, and may set config keys. Without `run`, the latest is taken."""
+    overrides = [word for word in words if _is_override(word)]
+    picking = [word for word in words if word not in overrides]
+    if shards := [Path(word) for word in picking if word.endswith(".parquet") and "=" not in word]:
+        if len(picking) > 1:
+            raise UserError("give one shard, or words that pick a cell, and not both")
+        as_in_a_table = RESULTS / shards[0]
+        return _from_shard(as_in_a_table if as_in_a_table.is_file() else shards[0], run, " ".join(overrides))
+    if any(word.lower().startswith("sweep=") for word in overrides):
+        if run:
+            raise UserError("give --run or sweep=, and not both")
+    else:
+        run = run or next(iter(_runs()), None)
+    agenda = agenda_of(_recorded_config(run), " ".join(overrides))
+    if not (jobs := _kernel_jobs(agenda)):
+        raise UserError("no cell of this grid runs a kernel of kernels/")
+    return agenda, _the_one(jobs, picking)
+
+
+def baselines_of(job: Job, agenda: Agenda) -> list[Job] | None:
+    """Those among which the tables take the fastest. None unless the job is a subject."""
+    backends = all_backends()
+    roles = {name: backend.role for name, backend in backends.items()}
+    sides = Sides(config_of(agenda), roles, traits_of(backends))
+    if sides.role(job.cell) != "subject":
+        return None
+
+    def point(each: Job) -> list[object]:
+        return [replace(each.cell, backend="", variant="", toolchain=""), each.device, each.options["timer"]]
+
+    def launched_alike(each: Job) -> bool:
+        return sides.can_divide(job.cell.backend, each.cell.backend, "external")
+
+    rivals = [
+        each
+        for each in _kernel_jobs(agenda)
+        if sides.role(each.cell) == "baseline" and point(each) == point(job) and not each.skip
+        if sides.can_divide(job.cell.backend, each.cell.backend, job.cell.timing)
+    ]
+    alike = {backends[each.cell.backend].family for each in rivals if launched_alike(each)}
+    return [
+        each for each in rivals if launched_alike(each) or backends[each.cell.backend].family not in alike
+    ]
+
+
+def roofs_of(job: Job, agenda: Agenda) -> tuple[list[Job], Agenda]:
+    """The cells that measure the roofs of the job's device under its timer and cores, and their agenda."""
+    if _ROOF_STUDY not in agenda.studies:
+        try:
+            agenda = agenda_of(config_of(agenda), f"studies=[{_ROOF_STUDY}]")
+        except UserError:  # its grid is empty on a device that has no roofs
+            return [], agenda
+
+    def point(each: Job) -> list[object]:
+        return [each.device, each.options["timer"], each.cell.cores]
+
+    roofs = [
+        each
+        for each in _kernel_jobs(agenda)
+        if (each.cell.study, each.cell.algorithm) == (_ROOF_STUDY, "roof")
+        if point(each) == point(job) and not each.skip
+    ]
+    return [each for each in roofs if each.cell.width == job.cell.width] or roofs, agenda

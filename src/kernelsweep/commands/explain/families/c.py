@@ -1,0 +1,46 @@
+"""C and C++: the functions of the very library that runs."""
+
+import ctypes
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+from unittest.mock import patch
+
+from kernelsweep.backends.native.session import NativeSession
+from kernelsweep.commands.explain.inspector import Inspector
+from kernelsweep.commands.explain.listing import Listing
+from kernelsweep.core.files import write_atomically
+from kernelsweep.core.spec import Call
+from kernelsweep.toolchain import cpu_listing
+from kernelsweep.workers.kernel_cell import Bench
+
+_LIBRARY = "kernel.so"
+_OF_THE_HARNESS = re.compile(r"kernelsweep_|nothing\b")
+
+
+class CInspector(Inspector):
+    def options(self) -> dict[str, Any]:
+        return {"c_flags": [*self.job.options.get("c_flags", []), "-g"]}
+
+    def _keep_and_load(self, binary: bytes) -> ctypes.CDLL:
+        write_atomically(self.folder / _LIBRARY, binary)
+        return ctypes.CDLL(str((self.folder / _LIBRARY).absolute()))
+
+    @contextmanager
+    def watching(self, bench: Bench) -> Iterator[None]:
+        with patch.object(bench.session, "_load", self._keep_and_load):
+            yield
+
+    def listings(self, bench: Bench, call: Call) -> list[Listing]:
+        if isinstance(bench.session, NativeSession):
+            write_atomically(self.folder / _LIBRARY, *bench.session.files.values())
+        functions = cpu_listing.functions_in_file(self.folder / _LIBRARY, demangled=True)
+        return [
+            Listing(name, "asm", each.listing)
+            for name, each in functions.items()
+            if not _OF_THE_HARNESS.match(name)
+        ]
+
+
+INSPECTOR = CInspector

@@ -1,0 +1,107 @@
+"""One revision's cells: planning them, and measuring one of them once."""
+
+import multiprocessing
+import os
+import sys
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import chdir, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from kernelsweep.core.cell import Job, Outcome
+from kernelsweep.core.errors import UserError
+from kernelsweep.core.files import HOME_VARIABLE, PACKAGE, RESULTS, canonical_json, home
+from kernelsweep.shard import Shard, key_digest, read_shard, write_shard
+from kernelsweep.workers.client import run_cell
+from kernelsweep.workers.job_file import Header
+
+# A search's choice is as noisy as any measurement, and energy takes seconds that decide nothing.
+_USUAL = "search=none energy=false"
+
+
+def _moved(entry: str, folder: Path) -> str:
+    """An entry of `sys.path` within the working copy would lend today's modules to both revisions."""
+    path, working_copy = Path(entry).resolve(), home().resolve()
+    if path == PACKAGE.parent.resolve() or not path.is_relative_to(working_copy):
+        return entry
+    in_revision = folder / path.relative_to(working_copy)
+    return str(in_revision) if in_revision.exists() else entry
+
+
+@contextmanager
+def _inside(folder: Path) -> Iterator[None]:
+    before, path = os.environ.get(HOME_VARIABLE), sys.path
+    sys.path = [*(_moved(entry, folder) for entry in path), str(folder)]
+    os.environ[HOME_VARIABLE] = str(folder)
+    try:
+        with chdir(folder):
+            yield
+    finally:
+        sys.path = path
+        del os.environ[HOME_VARIABLE]
+        os.environ.update({} if before is None else {HOME_VARIABLE: before})
+
+
+def _run(job: Job, header: Header) -> None:
+    """Leaves the job's shard under the working directory, from a process that has measured nothing else."""
+    run_cell(header.to_json(), replace(job, isolation="process").to_json())
+
+
+@dataclass(frozen=True)
+class Side:
+    """`cells` are those that run the user's files, by a name that both revisions give them."""
+
+    folder: Path
+    header: Header
+    cells: dict[str, Job]
+    searches: dict[str, Job]
+
+    def measure(self, name: str, repeat: int) -> Shard:
+        job = self.cells[name]
+        key = key_digest(vars(job.cell), repeat, job.device, job.key)
+        shard = f"{job.shard.rpartition('-')[0]}-r{repeat}-{key}.parquet" if repeat else job.shard
+        job = replace(job, repeat=repeat, shard=shard)
+        with _inside(self.folder):
+            if job.skip:
+                write_shard(RESULTS, job, Outcome(status="skipped", reason=job.skip))
+            else:
+                if job.search:  # afresh each time, or one search's luck would pass for a change of code
+                    _run(self.searches[job.search], self.header)
+                _run(job, self.header)
+            return read_shard(RESULTS / shard)
+
+
+def _plan_here(folder: Path, overrides: str, commit: str) -> Side:
+    from kernelsweep.execution.agenda import Agenda
+    from kernelsweep.machine.facts import Machine
+    from kernelsweep.studies.registry import all_probes
+
+    with _inside(folder):
+        agenda = Agenda({"hydra": f"{_USUAL} {overrides}"}, Machine(all_probes()))
+        jobs = [
+            replace(job, commit=commit[:12]) for job in agenda.jobs.values() if job.sources and not job.repeat
+        ]
+        cells = {
+            canonical_json([vars(job.cell), job.device]): job for job in jobs if job.cell.study != "search"
+        }
+        return Side(
+            folder, agenda.header(), cells, {job.shard: job for job in jobs if job.cell.study == "search"}
+        )
+
+
+def plan(folder: Path, overrides: str, commit: str) -> Side:
+    """In a child, since a module that one revision's spec imports would else stand in for the other's."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as child:
+        try:
+            return child.submit(_plan_here, folder, overrides, commit).result()
+        except UserError as error:
+            raise UserError(f"at {commit[:12]}: {str(error).replace(f'{folder}/', '')}") from None
+
+
+def changed_cells(a: Side, b: Side) -> list[str]:
+    """A shard's name ends in the digest of its key."""
+    both = a.cells.keys() & b.cells.keys()
+    return [
+        name for name in a.cells | b.cells if name not in both or a.cells[name].shard != b.cells[name].shard
+    ]

@@ -1,0 +1,59 @@
+"""Takes some of a run's cells again, and keeps their old shards aside."""
+
+import os
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+
+from kernelsweep.analysis.results import Results
+from kernelsweep.core.cell import Job
+from kernelsweep.core.errors import UserError
+from kernelsweep.core.files import RESULTS
+from kernelsweep.core.text import plural
+from kernelsweep.execution.agenda import Agenda
+from kernelsweep.execution.inventory import set_aside
+from kernelsweep.machine.locks import lock_machine
+from kernelsweep.planning.selection import cell_of, select
+from kernelsweep.shard import Shard
+from kernelsweep.workers.client import run_cell
+from kernelsweep.workers.hub import Hub
+
+
+def chosen_shards(results: Results, words: Sequence[str], flags: Collection[str]) -> list[Shard]:
+    """Every repeat of the cells that fit the words and, if any are given, have one of the flags."""
+    fitting = set(map(repr, select(map(cell_of, results.shards), words)))
+    return [
+        shard
+        for shards, own, status in results.cells[["shards", "flags", "status"]].itertuples(index=False)
+        if repr(cell_of(shards[0])) in fitting and status != "skipped"
+        if not flags or {*flags} & {*own.split(";")}
+        for shard in shards
+    ]
+
+
+def jobs_of(shards: list[Shard], agenda: Agenda) -> list[Job]:
+    """In the sweep's order. A sample of other code or another machine must not get the old one's name."""
+    if changed := [shard for shard in shards if shard["shard"] not in agenda.jobs]:
+        labels = list(dict.fromkeys(cell_of(shard).label() for shard in changed))
+        raise UserError(
+            f"the sources, device or versions of {plural(len(labels), 'cell')} have changed since the run, "
+            f"such as '{labels[0]}'. Nothing was measured; run the sweep again"
+        )
+    names = {shard["shard"] for shard in shards}
+    jobs = [job for shard, job in agenda.jobs.items() if shard in names]
+    for job in (job for job in jobs if job.search and not (RESULTS / job.search).is_file()):
+        raise UserError(f"the search before '{job.cell.label()}' is gone; run the sweep again")
+    return jobs
+
+
+def remeasure(jobs: list[Job], agenda: Agenda) -> Iterator[tuple[Job, str, Path]]:
+    """Each job with its outcome in a few words and its old shard. The new one stays, whatever it shows."""
+    header = agenda.header().to_json()
+    with Hub() as hub:
+        for job in jobs:
+            lock = lock_machine()
+            try:
+                old = set_aside(RESULTS / job.shard)
+                said = run_cell(header, job.to_json(), hub.address, lock)
+            finally:
+                os.close(lock)
+            yield job, said, old

@@ -1,1 +1,0 @@
-"""Writes one variant as a folder that builds, checks and times itself without Python."""

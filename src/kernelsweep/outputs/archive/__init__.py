@@ -1,0 +1,5 @@
+"""A run as one file, `results/<run>.tar.gz`. See docs/report-and-archive.md."""
+
+from kernelsweep.outputs.archive.opening import open_run
+
+__all__ = ["open_run"]

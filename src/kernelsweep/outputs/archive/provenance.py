@@ -1,0 +1,57 @@
+"""Checks that an archive holds what its shards say was measured."""
+
+from collections.abc import Iterator, Mapping
+from functools import cache
+from pathlib import Path
+
+from kernelsweep.analysis.results import Results
+from kernelsweep.core.cell import CELL_FIELDS
+from kernelsweep.core.errors import UserError
+from kernelsweep.core.files import RESULTS, digest
+from kernelsweep.outputs.archive.opening import shard_paths
+from kernelsweep.planning.scanning import scan
+from kernelsweep.shard import Shard, columns, key_digest, read_shard
+
+_PACKAGE = "src/kernelsweep"
+
+
+def _key_problems(shard: Shard, code: Mapping[str, Mapping[str, str]]) -> Iterator[str]:
+    provenance, name = shard["provenance"], f"{RESULTS}/{shard['shard']}"
+    key = key_digest(columns(shard, *CELL_FIELDS), shard["repeat"], shard["device"], provenance)
+    if not name.endswith(f"-{key}.parquet"):
+        yield f"{name} is not named by the sources, packages, variables and settings that it records"
+    if digest(code.get(provenance["measuring_code"])) != provenance["measuring_code"]:
+        yield f"run.json does not list the measuring code {provenance['measuring_code']}"
+
+
+def provenance_problems(results: Results, root: Path, checksums: Mapping[str, str]) -> Iterator[str]:
+    """`checksums` are those of the files under `root`, the unpacked archive."""
+
+    @cache
+    def is_as_measured(name: str, measured: str) -> bool:
+        # The first release digested a Python file's bytes, not its code.
+        return name in checksums and (
+            checksums[name].startswith(measured) or scan(root / name).digest == measured
+        )
+
+    own = {f"{RESULTS}/{path}": results.root / path for path in shard_paths(results)}
+    stored = (name for name in checksums if name.startswith((f"{RESULTS}/shards/", f"{RESULTS}/searches/")))
+    yield from (f"{name} is no shard of this run" for name in stored if name not in own)
+    code = results.manifest.get("code")
+    for name, path in own.items():
+        try:
+            shard = read_shard(path)
+        except FileNotFoundError:
+            yield f"{name} belongs to the run, but is not in the archive"
+        except UserError as error:
+            yield str(error)
+        else:
+            if code is not None or "job" in shard["provenance"]:
+                yield from _key_problems(shard, code or {})
+            for source, measured in shard["provenance"]["sources"].items():
+                if not is_as_measured(source, measured):
+                    yield f"{source} is not the source that was measured"
+    for files in code.values() if code and (root / _PACKAGE).is_dir() else ():
+        for file, measured in files.items():
+            if not is_as_measured(f"{_PACKAGE}/{file}", measured):
+                yield f"{_PACKAGE}/{file} is not the code that measured"

@@ -1,0 +1,81 @@
+"""Finds the plug-ins under `kernels/` and reads what they declare, without importing a back end."""
+
+import glob
+import itertools
+import re
+from functools import cached_property
+from pathlib import Path
+
+from kernelsweep.backends.registry import all_backends
+from kernelsweep.core.backend import Variant
+from kernelsweep.core.errors import UserError
+from kernelsweep.core.files import KERNELS
+from kernelsweep.core.request import Sources
+from kernelsweep.machine import packages
+from kernelsweep.planning.folder import KernelFolder
+from kernelsweep.planning.variants import read_variants
+
+
+class Algorithm(KernelFolder):
+    @cached_property
+    def variants(self) -> list[Variant]:
+        variants = list(read_variants(self.folder, all_backends()))
+        for first, second in itertools.combinations(variants, 2):
+            clash = (first.backend, first.name) == (second.backend, second.name)
+            if clash and any(
+                first.handles(case, width) and second.handles(case, width)
+                for case in [*self.spec.cases, *(first.cases or [])]
+                for width in self.spec.dtypes
+            ):
+                raise UserError(
+                    f"{self.folder}: {first.file} and {second.file} both declare "
+                    f"'{first.name}' for {first.backend}; rename one"
+                )
+        return variants
+
+    @cached_property
+    def _declared(self) -> tuple[list[Path], list[str]]:
+        """The files and the packages of the spec's `DEPENDS`."""
+        files, names = [], []
+        for entry in self.spec.depends:
+            found = [self.folder / name for name in glob.glob(entry, root_dir=self.folder, recursive=True)]  # noqa: PTH207
+            if not found and not (packages.version(entry) or packages.is_importable(entry)):
+                raise UserError(
+                    f"{self.folder / 'spec.py'}: DEPENDS has '{entry}', which matches no file from that "
+                    "folder and is no installed package"
+                )
+            names += [] if found else [entry]
+            files += [file for path in found for file in (path.rglob("*") if path.is_dir() else [path])]
+        return sorted({file for file in files if file.is_file() and "__pycache__" not in file.parts}), names
+
+    def sources(self, variant: Variant) -> Sources:
+        """Where to start looking for what decides the variant's result."""
+        declared_files, declared_packages = self._declared
+        backend = all_backends()[variant.backend]
+        names = (
+            "spec.py",
+            variant.file,
+            "__init__.py",
+            "../__init__.py",
+            *backend.companions,
+            *(all_backends()[backend.variants_of].companions if backend.variants_of else ()),
+        )
+        files = [path for name in names if (path := self.folder / name).is_file()]
+        shared = [self.folder.parent / self.spec.shared] if self.spec.shared else []
+        return Sources((*files, *declared_files), (self.folder, *shared), tuple(declared_packages))
+
+
+def require_valid_name(name: str) -> None:
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,59}", name) or name.lower() == "all":
+        raise UserError(
+            f"'{name}' cannot name an algorithm: use up to 60 ASCII letters, digits, '_' and '-', "
+            "starting with a letter, and not 'all'"
+        )
+
+
+def find_algorithms(root: Path = KERNELS) -> dict[str, Algorithm]:
+    """The suite, by lower-case name."""
+    folders = sorted(spec.parent for spec in root.glob("*/spec.py") if spec.parent.name[0] not in "_.")
+    for folder in folders:
+        require_valid_name(folder.name)
+    return {folder.name.lower(): Algorithm(folder) for folder in folders}

@@ -1,1 +1,0 @@
-"""The algorithms under `kernels/`: finding them, their specs and dependencies, and timing them."""

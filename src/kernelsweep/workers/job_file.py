@@ -1,0 +1,79 @@
+"""The current run on disk, a line for each job, so that a job finds its own without planning again."""
+
+import json
+import shutil
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from kernelsweep.core.cell import Job
+from kernelsweep.core.errors import UserError
+from kernelsweep.core.files import RESULTS, write_atomically
+from kernelsweep.core.manifest import Task
+from kernelsweep.planning.traced import TracedFile
+from kernelsweep.workers.job_lines import FOLDER, HEADER, TASKS, file_of, find_line, header_line
+
+_ORDER = FOLDER / "order.txt"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Header:
+    """What the jobs share. `code` lists kernelsweep's files behind each job's digest of them."""
+
+    run: str
+    home: str
+    boot_id: str
+    node_cores: int
+    files: list[TracedFile]
+    code: dict[str, dict[str, str]]
+
+    def files_of(self, job: Job) -> list[TracedFile]:
+        return [
+            file for file in self.files if file.name in (self.code[job.code] if file.is_own else job.sources)
+        ]
+
+    def to_json(self) -> str:
+        return json.dumps(self, default=vars)
+
+    @staticmethod
+    def from_json(text: str) -> "Header":
+        fields = json.loads(text)
+        return Header(**fields | {"files": [TracedFile(**file) for file in fields["files"]]})
+
+
+def log_path(shard: str) -> Path:
+    """As the rules `measure` and `search` declare it."""
+    return RESULTS / "logs" / Path(shard.removeprefix("shards/").replace("/", ".")).with_suffix(".log")
+
+
+def write_jobs(header: Header, jobs: Sequence[Job], tasks: Iterable[Task]) -> None:
+    """`jobs` are those to measure, in their order."""
+    shutil.rmtree(FOLDER, ignore_errors=True)
+    by_file: dict[Path, list[Job]] = {}
+    for job in jobs:
+        by_file.setdefault(file_of(job.shard), []).append(job)
+    for path, own in by_file.items():
+        write_atomically(path, "\n".join(job.to_json() for job in own))
+    write_atomically(_ORDER, "\n".join(job.shard for job in jobs))
+    write_atomically(HEADER, header.to_json())
+    write_atomically(TASKS, "\n".join(json.dumps({"files": task.files, **vars(task)}) for task in tasks))
+
+
+def read_header() -> Header:
+    return Header.from_json(header_line())
+
+
+def read_jobs() -> dict[str, Job]:
+    lines = (line for path in FOLDER.glob("??.jsonl") for line in path.read_text().splitlines())
+    jobs = {job.shard: job for job in map(Job.from_json, lines)}
+    return {shard: jobs[shard] for shard in _ORDER.read_text().splitlines()}
+
+
+def read_tasks() -> list[Task]:
+    return [Task(**json.loads(line)) for line in TASKS.read_text().splitlines()]
+
+
+def find_task(first_file: str) -> Task:
+    if line := find_line(TASKS, json.dumps({"files": [first_file]})[:-2]):
+        return Task(**json.loads(line))
+    raise UserError(f"{first_file} is no output of the current grid")
