@@ -15,10 +15,7 @@ static inline vec add_tap(vec sum, vec values, const real *weights, int dy, int 
 #endif
 
 // TILE is the rows of a register tile. At 0 a 3 x 3 window has no tile, and a wider one, which needs it, the tallest.
-// An includer may give the tile's ROWS itself instead.
-#ifdef ROWS
-#include "tiled.h"
-#elif TILE == 0 && RADIUS == 1 && STREAM
+#if TILE == 0 && RADIUS == 1 && STREAM
 #include "flat.h"
 #elif TILE == 0 && RADIUS == 1
 #include "rows.h"

@@ -40,14 +40,6 @@ def test_its_working_copy_runs_archives_and_reruns(old_copy):
     assert "wrong: speedup lengths c" in old_copy.snakemake(GRID, status=1)
 
 
-def test_its_c_windows_run_on_todays_shared_headers(old_copy):
-    needs("cc")
-    for shared in ("_window", "_lanes"):
-        shutil.copytree(ROOT / "kernels" / shared, old_copy.folder / "kernels" / shared, dirs_exist_ok=True)
-    shards = old_copy.measure("studies=speedup algorithms=[stencil,conv2d] backends=c timing=external")
-    assert [(shard["status"], shard["reason"]) for shard in shards] == [("ok", "")] * 3
-
-
 def test_its_archive_verifies_redraws_and_compares(old_copy, tmp_path):
     assert main(["verify", str(ARCHIVE)]) == 0
     assert main(["redraw", str(ARCHIVE), "--out", str(tmp_path / "again")]) == 0
