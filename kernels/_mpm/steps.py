@@ -24,14 +24,17 @@ class Steps:
     def defines(self, problem: Problem) -> dict[str, float]:
         return self.scene(problem).macros
 
-    def _block(self, side: int) -> tuple[np.ndarray, np.ndarray]:
-        """It is free along axis 0, stands on the floor of axis 1, and leans on the far wall of axis 2."""
-        length = _BLOCK_SHARE * side
-        low = np.array([(side - length) / 2, WALL - 1, side - WALL - length])[: self.dim]
+    def _block(self, problem: Problem) -> tuple[np.ndarray, np.ndarray]:
+        """It is free along axis 0, stands on the floor of axis 1, and leans on the far wall of axis 2.
+
+        Another seed passes these places round, so that the block meets other walls and other tiles.
+        """
+        side, length = problem.size, _BLOCK_SHARE * problem.size
+        low = np.roll([(side - length) / 2, WALL - 1, side - WALL - length], problem.seed)[: self.dim]
         return low, low + length
 
     def inputs(self, problem: Problem) -> Arrays:
-        return {"before": random_state(problem, self.scene(problem), *self._block(problem.size))}
+        return {"before": random_state(problem, self.scene(problem), *self._block(problem))}
 
     def outputs(self, problem: Problem) -> dict[str, tuple[int, ...]]:
         return {"after": self.scene(problem).state_shape}

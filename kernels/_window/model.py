@@ -4,13 +4,17 @@ import numpy as np
 
 from kernelsweep.plugin import Cost, Expected, Problem, ceil_div, in_chunks, uniform
 
-_LARGEST_VALUE = 2
+from .._inputs.magnitudes import either_sign, largest_magnitude
+
 _POINTS_IN_BAND = 1 << 16
 
 
 def random_grid(problem: Problem) -> np.ndarray:
     # No value is near zero, so a dropped neighbour always shows.
-    return uniform((problem.size, problem.size), 1, _LARGEST_VALUE, problem.dtype, seed=6)
+    shape = (problem.size, problem.size)
+    if problem.seed:
+        return either_sign(problem, shape, 16, seed=6)
+    return uniform(shape, 1, 2, problem.dtype, seed=6)
 
 
 def weighted_sums(problem: Problem, grid: np.ndarray, weights: np.ndarray) -> Expected:
@@ -31,7 +35,7 @@ def weighted_sums(problem: Problem, grid: np.ndarray, weights: np.ndarray) -> Ex
     in_chunks(add_up, n, chunk=ceil_div(_POINTS_IN_BAND, n))
     # In any order, a term meets at most a rounding per tap and one in its weight, each half an eps.
     # The other half is the reference's.
-    largest_sum = _LARGEST_VALUE * sum(abs(weight) for *_, weight in taps)
+    largest_sum = largest_magnitude(grid) * sum(abs(weight) for *_, weight in taps)
     return Expected(values, (len(taps) + 1) * problem.eps * largest_sum)
 
 

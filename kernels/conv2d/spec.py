@@ -31,7 +31,7 @@ def defines(problem: Problem) -> dict[str, int]:
 
 def inputs(problem: Problem) -> Arrays:
     # All differ and none is small, so a mirrored, transposed or incomplete window shows.
-    # CUDA takes them by value, so like a scalar they stay the same for every seed, unlike `default_rng`'s.
+    # Triton compiles them in, which takes seconds, so this generator gives the same for every seed.
     taps, random = _taps(problem), np.random.Generator(np.random.PCG64(7))
     weights = random.permutation(np.linspace(0.5, 1, taps**2)) * random.choice([-1, 1], taps**2)
     return {"grid": random_grid(problem), "weights": weights.reshape(taps, taps).astype(problem.dtype)}

@@ -9,7 +9,8 @@ from .spec import radius
 
 
 def _square(run: TaichiSession) -> Window:
-    return Window(radius(run.problem), list(np.ndindex(run.inputs["weights"].shape)))
+    reach = radius(run.problem)
+    return Window(reach, list(np.ndindex(2 * reach + 1, 2 * reach + 1)))
 
 
 @variant("taichi_cpu", "taichi_cuda", "taichi_vulkan")

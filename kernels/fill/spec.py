@@ -10,7 +10,7 @@ SIZES = {"smoke": [2**20], "default": [2**17, 2**21, 2**25], "paper": [2**n for 
 
 def inputs(problem: Problem) -> Arrays:
     # Its bytes all differ, so no library can turn the fill into a memset.
-    return {"value": problem.dtype(0.7182818284590452)}
+    return {"value": problem.dtype(-314.1592653589793 if problem.seed else 0.7182818284590452)}
 
 
 def outputs(problem: Problem) -> dict[str, tuple[int, ...]]:

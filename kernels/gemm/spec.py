@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from kernelsweep.plugin import Arrays, Cost, Expected, Problem, in_chunks, uniform
+from kernelsweep.plugin import Arrays, Cost, Expected, Problem
+
+from .._inputs.magnitudes import either_sign, largest_magnitude
 
 TITLE = "GEMM"
 SIZE_UNIT = "matrix side"
@@ -13,19 +15,12 @@ AWKWARD_SIZES = [1, 277]
 CPU_SLOWDOWN = {"plain": 20, "software": 20}
 
 
-def _away_from_zero(problem: Problem, seed: int) -> np.ndarray:
-    """Magnitudes from 1/2 to 1 with random signs, so that a dropped term moves a sum by at least 1/4."""
-    matrix = uniform((problem.size, problem.size), -0.5, 0.5, problem.dtype, seed=seed)
-
-    def widen(rows: slice) -> None:
-        matrix[rows] += np.copysign(0.5, matrix[rows])
-
-    in_chunks(widen, problem.size, chunk=64)
-    return matrix
-
-
 def inputs(problem: Problem) -> Arrays:
-    return {"a": _away_from_zero(problem, seed=20), "b": _away_from_zero(problem, seed=21)}
+    shape, least = (problem.size, problem.size), 8 if problem.seed else 0.5
+    return {
+        "a": either_sign(problem, shape, least, seed=20),
+        "b": either_sign(problem, shape, least, seed=21),
+    }
 
 
 def outputs(problem: Problem) -> dict[str, tuple[int, ...]]:
@@ -33,10 +28,11 @@ def outputs(problem: Problem) -> dict[str, tuple[int, ...]]:
 
 
 def reference(problem: Problem, inputs: Arrays) -> dict[str, Expected]:
-    # n roundings of partial sums near 0.6 sqrt(n) add up, as a random walk, to about 0.1 n eps, and to
-    # 0.5 n eps for the sum that strays farthest. TF32 is off by 1.5e-4 sqrt(n), so it does not pass.
     a, b = (np.asarray(inputs[name], np.float64) for name in "ab")
-    return {"c": Expected(a @ b, 4 * problem.size * problem.eps)}
+    largest_term = largest_magnitude(a) * largest_magnitude(b)
+    # In units of that, n roundings of partial sums near 0.6 sqrt(n) add up, as a random walk, to about
+    # 0.1 n eps, and to 0.5 n eps for the sum that strays farthest. TF32 is off by 1.5e-4 sqrt(n), and fails.
+    return {"c": Expected(a @ b, 4 * problem.size * problem.eps * largest_term)}
 
 
 def cost(problem: Problem) -> Cost:

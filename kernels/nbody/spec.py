@@ -30,11 +30,12 @@ def inputs(problem: Problem) -> Arrays:
     # hard as all the others together.
     n, half = problem.size, problem.size // 2
     gap = 0.5 / np.sqrt(n)
-    positions = uniform((3, n), 0, 1, np.float64, seed=4)
+    corner, softening = (-0.75, gap**2 / 2) if problem.seed else (0, gap**2 / 4)
+    positions = uniform((3, n), corner, corner + 1, np.float64, seed=4)  # `tolerance` counts on a unit cube
     direction = np.random.default_rng(5).normal(size=(3, half))
     direction /= np.linalg.norm(direction, axis=0)
     positions[:, _companion(np.arange(half), n)] = positions[:, :half] + gap * direction
-    return {"softening": problem.dtype(gap**2 / 4), "positions": positions.astype(problem.dtype)}
+    return {"softening": problem.dtype(softening), "positions": positions.astype(problem.dtype)}
 
 
 def outputs(problem: Problem) -> dict[str, tuple[int, ...]]:

@@ -5,7 +5,7 @@ import numpy as np
 from kernelsweep.plugin import Arrays, Cost, Expected, Problem
 
 from .._mpm.model import Scene, scatter_flops
-from .._mpm.particles import random_state
+from .._mpm.particles import SPEED, random_state
 from .._mpm.reference import scattered
 
 TITLE = "P2G"
@@ -29,7 +29,8 @@ def defines(problem: Problem) -> dict[str, float]:
 def inputs(problem: Problem) -> Arrays:
     # A particle reaches 1.5 cells each way; the rest of the margin is for rounding.
     low, high = np.full(3, 0.51), np.full(3, scene(problem).side - 1.51)
-    return {"particles": random_state(problem, scene(problem), low, high)}
+    speed = 5 * SPEED if problem.seed else SPEED
+    return {"particles": random_state(problem, scene(problem), low, high, speed)}
 
 
 def outputs(problem: Problem) -> dict[str, tuple[int, ...]]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from kernelsweep.plugin import Arrays, Cost, Expected, Problem, in_chunks
 
-from .._exact.summands import summands
+from .._inputs.summands import summands
 
 TITLE = "Reduce"
 SIZE_UNIT = "elements"

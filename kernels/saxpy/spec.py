@@ -7,6 +7,8 @@ import numpy as np
 
 from kernelsweep.plugin import Arrays, Cost, Expected, Problem, uniform
 
+from .._inputs.magnitudes import either_sign, largest_magnitude
+
 TITLE = "SAXPY"
 SIZE_UNIT = "elements"
 AWKWARD_SIZES = [1, 5003]
@@ -23,7 +25,13 @@ def defines(problem: Problem) -> dict[str, int]:
 
 
 def inputs(problem: Problem) -> Arrays:
-    # With a just above -1, values stay finite over any number of calls, yet every step still shows.
+    if problem.seed:
+        return {
+            "a": problem.dtype(0.8317),
+            "x": either_sign(problem, problem.size, 16, seed=1),
+            "y": either_sign(problem, problem.size, 4, seed=2),
+        }
+    # With a just above -1, values stay small at any depth, yet every step still shows.
     # With x and y of opposite signs, no result equals the y that it replaces.
     return {
         "a": problem.dtype(-0.999),
@@ -39,8 +47,10 @@ def outputs(problem: Problem) -> dict[str, tuple[int, ...]]:
 def reference(problem: Problem, inputs: Arrays) -> dict[str, Expected]:
     a, x, y, steps = float(inputs["a"]), inputs["x"], inputs["y"], depth(problem)
     of_x, of_y = np.float64(a**steps), np.float64((1 - a**steps) / (1 - a))
-    # A step rounds at most twice, values below 4 in magnitude, and the reference rounds as well.
-    return {"y": Expected(lambda part: of_x * x[part] + of_y * y[part], 4 * (steps + 1) * problem.eps)}
+    most_of_y = max((1 - a**step) / (1 - a) for step in range(1, steps + 1))
+    largest = largest_magnitude(x) + most_of_y * largest_magnitude(y)
+    # With |a| below 1, no step's value exceeds `largest`. A step rounds twice, and the reference as well.
+    return {"y": Expected(lambda part: of_x * x[part] + of_y * y[part], (steps + 1) * problem.eps * largest)}
 
 
 def cost(problem: Problem) -> Cost:

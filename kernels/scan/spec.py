@@ -6,7 +6,7 @@ import numpy as np
 
 from kernelsweep.plugin import Arrays, Cost, Expected, Problem, in_chunks
 
-from .._exact.summands import summands
+from .._inputs.summands import summands
 
 TITLE = "Scan"
 SIZE_UNIT = "elements"

@@ -50,7 +50,8 @@ def batch_last(batch: np.ndarray) -> np.ndarray:
 
 
 def inputs(problem: Problem) -> Arrays:
-    matrices = uniform((3, 3, problem.size), -1, 1, problem.dtype, seed=6)
+    largest = 1 / 8 if problem.seed else 1
+    matrices = uniform((3, 3, problem.size), -largest, largest, problem.dtype, seed=6)
     degenerate = _DEGENERATE[: problem.size - 1]
     batch_first(matrices)[1 : 1 + len(degenerate)] = degenerate
     return {"matrices": matrices}

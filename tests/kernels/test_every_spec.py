@@ -1,5 +1,6 @@
 """What every algorithm's check has in common: whole outputs, fresh inputs, and the cell's full precision."""
 
+import itertools
 from dataclasses import replace
 
 import numpy as np
@@ -77,22 +78,54 @@ def test_float32_arithmetic_in_a_float64_cell_is_wrong_even_at_its_best(judge, n
     assert not judge(spec, problem, inputs, **rounded).passed
 
 
-@pytest.mark.parametrize("name", [name for name in SIZES if name != "fill"])
-def test_fresh_inputs_keep_their_form_and_need_a_fresh_result(judge, monkeypatch, name):
-    spec, problem = SUITE[name].spec, problem_of(name, 32)
-    old = spec.inputs(problem)
-    stale, problem, unsalted = (
-        exact_outputs(spec, problem, old),
-        replace(problem, seed=1),
-        np.random.default_rng,
-    )
-    monkeypatch.setattr(np.random, "default_rng", lambda seed: unsalted([*np.atleast_1d(seed), 1]))
-    new = spec.inputs(problem)
+def further(spec, problem, monkeypatch):
+    """Seed 1's problem and inputs, with other random numbers as a cell gives them."""
+    problem, unsalted = replace(problem, seed=1), np.random.default_rng
+    with monkeypatch.context() as patch:
+        patch.setattr(np.random, "default_rng", lambda seed: unsalted([*np.atleast_1d(seed), 1]))
+        return problem, spec.inputs(problem)
+
+
+@pytest.mark.parametrize("name", SIZES)
+def test_further_inputs_keep_their_form_and_need_a_fresh_result(judge, monkeypatch, name):
+    spec, timed = SUITE[name].spec, problem_of(name, 32)
+    old = spec.inputs(timed)
+    problem, new = further(spec, timed, monkeypatch)
+    assert spec.defines(problem) == spec.defines(timed)
     for key, values in new.items():
         assert (values.shape, values.dtype) == (old[key].shape, old[key].dtype)
-        assert np.array_equal(values, old[key]) == (values.ndim == 0 or key == "weights")
+        assert np.array_equal(values, old[key]) == (key == "weights")
     assert judge(spec, problem, new, **exact_outputs(spec, problem, new)).reason == ""
-    assert not judge(spec, problem, new, **stale).passed
+    assert not judge(spec, problem, new, **exact_outputs(spec, timed, old)).passed
+
+
+@pytest.mark.parametrize("name", [name for name in SIZES if name != "pathtrace"])
+def test_further_inputs_fail_a_kernel_that_counts_on_the_timed_ones_range(judge, monkeypatch, name):
+    spec, timed = SUITE[name].spec, problem_of(name, 32)
+    old = spec.inputs(timed)
+    problem, new = further(spec, timed, monkeypatch)
+    if name in ("reduce", "scan", "svd3"):  # their further inputs are small, so fixed point loses them
+        assumed = {key: np.rint(values) for key, values in new.items()}
+    elif name in ("p2g", "mpm2d", "mpm3d"):
+        assumed = {
+            key: values.clip(old[key].min(axis=0), old[key].max(axis=0)) for key, values in new.items()
+        }
+    else:
+        assumed = {key: values.clip(old[key].min(), old[key].max()) for key, values in new.items()}
+    assert not judge(spec, problem, new, **exact_outputs(spec, problem, assumed)).passed
+
+
+@pytest.mark.parametrize("width", [32, 64])
+@pytest.mark.parametrize("case", ["", "nest2", "nest256"])
+def test_saxpy_step_by_step_passes_with_either_scalar_on_either_arrays(judge, monkeypatch, width, case):
+    spec, timed = SUITE["saxpy"].spec, Problem(5003, width, case)
+    both = [spec.inputs(timed), further(spec, timed, monkeypatch)[1]]
+    for scalars, arrays in itertools.product(both, both):
+        inputs, values = arrays | {"a": scalars["a"]}, arrays["x"]
+        for _ in range(spec.depth(timed)):
+            values = inputs["a"] * values + inputs["y"]
+        assert judge(spec, timed, inputs, y=values).reason == ""
+        assert not judge(spec, timed, inputs, y=inputs["y"]).passed
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,12 @@ SIZES = {"smoke": [2**16], "default": [2**16, 2**20, 2**24], "paper": [2**n for 
 
 
 def inputs(problem: Problem) -> Arrays:
-    return {name: uniform(problem.size, 1, 2, problem.dtype, seed=seed) for seed, name in enumerate("xy")}
+    # Seed 0 is timed. Other seeds are only checked, so they bring other signs and another range.
+    low, high = (-100, 100) if problem.seed else (1, 2)
+    return {
+        "x": uniform(problem.size, low, high, problem.dtype, seed=0),
+        "y": uniform(problem.size, low, high, problem.dtype, seed=1),
+    }
 
 
 def outputs(problem: Problem) -> dict[str, tuple[int, ...]]:

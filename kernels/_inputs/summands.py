@@ -12,14 +12,16 @@ def summands(problem: Problem, count: int, *, seed: int) -> np.ndarray:
 
     Most lie from -63 to 63. A few take 12 bits, and rounding them to bfloat16 or float16 takes 1 from
     each, so those errors cannot cancel. In float64 each also has a positive fraction that float32 drops.
+    Further inputs are scaled by a power of two, which keeps sums exact but leaves no whole number.
     """
+    scale = -1 / 64 if problem.seed else 1
     values = uniform(count, -32, 32, problem.dtype, seed=seed)
 
     def fill(part: slice) -> None:
         odd = 2 * np.floor(values[part]) + 1
         wide = odd[::_WIDE_EVERY]
         wide[:] = 16 * (wide + np.copysign(192, wide)) + 1
-        values[part] = odd + np.abs(odd) * 2.0**-28 if problem.width == 64 else odd
+        values[part] = scale * (odd + np.abs(odd) * 2.0**-28 if problem.width == 64 else odd)
 
     in_chunks(fill, count)
     return values
