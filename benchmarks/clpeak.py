@@ -16,12 +16,13 @@ import tempfile
 from pathlib import Path
 
 from kernelsweep.core.cell import Job
-from kernelsweep.execution.agenda import Agenda
 from kernelsweep.importers import read_log
 from kernelsweep.machine.facts import Machine
 from kernelsweep.machine.locks import lock_machine
+from kernelsweep.planning.config import load_config
+from kernelsweep.planning.plan import plan
+from kernelsweep.planning.registry import all_probes
 from kernelsweep.studies.device.probes import POCL, all_devices
-from kernelsweep.studies.registry import all_probes
 
 ROOT = Path(__file__).parents[1]
 TARGET = 0.95
@@ -30,8 +31,8 @@ TESTS = {"global_bandwidth": ("--global-bandwidth", "GB/s"), "compute_sp": ("--c
 
 def pocl_jobs() -> list[Job]:
     overrides = f"studies=[device] device.tests=[{','.join(TESTS)}]"
-    agenda = Agenda({"sweep": "default", "hydra": overrides}, Machine(all_probes(), cache=None))
-    jobs = agenda.jobs.values()
+    planned = plan(load_config({"sweep": "default", "hydra": overrides}), Machine(all_probes(), cache=None))
+    jobs = planned.in_order
     return [job for job in jobs if job.options["device"].get("platform") == POCL]
 
 

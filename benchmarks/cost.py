@@ -24,12 +24,14 @@ from pathlib import Path
 
 from kernelsweep.core.cell import Outcome
 from kernelsweep.core.files import RESULTS
-from kernelsweep.execution.agenda import Agenda
 from kernelsweep.machine.facts import Machine
+from kernelsweep.planning.config import load_config
+from kernelsweep.planning.plan import Plan, plan
+from kernelsweep.planning.registry import all_probes
 from kernelsweep.shard import read_shard, write_shard
-from kernelsweep.studies.registry import all_probes
 from kernelsweep.workers.client import run_cell
 from kernelsweep.workers.hub import Hub
+from kernelsweep.workers.job_file import Header
 
 ROOT, RELEASED = Path(__file__).resolve().parents[1], "08c80db"
 Row = tuple[str, str, str]
@@ -68,8 +70,8 @@ def _lay_out(source: Path, folder: Path) -> None:
     shutil.copy(source / "Snakefile", folder)
 
 
-def _agenda(hydra: str, sweep: str = "smoke") -> Agenda:
-    return Agenda({"sweep": sweep, "hydra": hydra}, Machine(all_probes()))
+def _plan(hydra: str, sweep: str = "smoke") -> Plan:
+    return plan(load_config({"sweep": sweep, "hydra": hydra}))
 
 
 def _empty_workflow(count: int, *, is_done: bool) -> Path:
@@ -83,7 +85,7 @@ def _empty_workflow(count: int, *, is_done: bool) -> Path:
 
 def _grid_of(count: int) -> str:
     axes = "studies=speedup algorithms=fill backends=[taichi_cpu,c,numpy] timing=external repeats=10"
-    for_each_size = len(_agenda(f"{axes} sizes.fill=1000").jobs)
+    for_each_size = len(_plan(f"{axes} sizes.fill=1000").jobs)
     sizes = ",".join(str(1000 + step) for step in range(count // for_each_size))
     return f"run=n{count} {axes} sizes.fill=[{sizes}]"
 
@@ -111,15 +113,15 @@ def sweep(options: argparse.Namespace) -> Iterator[Row]:
 def small(options: argparse.Namespace) -> Iterator[Row]:
     backends = "taichi_cpu,c" if Machine(all_probes())["cuda"].missing else "taichi_cuda,cuda"
     grid = f"studies=speedup algorithms=[saxpy,reduce,stencil,nbody] backends=[{backends}] timing=kernel"
-    agenda = _agenda(f"{grid} sampling.budget_s=0.05 sampling.precision_pct=0.2 {options.overrides}")
-    jobs = [job for job in agenda.jobs.values() if not job.skip]
+    planned = _plan(f"{grid} sampling.budget_s=0.05 sampling.precision_pct=0.2 {options.overrides}")
+    jobs = [job for job in planned.in_order if not job.skip]
     turns = [(job, isolation) for job in jobs for isolation in ("worker", "process")]
     random.Random(0).shuffle(turns)
     medians, costs = {}, {}
     with Hub() as hub:
         for job, isolation in turns:
             # A fresh process ends its caller's children, so it gets a caller of its own.
-            order = [agenda.header().to_json(), replace(job, isolation=isolation).to_json(), hub.address]
+            order = [Header.of(planned).to_json(), replace(job, isolation=isolation).to_json(), hub.address]
             code = f"import sys; from {run_cell.__module__} import run_cell; run_cell(*sys.argv[1:])"
             subprocess.run([sys.executable, "-c", code, *order], check=True)
             shard = read_shard(RESULTS / job.shard)
@@ -141,7 +143,7 @@ def small(options: argparse.Namespace) -> Iterator[Row]:
 
 def rerun(options: argparse.Namespace, count: int = 2000) -> Iterator[Row]:
     """The shards get stand-in samples: only the handling is timed."""
-    for job in _agenda(_grid_of(count)).jobs.values():
+    for job in _plan(_grid_of(count)).in_order:
         samples = [1e-6 * (job.cell.size + step) for step in range(50)]
         labels = {"title": "Fill", "size_unit": "elements", "item_unit": "items"}
         work = {"flops": 0, "bytes": 4 * job.cell.size, "in_cache": False}
@@ -154,7 +156,7 @@ def rerun(options: argparse.Namespace, count: int = 2000) -> Iterator[Row]:
 
 
 def dry(options: argparse.Namespace) -> Iterator[Row]:
-    count = sum(not job.skip for job in _agenda(options.overrides, "paper").jobs.values())
+    count = sum(not job.skip for job in _plan(options.overrides, "paper").in_order)
     ours = _run(["--dry-run", *_config(options.overrides, "paper")])[0]
     theirs = _run(["--dry-run", "--quiet", "all"], _empty_workflow(count, is_done=False))[0]
     yield f"a dry run of `paper`, {count:,} jobs, against an empty workflow", _ratio(ours, theirs), "2"

@@ -14,14 +14,14 @@ from dataclasses import replace
 from kernelsweep.core.errors import plain_errors, say
 from kernelsweep.core.files import CACHE, RESULTS
 from kernelsweep.core.text import duration
-from kernelsweep.execution.agenda import Agenda
-from kernelsweep.machine.facts import Machine
 from kernelsweep.machine.locks import lock_machine
 from kernelsweep.planning.algorithms import find_algorithms
+from kernelsweep.planning.config import load_config
+from kernelsweep.planning.plan import Plan, plan
 from kernelsweep.shard import read_shard
-from kernelsweep.studies.registry import all_probes
 from kernelsweep.workers.client import run_cell
 from kernelsweep.workers.hub import Hub
+from kernelsweep.workers.job_file import Header
 
 # The baseline's back end and variant, the algorithms, and the preset whose largest size counts.
 _GRIDS = {
@@ -32,25 +32,25 @@ _MOST_BEHIND_PLAIN_C, _LEAST_OF_CUDA = 1.25, 0.95
 _FIXED = "studies=[speedup] timing=[kernel] widths=[32] cores=[all] search=all energy=false"
 
 
-def _agenda(language: str, overrides: list[str]) -> Agenda:
+def _plan(language: str, overrides: list[str]) -> Plan:
     baseline, _, names, preset = _GRIDS[language]
     sizes = [f"sizes.{name}={each.spec.sizes[preset][-1]}" for name, each in find_algorithms().items()]
     grid = [f"backends=[{language},{baseline}] algorithms=[{','.join(names)}]", "spot_checks.backends=[]"]
-    return Agenda({"hydra": " ".join([_FIXED, *grid, *sizes, *overrides])}, Machine(all_probes()))
+    return plan(load_config({"hydra": " ".join([_FIXED, *grid, *sizes, *overrides])}))
 
 
-def _times(language: str, agenda: Agenda) -> Iterator[tuple[str, str, float]]:
+def _times(language: str, planned: Plan) -> Iterator[tuple[str, str, float]]:
     """Each cell's work, back end and median."""
     baseline, folder = _GRIDS[language][:2], (CACHE / f"languages-{uuid.uuid4().hex}").relative_to(RESULTS)
     try:
         with Hub() as hub:
-            for job in agenda.jobs.values():
+            for job in planned.in_order:
                 cell = job.cell
                 if cell.backend == language or (cell.backend, cell.variant) == baseline:
                     moved = replace(
                         job, shard=f"{folder}/{job.shard}", search=job.search and f"{folder}/{job.search}"
                     )
-                    said = run_cell(agenda.header().to_json(), moved.to_json(), hub.address)
+                    said = run_cell(Header.of(planned).to_json(), moved.to_json(), hub.address)
                     say(f"{cell.label()}: {said}")
                     if (shard := read_shard(RESULTS / moved.shard))["status"] != "ok":
                         raise SystemExit(f"{cell.label()} is {shard['status']}, so there is no verdict")
@@ -61,9 +61,9 @@ def _times(language: str, agenda: Agenda) -> Iterator[tuple[str, str, float]]:
         shutil.rmtree(RESULTS / folder, ignore_errors=True)
 
 
-def _is_met(language: str, agenda: Agenda) -> bool:
+def _is_met(language: str, planned: Plan) -> bool:
     times: dict[str, dict[bool, list[float]]] = {}
-    for work, backend, seconds in _times(language, agenda):
+    for work, backend, seconds in _times(language, planned):
         times.setdefault(work, {}).setdefault(backend == language, []).append(seconds)
     print(f"\n| Work | `{language}` | `{'/'.join(_GRIDS[language][:2])}` | Speed |\n|---|--:|--:|--:|")
     speeds: dict[str, list[float]] = {}
@@ -92,11 +92,11 @@ def main() -> int:
     with plain_errors():
         lock_machine()
         for language in [word for word in words if word in _GRIDS] or _GRIDS:
-            agenda = _agenda(language, [word for word in words if word not in _GRIDS])
-            if reason := next((job.skip for job in agenda.jobs.values() if job.skip), ""):
+            planned = _plan(language, [word for word in words if word not in _GRIDS])
+            if reason := next((job.skip for job in planned.in_order if job.skip), ""):
                 say(f"{language} is left out: {reason}")
             else:
-                verdicts.append(_is_met(language, agenda))
+                verdicts.append(_is_met(language, planned))
     return int(not (verdicts and all(verdicts)))
 
 

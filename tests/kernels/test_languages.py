@@ -20,10 +20,11 @@ GRID = "studies=[speedup] sampling.budget_s=0.001 "
 IN_ONE_PROCESS = """
 import sys
 
-from kernelsweep.execution.replanning import agenda_of
+from kernelsweep.planning.config import load_config
+from kernelsweep.planning.plan import plan
 from kernelsweep.workers.kernel_cell import Bench
 
-for job in agenda_of({}, f"sweep=smoke {sys.argv[1]}").jobs.values():
+for job in plan(load_config({"sweep": "smoke", "hydra": sys.argv[1]})).in_order:
     *_, outcome = Bench(job).prepare(job.options["candidates"][0])
     print("checked:", outcome.status, outcome.reason)
 """

@@ -9,9 +9,9 @@ from kernelsweep.core.probe import Fact, Probe
 from kernelsweep.machine import cpus
 from kernelsweep.machine.facts import Machine
 from kernelsweep.planning.algorithms import find_algorithms
+from kernelsweep.planning.registry import all_probes
 from kernelsweep.planning.schema import parse_count
 from kernelsweep.planning.typed import as_typed, read_value
-from kernelsweep.studies.registry import all_probes
 
 SMALL = "studies=[speedup] backends=[c,numpy] algorithms=[fill] "
 

@@ -3,15 +3,12 @@
 import importlib
 
 import pytest
-from support import ROOT, configure, machine, plan_for
+from support import machine, plan_for
 
 from kernelsweep.machine import packages
 from kernelsweep.machine.facts import Machine
-from kernelsweep.planning.dependencies import Tracer
-from kernelsweep.planning.grid import Grid
-from kernelsweep.planning.plan import make_plan
+from kernelsweep.planning.registry import all_probes
 from kernelsweep.planning.scanning import scan
-from kernelsweep.studies.registry import all_probes, all_studies
 
 GRID = "studies=[speedup] algorithms=[fill] backends=[c,numpy,cuda] timing=[external]"
 FILL = "kernels/fill"
@@ -164,7 +161,5 @@ def test_a_digest_is_the_same_in_every_python(tmp_path):
     ],
 )
 def test_the_packages_own_code_is_followed_too(file, affected):
-    tracer, studies = Tracer(ROOT), all_studies()
-    grid = Grid(configure(f"{GRID} backends=[c] studies=[speedup,rma,device]"), machine(), ROOT / "kernels")
-    jobs = make_plan(grid, studies, tracer).jobs
-    assert {job.cell.study for job in jobs if file in tracer.code[job.code]} == affected
+    plan = plan_for(f"{GRID} backends=[c] studies=[speedup,rma,device]")
+    assert {job.cell.study for job in plan.jobs if file in plan.code[job.code]} == affected

@@ -16,11 +16,9 @@ import pytest
 from kernelsweep.core.files import NOTES
 from kernelsweep.machine.facts import Machine
 from kernelsweep.planning.config import load_config
-from kernelsweep.planning.dependencies import Tracer
-from kernelsweep.planning.grid import Grid
-from kernelsweep.planning.plan import make_plan
+from kernelsweep.planning.plan import plan
+from kernelsweep.planning.registry import all_probes
 from kernelsweep.shard import read_shard
-from kernelsweep.studies.registry import all_probes, all_studies
 from support.forking import run_module
 
 ROOT = Path(__file__).parents[2]
@@ -49,12 +47,11 @@ def wait_until(condition, seconds):
 
 
 def configure(hydra="", sweep="smoke", home=ROOT, **keys):
-    return load_config({"sweep": sweep, "hydra": hydra, **keys}, all_studies(), home / "config")
+    return load_config({"sweep": sweep, "hydra": hydra, **keys}, working_copy=home)
 
 
 def plan_for(hydra="", sweep="smoke", home=ROOT, on=None):
-    grid = Grid(configure(hydra, sweep, home), machine() if on is None else on, home / "kernels")
-    return make_plan(grid, all_studies(), Tracer(home))
+    return plan(configure(hydra, sweep, home), machine() if on is None else on, home)
 
 
 class Project:

@@ -12,7 +12,7 @@ _PRELOADED = (
     "snakemake.cli",
     "snakemake.api",
     "snakemake.workflow",
-    "kernelsweep.execution.agenda",
+    "kernelsweep.workflow.run",
     "pyarrow.parquet",
 )
 

@@ -10,23 +10,23 @@ import sys
 
 from kernelsweep.core.cell import Outcome
 from kernelsweep.core.files import RESULTS
-from kernelsweep.execution.agenda import Agenda
-from kernelsweep.machine.facts import Machine
+from kernelsweep.planning.config import load_config
+from kernelsweep.planning.plan import plan
 from kernelsweep.shard import write_shard
-from kernelsweep.studies.registry import all_probes
 from kernelsweep.workers.client import run_cell
 from kernelsweep.workers.hub import Hub
+from kernelsweep.workers.job_file import Header
 
 sweep, overrides, *words = sys.argv[1:]
-agenda = Agenda({"sweep": sweep, "hydra": overrides}, Machine(all_probes()))
-cells = [job for job in agenda.jobs.values() if job.cell.study != "search"]
+planned = plan(load_config({"sweep": sweep, "hydra": overrides}))
+cells = [job for job in planned.in_order if job.cell.study != "search"]
 jobs = [job for job in cells if all(fnmatch.filter(job.cell.label().split(), word) for word in words)]
 wanted = {job.shard for job in jobs} | {job.search for job in jobs if not job.skip}
 with Hub() as hub:
-    for job in (job for job in agenda.jobs.values() if job.shard in wanted):
+    for job in (job for job in planned.in_order if job.shard in wanted):
         if job.skip:
             write_shard(RESULTS, job, Outcome(status="skipped", reason=job.skip))
         else:
-            said = run_cell(agenda.header().to_json(), job.to_json(), hub.address)
+            said = run_cell(Header.of(planned).to_json(), job.to_json(), hub.address)
             print(f"{job.cell.label()}: {said}", flush=True)
 print(json.dumps([job.shard for job in jobs]))

@@ -4,7 +4,7 @@ from pathlib import Path
 from kernelsweep.core.errors import plain_errors
 
 with plain_errors():  # Ctrl-C may come during this slow import
-    from kernelsweep.execution.sweep import Sweep
+    from kernelsweep.workflow.sweep import Sweep
 
 WORKING_COPY = Path(str(workflow.current_basedir)).parents[1]
 sweep = Sweep(workflow, config, WORKING_COPY)

@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     from kernelsweep.backends.registry import all_backends
-    from kernelsweep.studies.registry import all_probes
+    from kernelsweep.planning.registry import all_probes
 
     machine = Machine(all_probes(), cache=None)
     placed = [backend.on(machine) for backend in all_backends().values()]

@@ -22,7 +22,7 @@ def run(options: argparse.Namespace) -> int:
         if taken.name.lower().lstrip("_") == name.lower():
             raise UserError(f"{taken} exists already; pick another name")
     shutil.copytree(
-        PACKAGE / "suite" / "starter", KERNELS / name, ignore=shutil.ignore_patterns("__pycache__")
+        PACKAGE / "planning" / "starter", KERNELS / name, ignore=shutil.ignore_patterns("__pycache__")
     )
     print(f"Wrote {KERNELS / name}/. The next run measures it; to try it alone:")
     print(f"  snakemake --cores 1 all --config sweep=smoke hydra='studies=[speedup] algorithms=[{name}]'")

@@ -102,6 +102,16 @@ class Job(Generic[Options]):
     variables: dict[str, str] = field(default_factory=dict)
 
     @property
+    def cell_details(self) -> Mapping[str, Any]:
+        """Those of its shard's `details` that are known before it runs."""
+        return self.options.get("details", {})
+
+    @property
+    def dtype(self) -> str:
+        """That of a kernel's cell."""
+        return self.cell_details.get("dtype") or f"float{self.cell.width}"
+
+    @property
     def key(self) -> Key:
         return {
             "environment": self.environment,

@@ -1,7 +1,5 @@
-"""What a run's files are made from: `run.json` for the whole folder, and a task for each job."""
+"""What a run's files are made from: `run.json` for the whole folder, and a part of it for each output."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import Any, NotRequired, TypedDict
 
 from kernelsweep.core.backend import Role
@@ -27,20 +25,3 @@ class Manifest(TypedDict):
     code: NotRequired[dict[str, dict[str, str]]]
     files: NotRequired[dict[str, str]]
     analysis: NotRequired[int]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Task:
-    """`make(results, folder, **arguments)` writes `files`. It sees no more of the run than `manifest`."""
-
-    study: str  # empty for the tables of no study, and the report
-    files: list[str]
-    make: str
-    manifest: Manifest
-    context: list[str] = field(default_factory=list)  # those of the manifest's shards that only add flags
-    arguments: Mapping[str, Any] = field(default_factory=dict)
-    modules: list[str] = field(default_factory=list)  # those that `make` imports by a computed name
-    is_figure: bool = False
-    code: str = ""  # a digest, which the workflow fills in
-    is_in_grid: bool = True
-    remark: str = ""  # for the user, before anything runs

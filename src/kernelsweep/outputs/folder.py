@@ -8,12 +8,13 @@ from pathlib import Path
 from kernelsweep.analysis.combined import Combined
 from kernelsweep.analysis.results import Results
 from kernelsweep.core.files import write_atomically
-from kernelsweep.core.manifest import ANALYSIS_VERSION, MANIFEST, REPORT, Task
-from kernelsweep.core.study import Outline, Study
+from kernelsweep.core.manifest import ANALYSIS_VERSION, MANIFEST, REPORT
+from kernelsweep.core.study import Output, Study
+from kernelsweep.outputs.listing import all_outputs
 from kernelsweep.outputs.making import make
 from kernelsweep.outputs.report.page import write_report
-from kernelsweep.outputs.tasks import all_tasks, entry_of_shard
-from kernelsweep.studies.registry import all_studies
+from kernelsweep.planning.plan import recorded_plan
+from kernelsweep.planning.registry import all_studies
 
 
 def missing_studies(results: Results) -> list[str]:
@@ -23,23 +24,27 @@ def missing_studies(results: Results) -> list[str]:
 
 def _figures_only(study: Study) -> Study:
     """A further file, such as an RMA CSV, has the layout of another tool, with no room for a second run."""
-    return replace(study, outputs=lambda outline: [each for each in study.outputs(outline) if each.is_figure])
+    return replace(study, outputs=lambda plan: [each for each in study.outputs(plan) if each.is_figure])
 
 
-def _tasks(results: Results) -> list[Task]:
-    entries = [entry_of_shard(shard) for shard in results.shards]
-    outline = Outline(entries, results.config, results.manifest["imported"], results.roles, results.traits)
+def _outputs(results: Results) -> list[Output]:
     studies = [study for name, study in all_studies().items() if name in results.studies]
-    return all_tasks(map(_figures_only, studies) if isinstance(results, Combined) else studies, outline)
+    if isinstance(results, Combined):
+        studies = [_figures_only(study) for study in studies]
+    return all_outputs(studies, recorded_plan(results.manifest, results.shards))
 
 
-def _write(tasks: Iterable[Task], results: Results, folder: Path) -> dict[str, str]:
-    return {file: task.study for task in tasks for file in make(task, results.part(task.manifest), folder)}
+def _write(outputs: Iterable[Output], results: Results, folder: Path) -> dict[str, str]:
+    return {
+        file: output.study
+        for output in outputs
+        for file in make(output, results.part(output.manifest), folder)
+    }
 
 
 def write_tables(results: Results, folder: Path) -> dict[str, str]:
     """Everything but the figures and the report, each with its study. The same shards give the same bytes."""
-    return _write((task for task in _tasks(results) if not task.is_figure), results, folder)
+    return _write((output for output in _outputs(results) if not output.is_figure), results, folder)
 
 
 def finish_folder(results: Results, folder: Path, files: dict[str, str]) -> None:
@@ -57,6 +62,6 @@ def finish_folder(results: Results, folder: Path, files: dict[str, str]) -> None
 
 
 def write_outputs(results: Results, folder: Path) -> dict[str, str]:
-    files = _write(_tasks(results), results, folder)
+    files = _write(_outputs(results), results, folder)
     finish_folder(results, folder, files)
     return files

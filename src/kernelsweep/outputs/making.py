@@ -1,4 +1,4 @@
-"""Runs one task, and puts its files in place only once they are whole."""
+"""Makes one output, and puts its files in place only once they are whole."""
 
 import shutil
 import tempfile
@@ -10,18 +10,24 @@ from pkgutil import resolve_name
 from kernelsweep.analysis.results import Results
 from kernelsweep.core.errors import UserError
 from kernelsweep.core.files import files_under, stays_inside
-from kernelsweep.core.manifest import Task
+from kernelsweep.core.study import Output
 
 
-def make(task: Task, results: Results, folder: Path) -> list[str]:
-    """The files that it wrote: none for a figure with nothing to show. `results` are the task's own."""
+def make(output: Output, results: Results, folder: Path) -> list[str]:
+    """The files that it wrote: none for a figure with nothing to show. `results` are the output's own."""
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="kernelsweep-") as fresh:
         (Path(fresh) / "tables").mkdir()
-        resolve_name(task.make)(results, Path(fresh), **task.arguments)
+        if output.is_figure:
+            from kernelsweep.outputs.drawing import write_figure  # tables need not wait for Matplotlib
+
+            write_figure(results, Path(fresh), output.name, output.make, output.arguments)
+        else:
+            resolve_name(output.make)(results, Path(fresh), **output.arguments)
         made = files_under(Path(fresh))
-        for file in sorted(set(task.files) - made.keys()) if made or not task.is_figure else ():
-            raise UserError(f"{task.make} did not write {file}")
+        missing = [file for file in output.files if file not in made]
+        if missing and (made or not output.is_figure):
+            raise UserError(f"{output.make} did not write {missing[0]}")
         for name, path in made.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.move(path, folder / name)

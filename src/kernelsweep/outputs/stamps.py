@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from kernelsweep.core.files import CACHE, RESULTS, digest, file_digest, read_cache, write_atomically
-from kernelsweep.core.manifest import MANIFEST, Task
+from kernelsweep.core.manifest import MANIFEST
+from kernelsweep.core.study import Output
 
 _EARLIER = "earlier runs"
 
@@ -22,17 +23,17 @@ class Stamp:
     is_in_grid: bool = True
 
 
-def origin(task: Task, contents: Mapping[str, str]) -> str:
+def origin(output: Output, contents: Mapping[str, str]) -> str:
     """`contents` has a digest for each shard that can be used."""
-    shards = (*task.manifest["shards"], *task.manifest.get("searches", ()))
-    return digest([vars(task), [contents.get(shard) for shard in shards]])
+    shards = (*output.manifest["shards"], *output.manifest.get("searches", ()))
+    return digest([output.to_json(), [contents.get(shard) for shard in shards]])
 
 
 class Stamps:
-    """A stamp goes by its task's first file."""
+    """A stamp goes by its output's first file."""
 
     def __init__(self, run: str) -> None:
-        self.folder, self._run, self._stamps = RESULTS / run, run, CACHE / "stamps" / run
+        self.folder, self._stamps = RESULTS / run, CACHE / "stamps" / run
 
     def _path(self, name: str) -> Path:
         return self._stamps / f"{digest(name)}.json"
@@ -43,20 +44,17 @@ class Stamps:
     def write(self, name: str, stamp: Stamp) -> None:
         write_atomically(self._path(name), json.dumps(vars(stamp)))
 
-    def is_fresh(self, task: Task, contents: Mapping[str, str]) -> bool:
-        stamp = self.read(task.files[0])
-        return stamp.origin == origin(task, contents) and all(
+    def is_fresh(self, output: Output, contents: Mapping[str, str]) -> bool:
+        stamp = self.read(output.files[0])
+        return stamp.origin == origin(output, contents) and all(
             (self.folder / name).is_file() and file_digest(self.folder / name) == content
             for name, content in stamp.files.items()
         )
 
     def remember_folder(self) -> None:
         """Note what the last run wrote, before Snakemake removes the manifest that lists it."""
-        first_release = CACHE / f"outputs-{self._run}.json"
-        listed = (read_cache(path).get("files", {}) for path in (self.folder / MANIFEST, first_release))
-        names = [*self.read(_EARLIER).files, *(name for files in listed for name in files)]
+        names = [*self.read(_EARLIER).files, *read_cache(self.folder / MANIFEST).get("files", {})]
         self.write(_EARLIER, Stamp(files=dict.fromkeys(names, "")))
-        first_release.unlink(missing_ok=True)
 
     def retire_all_but(self, names: Iterable[str]) -> Iterator[str]:
         """Drop the other stamps, and give the files that only they name."""

@@ -17,15 +17,17 @@ from pydantic import ValidationError, create_model
 
 from kernelsweep.core.errors import UserError, unknown_name
 from kernelsweep.core.figure_settings import FIGURES
-from kernelsweep.core.files import CONFIG
-from kernelsweep.core.study import Study
+from kernelsweep.core.files import CONFIG, home
 from kernelsweep.planning.figures import expand_preset
+from kernelsweep.planning.registry import all_studies
 from kernelsweep.planning.schema import Config, Figures, SpotChecks, Values, one_of
 from kernelsweep.planning.typed import quoted, read_value
 
 ARCHIVED_SWEEP = "archived"
 _FORM = "--config sweep=smoke hydra='algorithms=[saxpy] sizes.saxpy=[2^20]'"
-_KEY = re.compile(r"\s*\+{0,2}([\w.-]+)=")
+_KEY = re.compile(r"\s*\+{0,2}(\w[\w.-]*)=")
+# A dot within a key of these sections is part of the name.
+_DOTTED_NAMES = ("figures.labels", "figures.style")
 _TOKEN = re.compile(r"""'[^']*'|"[^"]*"|.""", re.DOTALL)
 
 
@@ -41,15 +43,53 @@ def _value_length(text: str) -> int | None:
     return None if depth else len(text)
 
 
-def _split_overrides(text: str) -> dict[str, str]:
+def _split_overrides(text: str) -> dict[str, str] | None:
+    """None unless all of the text is of the form `KEY=VALUE KEY=VALUE`."""
     overrides, rest = {}, text.strip()
     while rest:
         key = _KEY.match(rest)
         if not key or (length := _value_length(rest[key.end() :])) is None:
-            raise UserError(f"cannot read the override '{rest.strip()}'; the form is {_FORM}")
+            return None
         end = key.end() + length
         overrides[key[1].lower()], rest = rest[key.end() : end], rest[end:]
     return overrides
+
+
+def _read_values(texts: Mapping[str, str]) -> dict[str, Any]:
+    values = {}
+    for key, text in texts.items():
+        try:
+            values[key] = read_value(key, text)
+        except yaml.YAMLError as error:
+            raise UserError(
+                f"cannot read the override '{key}={text}': {' '.join(str(error).split())}"
+            ) from error
+    return values
+
+
+def _parse_hydra(text: str) -> dict[str, Any]:
+    """Snakemake's `--config hydra=...`, where only a space sets one override off from the next."""
+    if (texts := _split_overrides(text)) is None:
+        raise UserError(f"cannot read the overrides '{text.strip()}'; the form is {_FORM}")
+    return _read_values(texts)
+
+
+def parse_overrides(words: Iterable[str]) -> dict[str, Any]:
+    """Config keys from a command's `KEY=VALUE` words. A value may hold spaces."""
+    whole: list[str] = []
+    for word in words:
+        if whole and _value_length(whole[-1].replace(" ", "")) is None:
+            whole[-1] += f" {word}"  # the shell has cut `[a, b]` in two
+        else:
+            whole.append(word)
+    texts: dict[str, str] = {}
+    for word in whole:
+        if not (key := _KEY.match(word)):
+            raise UserError(
+                f"cannot read the override '{word}'; the form is KEY=VALUE, such as algorithms=[saxpy]"
+            )
+        texts |= _split_overrides(word) or {key[1].lower(): word[key.end() :]}
+    return _read_values(texts)
 
 
 def _group_choice(folder: Path, group: str, name: str) -> str:
@@ -93,7 +133,7 @@ def _as_utf8(folder: Path) -> Iterator[str]:
 
 def _flattened(tree: Mapping[str, Any], start: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in tree.items():
-        if isinstance(value, Mapping) and value:
+        if isinstance(value, Mapping) and value and f"{start}{key}".lower() not in _DOTTED_NAMES:
             yield from _flattened(value, f"{start}{str(key).lower()}.")
         else:
             yield f"{start}{str(key).lower()}", value
@@ -116,14 +156,13 @@ def _refusal(error: ValidationError, *section: str) -> UserError:
 
 def figure_settings(recorded: Mapping[str, Any], typed: Iterable[str]) -> dict[str, Any]:
     """A run's `figures` section after overrides, each of the form `key=value`."""
-    overrides = {key.lstrip("+").lower(): text for key, _, text in (each.partition("=") for each in typed)}
-    for key in (key for key in overrides if key.partition(".")[0] != FIGURES):
-        raise UserError(f"config key {key}: only the keys of `figures` can change without measuring")
+    overrides = parse_overrides(typed)
+    for key in overrides:
+        if key.partition(".")[0] != FIGURES:
+            raise UserError(f"config key {key}: only the keys of `figures` can change without measuring")
     try:
         merged = DictConfig({FIGURES: dict(recorded)})
-        for key, value in _preset_first(
-            {key: read_value(key, text) for key, text in overrides.items()}
-        ).items():
+        for key, value in _preset_first(overrides).items():
             OmegaConf.update(merged, key, value, force_add=True)
         return Figures.model_validate(_lower_keys(OmegaConf.to_container(merged))[FIGURES]).model_dump()
     except ValidationError as error:
@@ -152,7 +191,8 @@ def _compose(folder: Path, sweep: str, overrides: dict[str, Any]) -> dict[str, A
     return _lower_keys(OmegaConf.to_container(merged, resolve=True))
 
 
-def _validate(values: dict[str, Any], studies: Mapping[str, Study]) -> Config:
+def _validate(values: dict[str, Any]) -> Config:
+    studies = all_studies()
     sections: dict[str, Any] = {
         name: (study.settings, {}) for name, study in studies.items() if study.settings
     }
@@ -166,23 +206,44 @@ def _validate(values: dict[str, Any], studies: Mapping[str, Study]) -> Config:
         raise _refusal(error) from error
 
 
-def load_config(options: Mapping[str, Any], studies: Mapping[str, Study], folder: Path = CONFIG) -> Config:
-    """`options` is Snakemake's `config`: the sweep's name, ordinary keys, and last a string of overrides."""
+def _merged(layers: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
+    """By dotted key, in the order in which they apply."""
+    merged: dict[str, Any] = {}
+    for layer in layers:
+        keys = dict(_flattened(layer))
+        hydra = _parse_hydra(str(keys.pop("hydra", None) or ""))
+        for key, value in (*keys.items(), *_flattened(hydra)):
+            merged.pop(key, None)
+            merged[key] = value
+    return merged
+
+
+def recorded_keys(config: Mapping[str, Any]) -> dict[str, Any]:
+    """The keys that plan a finished run's cells again, from the config in its manifest."""
+    # Figures and imports decide no cell, and a manifest holds only the names of their files.
+    keys = {key: value for key, value in config.items() if key != FIGURES}
+    keys["imports"] = []
+    if (home() / CONFIG / "sweep" / f"{config.get('run', '')}.yaml").is_file():
+        keys["sweep"] = config["run"]
+    return keys
+
+
+def load_config(*layers: Mapping[str, Any], working_copy: Path | None = None) -> Config:
+    """The working copy's config, with each layer of keys over those before it.
+
+    The key `sweep` picks a sweep's file. As in Snakemake's `--config`, `hydra` is a text of further keys.
+    """
+    folder = (working_copy or home()) / CONFIG
     if not (folder / "config.yaml").exists():
         raise UserError(
             f"there is no {folder}/config.yaml here; `kernelsweep init DIR` lays out a working copy"
         )
-    overrides = dict(_flattened(options))
-    typed = _split_overrides(str(overrides.pop("hydra", None) or ""))
+    overrides = _merged(layers)
     # In an unpacked archive, a bare `all` is the archived run.
     usual = ARCHIVED_SWEEP if (folder / "sweep" / f"{ARCHIVED_SWEEP}.yaml").exists() else "default"
-    sweep = _group_choice(folder, "sweep", typed.pop("sweep", str(overrides.pop("sweep", usual))))
+    sweep = _group_choice(folder, "sweep", str(overrides.pop("sweep", usual)))
     try:
-        overrides = {key: value for key, value in overrides.items() if key not in typed}
-        overrides |= {
-            key: text if (folder / key).is_dir() else read_value(key, text) for key, text in typed.items()
-        }
         values = _compose(folder, sweep, overrides)
     except (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError) as error:
         raise UserError("config: " + " ".join(str(error).split("Config search path")[0].split())) from error
-    return _validate(values, studies)
+    return _validate(values)

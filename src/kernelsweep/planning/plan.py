@@ -1,124 +1,78 @@
-"""Expands the studies and gives each cell the digest that decides whether it is measured again."""
+"""The cells of a config: `plan(config).select(words)` is how every command chooses what to run."""
 
-import itertools
-import platform
-import subprocess
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from functools import cache
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from kernelsweep.core.cell import Job, SamplingRule
-from kernelsweep.core.errors import UserError, say
-from kernelsweep.core.files import without_local_paths
-from kernelsweep.core.request import Request
-from kernelsweep.core.study import Study
-from kernelsweep.core.text import slug
-from kernelsweep.measure import worker
+from kernelsweep.backends.registry import all_backends
+from kernelsweep.core.backend import Role
+from kernelsweep.core.cell import Job
+from kernelsweep.core.errors import UserError
+from kernelsweep.core.files import KERNELS, home
+from kernelsweep.core.manifest import Manifest
+from kernelsweep.core.sides import Sides, Traits, traits_of
+from kernelsweep.machine.facts import Machine
 from kernelsweep.planning.dependencies import Tracer
-from kernelsweep.planning.grid import MAX_CELLS, Grid
-from kernelsweep.planning.unused import unused_sources
-from kernelsweep.shard import key_digest
+from kernelsweep.planning.grid import Grid
+from kernelsweep.planning.jobs import make_jobs
+from kernelsweep.planning.registry import all_probes, all_studies
+from kernelsweep.planning.schema import Config
+from kernelsweep.planning.selection import cell_of, select
+from kernelsweep.planning.traced import TracedFile
+from kernelsweep.shard import Shard
 
-_MAX_WITH_REPEATS = 250_000
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Plan:
-    """`in_order` has the `searches` among the `jobs`, as they run. `imported` has the `imports`' readings."""
+    """A run's jobs, before they are measured. A study names its figures from this."""
 
     config: dict[str, Any]
     studies: list[str]
-    imported: list[dict[str, Any]]
-    jobs: list[Job]
-    searches: list[Job]
-    in_order: list[Job]
+    in_order: list[Job]  # cells and their searches, as they run
+    imported: list[dict[str, Any]]  # the readings of the config's `imports`
+    roles: dict[str, Role]  # by back end, as are the traits
+    traits: dict[str, Traits]
+    # What it takes to run the jobs. The plan of a finished run has none of it.
+    boot_id: str = ""
+    node_cores: int = 0
+    files: list[TracedFile] = field(default_factory=list)
+    code: dict[str, dict[str, str]] = field(default_factory=dict)
 
+    @cached_property
+    def jobs(self) -> list[Job]:
+        """One for each cell and repeat."""
+        return [job for job in self.in_order if job.cell.study != "search"]
 
-def _commit(home: Path) -> str:
-    try:
-        command = ["git", "describe", "--always", "--dirty", "--abbrev=12", "--exclude=*"]
-        return subprocess.run(command, capture_output=True, text=True, timeout=10, cwd=home).stdout.strip()
-    except (OSError, subprocess.TimeoutExpired):
-        return ""
+    @cached_property
+    def searches(self) -> list[Job]:
+        return [job for job in self.in_order if job.cell.study == "search"]
 
+    @cached_property
+    def by_shard(self) -> dict[str, Job]:
+        return {job.shard: job for job in self.in_order}
 
-class _JobMaker:
-    def __init__(self, grid: Grid, tracer: Tracer) -> None:
-        self._machine, self._config = grid.machine, grid.config
-        self._sampling = SamplingRule(**grid.config.sampling.model_dump())  # type: ignore[typeddict-item]
-        self._commit, self._tracer = _commit(grid.kernels.parent), tracer
-        self._surroundings = cache(self._look)
-        self._python = {"python": ".".join(platform.python_version_tuple()[:2])}
+    @cached_property
+    def sides(self) -> Sides:
+        return Sides(self.config, self.roles, self.traits)
 
-    def _look(self, probes: tuple[str, ...]) -> tuple[dict[str, str], dict[str, str], str]:
-        """The probes' identities, their variables, and the first thing that is missing."""
-        facts = {name: self._machine[name] for name in (*probes, "process")}
-        identities = {name: fact.identity for name, fact in facts.items() if fact.identity}
-        variables = {name: value for fact in facts.values() for name, value in fact.variables.items()}
-        missing = next((fact.missing for fact in facts.values() if fact.missing), "")
-        return without_local_paths((identities, variables, missing))
+    def of(self, *studies: str) -> list[Job]:
+        return [job for job in self.jobs if job.cell.study in studies]
 
-    def make(self, request: Request, repeat: int = 0, search: str = "") -> Job:
-        cell, device = request.cell, self._machine[request.device]
-        host = ["cpu"] * (cell.timing == "external")  # the host's clock includes the host's work
-        environment, variables, missing = self._surroundings((request.device, *request.needs, *host))
-        modules = (worker.__name__, request.runner.partition(":")[0], *request.modules)
-        found = self._tracer.trace(request.sources, modules)
-        job = Job(
-            cell=cell,
-            repeat=repeat,
-            shard="",
-            runner=request.runner,
-            options=request.options,
-            device=request.device_name or device.name,
-            device_kind=request.device,
-            details=device.details,
-            environment=environment,
-            packages=self._python | found.packages,
-            variables=found.variables | variables,
-            sources=found.sources,
-            code=found.code,
-            sampling=self._sampling,
-            timeout_s=self._config.timeout_s,
-            commit=self._commit,
-            search=search,
-            skip=missing or request.skip,
-            # Repeats are there to differ as processes do, so no two share one. Nor can a GPU that admits one.
-            worker=f"{request.worker} {repeat}"
-            if request.worker and not device.details.get("compute_mode")
-            else "",
-            isolation=self._config.isolation,
-            needs_room=request.needs_room,
-        )
-        parts = [cell.case, cell.backend, cell.toolchain, cell.variant, f"n{cell.size}", cell.timing]
-        parts += [
-            f"w{cell.width}" * bool(cell.width),
-            f"c{cell.cores}" * bool(cell.cores),
-            f"r{repeat}" * (repeat > 0),
-        ]
-        name = f"{slug('-'.join(parts))[:150]}-{key_digest(vars(cell), repeat, job.device, job.key)}.parquet"
-        folder = "searches" if cell.study == "search" else f"shards/{cell.study}"
-        return replace(job, shard=f"{folder}/{slug(cell.algorithm)}/{name}")
+    def running(self, *studies: str) -> list[Job]:
+        """Without those that are sure to be skipped."""
+        return [job for job in self.of(*studies) if job.device and not job.skip]
 
+    def only(self, jobs: Sequence[Job]) -> "Plan":
+        """These of its jobs, with the searches that they need."""
+        shards = {job.shard for job in jobs} | {job.search for job in jobs if not job.skip}
+        return replace(self, in_order=[job for job in self.in_order if job.shard in shards])
 
-def _requests(grid: Grid, studies: list[Study]) -> list[Request]:
-    """Each cell once: studies may ask for the same one."""
-    unique: dict[tuple[Any, ...], Request] = {}
-    most = min(MAX_CELLS, _MAX_WITH_REPEATS // grid.config.repeats)
-    for request in itertools.chain.from_iterable(study.cells(grid) for study in studies):
-        unique.setdefault((repr(request.cell), request.device_name), request)
-        if len(unique) > most:
-            raise UserError(
-                f"the grid has over {MAX_CELLS:,} cells, or {_MAX_WITH_REPEATS:,} with their repeats; "
-                "select fewer sizes, axes or repeats"
-            )
-    if not unique:
-        raise UserError(
-            "the grid is empty: no selected study has a cell for these algorithms, back ends and axes"
-        )
-    return list(unique.values())
+    def select(self, words: Sequence[str]) -> "Plan":
+        """The cells that fit every word, such as `saxpy c/tuned n=2^20`. A word that fits none is refused."""
+        cells = {id(cell) for cell in select((job.cell for job in self.jobs), words)}
+        return self.only([job for job in self.jobs if id(job.cell) in cells])
 
 
 def _imported(paths: list[str]) -> list[dict[str, Any]]:
@@ -137,41 +91,61 @@ def _imported(paths: list[str]) -> list[dict[str, Any]]:
     return readings
 
 
-def _say_unused_sources(grid: Grid, tracer: Tracer, planned: set[str]) -> None:
-    for algorithm in (each for each in grid.algorithms if each.name in planned):
-        for path in unused_sources(algorithm, tracer):
-            say(f"{path} is not measured: no back end takes a file of that name, and no variant uses it")
+def plan(config: Config, machine: Machine | None = None, working_copy: Path | None = None) -> Plan:
+    """Left out, the machine is this one, and the working copy the current one."""
+    machine = Machine(all_probes()) if machine is None else machine
+    working_copy = working_copy or home()
+    studies = [study for name, study in all_studies().items() if {name, "all"} & set(config.studies)]
+    tracer = Tracer(working_copy)
+    jobs = make_jobs(Grid(config, machine, working_copy / KERNELS), studies, tracer)
+    tracer.save()
+    backends = {job.cell.backend for job in jobs}
+    sources = {name for job in jobs for name in job.sources}
+    return Plan(
+        config=config.model_dump() | {"imports": [Path(path).name for path in config.imports]},
+        studies=[study.name for study in studies],
+        in_order=jobs,
+        imported=_imported(config.imports),
+        roles={name: backend.role for name, backend in all_backends().items() if name in backends},
+        traits=traits_of(all_backends()),
+        boot_id=machine.boot_id,
+        node_cores=machine["cpu"].details["cores"],
+        files=[file for file in tracer.files.values() if file.is_own or file.name in sources],
+        code={job.code: tracer.code[job.code] for job in jobs},
+    )
 
 
-def make_plan(grid: Grid, studies: Mapping[str, Study], tracer: Tracer) -> Plan:
-    maker, config = _JobMaker(grid, tracer), grid.config
-    selected = [study for name, study in studies.items() if {name, "all"} & set(config.studies)]
-    problems: dict[tuple[Any, ...], dict[tuple[Any, ...], list[Request]]] = {}
-    for request in _requests(grid, selected):
-        cell = request.cell
-        ratios = problems.setdefault(
-            (cell.study, cell.algorithm, cell.case, cell.size, cell.width, request.axis_values), {}
-        )
-        ratios.setdefault((cell.timing, cell.cores), []).append(request)
-    jobs: list[Job] = []
-    searches: dict[str, Job] = {}
-    in_order: list[Job] = []
-    # A problem's cells run together, since they share its inputs, reference and builds.
-    for sides in (sides for ratios in problems.values() for sides in ratios.values()):
-        before = [maker.make(request.search) if request.search else None for request in sides]
-        # The sides of a ratio run next to each other and take turns, so that drift meets them alike.
-        turns = [
-            maker.make(request, repeat, search.shard if search and not search.skip else "")
-            for repeat in range(config.repeats)
-            for request, search in zip(sides, before, strict=True)
-        ]
-        turns = [job for job in turns if not (job.skip and job.repeat)]
-        needed = {job.search for job in turns if not job.skip} - searches.keys()
-        new = {search.shard: search for search in before if search and search.shard in needed}
-        jobs += turns
-        searches |= new
-        in_order += [*new.values(), *turns]
-    _say_unused_sources(grid, tracer, {job.cell.algorithm for job in jobs})
-    resolved = config.model_dump() | {"imports": [Path(path).name for path in config.imports]}
-    names, imported = [study.name for study in selected], _imported(config.imports)
-    return Plan(resolved, names, imported, jobs, [*searches.values()], in_order)
+def _recorded_job(shard: Shard) -> Job:
+    """As far as the shard tells. One that does not record its job counts by what came of it."""
+    provenance = shard["provenance"]
+    skip = "" if shard["status"] == "ok" else shard["status"]
+    job = provenance.get("job") or {"runner": "", "options": {"details": shard["details"]}, "skip": skip}
+    return Job(
+        cell=cell_of(shard),
+        repeat=shard["repeat"],
+        shard=shard["shard"],
+        runner=job["runner"],
+        options=job["options"],
+        device=shard["device"],
+        device_kind="",
+        details={},
+        environment=provenance.get("environment", {}),
+        sources=provenance.get("sources", {}),
+        code=provenance.get("measuring_code", ""),
+        sampling=provenance.get("sampling", {}),
+        timeout_s=0,
+        commit=provenance.get("commit", ""),
+        skip=job["skip"],
+    )
+
+
+def recorded_plan(manifest: Manifest, shards: Sequence[Shard]) -> Plan:
+    """The plan of a finished run, to choose among its cells or to name its files. It cannot be run."""
+    return Plan(
+        config=manifest["config"],
+        studies=manifest["studies"],
+        in_order=[_recorded_job(shard) for shard in shards],
+        imported=manifest["imported"],
+        roles={name: backend.role for name, backend in all_backends().items()} | manifest.get("roles", {}),
+        traits=traits_of(all_backends()) | manifest.get("traits", {}),
+    )

@@ -59,7 +59,7 @@ def _settle_on_this_machine(job: Job) -> str:
     """For a job that was planned elsewhere: why it cannot run here, if so."""
     from kernelsweep.machine.facts import Machine  # slow to import, and seldom needed
     from kernelsweep.machine.node import difference_from_plan
-    from kernelsweep.studies.registry import all_probes
+    from kernelsweep.planning.registry import all_probes
 
     machine = Machine(all_probes())
     job.details.update(machine[job.device_kind].details)

@@ -5,13 +5,17 @@ import shutil
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from kernelsweep.core.cell import Job
 from kernelsweep.core.errors import UserError
-from kernelsweep.core.files import RESULTS, write_atomically
-from kernelsweep.core.manifest import Task
+from kernelsweep.core.files import RESULTS, home, write_atomically
+from kernelsweep.core.study import Output
 from kernelsweep.planning.traced import TracedFile
 from kernelsweep.workers.job_lines import FOLDER, HEADER, TASKS, file_of, find_line, header_line
+
+if TYPE_CHECKING:
+    from kernelsweep.planning.plan import Plan
 
 _ORDER = FOLDER / "order.txt"
 
@@ -26,6 +30,17 @@ class Header:
     node_cores: int
     files: list[TracedFile]
     code: dict[str, dict[str, str]]
+
+    @staticmethod
+    def of(plan: "Plan") -> "Header":
+        return Header(
+            run=plan.config["run"],
+            home=str(home()),
+            boot_id=plan.boot_id,
+            node_cores=plan.node_cores,
+            files=plan.files,
+            code=plan.code,
+        )
 
     def files_of(self, job: Job) -> list[TracedFile]:
         return [
@@ -46,7 +61,7 @@ def log_path(shard: str) -> Path:
     return RESULTS / "logs" / Path(shard.removeprefix("shards/").replace("/", ".")).with_suffix(".log")
 
 
-def write_jobs(header: Header, jobs: Sequence[Job], tasks: Iterable[Task]) -> None:
+def write_jobs(header: Header, jobs: Sequence[Job], outputs: Iterable[Output]) -> None:
     """`jobs` are those to measure, in their order."""
     shutil.rmtree(FOLDER, ignore_errors=True)
     by_file: dict[Path, list[Job]] = {}
@@ -56,7 +71,7 @@ def write_jobs(header: Header, jobs: Sequence[Job], tasks: Iterable[Task]) -> No
         write_atomically(path, "\n".join(job.to_json() for job in own))
     write_atomically(_ORDER, "\n".join(job.shard for job in jobs))
     write_atomically(HEADER, header.to_json())
-    write_atomically(TASKS, "\n".join(json.dumps({"files": task.files, **vars(task)}) for task in tasks))
+    write_atomically(TASKS, "\n".join(output.to_json() for output in outputs))
 
 
 def read_header() -> Header:
@@ -69,11 +84,7 @@ def read_jobs() -> dict[str, Job]:
     return {shard: jobs[shard] for shard in _ORDER.read_text().splitlines()}
 
 
-def read_tasks() -> list[Task]:
-    return [Task(**json.loads(line)) for line in TASKS.read_text().splitlines()]
-
-
-def find_task(first_file: str) -> Task:
+def find_output(first_file: str) -> Output:
     if line := find_line(TASKS, json.dumps({"files": [first_file]})[:-2]):
-        return Task(**json.loads(line))
+        return Output(**json.loads(line))
     raise UserError(f"{first_file} is no output of the current grid")

@@ -5,7 +5,7 @@ from support import plan_for
 
 from kernelsweep.core.probe import Fact
 from kernelsweep.machine.facts import Machine
-from kernelsweep.studies.registry import all_probes
+from kernelsweep.planning.registry import all_probes
 
 GPU = {"major": 9, "minor": 0, "memory_bytes": 1 << 36}
 

@@ -10,9 +10,9 @@ from support.runs import RunMaker
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.wording import interval_of
 from kernelsweep.core.cell import Outcome
-from kernelsweep.core.study import Outline
 from kernelsweep.outputs.folder import write_tables
-from kernelsweep.outputs.tasks import entry_of_shard, study_tasks
+from kernelsweep.outputs.listing import study_outputs
+from kernelsweep.planning.plan import recorded_plan
 from kernelsweep.studies.speedup import figures, findings, headline, method, tables
 from kernelsweep.studies.speedup.study import STUDY
 
@@ -177,10 +177,12 @@ def test_each_type_has_its_figures_and_an_added_one_leaves_the_headline(maker):
     results = maker.results()
     assert list(headline.headlines(results)["dtype"]) == ["float32", "uint8"]
     assert "(uint8, external timer, geometric mean" in findings.findings(results)[2]
-    entries = [replace(entry_of_shard(shard), details=shard["details"]) for shard in results.shards]
-    files = {
-        task.files[0] for task in study_tasks(STUDY, Outline(entries, results.config, [], results.roles))
-    }
+    plan = recorded_plan(results.manifest, results.shards)
+    jobs = [
+        replace(job, options={"details": shard["details"]})
+        for job, shard in zip(plan.jobs, results.shards, strict=True)
+    ]
+    files = {output.files[0] for output in study_outputs(STUDY, replace(plan, in_order=jobs))}
     for kind in ("scaling_size", "speedup_size"):
         assert {f"figures/{kind}_chip{end}.png" for end in ("", "_float64", "_uint8")} <= files
     assert "figures/speedup_chip_external_uint8.png" in files

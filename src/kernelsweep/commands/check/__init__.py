@@ -8,7 +8,14 @@ from kernelsweep.core.text import plural, printable
 from kernelsweep.machine import cpus
 
 # One cell for each variant, problem and width.
-_FIXED = "studies=[speedup] timing=[external] cores=[all] repeats=1 search=none imports=[]"
+_FIXED = {
+    "studies": "speedup",
+    "timing": "external",
+    "cores": "all",
+    "repeats": 1,
+    "search": "none",
+    "imports": [],
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,17 +28,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     from kernelsweep.commands.check.check_sweep import check_all
-    from kernelsweep.execution.agenda import Agenda
-    from kernelsweep.machine.facts import Machine
-    from kernelsweep.studies.registry import all_probes
+    from kernelsweep.planning.config import load_config, parse_overrides
+    from kernelsweep.planning.plan import plan
 
     if options.jobs < 1:
         raise UserError("--jobs must be at least 1")
-    hydra = " ".join(["widths=[all] spot_checks.backends=[]", *options.overrides, _FIXED])
-    agenda = Agenda({"sweep": options.sweep, "hydra": hydra}, Machine(all_probes()))
+    usual = {"sweep": options.sweep, "widths": "all", "spot_checks.backends": []}
+    planned = plan(load_config(usual, parse_overrides(options.overrides), _FIXED))
     counts: Counter[str] = Counter()
     skips: Counter[str] = Counter()
-    verdicts = check_all(agenda, options.jobs, every_candidate=options.all_candidates, resume=options.resume)
+    verdicts = check_all(planned, options.jobs, every_candidate=options.all_candidates, resume=options.resume)
     for job, status, reason in verdicts:
         counts[status] += 1
         if status == "skipped":
@@ -39,7 +45,7 @@ def run(options: argparse.Namespace) -> int:
         else:
             outcome = f"{status}: {reason}" if reason else status
             print(
-                printable(f"[{counts.total()}/{len(agenda.jobs)}] {job.cell.label()}: {outcome}"), flush=True
+                printable(f"[{counts.total()}/{len(planned.jobs)}] {job.cell.label()}: {outcome}"), flush=True
             )
     statuses = ", ".join(f"{counts[status]:,} {status}" for status in ("ok", "skipped", "wrong", "failed"))
     print(f"{plural(counts.total(), 'cell')}: {statuses}")

@@ -13,14 +13,15 @@ from pathlib import Path
 
 from kernelsweep.core.cell import Job
 from kernelsweep.core.files import CACHE, RESULTS, home
-from kernelsweep.execution.agenda import Agenda
 from kernelsweep.machine.limits import free_memory
 from kernelsweep.machine.locks import lock_machine
 from kernelsweep.planning.folder import KernelFolder
+from kernelsweep.planning.plan import Plan
 from kernelsweep.shard import read_shard
 from kernelsweep.workers import kernel_cell
 from kernelsweep.workers.client import is_out_of_memory, run_cell
 from kernelsweep.workers.hub import Hub
+from kernelsweep.workers.job_file import Header
 
 _PASSED = CACHE / "checks-passed.txt"
 Verdict = tuple[Job, str, str]
@@ -143,9 +144,9 @@ def _run_all(checks: list[Job], header: str, at_once: int) -> Iterator[Verdict]:
 
 
 def check_all(
-    agenda: Agenda, at_once: int, *, every_candidate: bool, resume: bool = False
+    planned: Plan, at_once: int, *, every_candidate: bool, resume: bool = False
 ) -> Iterator[Verdict]:
-    """Each of the agenda's kernel cells with its status and reason, as they end.
+    """Each of the plan's kernel cells with its status and reason, as they end.
 
     With `resume`, a cell that has passed since the last check without it is not run again.
     """
@@ -156,14 +157,14 @@ def check_all(
         stack.callback(shutil.rmtree, folder, ignore_errors=True)
         record = stack.enter_context(_PASSED.open("a" if resume else "w", buffering=1))
         passed, checks = set(_PASSED.read_text().splitlines()), []
-        for job in (_as_check(job, folder, every_candidate=every_candidate) for job in agenda.jobs.values()):
+        for job in (_as_check(job, folder, every_candidate=every_candidate) for job in planned.jobs):
             if job.skip:
                 yield job, "skipped", job.skip
             elif _identity(job) in passed:
                 yield job, "ok", ""
             else:
                 checks.append(job)
-        for job, status, reason in _run_all(checks, agenda.header().to_json(), at_once):
+        for job, status, reason in _run_all(checks, Header.of(planned).to_json(), at_once):
             if status == "ok":
                 print(_identity(job), file=record)
             yield job, status, reason

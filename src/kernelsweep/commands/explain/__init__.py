@@ -49,7 +49,7 @@ def run(options: argparse.Namespace) -> int:
     from kernelsweep.machine.locks import lock_machine
     from kernelsweep.outputs.archive.frames import run_path
 
-    agenda, job = choose(options.words, run_path(options.source) if options.source else None)
+    planned, job = choose(options.words, run_path(options.source) if options.source else None)
     if job.skip:
         raise UserError(f"{job.cell.label()} cannot run here: {job.skip}")
     options.out.mkdir(
@@ -59,8 +59,8 @@ def run(options: argparse.Namespace) -> int:
     if options.loop is not None:
         lock_machine()
         say(job.cell.label())
-        loop(settled(job, agenda, may_search=False), folder_of(job, options.out), options.loop)
+        loop(settled(job, planned, may_search=False), folder_of(job, options.out), options.loop)
         return 0
-    explanation = explain(job, agenda, options.out, Parts(options.baseline, options.roofs, options.counters))
+    explanation = explain(job, planned, options.out, Parts(options.baseline, options.roofs, options.counters))
     show(explanation, with_code=options.code)
     return int(explanation.sides[0].shard["status"] != "ok")

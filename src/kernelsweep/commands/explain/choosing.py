@@ -1,6 +1,5 @@
 """From what the user typed to one planned job, and to the jobs that put it in context."""
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,14 +10,13 @@ from kernelsweep.core.cell import Job
 from kernelsweep.core.errors import UserError, say
 from kernelsweep.core.files import RESULTS
 from kernelsweep.core.manifest import MANIFEST
-from kernelsweep.core.sides import Sides, traits_of
-from kernelsweep.execution.agenda import Agenda
-from kernelsweep.execution.replanning import agenda_of, config_of
 from kernelsweep.outputs.archive.opening import load_run
+from kernelsweep.planning.config import load_config, parse_overrides, recorded_keys
+from kernelsweep.planning.plan import Plan, plan
+from kernelsweep.planning.registry import all_studies
 from kernelsweep.planning.schema import Config
-from kernelsweep.planning.selection import cell_of, select
+from kernelsweep.planning.selection import cell_of
 from kernelsweep.shard import Shard, read_shard
-from kernelsweep.studies.registry import all_studies
 
 _MOST_LISTED = 12
 _ROOF_STUDY = "roofline"
@@ -38,25 +36,20 @@ def _runs() -> list[Path]:
     return [manifest.parent for manifest in manifests]
 
 
-def _recorded_config(run: Path | None) -> Mapping[str, Any]:
+def _keys_of(run: Path | None) -> dict[str, Any]:
     if not run:
-        return {}
+        return {"imports": []}
     say(f"taking the config of {run}")
-    return load_run(run).config
+    return recorded_keys(load_run(run).config)
 
 
-def _kernel_jobs(agenda: Agenda) -> list[Job]:
-    return [
-        job
-        for job in agenda.jobs.values()
-        if "session" in job.options and job.cell.study != "search" and not job.repeat
-    ]
+def _kernel_jobs(planned: Plan) -> list[Job]:
+    return [job for job in planned.jobs if "session" in job.options and not job.repeat]
 
 
-def _the_one(jobs: list[Job], words: Sequence[str]) -> Job:
+def _the_one(planned: Plan, words: Sequence[str]) -> Job:
     """Where the words leave it open: a cell that runs, at its largest size, as the headline would take it."""
-    cells = set(map(repr, select((job.cell for job in jobs), words)))
-    jobs = [job for job in jobs if repr(job.cell) in cells]
+    jobs = planned.select(words).jobs
     for preferred in (
         lambda job: not job.skip,
         lambda job: job.cell.study == "speedup",
@@ -80,23 +73,26 @@ def _the_one(jobs: list[Job], words: Sequence[str]) -> Job:
     return best[0]
 
 
-def _grid_around(shard: Shard) -> str:
+def _grid_around(shard: Shard) -> dict[str, Any]:
     name = shard["algorithm"].lower()
-    return (
-        f"algorithms=[{name}] sizes.{name}=[{shard['size']}] cases.{name}={json.dumps([shard['case']])} "
-        f"backends=[all] widths=[{shard['width']}] timing=[{shard['timing']}] "
-        f"cores=[{shard['cores'] or 'all'}] "
-        "spot_checks.backends=[] spot_checks.widths=[] spot_checks.timing=[] spot_checks.cores=[]"
-    )
+    return {
+        "algorithms": name,
+        f"sizes.{name}": shard["size"],
+        f"cases.{name}": [shard["case"]],
+        "backends": "all",
+        "widths": shard["width"],
+        "timing": shard["timing"],
+        "cores": shard["cores"] or "all",
+    }
 
 
-def _from_shard(path: Path, run: Path | None, overrides: str) -> tuple[Agenda, Job]:
+def _from_shard(path: Path, run: Path | None, overrides: Mapping[str, Any]) -> tuple[Plan, Job]:
     shard = read_shard(path)
     cell = cell_of(shard)
     run = run or next((each for each in _runs() if shard["shard"] in (each / MANIFEST).read_text()), None)
-    around = _grid_around(shard) if not run and cell.study == "speedup" else ""
-    agenda = agenda_of(_recorded_config(run), f"{around} {overrides}")
-    job = next((job for job in _kernel_jobs(agenda) if job.cell == cell), None)
+    around = _grid_around(shard) if not run and cell.study == "speedup" else {}
+    planned = plan(load_config(_keys_of(run), around, overrides))
+    job = next((job for job in _kernel_jobs(planned) if job.cell == cell), None)
     if not job:
         raise UserError(
             f"'{cell.label()}' is no cell of this grid that runs a kernel of kernels/. "
@@ -106,34 +102,32 @@ def _from_shard(path: Path, run: Path | None, overrides: str) -> tuple[Agenda, J
         say("the cell's sources, settings, device or versions have changed since this shard; today's are run")
     if shard["tuning"] in job.options["candidates"]:
         job = replace(job, search="", options={**job.options, "candidates": [shard["tuning"]]})
-    return agenda, job
+    return planned, job
 
 
-def choose(words: Sequence[str], run: Path | None) -> tuple[Agenda, Job]:
+def choose(words: Sequence[str], run: Path | None) -> tuple[Plan, Job]:
     """`words` hold a shard or pick a cell, and may set config keys. Without `run`, the latest is taken."""
-    overrides = [word for word in words if _is_override(word)]
-    picking = [word for word in words if word not in overrides]
+    overrides = parse_overrides(word for word in words if _is_override(word))
+    picking = [word for word in words if not _is_override(word)]
     if shards := [Path(word) for word in picking if word.endswith(".parquet") and "=" not in word]:
         if len(picking) > 1:
             raise UserError("give one shard, or words that pick a cell, and not both")
         as_in_a_table = RESULTS / shards[0]
-        return _from_shard(as_in_a_table if as_in_a_table.is_file() else shards[0], run, " ".join(overrides))
-    if any(word.lower().startswith("sweep=") for word in overrides):
+        return _from_shard(as_in_a_table if as_in_a_table.is_file() else shards[0], run, overrides)
+    if "sweep" in overrides:
         if run:
             raise UserError("give --run or sweep=, and not both")
     else:
         run = run or next(iter(_runs()), None)
-    agenda = agenda_of(_recorded_config(run), " ".join(overrides))
-    if not (jobs := _kernel_jobs(agenda)):
+    planned = plan(load_config(_keys_of(run), overrides))
+    if not (jobs := _kernel_jobs(planned)):
         raise UserError("no cell of this grid runs a kernel of kernels/")
-    return agenda, _the_one(jobs, picking)
+    return planned, _the_one(planned.only(jobs), picking)
 
 
-def baselines_of(job: Job, agenda: Agenda) -> list[Job] | None:
+def baselines_of(job: Job, planned: Plan) -> list[Job] | None:
     """Those among which the tables take the fastest. None unless the job is a subject."""
-    backends = all_backends()
-    roles = {name: backend.role for name, backend in backends.items()}
-    sides = Sides(config_of(agenda), roles, traits_of(backends))
+    backends, sides = all_backends(), planned.sides
     if sides.role(job.cell) != "subject":
         return None
 
@@ -145,7 +139,7 @@ def baselines_of(job: Job, agenda: Agenda) -> list[Job] | None:
 
     rivals = [
         each
-        for each in _kernel_jobs(agenda)
+        for each in _kernel_jobs(planned)
         if sides.role(each.cell) == "baseline" and point(each) == point(job) and not each.skip
         if sides.can_divide(job.cell.backend, each.cell.backend, job.cell.timing)
     ]
@@ -155,21 +149,21 @@ def baselines_of(job: Job, agenda: Agenda) -> list[Job] | None:
     ]
 
 
-def roofs_of(job: Job, agenda: Agenda) -> tuple[list[Job], Agenda]:
-    """The cells that measure the roofs of the job's device under its timer and cores, and their agenda."""
-    if _ROOF_STUDY not in agenda.studies:
+def roofs_of(job: Job, planned: Plan) -> tuple[list[Job], Plan]:
+    """The cells that measure the roofs of the job's device under its timer and cores, and their plan."""
+    if _ROOF_STUDY not in planned.studies:
         try:
-            agenda = agenda_of(config_of(agenda), f"studies=[{_ROOF_STUDY}]")
+            planned = plan(load_config(recorded_keys(planned.config), {"studies": _ROOF_STUDY}))
         except UserError:  # its grid is empty on a device that has no roofs
-            return [], agenda
+            return [], planned
 
     def point(each: Job) -> list[object]:
         return [each.device, each.options["timer"], each.cell.cores]
 
     roofs = [
         each
-        for each in _kernel_jobs(agenda)
+        for each in _kernel_jobs(planned)
         if (each.cell.study, each.cell.algorithm) == (_ROOF_STUDY, "roof")
         if point(each) == point(job) and not each.skip
     ]
-    return [each for each in roofs if each.cell.width == job.cell.width] or roofs, agenda
+    return [each for each in roofs if each.cell.width == job.cell.width] or roofs, planned

@@ -13,8 +13,8 @@ from kernelsweep.core.cell import Job
 from kernelsweep.core.channel import HUB_VARIABLE
 from kernelsweep.core.errors import UserError
 from kernelsweep.core.text import slug
-from kernelsweep.execution.agenda import Agenda
 from kernelsweep.machine.locks import lock_machine
+from kernelsweep.planning.plan import Plan
 from kernelsweep.shard import Shard
 from kernelsweep.workers.hub import Hub
 
@@ -52,31 +52,31 @@ def _machine_to_itself() -> Iterator[None]:
         os.close(lock)
 
 
-def _fastest(jobs: list[Job], agenda: Agenda) -> tuple[Job, Shard] | None:
+def _fastest(jobs: list[Job], planned: Plan) -> tuple[Job, Shard] | None:
     """The sweep's shards decide, if it has them all. The time shown is always a fresh one."""
     if all(earlier := [stored(job.shard) for job in jobs]) and jobs:
         medians = [statistics.median(shard["samples_s"]) for shard in earlier if shard]
         jobs = [jobs[medians.index(min(medians))]]
-    timed = [(job, measured(job)) for job in (settled(job, agenda) for job in jobs)]
+    timed = [(job, measured(job)) for job in (settled(job, planned) for job in jobs)]
     right = [(job, shard) for job, shard in timed if shard["status"] == "ok"]
     return min(right, key=lambda pair: statistics.median(pair[1]["samples_s"]), default=None)
 
 
-def explain(job: Job, agenda: Agenda, out: Path, parts: Parts) -> Explanation:
+def explain(job: Job, planned: Plan, out: Path, parts: Parts) -> Explanation:
     notes: list[str] = []
     with _machine_to_itself():
-        job = settled(job, agenda)
+        job = settled(job, planned)
         timed = [(job, shard := measured(job))]
         if shard["status"] == "skipped":
             raise UserError(f"{job.cell.label()} cannot run here: {shard['reason']}")
         is_ok = shard["status"] == "ok"
-        if is_ok and parts.baseline and (rivals := baselines_of(job, agenda)) is not None:
-            timed += filter(None, [_fastest(rivals, agenda)])
+        if is_ok and parts.baseline and (rivals := baselines_of(job, planned)) is not None:
+            timed += filter(None, [_fastest(rivals, planned)])
             notes += ["no baseline: this grid has none that is ok on this device and timer"] * (
                 len(timed) < 2
             )
-        roof_jobs, agenda = roofs_of(job, agenda) if is_ok and parts.roofs else ([], agenda)
-        roofs = [stored(each.shard) or measured(settled(each, agenda)) for each in roof_jobs]
+        roof_jobs, planned = roofs_of(job, planned) if is_ok and parts.roofs else ([], planned)
+        roofs = [stored(each.shard) or measured(settled(each, planned)) for each in roof_jobs]
         if is_ok and parts.roofs and not roofs:
             notes.append("no roofs: the roofline study has none for this device, timer, width and cores")
         sides = [Side(shard, folder_of(each, out), stored(each.shard)) for each, shard in timed]

@@ -19,11 +19,11 @@ from kernelsweep.commands.explain.counters import read_counters
 from kernelsweep.core.cell import Job, Outcome
 from kernelsweep.core.errors import UserError, say
 from kernelsweep.core.files import RESULTS
-from kernelsweep.execution.agenda import Agenda
 from kernelsweep.machine.facts import Machine
 from kernelsweep.measure import sharing, worker
+from kernelsweep.planning.plan import Plan
+from kernelsweep.planning.registry import all_probes
 from kernelsweep.shard import DamagedShard, Shard, read_shard, write_shard
-from kernelsweep.studies.registry import all_probes
 from kernelsweep.toolchain.tools import ToolError
 
 Result = TypeVar("Result")
@@ -74,14 +74,14 @@ def _outcome(job: Job) -> Outcome:
         return Outcome(status="failed", reason=str(error))
 
 
-def settled(job: Job, agenda: Agenda, *, may_search: bool = True) -> Job:
+def settled(job: Job, planned: Plan, *, may_search: bool = True) -> Job:
     """The job with one candidate: its search's choice, or else the first."""
     tuning = job.options["candidates"][0]
     if job.search and (found := stored(job.search)):
         tuning = found["tuning"]
     elif job.search and may_search:
         say(f"searching the parameters of {job.cell.label()}")
-        tuning = _outcome(agenda.jobs[job.search]).tuning or tuning
+        tuning = _outcome(planned.by_shard[job.search]).tuning or tuning
     elif job.search:
         say(f"no sweep has searched this cell's parameters yet, so it runs with the first: {tuning}")
     return replace(job, search="", options={**job.options, "candidates": [tuning], "energy": False})

@@ -1,24 +1,28 @@
 """From the command line's words to the one cell that is exported."""
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from kernelsweep.backends.registry import all_backends
 from kernelsweep.core.backend import Backend
 from kernelsweep.core.cell import Job
 from kernelsweep.core.errors import UserError, unknown_name
-from kernelsweep.core.files import CONFIG, KERNELS, home
-from kernelsweep.core.request import Request
-from kernelsweep.core.spec import Spec
-from kernelsweep.core.study import Study
-from kernelsweep.machine.facts import Machine
 from kernelsweep.planning.config import load_config
-from kernelsweep.planning.dependencies import Tracer
-from kernelsweep.planning.grid import Grid, Point
-from kernelsweep.planning.plan import make_plan
+from kernelsweep.planning.plan import plan
 from kernelsweep.planning.schema import parse_count
-from kernelsweep.studies.registry import all_probes, all_studies
 
-_STUDY = "export"
+_ONE_CELL_EACH = {
+    "studies": "speedup",
+    "timing": "external",
+    "repeats": 1,
+    "search": "none",
+    "no_switches": "none",
+    "subjects": [],
+    "baselines": [],
+    "imports": [],
+    "cpu_gflop_per_core": math.inf,
+}
 
 
 @dataclass(frozen=True)
@@ -50,43 +54,28 @@ def _count(option: str, text: str) -> int:
         raise UserError(f"{option}: {error}") from error
 
 
-def _work(choice: Choice, spec: Spec) -> tuple[str, int, int]:
-    """Its case, size and width."""
-    case, cases = choice.case.lower() or spec.cases[0], [*spec.cases, *spec.intensity_cases]
-    if case not in cases:
-        raise UserError(f"--case: {unknown_name('case', choice.case, cases)}")
-    if (size := _count("--size", choice.size)) < spec.min_size:
-        raise UserError(f"--size: {size} is below the smallest size, {spec.min_size}")
-    if choice.width is not None and choice.width not in spec.dtypes:
-        raise UserError(f"--width: {unknown_name('width', choice.width, spec.dtypes)}")
-    return case, size, choice.width or (32 if 32 in spec.dtypes else min(spec.dtypes))
-
-
-def _request(choice: Choice, grid: Grid, backend: Backend) -> Request:
-    if not (algorithm := grid.suite.get(choice.algorithm.lower())):
-        raise UserError(unknown_name("algorithm", choice.algorithm, grid.suite))
-    case, size, width = _work(choice, algorithm.spec)
-    variants = {
-        each.name: each for each in grid.variants(algorithm, [backend.name]) if each.handles(case, width)
-    }
-    if not variants:
-        raise UserError(f"{algorithm.name} has no {algorithm.spec.dtypes[width]} variant for {backend.name}")
-    name = choice.variant or ("tuned" if "tuned" in variants else next(iter(variants)))
-    if name not in variants:
-        raise UserError(f"--variant: {unknown_name('variant', name, variants)}")
-    cores = grid.cpu_count if choice.cores.lower() == "all" else _count("--cores", choice.cores)
-    point = Point(size, "external", width, cores if backend.device == "cpu" else None)
-    return next(grid.point_requests(_STUDY, algorithm, variants[name], case, point, search=False))
+def _preferred(jobs: list[Job], is_preferred: Callable[[Job], bool]) -> list[Job]:
+    return [job for job in jobs if is_preferred(job)] or jobs
 
 
 def job_for(choice: Choice) -> Job:
     """Planned as a sweep's cell is, so that what the machine lacks is found and worded alike."""
-    backend = _backend(choice.backend)
-    keys = {"studies": "all", "repeats": 1, "imports": [], "cpu_gflop_per_core": float("inf")}
-    grid = Grid(load_config(keys, all_studies(), home() / CONFIG), Machine(all_probes()), home() / KERNELS)
-    request = _request(choice, grid, backend)
-    study = Study(name=_STUDY, title="", cells=lambda _: [request], tables=(), write_tables="")
-    (job,) = make_plan(grid, {_STUDY: study}, Tracer(home())).jobs
+    backend, algorithm = _backend(choice.backend), choice.algorithm.lower()
+    keys = {
+        "algorithms": algorithm,
+        "backends": backend.name,
+        f"sizes.{algorithm}": _count("--size", choice.size),
+        "widths": choice.width or "all",
+        "cores": "all" if choice.cores.lower() == "all" else _count("--cores", choice.cores),
+    }
+    if choice.case:
+        keys[f"cases.{algorithm}"] = choice.case
+    words = [f"variant={choice.variant}"] if choice.variant else []
+    jobs = plan(load_config(_ONE_CELL_EACH, keys)).select(words).jobs
+    first_case = jobs[0].cell.case
+    jobs = _preferred(jobs, lambda job: job.cell.case == first_case)
+    jobs = _preferred(jobs, lambda job: job.cell.width == 32)
+    job = _preferred(jobs, lambda job: job.cell.variant == "tuned")[0]
     if job.skip:
         raise UserError(f"{backend.name} cannot be exported on this machine: {job.skip}")
     return job

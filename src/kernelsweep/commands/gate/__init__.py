@@ -48,7 +48,7 @@ def _gate(options: argparse.Namespace) -> int:
     limit = tolerance if options.fail_slower is None else options.fail_slower
     if options.out:  # a folder that cannot be made should not cost a measurement
         options.out.mkdir(parents=True, exist_ok=True)
-    with planned(home(), revisions, " ".join(options.overrides)) as (a, b):
+    with planned(home(), revisions, options.overrides) as (a, b):
         if has_uncommitted_kernels(home()):
             say("kernels/ has uncommitted changes, which are in neither revision")
         every = list(a.cells | b.cells)

@@ -22,7 +22,9 @@ from kernelsweep.machine.locks import lock_machine
 
 
 @contextmanager
-def planned(working_copy: Path, revisions: tuple[str, str], overrides: str) -> Iterator[tuple[Side, Side]]:
+def planned(
+    working_copy: Path, revisions: tuple[str, str], overrides: list[str]
+) -> Iterator[tuple[Side, Side]]:
     commits = [commit_of(working_copy, revision) for revision in revisions]
     with tempfile.TemporaryDirectory(prefix="kernelsweep-") as scratch:
         sides = []

@@ -17,7 +17,7 @@ from kernelsweep.workers.client import run_cell
 from kernelsweep.workers.job_file import Header
 
 # A search's choice is as noisy as any measurement, and energy takes seconds that decide nothing.
-_USUAL = "search=none energy=false"
+_USUAL = {"search": "none", "energy": False}
 
 
 def _moved(entry: str, folder: Path) -> str:
@@ -72,25 +72,24 @@ class Side:
             return read_shard(RESULTS / shard)
 
 
-def _plan_here(folder: Path, overrides: str, commit: str) -> Side:
-    from kernelsweep.execution.agenda import Agenda
-    from kernelsweep.machine.facts import Machine
-    from kernelsweep.studies.registry import all_probes
+def _plan_here(folder: Path, overrides: list[str], commit: str) -> Side:
+    from kernelsweep.planning import plan as planning
+    from kernelsweep.planning.config import load_config, parse_overrides
 
     with _inside(folder):
-        agenda = Agenda({"hydra": f"{_USUAL} {overrides}"}, Machine(all_probes()))
+        planned = planning.plan(load_config(_USUAL, parse_overrides(overrides)))
         jobs = [
-            replace(job, commit=commit[:12]) for job in agenda.jobs.values() if job.sources and not job.repeat
+            replace(job, commit=commit[:12]) for job in planned.in_order if job.sources and not job.repeat
         ]
         cells = {
             canonical_json([vars(job.cell), job.device]): job for job in jobs if job.cell.study != "search"
         }
         return Side(
-            folder, agenda.header(), cells, {job.shard: job for job in jobs if job.cell.study == "search"}
+            folder, Header.of(planned), cells, {job.shard: job for job in jobs if job.cell.study == "search"}
         )
 
 
-def plan(folder: Path, overrides: str, commit: str) -> Side:
+def plan(folder: Path, overrides: list[str], commit: str) -> Side:
     """In a child, since a module that one revision's spec imports would else stand in for the other's."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as child:
         try:

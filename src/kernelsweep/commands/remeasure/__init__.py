@@ -11,7 +11,7 @@ from kernelsweep.core.text import plural, printable
 
 if TYPE_CHECKING:
     from kernelsweep.core.cell import Job
-    from kernelsweep.execution.agenda import Agenda
+    from kernelsweep.planning.plan import Plan
 
 _STALE_TEXT = (
     "`kernelsweep remeasure` has replaced shards and not yet written this folder's files from them.\n"
@@ -39,13 +39,13 @@ def _own_folder(name: str) -> Path:
     return RESULTS / folder.name
 
 
-def _measure_and_redraw(jobs: "list[Job]", agenda: "Agenda", folder: Path) -> int:
+def _measure_and_redraw(jobs: "list[Job]", planned: "Plan", folder: Path) -> int:
     from kernelsweep.commands.remeasure.remeasuring import remeasure
     from kernelsweep.outputs.archive.opening import load_run
     from kernelsweep.outputs.archive.redraw import redraw
 
     write_atomically(folder / STALE_MARKER, _STALE_TEXT)
-    for place, (job, said, old) in enumerate(remeasure(jobs, agenda), 1):
+    for place, (job, said, old) in enumerate(remeasure(jobs, planned), 1):
         print(printable(f"[{place}/{len(jobs)}] {job.cell.label()}: {said}"), flush=True)
         aside = old.parent
     redraw(results := load_run(folder), folder)
@@ -62,9 +62,10 @@ def _measure_and_redraw(jobs: "list[Job]", agenda: "Agenda", folder: Path) -> in
 def run(options: argparse.Namespace) -> int:
     from kernelsweep.analysis.cells import FLAGS
     from kernelsweep.commands.remeasure.remeasuring import chosen_shards, jobs_of
-    from kernelsweep.execution.replanning import agenda_of
     from kernelsweep.machine.locks import lock_folder
     from kernelsweep.outputs.archive.opening import load_run
+    from kernelsweep.planning.config import load_config, recorded_keys
+    from kernelsweep.planning.plan import plan
 
     for flag in set(options.flag) - FLAGS.keys():
         raise UserError(f"--flag: {unknown_name('flag', flag, FLAGS)}")
@@ -80,13 +81,14 @@ def run(options: argparse.Namespace) -> int:
     if not (shards := chosen_shards(results, options.words, flags)):
         print(f"No such cell is {'flagged' if flags else 'measurable'}, so nothing was measured.")
         return 0
-    jobs = jobs_of(shards, agenda := agenda_of(results.config))
+    planned = plan(load_config(recorded_keys(results.config)))
+    jobs = jobs_of(shards, planned)
     if options.dry_run:
         labels = dict.fromkeys(job.cell.label() for job in jobs)
         print(*map(printable, labels), f"{plural(len(labels), 'cell')} would be measured again", sep="\n")
         return 0
     try:
-        return _measure_and_redraw(jobs, agenda, folder)
+        return _measure_and_redraw(jobs, planned, folder)
     except KeyboardInterrupt:
         say(f"interrupted; run the sweep again to bring {folder}/ up to date")
         return 130

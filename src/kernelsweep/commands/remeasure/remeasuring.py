@@ -9,45 +9,46 @@ from kernelsweep.core.cell import Job
 from kernelsweep.core.errors import UserError
 from kernelsweep.core.files import RESULTS
 from kernelsweep.core.text import plural
-from kernelsweep.execution.agenda import Agenda
-from kernelsweep.execution.inventory import set_aside
 from kernelsweep.machine.locks import lock_machine
-from kernelsweep.planning.selection import cell_of, select
+from kernelsweep.planning.inventory import set_aside
+from kernelsweep.planning.plan import Plan, recorded_plan
+from kernelsweep.planning.selection import cell_of
 from kernelsweep.shard import Shard
 from kernelsweep.workers.client import run_cell
 from kernelsweep.workers.hub import Hub
+from kernelsweep.workers.job_file import Header
 
 
 def chosen_shards(results: Results, words: Sequence[str], flags: Collection[str]) -> list[Shard]:
     """Every repeat of the cells that fit the words and, if any are given, have one of the flags."""
-    fitting = set(map(repr, select(map(cell_of, results.shards), words)))
+    fitting = recorded_plan(results.manifest, results.shards).select(words).by_shard
     return [
         shard
         for shards, own, status in results.cells[["shards", "flags", "status"]].itertuples(index=False)
-        if repr(cell_of(shards[0])) in fitting and status != "skipped"
+        if shards[0]["shard"] in fitting and status != "skipped"
         if not flags or {*flags} & {*own.split(";")}
         for shard in shards
     ]
 
 
-def jobs_of(shards: list[Shard], agenda: Agenda) -> list[Job]:
+def jobs_of(shards: list[Shard], planned: Plan) -> list[Job]:
     """In the sweep's order. A sample of other code or another machine must not get the old one's name."""
-    if changed := [shard for shard in shards if shard["shard"] not in agenda.jobs]:
+    if changed := [shard for shard in shards if shard["shard"] not in planned.by_shard]:
         labels = list(dict.fromkeys(cell_of(shard).label() for shard in changed))
         raise UserError(
             f"the sources, device or versions of {plural(len(labels), 'cell')} have changed since the run, "
             f"such as '{labels[0]}'. Nothing was measured; run the sweep again"
         )
     names = {shard["shard"] for shard in shards}
-    jobs = [job for shard, job in agenda.jobs.items() if shard in names]
+    jobs = [job for shard, job in planned.by_shard.items() if shard in names]
     for job in (job for job in jobs if job.search and not (RESULTS / job.search).is_file()):
         raise UserError(f"the search before '{job.cell.label()}' is gone; run the sweep again")
     return jobs
 
 
-def remeasure(jobs: list[Job], agenda: Agenda) -> Iterator[tuple[Job, str, Path]]:
+def remeasure(jobs: list[Job], planned: Plan) -> Iterator[tuple[Job, str, Path]]:
     """Each job with its outcome in a few words and its old shard. The new one stays, whatever it shows."""
-    header = agenda.header().to_json()
+    header = Header.of(planned).to_json()
     with Hub() as hub:
         for job in jobs:
             lock = lock_machine()

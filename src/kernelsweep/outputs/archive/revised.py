@@ -8,7 +8,7 @@ from kernelsweep.analysis.results import Results
 from kernelsweep.core.errors import UserError
 from kernelsweep.core.manifest import ANALYSIS_VERSION
 from kernelsweep.outputs.archive.likeness import column_names
-from kernelsweep.outputs.tasks import CELLS_TABLE
+from kernelsweep.outputs.listing import CELLS_TABLE
 
 # Version 1 took samples as independent...
 _INTERVALS = {

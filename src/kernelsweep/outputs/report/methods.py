@@ -13,7 +13,7 @@ from kernelsweep.core.backend import HOST_CLOCK
 from kernelsweep.core.text import listed, plural
 from kernelsweep.outputs.report import overview
 from kernelsweep.outputs.report.machine import machine_of
-from kernelsweep.studies.registry import all_studies
+from kernelsweep.planning.registry import all_studies
 
 
 def _timers() -> dict[str, str]:

@@ -19,7 +19,7 @@ from kernelsweep.outputs.report.data import PageData
 from kernelsweep.outputs.report.machine import machine_of
 from kernelsweep.outputs.report.methods import methods_paragraph
 from kernelsweep.outputs.report.pictures import IMAGE_SUFFIXES, embed_figure, embed_image, weight_of
-from kernelsweep.studies.registry import all_studies
+from kernelsweep.planning.registry import all_studies
 
 _HERE = Path(__file__).parent
 _CELLS = "tables/cells.csv"

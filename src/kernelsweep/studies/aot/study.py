@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator
 
-from kernelsweep.core.study import Outline, Output, Study, by_device, figure
+from kernelsweep.core.study import Output, Study, by_device, figure
+from kernelsweep.planning.plan import Plan
 from kernelsweep.studies.aot.cells import Settings, expand
 from kernelsweep.studies.shared.launchers import AOT, PYTHON_SIDE
 from kernelsweep.studies.shared.shown import shown
 
 
-def _figures(outline: Outline) -> Iterator[Output]:
-    for device, entries in by_device(shown(outline.running(AOT), outline)).items():
-        if any(PYTHON_SIDE in entry.details for entry in entries):
-            yield figure(f"aot_{device}", f"{__package__}.figures:draw", entries)
+def _figures(plan: Plan) -> Iterator[Output]:
+    for device, jobs in by_device(shown(plan.running(AOT), plan)).items():
+        if any(PYTHON_SIDE in job.cell_details for job in jobs):
+            yield figure(f"aot_{device}", f"{__package__}.figures:draw", jobs)
 
 
 STUDY = Study(

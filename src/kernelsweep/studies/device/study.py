@@ -3,23 +3,24 @@
 from collections.abc import Iterator
 
 from kernelsweep.core.backend import Clock
-from kernelsweep.core.study import Outline, Output, Study, figure
+from kernelsweep.core.study import Output, Study, figure
+from kernelsweep.planning.plan import Plan
 from kernelsweep.studies.device.cells import Settings, expand
 from kernelsweep.studies.device.probes import PROBES
 
 _WITH_THE_HOST = ("transfer_bandwidth", "launch_latency")
 
 
-def _figures(outline: Outline) -> Iterator[Output]:
-    imported = {reading["test"] for reading in outline.imported if reading["tool"] == "clpeak"}
+def _figures(plan: Plan) -> Iterator[Output]:
+    imported = {reading["test"] for reading in plan.imported if reading["tool"] == "clpeak"}
     for name, with_the_host in (("widths", False), ("transfers", True)):
-        entries = [
+        jobs = [
             each
-            for each in outline.running("device")
+            for each in plan.running("device")
             if (each.cell.algorithm in _WITH_THE_HOST) == with_the_host
         ]
-        if entries or any((test in _WITH_THE_HOST) == with_the_host for test in imported):
-            yield figure(f"device_{name}", f"{__package__}.figures:{name}", entries)
+        if jobs or any((test in _WITH_THE_HOST) == with_the_host for test in imported):
+            yield figure(f"device_{name}", f"{__package__}.figures:{name}", jobs)
 
 
 STUDY = Study(

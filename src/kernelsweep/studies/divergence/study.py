@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator
 
-from kernelsweep.core.study import Outline, Output, Study, by_device, figure
+from kernelsweep.core.study import Output, Study, by_device, figure
+from kernelsweep.planning.plan import Plan
 from kernelsweep.studies.divergence.cells import Settings, expand
 
 
-def _figures(outline: Outline) -> Iterator[Output]:
-    for device, entries in by_device(outline.running("divergence")).items():
-        yield figure(f"divergence_{device}", f"{__package__}.figures:forms", entries)
-        if len({entry.cell.params.get("paths") for entry in entries} - {None}) > 1:
-            yield figure(f"divergence_{device}_paths", f"{__package__}.figures:paths", entries)
+def _figures(plan: Plan) -> Iterator[Output]:
+    for device, jobs in by_device(plan.running("divergence")).items():
+        yield figure(f"divergence_{device}", f"{__package__}.figures:forms", jobs)
+        if len({job.cell.params.get("paths") for job in jobs} - {None}) > 1:
+            yield figure(f"divergence_{device}_paths", f"{__package__}.figures:paths", jobs)
 
 
 STUDY = Study(

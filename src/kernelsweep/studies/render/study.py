@@ -3,20 +3,19 @@
 from collections.abc import Iterator
 
 from kernelsweep.core.backend import Clock
-from kernelsweep.core.study import Outline, Output, Study, figure, grouped
+from kernelsweep.core.study import Output, Study, figure, grouped
+from kernelsweep.planning.plan import Plan
 from kernelsweep.studies.render.cells import GLMARK2, OURS, VKMARK, Settings, expand
 from kernelsweep.studies.render.probes import PROBES
 
 
-def _figures(outline: Outline) -> Iterator[Output]:
+def _figures(plan: Plan) -> Iterator[Output]:
     draw = f"{__package__}.figures:draw"
-    suites = grouped(
-        outline.running("render"), lambda entry: GLMARK2 if entry.cell.algorithm == GLMARK2 else OURS
-    )
+    suites = grouped(plan.running("render"), lambda job: GLMARK2 if job.cell.algorithm == GLMARK2 else OURS)
     if OURS in suites:
         yield figure("render_scenes", draw, suites[OURS], suite=OURS)
     for suite in (GLMARK2, VKMARK):
-        if suite in suites or any(reading["tool"] == suite for reading in outline.imported):
+        if suite in suites or any(reading["tool"] == suite for reading in plan.imported):
             yield figure(f"render_{suite}", draw, suites.get(suite, []), suite=suite)
 
 

@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from kernelsweep.core.study import Entry, Outline, Output
+from kernelsweep.core.cell import Job
+from kernelsweep.core.study import Output
+from kernelsweep.planning.plan import Plan
 from kernelsweep.studies.rma.cells import PLAIN_COPIES, cell_params
 from kernelsweep.studies.rma.settings import USUAL_SEGMENT_KB, Ring, Settings
 
@@ -15,9 +17,9 @@ _NAME = re.compile(
 )
 
 
-def _asks_for(ring: Ring, entry: Entry) -> bool:
-    cell = entry.cell
-    segment_kb = ring.segment_kb_for(cell.cores or 1, entry.details["cache_bytes"])
+def _asks_for(ring: Ring, job: Job) -> bool:
+    cell = job.cell
+    segment_kb = ring.segment_kb_for(cell.cores or 1, job.cell_details["cache_bytes"])
     chosen_by_auto = "auto" in ring.transports and cell.backend in ("shm", "cuda_ipc")
     return (
         (cell.backend in ring.transports or chosen_by_auto)
@@ -25,13 +27,13 @@ def _asks_for(ring: Ring, entry: Entry) -> bool:
         and cell.variant in ring.vf_types
         and cell.width in ring.data_sizes
         and cell.size in ring.sizes
-        and cell.cores in ring.core_counts(entry.details["device_cores"])
+        and cell.cores in ring.core_counts(job.cell_details["device_cores"])
         and cell_params(ring, cell.backend, cell.variant, segment_kb).items() <= cell.params.items()
     )
 
 
-def _path(ring: Ring, entry: Entry) -> str:
-    cell, segment_kb = entry.cell, entry.cell.params["segment_kb"]
+def _path(ring: Ring, job: Job) -> str:
+    cell, segment_kb = job.cell, job.cell.params["segment_kb"]
     return (
         f"rma/{cell.backend}/{f'seg{segment_kb}/' * (segment_kb != USUAL_SEGMENT_KB)}"
         f"{cell.width}_{cell.cores}_{cell.case}_{cell.variant}_{ring.bytes_in_exp_min}-{ring.bytes_in_exp_max}"
@@ -39,17 +41,17 @@ def _path(ring: Ring, entry: Entry) -> str:
     )
 
 
-def csv_outputs(outline: Outline) -> Iterator[Output]:
-    rings = Settings.model_validate(outline.config["rma"]).all_rings
-    files: dict[str, list[tuple[int, Entry]]] = {}
-    for entry in outline.running("rma"):
-        for ring in rings if entry.cell.backend not in PLAIN_COPIES.values() else ():
-            if _asks_for(ring, entry):
-                files.setdefault(_path(ring, entry), []).append((ring.ub_size, entry))
+def csv_outputs(plan: Plan) -> Iterator[Output]:
+    rings = Settings.model_validate(plan.config["rma"]).all_rings
+    files: dict[str, list[tuple[int, Job]]] = {}
+    for job in plan.running("rma"):
+        for ring in rings if job.cell.backend not in PLAIN_COPIES.values() else ():
+            if _asks_for(ring, job):
+                files.setdefault(_path(ring, job), []).append((ring.ub_size, job))
     for path, rows in files.items():
-        entries = list({entry.shard: entry for _, entry in rows}.values())
-        arguments = {"path": path, "rows": [(ub_size, entry.shard) for ub_size, entry in rows]}
-        yield Output((path,), f"{__package__}.bandwidth_csv:write", entries, arguments=arguments)
+        jobs = list({job.shard: job for _, job in rows}.values())
+        arguments = {"path": path, "rows": [(ub_size, job.shard) for ub_size, job in rows]}
+        yield Output((path,), f"{__package__}.bandwidth_csv:write", jobs, arguments=arguments)
 
 
 def settings_for(file: str) -> dict[str, Any] | None:

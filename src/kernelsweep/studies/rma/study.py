@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from kernelsweep.core.backend import Clock
-from kernelsweep.core.study import Outline, Output, Study, by_device, figure
+from kernelsweep.core.study import Output, Study, by_device, figure
+from kernelsweep.planning.plan import Plan
 from kernelsweep.studies.rma.cells import expand
 from kernelsweep.studies.rma.csv_names import csv_outputs, settings_for
 from kernelsweep.studies.rma.probes import PROBES
@@ -12,14 +13,14 @@ from kernelsweep.studies.rma.settings import Settings
 _OPERATIONS = {"bandwidth": {"put", "get"}, "latency": {"put", "get", "none"}}
 
 
-def _outputs(outline: Outline) -> Iterator[Output]:
-    yield from csv_outputs(outline)
-    has_imports = any(reading["tool"] in ("rma", "osu") for reading in outline.imported)
-    for device, entries in (by_device(outline.running("rma")) or {"imported": []}).items():
+def _outputs(plan: Plan) -> Iterator[Output]:
+    yield from csv_outputs(plan)
+    has_imports = any(reading["tool"] in ("rma", "osu") for reading in plan.imported)
+    for device, jobs in (by_device(plan.running("rma")) or {"imported": []}).items():
         for metric, operations in _OPERATIONS.items():
-            if any(entry.cell.case in operations for entry in entries) if entries else has_imports:
+            if any(job.cell.case in operations for job in jobs) if jobs else has_imports:
                 yield figure(
-                    f"rma_{metric}_{device[:60]}", f"{__package__}.figures:draw", entries, metric=metric
+                    f"rma_{metric}_{device[:60]}", f"{__package__}.figures:draw", jobs, metric=metric
                 )
 
 

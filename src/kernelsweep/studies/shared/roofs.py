@@ -1,7 +1,8 @@
 """The cells that measure a device's roofs. With them, any kernel's rate can be flagged `above_roof`."""
 
-from kernelsweep.core.study import Entry, Outline
+from kernelsweep.core.cell import Job
+from kernelsweep.planning.plan import Plan
 
 
-def roof_entries(outline: Outline) -> list[Entry]:
-    return [entry for entry in outline.running("roofline") if entry.cell.algorithm == "roof"]
+def roof_jobs(plan: Plan) -> list[Job]:
+    return [job for job in plan.running("roofline") if job.cell.algorithm == "roof"]

@@ -2,30 +2,32 @@
 
 from collections.abc import Iterator
 
-from kernelsweep.core.study import Entry, Outline, Output, Study, by_device, figure, grouped
+from kernelsweep.core.cell import Job
+from kernelsweep.core.study import Output, Study, by_device, figure, grouped
+from kernelsweep.planning.plan import Plan
 from kernelsweep.studies.unroll.cells import AXES, Settings, expand
 
 
-def _has_curve(entries: list[Entry], axis: str) -> bool:
+def _has_curve(jobs: list[Job], axis: str) -> bool:
     """Whether two cells differ in `axis` alone."""
 
-    def rest(entry: Entry) -> tuple[object, ...]:
+    def rest(job: Job) -> tuple[object, ...]:
         return (
-            entry.cell.backend,
-            entry.cell.case,
-            *(entry.cell.params[each] for each in AXES if each != axis),
+            job.cell.backend,
+            job.cell.case,
+            *(job.cell.params[each] for each in AXES if each != axis),
         )
 
-    curves = grouped(entries, rest).values()
-    return any(len({entry.cell.params[axis] for entry in curve}) > 1 for curve in curves)
+    curves = grouped(jobs, rest).values()
+    return any(len({job.cell.params[axis] for job in curve}) > 1 for curve in curves)
 
 
-def _figures(outline: Outline) -> Iterator[Output]:
-    for device, entries in by_device(outline.running("unroll")).items():
-        if _has_curve(entries, "factor"):
-            yield figure(f"unroll_{device}", f"{__package__}.figures:by_factor", entries)
-        if any(_has_curve(entries, axis) for axis in AXES if axis != "factor"):
-            yield figure(f"unroll_{device}_axes", f"{__package__}.figures:by_other_axes", entries)
+def _figures(plan: Plan) -> Iterator[Output]:
+    for device, jobs in by_device(plan.running("unroll")).items():
+        if _has_curve(jobs, "factor"):
+            yield figure(f"unroll_{device}", f"{__package__}.figures:by_factor", jobs)
+        if any(_has_curve(jobs, axis) for axis in AXES if axis != "factor"):
+            yield figure(f"unroll_{device}_axes", f"{__package__}.figures:by_other_axes", jobs)
 
 
 STUDY = Study(

@@ -1,10 +1,10 @@
-"""Every study: this folder's, and those of the entry points `kernelsweep.studies`."""
+"""Every study: those in `studies/`, and those of the entry points `kernelsweep.studies`."""
 
 from functools import cache
-from pathlib import Path
 
 from kernelsweep.backends.registry import all_backends
 from kernelsweep.core.discovery import discover
+from kernelsweep.core.files import PACKAGE
 from kernelsweep.core.probe import Probe
 from kernelsweep.core.study import Study
 from kernelsweep.machine.probes import PROBES
@@ -13,8 +13,9 @@ from kernelsweep.machine.probes import PROBES
 @cache
 def all_studies() -> dict[str, Study]:
     """In the order in which they run."""
-    folders = sorted(path.parent.name for path in Path(__file__).parent.glob("*/study.py"))
-    found = discover(Study, (f"{__package__}.{name}.study:STUDY" for name in folders), "kernelsweep.studies")
+    folders = sorted(path.parent.name for path in PACKAGE.glob("studies/*/study.py"))
+    own = [f"kernelsweep.studies.{name}.study:STUDY" for name in folders]
+    found = discover(Study, own, "kernelsweep.studies")
     return dict(sorted(found.items(), key=lambda item: item[1].order))
 
 

@@ -20,18 +20,18 @@ from kernelsweep.core.cell import Job
 from kernelsweep.core.channel import HUB_VARIABLE
 from kernelsweep.core.errors import UserError, plain_errors, say
 from kernelsweep.core.files import CONFIG, HOME_VARIABLE, RESULTS, home
-from kernelsweep.core.manifest import MANIFEST, REPORT, Task
-from kernelsweep.execution.agenda import Agenda
-from kernelsweep.execution.grouping import MOST_IN_GROUP, group_names
-from kernelsweep.execution.run import Run
+from kernelsweep.core.manifest import MANIFEST, REPORT
+from kernelsweep.core.study import Output
 from kernelsweep.machine.facts import Machine
 from kernelsweep.machine.locks import lock_folder
 from kernelsweep.machine.node import Node, node_request
-from kernelsweep.outputs.tasks import CELLS_TABLE, IMPORTED_TABLE, table_files
+from kernelsweep.outputs.listing import CELLS_TABLE, IMPORTED_TABLE, table_files
+from kernelsweep.planning.registry import all_probes, all_studies
 from kernelsweep.planning.typed import as_typed
-from kernelsweep.studies.registry import all_probes, all_studies
 from kernelsweep.workers.hub import Hub
-from kernelsweep.workers.job_file import read_header, read_jobs
+from kernelsweep.workers.job_file import Header, read_header, read_jobs
+from kernelsweep.workflow.grouping import MOST_IN_GROUP, group_names
+from kernelsweep.workflow.run import Run
 
 Inputs = Callable[[Any], list[str]]
 
@@ -90,7 +90,6 @@ class Sweep:
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         self._workflow = workflow
         self._is_module = workflow.modifier.parent_modifier is not None  # then `all` is someone else's rule
-        self._agenda: Agenda | None = None
         self._run: Run | None = None
         self._is_executing, self._until_the_end = False, ExitStack()
         if not (CONFIG / "config.yaml").exists():
@@ -102,14 +101,14 @@ class Sweep:
                 words = workflow.config_settings.config_args or ()
                 given = workflow.config if config is None else config
                 options = _with_sweep_of_targets(as_typed(given, map(Path, workflow.configfiles), words))
-                self._agenda = Agenda(options, _machine(workflow))
+                self._run = Run(options, _machine(workflow))
                 self._wrap(workflow)
-            header = self._agenda.header() if self._agenda else read_header()
-            self._jobs = self._agenda.jobs if self._agenda else read_jobs()
+            header = Header.of(self._run.plan) if self._run else read_header()
+            self._jobs = self._run.jobs if self._run else read_jobs()
         if workflow.remote_exec:  # it ends with this process
             self._hub = Hub()
             os.environ[HUB_VARIABLE] = self._hub.address
-        self._tasks: dict[str, Task] = self._agenda.tasks if self._agenda else {}
+        self._tasks: dict[str, Output] = self._run.outputs if self._run else {}
         self._order = {shard: place for place, shard in enumerate(self._jobs)}
         self.run, self.node_cores, self.studies = header.run, header.node_cores, all_studies()
         self.folder, self.archive = f"{RESULTS}/{self.run}", f"{RESULTS}/{self.run}.tar.gz"
@@ -129,7 +128,7 @@ class Sweep:
 
     @property
     def common_tables(self) -> list[str]:
-        return self._paths([CELLS_TABLE, *[IMPORTED_TABLE] * bool(self._agenda and self._agenda.has_imports)])
+        return self._paths([CELLS_TABLE, *[IMPORTED_TABLE] * bool(self._run and self._run.plan.imported)])
 
     @property
     def report(self) -> list[str]:
@@ -140,9 +139,7 @@ class Sweep:
 
     def figure_names(self, study: str) -> str:
         """A pattern for a wildcard."""
-        names = [
-            task.arguments["name"] for task in self._tasks.values() if task.study == study and task.is_figure
-        ]
+        names = [task.name for task in self._tasks.values() if task.study == study and task.is_figure]
         return "|".join(map(re.escape, names)) or "(?!)"
 
     def further_files(self, study: str) -> list[list[str]]:
@@ -150,9 +147,9 @@ class Sweep:
         tasks = [task for task in self._tasks.values() if task.study == study and not task.is_figure]
         return [self._paths(task.files) for task in tasks[1:]]
 
-    def _task(self, file: str) -> Task:
+    def _task(self, file: str) -> Output:
         with plain_errors():
-            task = self._tasks.get(file) or (self._agenda and self._agenda.add_by_name(file))
+            task = self._tasks.get(file) or (self._run and self._run.add_by_name(file))
             if not task:
                 raise UserError(
                     f"{self.folder}/{file} is no output of this sweep: its study is not among `studies`"
@@ -175,7 +172,7 @@ class Sweep:
 
         return inputs
 
-    def _tables_before(self, task: Task) -> list[Task]:
+    def _tables_before(self, task: Output) -> list[Output]:
         """Those of the task's study, or for `cells.csv` of all, if the targets surely need them anyway."""
         targets = {*self._workflow.dag_settings.targets} or {self._workflow.default_target}
         if self._is_module or not targets & {"all", "archive", task.study}:
@@ -226,12 +223,6 @@ class Sweep:
         self._workflow.group_settings.group_components.setdefault(name, MOST_IN_GROUP)
         return name
 
-    def start(self) -> None:
-        """The first release's Snakefile calls this and `finish`. The wrapped methods now do their work."""
-
-    def finish(self) -> None:
-        """See `start`."""
-
     # What happens around Snakemake's own steps.
 
     def _wrap(self, workflow: Any) -> None:
@@ -249,7 +240,8 @@ class Sweep:
             self._is_executing = True
             with self._until_the_end:
                 executed = execute(*arguments, **options)
-            if self._run and self._changes_files:
+            if self._changes_files:
+                assert self._run
                 with plain_errors():
                     if not self._run.finish():
                         raise SystemExit(1)
@@ -262,10 +254,10 @@ class Sweep:
     def _changes_files(self) -> bool:
         return self._is_executing and not (self._workflow.dryrun or self._workflow.touch)
 
-    def _tasks_asked_for(self) -> list[Task] | None:
+    def _tasks_asked_for(self) -> list[Output] | None:
         """None if a target is anything but a study's rule or an output, since that may need any file."""
         by_path = {path: task for task in self._tasks.values() for path in self._paths(task.files)}
-        asked: list[Task] = []
+        asked: list[Output] = []
         for target in self._workflow.dag_settings.targets or [""]:
             if target in self.studies:
                 asked += [task for task in self._tasks.values() if task.study == target]
@@ -275,14 +267,14 @@ class Sweep:
                 return None
         return asked
 
-    def _force_stale(self, shards: Iterable[str], tasks: Iterable[Task]) -> None:
+    def _force_stale(self, shards: Iterable[str], tasks: Iterable[Output]) -> None:
         if self._run and not (self._is_executing and self._workflow.touch):
             stale = self._measured(self._run.stale_shards(shards))
             stale += self._paths(task.files[0] for task in tasks if self._run.is_stale(task))
             self._workflow.dag.forcefiles.update(stale)
 
     def _before_graph(self) -> None:
-        assert self._agenda
+        assert self._run
         if self._changes_files:
             lock_folder()
             if self._workflow.local_exec:
@@ -290,7 +282,6 @@ class Sweep:
                 # which soon takes a whole core from the measurements. It has no off switch.
                 self._workflow.scheduling_settings.max_jobs_per_timespan = None
         self._workflow.dag.forcefiles.add(self.archive)  # it holds sources too, so it is always packed afresh
-        self._run = Run(self._agenda)
         self._run.spare_context(self._tasks_asked_for() or [])
         self._force_stale(self._jobs, self._tasks.values())
         self._trust_finished_files(self._workflow.persistence)
@@ -330,12 +321,9 @@ class Sweep:
             shard: runs for path, runs in outputs.items() if (shard := path.removeprefix(start)) in self._jobs
         }
         files = [file for path in outputs if (file := path.removeprefix(f"{self.folder}/")) in self._tasks]
-        # The first release's `all` takes every shard, and writes every file in a job that declares none.
-        if not files and len(shards) == len(self.shards) and not self._workflow.dag.targetfiles:
-            files = list(self._tasks)
         forecast = self._run.forecast(shards, {shard for shard, runs in shards.items() if runs}, files)
         if not self._workflow.touch:
-            for line in filter(None, [*(self._tasks[file].remark for file in files), forecast]):
+            for line in [*self._run.remarks(files), forecast]:
                 say(line)
         if self._changes_files:
             self._run.start(has_jobs=(has_jobs := bool(files or shards) and bool(len(dag))))

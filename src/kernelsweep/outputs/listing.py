@@ -1,0 +1,79 @@
+"""Lists the outputs of a plan: tables, figures and the report. Planning needs this, so it has no pandas."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from kernelsweep.core.errors import UserError
+from kernelsweep.core.figure_settings import FIGURES
+from kernelsweep.core.files import stays_inside
+from kernelsweep.core.manifest import MANIFEST, REPORT, Manifest
+from kernelsweep.core.study import Output, Study
+from kernelsweep.planning.plan import Plan
+
+CELLS_TABLE, IMPORTED_TABLE = "tables/cells.csv", "tables/imported.csv"
+
+
+def _placed(output: Output, plan: Plan, study: str = "", shared_keys: Sequence[str] = ()) -> Output:
+    """With its study, and with the part of the run that it may see."""
+    for file in output.files:
+        if not stays_inside(file):
+            raise UserError(f"the study '{study}' names the file {file!r}, which is outside the run's folder")
+    backends = {job.cell.backend for job in output.jobs}
+    config = {key: plan.config[key] for key in (study, *shared_keys) if key in plan.config}
+    figures = plan.config.get(FIGURES, {})
+    if not output.is_figure:  # LaTeX tables use the labels, and nothing else of the section
+        figures = {"labels": figures.get("labels", {}) if study else {}}
+    manifest: Manifest = {
+        "config": config | {FIGURES: figures},
+        "studies": [study],
+        "imported": plan.imported,
+        "shards": [job.shard for job in (*output.jobs, *output.context)],
+        "roles": {name: role for name, role in plan.roles.items() if name in backends},
+        "traits": {name: traits for name, traits in plan.traits.items() if name in backends},
+    }
+    return replace(output, study=study, manifest=manifest)
+
+
+def table_files(study: Study) -> tuple[str, ...]:
+    return tuple(f"tables/{name}" for name in study.tables)
+
+
+def study_outputs(study: Study, plan: Plan) -> Iterator[Output]:
+    """Its tables come first."""
+    jobs, context = study.table_entries(plan) if study.table_entries else (plan.of(study.name), ())
+    for output in (Output(table_files(study), study.write_tables, jobs, context), *study.outputs(plan)):
+        yield _placed(output, plan, study.name, study.shared_keys)
+
+
+def all_outputs(studies: Iterable[Study], plan: Plan) -> list[Output]:
+    """Everything but the report."""
+    common = (CELLS_TABLE, IMPORTED_TABLE) if plan.imported else (CELLS_TABLE,)
+    outputs = [_placed(Output(common, f"{__package__}.common_tables:write_tables", plan.jobs), plan)]
+    for study in studies:
+        outputs += study_outputs(study, plan)
+    owners: dict[str, Output] = {}
+    for output in outputs:
+        for file in output.files:
+            if owners.setdefault(file, output) is not output:
+                raise UserError(f"{file} is named twice, the second time by the study '{output.study}'")
+    return outputs
+
+
+def report_output(plan: Plan, parts: Iterable[Output]) -> Output:
+    """The page and the run's manifest, which list the files of `parts`."""
+    manifest: Manifest = {
+        "config": plan.config,
+        "studies": plan.studies,
+        "imported": plan.imported,
+        "shards": [job.shard for job in plan.jobs],
+        "searches": [job.shard for job in plan.searches],
+        "roles": plan.roles,
+        "code": plan.code,
+    }
+    return Output(
+        (REPORT, MANIFEST),
+        f"{__package__}.folder:finish_folder",
+        plan.jobs,
+        arguments={"parts": {part.files[0]: part.study for part in parts}},
+        manifest=manifest,
+    )

@@ -1,0 +1,144 @@
+"""Expands the studies and gives each cell the digest that decides whether it is measured again."""
+
+import itertools
+import platform
+import subprocess
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from kernelsweep.core.cell import Job, SamplingRule
+from kernelsweep.core.errors import UserError, say
+from kernelsweep.core.files import without_local_paths
+from kernelsweep.core.request import Request
+from kernelsweep.core.study import Study
+from kernelsweep.core.text import slug
+from kernelsweep.measure import worker
+from kernelsweep.planning.dependencies import Tracer
+from kernelsweep.planning.grid import MAX_CELLS, Grid
+from kernelsweep.planning.unused import unused_sources
+from kernelsweep.shard import key_digest
+
+_MAX_WITH_REPEATS = 250_000
+
+
+def _commit(home: Path) -> str:
+    try:
+        command = ["git", "describe", "--always", "--dirty", "--abbrev=12", "--exclude=*"]
+        return subprocess.run(command, capture_output=True, text=True, timeout=10, cwd=home).stdout.strip()
+    except (OSError, subprocess.TimeoutExpired):
+        return ""
+
+
+class _JobMaker:
+    def __init__(self, grid: Grid, tracer: Tracer) -> None:
+        self._machine, self._config = grid.machine, grid.config
+        self._sampling = SamplingRule(**grid.config.sampling.model_dump())  # type: ignore[typeddict-item]
+        self._commit, self._tracer = _commit(grid.kernels.parent), tracer
+        self._surroundings = cache(self._look)
+        self._python = {"python": ".".join(platform.python_version_tuple()[:2])}
+
+    def _look(self, probes: tuple[str, ...]) -> tuple[dict[str, str], dict[str, str], str]:
+        """The probes' identities, their variables, and the first thing that is missing."""
+        facts = {name: self._machine[name] for name in (*probes, "process")}
+        identities = {name: fact.identity for name, fact in facts.items() if fact.identity}
+        variables = {name: value for fact in facts.values() for name, value in fact.variables.items()}
+        missing = next((fact.missing for fact in facts.values() if fact.missing), "")
+        return without_local_paths((identities, variables, missing))
+
+    def make(self, request: Request, repeat: int = 0, search: str = "") -> Job:
+        cell, device = request.cell, self._machine[request.device]
+        host = ["cpu"] * (cell.timing == "external")  # the host's clock includes the host's work
+        environment, variables, missing = self._surroundings((request.device, *request.needs, *host))
+        modules = (worker.__name__, request.runner.partition(":")[0], *request.modules)
+        found = self._tracer.trace(request.sources, modules)
+        job = Job(
+            cell=cell,
+            repeat=repeat,
+            shard="",
+            runner=request.runner,
+            options=request.options,
+            device=request.device_name or device.name,
+            device_kind=request.device,
+            details=device.details,
+            environment=environment,
+            packages=self._python | found.packages,
+            variables=found.variables | variables,
+            sources=found.sources,
+            code=found.code,
+            sampling=self._sampling,
+            timeout_s=self._config.timeout_s,
+            commit=self._commit,
+            search=search,
+            skip=missing or request.skip,
+            # Repeats are there to differ as processes do, so no two share one. Nor can a GPU that admits one.
+            worker=f"{request.worker} {repeat}"
+            if request.worker and not device.details.get("compute_mode")
+            else "",
+            isolation=self._config.isolation,
+            needs_room=request.needs_room,
+        )
+        parts = [cell.case, cell.backend, cell.toolchain, cell.variant, f"n{cell.size}", cell.timing]
+        parts += [
+            f"w{cell.width}" * bool(cell.width),
+            f"c{cell.cores}" * bool(cell.cores),
+            f"r{repeat}" * (repeat > 0),
+        ]
+        name = f"{slug('-'.join(parts))[:150]}-{key_digest(vars(cell), repeat, job.device, job.key)}.parquet"
+        folder = "searches" if cell.study == "search" else f"shards/{cell.study}"
+        return replace(job, shard=f"{folder}/{slug(cell.algorithm)}/{name}")
+
+
+def _requests(grid: Grid, studies: list[Study]) -> list[Request]:
+    """Each cell once: studies may ask for the same one."""
+    unique: dict[tuple[Any, ...], Request] = {}
+    most = min(MAX_CELLS, _MAX_WITH_REPEATS // grid.config.repeats)
+    for request in itertools.chain.from_iterable(study.cells(grid) for study in studies):
+        unique.setdefault((repr(request.cell), request.device_name), request)
+        if len(unique) > most:
+            raise UserError(
+                f"the grid has over {MAX_CELLS:,} cells, or {_MAX_WITH_REPEATS:,} with their repeats; "
+                "select fewer sizes, axes or repeats"
+            )
+    if not unique:
+        raise UserError(
+            "the grid is empty: no selected study has a cell for these algorithms, back ends and axes"
+        )
+    return list(unique.values())
+
+
+def _say_unused_sources(grid: Grid, tracer: Tracer, planned: set[str]) -> None:
+    for algorithm in (each for each in grid.algorithms if each.name in planned):
+        for path in unused_sources(algorithm, tracer):
+            say(f"{path} is not measured: no back end takes a file of that name, and no variant uses it")
+
+
+def make_jobs(grid: Grid, studies: list[Study], tracer: Tracer) -> list[Job]:
+    """The studies' cells and their searches, in the order in which they run."""
+    maker, config = _JobMaker(grid, tracer), grid.config
+    problems: dict[tuple[Any, ...], dict[tuple[Any, ...], list[Request]]] = {}
+    for request in _requests(grid, studies):
+        cell = request.cell
+        ratios = problems.setdefault(
+            (cell.study, cell.algorithm, cell.case, cell.size, cell.width, request.axis_values), {}
+        )
+        ratios.setdefault((cell.timing, cell.cores), []).append(request)
+    searches: dict[str, Job] = {}
+    in_order: list[Job] = []
+    # A problem's cells run together, since they share its inputs, reference and builds.
+    for sides in (sides for ratios in problems.values() for sides in ratios.values()):
+        before = [maker.make(request.search) if request.search else None for request in sides]
+        # The sides of a ratio run next to each other and take turns, so that drift meets them alike.
+        turns = [
+            maker.make(request, repeat, search.shard if search and not search.skip else "")
+            for repeat in range(config.repeats)
+            for request, search in zip(sides, before, strict=True)
+        ]
+        turns = [job for job in turns if not (job.skip and job.repeat)]
+        needed = {job.search for job in turns if not job.skip} - searches.keys()
+        new = {search.shard: search for search in before if search and search.shard in needed}
+        searches |= new
+        in_order += [*new.values(), *turns]
+    _say_unused_sources(grid, tracer, {job.cell.algorithm for job in in_order})
+    return in_order
