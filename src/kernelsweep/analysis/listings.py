@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
+from kernelsweep.analysis.measured import MeasuredCell
 from kernelsweep.core.text import slug
 from kernelsweep.toolchain.instructions import ptx, sass, x86
 from kernelsweep.toolchain.instructions.code import Code
@@ -21,18 +21,17 @@ class Listings:
     note: str
 
 
-def _texts(cell: Any) -> dict[str, str]:
+def _texts(cell: MeasuredCell) -> dict[str, str]:
     artifacts = max((shard["artifacts"] for shard in cell.shards), key=len)
     return {language: artifacts[language].decode() for language in _READERS if language in artifacts}
 
 
-def _files(cell: Any) -> dict[str, str]:
+def _files(cell: MeasuredCell) -> dict[str, str]:
     stem = slug("-".join([cell.case, cell.backend, cell.variant, cell.device]))[:200]
     return {f"listings/{cell.study}/{stem}.{language}": text for language, text in _texts(cell).items()}
 
 
-def read_listings(cell: Any) -> Listings:
-    """`cell` is a row of `Results.cells`."""
+def read_listings(cell: MeasuredCell) -> Listings:
     texts, paths = _texts(cell), ";".join(_files(cell))
     if "asm" in texts and not x86.HEADER.match(texts["asm"]):
         return Listings({}, paths, "instructions are counted on x86-64 only")
@@ -40,7 +39,7 @@ def read_listings(cell: Any) -> Listings:
     return Listings(code, paths, cell.details.get("no_listing", ""))
 
 
-def write_listings(cells: Iterable[Any], folder: Path) -> None:
+def write_listings(cells: Iterable[MeasuredCell], folder: Path) -> None:
     for cell in cells:
         for path, text in _files(cell).items():
             (folder / path).parent.mkdir(parents=True, exist_ok=True)

@@ -7,11 +7,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from kernelsweep.analysis.cells import cell_frame
-from kernelsweep.analysis.statistics import Repeats, median_draws, ratio_draws
+from kernelsweep.analysis.cells import cell_frame, records
+from kernelsweep.analysis.measured import MeasuredCell
 from kernelsweep.backends.registry import all_backends
 from kernelsweep.core.backend import Role
 from kernelsweep.core.errors import UserError
@@ -26,10 +25,6 @@ def _read_compactly(path: Path) -> Shard:
     shard = read_shard(path)
     shard["samples_s"] = array("d", shard["samples_s"])  # a list would take four times the memory
     return shard
-
-
-def repeats_of(cell: Any) -> Repeats:
-    return [shard["samples_s"] for shard in sorted(cell.shards, key=lambda shard: shard["repeat"])]
 
 
 class Results:
@@ -78,21 +73,17 @@ class Results:
 
     @cached_property
     def cells(self) -> pd.DataFrame:
-        """The columns of `cells.csv` and a few more; `shards` holds each cell's shards, one per repeat."""
+        """The columns of `cells.csv` and a few more: see `cell_frame`."""
         return cell_frame(self.shards)
 
     @cached_property
     def imported(self) -> pd.DataFrame:
         return pd.DataFrame(self.manifest["imported"], columns=_IMPORTED_COLUMNS)
 
+    def cells_of(self, study: str) -> list[MeasuredCell]:
+        """Of any status."""
+        return records(self.cells[self.cells["study"] == study])
+
     def ok(self, *studies: str) -> pd.DataFrame:
         """The cells that may feed a figure or a ratio."""
         return self.cells[(self.cells["status"] == "ok") & self.cells["study"].isin(studies)]
-
-    def draws(self, cell: Any) -> np.ndarray:
-        """Plausible values of the median time of a row of `cells`."""
-        return median_draws(repeats_of(cell), cell.shard)
-
-    def ratio(self, above: Any, below: Any) -> tuple[float, np.ndarray]:
-        """The time of one row of `cells` over another's, and its plausible values."""
-        return ratio_draws(repeats_of(above), repeats_of(below), f"{above.shard} {below.shard}")

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
+from kernelsweep.analysis.measured import KERNEL_STUDIES
 from kernelsweep.core.spec import FLOATS
 
 # A roof holds for one device, timer, width and core count.
 ROOF_KEY = ["device", "timer", "width", "cores"]
-KERNEL_STUDIES = ("speedup", "roofline")
 
 
 def measured_roofs(cells: pd.DataFrame) -> pd.DataFrame:

@@ -43,8 +43,3 @@ def markdown_table(table: pd.DataFrame) -> str:
     header, *body = _rows(table, markdown_safe)
     rule = ["--:" if numeric else "---" for numeric in _numeric(table)]
     return "".join(f"| {' | '.join(row)} |\n" for row in [header, rule, *body])
-
-
-def joined_flags(*flags: str) -> str:
-    """Each flag of these cells once, in the form of the column `flags`."""
-    return ";".join(sorted(set(";".join(flags).split(";")) - {""}))

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import pandas as pd
 
 from kernelsweep.analysis.results import Results
-from kernelsweep.analysis.statistics import TOO_FEW
+from kernelsweep.analysis.statistics.medians import TOO_FEW
 from kernelsweep.backends.registry import all_backends
 from kernelsweep.core.figure_settings import FigureSettings
 from kernelsweep.core.spec import type_order
@@ -35,8 +35,8 @@ def interval_of(rows: pd.DataFrame) -> str:
     )
 
 
-def percent_text(value: float) -> str:
-    return f"{value:.{0 if value >= 9.95 else 1}f}"
+def percent_text(percent: float) -> str:
+    return f"{percent:.{0 if percent >= 9.95 else 1}f}"
 
 
 def type_names(rows: pd.DataFrame) -> str:

@@ -8,8 +8,9 @@ from typing import Any
 import pandas as pd
 
 from kernelsweep.analysis.listings import read_listings, write_listings
+from kernelsweep.analysis.measured import MeasuredCell
 from kernelsweep.analysis.results import Results
-from kernelsweep.analysis.statistics import interval, weakest
+from kernelsweep.analysis.statistics.ratio import Ratio
 from kernelsweep.analysis.tables import write_csv
 from kernelsweep.studies.divergence.cells import CONDITIONS, COUNTERS, KERNELS
 
@@ -38,20 +39,13 @@ _COLUMNS = [
 ]
 
 
-def _cells(results: Results) -> list[Any]:
-    return list(results.cells[results.cells["study"] == "divergence"].itertuples())
-
-
-def _slowdown(results: Results, cell: Any, uniform: Any) -> dict[str, Any]:
+def _slowdown(cell: MeasuredCell, uniform: MeasuredCell | None) -> dict[str, object]:
     if uniform is None or {cell.status, uniform.status} != {"ok"}:
         return {}
-    ratio, draws = results.ratio(cell, uniform)
-    ends = (1.0, 1.0) if cell is uniform else interval(draws)
-    claim = weakest((cell.interval, uniform.interval))
-    return dict(zip(_SLOWDOWN, (ratio, *ends), strict=True)) | {"interval": claim}
+    return Ratio.between(cell, uniform).columns(*_SLOWDOWN) | {"flags": cell.flags}
 
 
-def _counters(cell: Any, profile: Any) -> dict[str, Any]:
+def _counters(cell: MeasuredCell, profile: MeasuredCell | None) -> dict[str, Any]:
     if not cell.params["on_gpu"]:
         return {}
     if cell.status != "ok":
@@ -67,7 +61,7 @@ def _counters(cell: Any, profile: Any) -> dict[str, Any]:
     return counters | {"branch_efficiency_pct": 100 * uniform / counters["branches"]}
 
 
-def _code(cell: Any) -> dict[str, Any]:
+def _code(cell: MeasuredCell) -> dict[str, Any]:
     listings = read_listings(cell)
     counts = {
         column: getattr(listings.code[language], name)
@@ -77,7 +71,7 @@ def _code(cell: Any) -> dict[str, Any]:
     return counts | {"listings": listings.paths, "listings_note": listings.note}
 
 
-def _order(cell: Any) -> tuple[int, int, str]:
+def _order(cell: MeasuredCell) -> tuple[int, int, str]:
     """Within a kernel, from the uniform form to the one that is hardest on the hardware."""
     params = cell.params
     return (
@@ -90,12 +84,12 @@ def _order(cell: Any) -> tuple[int, int, str]:
 @lru_cache(maxsize=1)  # the tables, figures and findings all start here, and listings are slow to read
 def table(results: Results) -> pd.DataFrame:
     """A row per timed cell, with the counters from its back end's profile."""
-    cells = {(cell.backend, cell.variant, cell.case): cell for cell in _cells(results)}
+    cells = {(cell.backend, cell.variant, cell.case): cell for cell in results.cells_of("divergence")}
     rows = []
     for cell in sorted((cell for cell in cells.values() if cell.case != COUNTERS), key=_order):
-        row = {name: getattr(cell, name) for name in (*_COPIED, *_TIMES)}
+        row = cell.columns(*_COPIED, *_TIMES)
         row |= cell.params | {"kernel": cell.params["work"], "build": cell.variant} | _code(cell)
-        row |= _slowdown(results, cell, cells.get((cell.backend, cell.variant, row["uniform_case"])))
+        row |= _slowdown(cell, cells.get((cell.backend, cell.variant, cell.params["uniform_case"])))
         rows.append(row | _counters(cell, cells.get((cell.backend, "", COUNTERS))))
     frame = pd.DataFrame(rows, columns=_COLUMNS).astype({"counters_note": object})
     counts = dict.fromkeys(["paths", "branches", "divergent_branches", *_CODE_COLUMNS], "Int64")
@@ -105,7 +99,7 @@ def table(results: Results) -> pd.DataFrame:
 
 def write_tables(results: Results, folder: Path) -> None:
     write_csv(table(results), folder / "tables" / "divergence.csv")
-    write_listings(_cells(results), folder)
+    write_listings(results.cells_of("divergence"), folder)
 
 
 def build_label(backend: str, build: str) -> str:

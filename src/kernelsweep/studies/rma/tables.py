@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from kernelsweep.analysis.measured import MeasuredCell
 from kernelsweep.analysis.results import Results
+from kernelsweep.analysis.statistics.ratio import Ratio
 from kernelsweep.analysis.tables import write_csv
 from kernelsweep.core.text import duration, plural
 from kernelsweep.studies.rma.bandwidth_csv import slowest_mean_s, typical_repeat
@@ -21,15 +23,20 @@ _ORIGIN = ["link", "device", "status", "reason", "flags", "source"]
 SAME_WORK = ["device", "cores", "size", "segment_kb", "warmup_loops", "loops"]
 
 
-def _row(cell: Any) -> dict[str, Any]:
-    row = {name: getattr(cell, name) for name in ("width", "cores", "size", "in_cache", *_ORIGIN[1:5])}
+def _row(cell: MeasuredCell) -> dict[str, Any]:
+    row = cell.columns("width", "cores", "size", "in_cache", "device", "status", "reason", "flags")
     row |= {"transport": cell.backend, "operation": cell.case, "mode": cell.variant, **cell.params}
-    row |= {"loopback": cell.params["link"] == "loopback", "imported": False, "source": cell.shard}
+    row |= {
+        "loopback": cell.params["link"] == "loopback",
+        "imported": False,
+        "source": cell.shard,
+        "cell": cell,
+    }
     if cell.status != "ok":
         return row
     shard = typical_repeat(cell.shards)
     mean_s = slowest_mean_s(shard)
-    row |= {"bandwidth_gbps": cell.bytes / mean_s / 1e9, "mean_us": mean_s * 1e6}
+    row |= {"bandwidth_gbps": (cell.bytes or 0) / mean_s / 1e9, "mean_us": mean_s * 1e6}
     row["median_us"] = cell.median_s * 1e6
     if cell.backend != "device_copy":  # its samples are means of batches, which have no tail
         row["p99_us"] = np.percentile(np.concatenate([each["samples_s"] for each in cell.shards]), 99) * 1e6
@@ -39,9 +46,8 @@ def _row(cell: Any) -> dict[str, Any]:
 
 def table(results: Results) -> pd.DataFrame:
     """A row per cell, then a row per imported size."""
-    cells = results.cells[results.cells["study"] == "rma"]
-    rows = [*map(_row, cells.itertuples()), *imported_rows(results.imported)]
-    frame = pd.DataFrame(rows, columns=[*_TEXT, *_COUNTS, *_FIGURES, *_FACTS, *_ORIGIN])
+    rows = [*map(_row, results.cells_of("rma")), *imported_rows(results.imported)]
+    frame = pd.DataFrame(rows, columns=[*_TEXT, *_COUNTS, *_FIGURES, *_FACTS, *_ORIGIN, "cell"])
     frame = frame.astype(
         dict.fromkeys(_COUNTS, "Int64") | dict.fromkeys(_FIGURES, float) | dict.fromkeys(_FACTS, "boolean")
     )
@@ -59,9 +65,11 @@ def against(rows: pd.DataFrame, transport: str, baseline: str) -> pd.DataFrame:
     keys = SAME_WORK if (other["operation"] == "copy").all() else [*SAME_WORK, "operation", "width"]
     best = own[own["operation"] != "none"].sort_values("median_us", kind="stable")
     best = best.drop_duplicates([*SAME_WORK, "operation", "width"])
-    fastest = other.groupby(keys, as_index=False).agg(baseline_us=("median_us", "min"))
-    joined = best.merge(fastest, on=keys).sort_values(["operation", "width", "cores", "size"])
-    return joined.assign(ratio=joined["baseline_us"] / joined["median_us"])
+    fastest = other.sort_values("median_us", kind="stable").drop_duplicates(keys)
+    joined = best.merge(fastest[[*keys, "cell"]], on=keys, suffixes=("", "_of_baseline"))
+    ratios = map(Ratio.between, joined["cell_of_baseline"], joined["cell"])
+    joined["ratio"] = [ratio.value for ratio in ratios]
+    return joined.sort_values(["operation", "width", "cores", "size"])
 
 
 def transport_label(transport: str, link: str) -> str:
@@ -76,7 +84,7 @@ def size_label(size: int) -> str:
 
 
 def write_tables(results: Results, folder: Path) -> None:
-    write_csv(table(results), folder / "tables" / "rma.csv")
+    write_csv(table(results).drop(columns="cell"), folder / "tables" / "rma.csv")
 
 
 def method(results: Results) -> list[str]:

@@ -4,11 +4,10 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from kernelsweep.analysis.wording import percent_text
 from kernelsweep.core.text import listed, plural
 from kernelsweep.studies.speedup.headline import mean_of
 from kernelsweep.studies.speedup.like_for_like import Parts
-from kernelsweep.studies.speedup.wording import Words, conditions, gain_text
+from kernelsweep.studies.speedup.wording import Words, conditions, gain_text, mean_percent
 
 
 def has_sizes(parts: Parts) -> bool:
@@ -24,14 +23,14 @@ def findings(parts: Parts, words: Words) -> Iterator[str]:
         return
     subject = words.backend(parts.ceiling["subject"].iloc[0])
     answers = [
-        f"{name} is {percent_text(mean_of(rows)['value'])}% ({_over(rows)})"
+        f"{name} is {mean_percent(rows)}% ({_over(rows)})"
         for name, rows in (("the ceiling", parts.all_ceiling), ("the compiler's figure", parts.all_compiler))
         if len(rows)
     ]
     sentence = f"Over all sizes, for {subject} ({conditions(parts.ceiling)}), {listed(answers)}."
     if len(pairs := parts.without_python):
         sentence += (
-            f" Launched without Python, a call is {gain_text(mean_of(pairs)['value'])} times as fast "
+            f" Launched without Python, a call is {gain_text(mean_of(pairs).value)} times as fast "
             f"({_over(pairs)}, external timer)."
         )
     yield sentence

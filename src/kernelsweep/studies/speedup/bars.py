@@ -30,13 +30,23 @@ def bars_of(
         if len(works) > _MOST_ROWS_AN_ALGORITHM:
             works = {f"{names.algorithm(algorithm)}, mean of its cases and axis values": own}
         for label, part in works.items():
-            yield {"algorithm": algorithm, "row": f"{algorithm}/{label}", "series": series, **mean_of(part)}
+            yield {
+                "algorithm": algorithm,
+                "row": f"{algorithm}/{label}",
+                "series": series,
+                **mean_of(part).columns("value", "low", "high", 100),
+            }
     if overall and rows["algorithm"].nunique() > 1:
-        yield {"algorithm": _MEAN, "row": _MEAN, "series": series, **mean_of(rows)}
+        yield {
+            "algorithm": _MEAN,
+            "row": _MEAN,
+            "series": series,
+            **mean_of(rows).columns("value", "low", "high", 100),
+        }
 
 
 def bar_notes(rows: pd.DataFrame, bars: pd.DataFrame) -> str:
-    flagged = " * marks a bar with a flagged cell." * bool(bars["flagged"].any())
+    flagged = " * marks a bar with a flagged cell." * bool((bars["flags"] != "").any())
     return f"Each black line is a {interval_of(rows)}.{flagged}"
 
 
@@ -56,7 +66,7 @@ def _bars(
     axes.hlines(places, bars["low"], bars["high"], color="0.1", linewidth=0.8)
     # The numbers stand in a column beside the plot, where no interval and no line can cross them.
     for place, bar in zip(places, each_row(bars), strict=True):
-        text = as_text(bar.value) + "*" * (bar.flagged > 0)
+        text = as_text(bar.value) + "*" * bool(bar.flags)
         beside = {"xycoords": axes.get_yaxis_transform(), "textcoords": "offset points"}
         axes.annotate(text, (1, place), (3, 0), va="center_baseline", **beside)
     axes.axvline(100, **PARITY)

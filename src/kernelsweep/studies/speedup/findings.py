@@ -10,10 +10,16 @@ from kernelsweep.analysis.tables import distinct
 from kernelsweep.analysis.wording import percent_text, type_names
 from kernelsweep.core.text import listed, plural
 from kernelsweep.studies.speedup import all_sizes
-from kernelsweep.studies.speedup.headline import at_largest, headline_of, headline_slices, mean_of
+from kernelsweep.studies.speedup.headline import (
+    at_largest,
+    headline_of,
+    headline_slices,
+    mean_of,
+    percent_by_algorithm,
+)
 from kernelsweep.studies.speedup.like_for_like import Parts, headline_parts
-from kernelsweep.studies.speedup.tables import BEST, geometric_mean, no_ratio, summary
-from kernelsweep.studies.speedup.wording import Words, gain_text, names_its_variant
+from kernelsweep.studies.speedup.tables import BEST, no_ratio, summary
+from kernelsweep.studies.speedup.wording import Words, gain_text, mean_percent, names_its_variant
 
 
 def _headline(rows: pd.DataFrame, words: Words, parts: Parts) -> str:
@@ -46,19 +52,19 @@ def _compiler(parts: Parts, words: Words) -> Iterator[str]:
     if (rows := parts.compiler).empty:
         return
     subject, baseline = words.backend(rows["subject"].iloc[0]), words.plain_baseline(rows)
-    each: Any = rows.groupby("algorithm")["speedup_pct"].agg(geometric_mean)
+    each: Any = percent_by_algorithm(rows)
     ends = (
         f"{percent_text(each[name])}% on {words.algorithm(name)}" for name in (each.idxmin(), each.idxmax())
     )
     yield (
-        f"The compiler, like for like: plain {subject} reaches {percent_text(mean_of(rows)['value'])}% of "
+        f"The compiler, like for like: plain {subject} reaches {mean_percent(rows)}% of "
         f"plain {baseline}'s speed (geometric mean over {_over(rows)}, "
         "each at the largest size that both ran)"
         + f", from {' to '.join(ends)}" * (len(each) > 1)
         + f".{words.notes(rows)}"
     )
     if gains := [
-        f"{name} {gain_text(mean_of(own)['value'])} times as fast ({_over(own)})"
+        f"{name} {gain_text(mean_of(own).value)} times as fast ({_over(own)})"
         for name, own in ((subject, parts.subject_gain), (baseline, parts.baseline_gain))
         if len(own)
     ]:
@@ -72,7 +78,7 @@ def _switches(parts: Parts, words: Words) -> Iterator[str]:
     if parts.no_switches.empty:
         end = "The ceiling without them was not measured for every algorithm; see the key no_switches."
     else:
-        without, usual = (percent_text(mean_of(rows)["value"]) for rows in (parts.no_switches, parts.ceiling))
+        without, usual = (mean_percent(rows) for rows in (parts.no_switches, parts.ceiling))
         end = f"Without them the ceiling is {without}%, against {usual}% with them."
     yield f"{start}: {listed(parts.switches)}. {end}"
 

@@ -1,5 +1,6 @@
 """The headline: a subject's best variant against its baseline, at each algorithm's largest size."""
 
+import statistics
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from kernelsweep.analysis.results import Results
-from kernelsweep.analysis.statistics import interval
+from kernelsweep.analysis.statistics.ratio import Ratio
 from kernelsweep.analysis.tables import distinct
 from kernelsweep.analysis.wording import interval_of
 from kernelsweep.core.spec import type_order
@@ -19,7 +20,7 @@ from kernelsweep.studies.speedup.tables import (
     SLICE,
     WORK,
     best_speedups,
-    geometric_mean,
+    count_flagged,
     speedups,
 )
 
@@ -85,13 +86,13 @@ def at_largest(rows: pd.DataFrame, variant: str) -> pd.DataFrame:
     return rows[rows["is_largest"] & (rows["is_best"] if variant == BEST else rows["variant"] == variant)]
 
 
-def mean_of(rows: pd.DataFrame) -> dict[str, Any]:
-    """The geometric mean with its interval. Each algorithm counts once, however many cases it has."""
-    groups = [group for _, group in rows.groupby("algorithm")]
-    draws = np.mean([np.mean(list(group["log_draws"]), axis=0) for group in groups], axis=0)
-    low, high = interval(100 * np.exp(draws))
-    value = geometric_mean([geometric_mean(group["speedup_pct"]) for group in groups])
-    return {"value": value, "low": low, "high": high, "flagged": int((rows["flags"] != "").sum())}
+def mean_of(rows: pd.DataFrame) -> Ratio:
+    """The geometric mean, in which each algorithm counts once, however many cases it has."""
+    return Ratio.mean(rows["ratio"], 1 / rows.groupby("algorithm")["ratio"].transform("size"))
+
+
+def percent_by_algorithm(rows: pd.DataFrame) -> pd.Series:
+    return rows.groupby("algorithm")["speedup_pct"].agg(statistics.geometric_mean)
 
 
 def plain_of_all(rows: pd.DataFrame) -> pd.DataFrame:
@@ -102,12 +103,20 @@ def plain_of_all(rows: pd.DataFrame) -> pd.DataFrame:
 
 def headline_of(rows: pd.DataFrame) -> dict[str, Any]:
     best, plain = at_largest(rows, BEST), plain_of_all(rows)
-    mean, each = mean_of(best), best.groupby("algorithm")["speedup_pct"].agg(geometric_mean)
-    values = [len(each), mean["value"], mean["low"], mean["high"]]
-    values += [mean_of(plain)["value"] if len(plain) else np.nan]
-    values += [each.idxmin(), each.min(), each.idxmax(), each.max(), mean["flagged"]]
-    values += [interval_of(best), ";".join(distinct(best["notes"]))]
-    return dict(zip([*_NAMED_BY, *_FIGURES], [*rows[_NAMED_BY].iloc[0], *values], strict=True))
+    each = percent_by_algorithm(best)
+    return {
+        **{name: rows[name].iloc[0] for name in _NAMED_BY},
+        **mean_of(best).columns("headline_pct", "ci_low_pct", "ci_high_pct", scale=100),
+        "algorithms": len(each),
+        "plain_pct": 100 * mean_of(plain).value if len(plain) else np.nan,
+        "lowest_algorithm": each.idxmin(),
+        "lowest_pct": each.min(),
+        "highest_algorithm": each.idxmax(),
+        "highest_pct": each.max(),
+        "flagged": count_flagged(best),
+        "interval_text": interval_of(best),
+        "notes": ";".join(distinct(best["notes"])),
+    }
 
 
 def headlines(results: Results) -> pd.DataFrame:

@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from kernelsweep.analysis.cells import records
+from kernelsweep.analysis.measured import MeasuredCell
 from kernelsweep.analysis.results import Results
-from kernelsweep.analysis.statistics import DRAWS, interval, weakest
-from kernelsweep.analysis.tables import each_row, joined_flags, write_csv
+from kernelsweep.analysis.statistics.ratio import Ratio
+from kernelsweep.analysis.tables import each_row, write_csv
 from kernelsweep.analysis.wording import interval_of
 from kernelsweep.studies.shared.launcher_gains import comparable
 from kernelsweep.studies.shared.launchers import PYTHON_SIDE
@@ -25,14 +27,14 @@ _GAIN_COLUMNS = [
     *("plain_s", "best_s", "gain", "ci_low", "ci_high", "flags", "shard", "plain_shard", "interval"),
 ]
 _PLACE = [*WORK, "size", "cores"]
-# A field of `Parts`, its column in the headline's table, and the unit of a percentage there.
+# A field of `Parts`, its column in the headline's table, and the unit and scale that it has there.
 _MEANS = {
-    "compiler": ("like_for_like", "_pct", 1),
-    "subject_gain": ("subject_gain", "", 0.01),
-    "baseline_gain": ("baseline_gain", "", 0.01),
-    "no_switches": ("no_switches", "_pct", 1),
-    "all_ceiling": ("all_sizes", "_pct", 1),
-    "all_compiler": ("like_for_like_all_sizes", "_pct", 1),
+    "compiler": ("like_for_like", "_pct", 100),
+    "subject_gain": ("subject_gain", "", 1),
+    "baseline_gain": ("baseline_gain", "", 1),
+    "no_switches": ("no_switches", "_pct", 100),
+    "all_ceiling": ("all_sizes", "_pct", 100),
+    "all_compiler": ("like_for_like_all_sizes", "_pct", 100),
 }
 
 
@@ -42,36 +44,28 @@ def like_for_like(results: Results) -> pd.DataFrame:
     return tables.ratio_table(results, cells[cells["variant"] == PLAIN])
 
 
-def _gain(results: Results, plain: Any, best: Any) -> dict[str, Any]:
-    gain, draws = (1.0, np.ones(DRAWS)) if best.shard == plain.shard else results.ratio(plain, best)
-    row = {name: getattr(best, name) for name in (*POINT, "backend", "toolchain", "build", "shard")}
-    row |= {"best_variant": best.variant, "plain_s": plain.median_s, "best_s": best.median_s, "gain": gain}
-    row |= dict(zip(("ci_low", "ci_high"), interval(draws), strict=True))
-    row |= {
-        "flags": joined_flags(plain.flags, best.flags),
-        "interval": weakest((plain.interval, best.interval)),
+def _gain(plain: MeasuredCell, best: MeasuredCell) -> dict[str, object]:
+    return {
+        **best.columns(*POINT, "backend", "toolchain", "build", "shard"),
+        **Ratio.between(plain, best).columns("gain", "ci_low", "ci_high"),
+        "best_variant": best.variant,
+        "best_s": best.median_s,
+        "plain_s": plain.median_s,
+        "plain_shard": plain.shard,
     }
-    row |= {"plain_shard": plain.shard, "repeats": min(plain.repeats, best.repeats)}
-    return row | {"speedup_pct": 100 * gain, "log_draws": np.log(draws)}
 
 
 @lru_cache(maxsize=1)
 def tuning_gains(results: Results) -> pd.DataFrame:
     """The plain variant's time over the fastest's, wherever a back end has that and another."""
-    cells = tables.without_twins(results.ok("speedup")).sort_values("median_s", kind="stable")
-    points: dict[int, list[Any]] = {}
-    for point, cell in zip(
-        cells.groupby([*POINT, "build"], dropna=False).ngroup(), each_row(cells), strict=True
-    ):
-        points.setdefault(point, []).append(cell)
+    points = tables.by_point(records(tables.without_twins(results.ok("speedup"))), "build")
     rows = [
-        _gain(results, plain, own[0])
-        for _, own in sorted(points.items())
-        for plain in own
-        if plain.variant == PLAIN and len(own) > 1
+        _gain(plain, own[0]) for own in points for plain in own if plain.variant == PLAIN and len(own) > 1
     ]
-    table = pd.DataFrame(rows, columns=[*_GAIN_COLUMNS, "build", "repeats", "speedup_pct", "log_draws"])
-    return table.astype({"width": "Int64", "cores": "Int64"})
+    table = pd.DataFrame(rows, columns=[*_GAIN_COLUMNS, "timer", "build", "repeats", "ratio"])
+    return table.astype({"width": "Int64", "cores": "Int64"}).sort_values(
+        [*POINT, "build"], ignore_index=True
+    )
 
 
 @dataclass(frozen=True)
@@ -91,16 +85,18 @@ class Parts:
     def columns(self) -> dict[str, Any]:
         found: dict[str, Any] = {"like_for_like_algorithms": self.compiler["algorithm"].nunique()}
         for field, (name, unit, scale) in _MEANS.items():
-            mean = mean_of(rows) if len(rows := getattr(self, field)) else {}
-            for part, end in (("value", ""), ("low", "_low"), ("high", "_high")):
-                found[f"{name}{end}{unit}"] = scale * mean.get(part, np.nan)
-            found[f"{name}_interval"] = interval_of(rows) if mean else ""
+            rows = getattr(self, field)
+            mean = mean_of(rows) if len(rows) else Ratio(np.nan, np.nan, np.nan)
+            found[f"{name}{unit}"] = scale * mean.value
+            found[f"{name}_low{unit}"] = scale * mean.low
+            found[f"{name}_high{unit}"] = scale * mean.high
+            found[f"{name}_interval"] = interval_of(rows) if len(rows) else ""
         return found | {"switches": ";".join(self.switches)}
 
 
 def recorded(results: Results, name: str) -> dict[str, Any]:
     """A fact of provenance by each cell's shard; None where the shard does not say."""
-    return {cell.shard: cell.shards[0]["provenance"].get(name) for cell in each_row(results.ok("speedup"))}
+    return {cell.shard: cell.shards[0]["provenance"].get(name) for cell in records(results.ok("speedup"))}
 
 
 def _places(rows: pd.DataFrame) -> list[tuple[Any, ...]]:
@@ -126,8 +122,7 @@ def _without_python(results: Results, ceiling: pd.DataFrame) -> pd.DataFrame:
     """The subject's native launches against its own from Python. Only the host's clock sees a launch."""
     pairs, first = comparable(results), ceiling.iloc[0]
     wanted = {PYTHON_SIDE: first["subject"], "timing": "external", **first[["device", "width", "dtype"]]}
-    pairs = pairs[(pairs[list(wanted)] == pd.Series(wanted)).all(axis=1)]
-    return pairs.assign(speedup_pct=100 * pairs["gain"])
+    return pairs[(pairs[list(wanted)] == pd.Series(wanted)).all(axis=1)]
 
 
 def _parts(results: Results, rows: pd.DataFrame, switches: dict[str, Any]) -> Parts:

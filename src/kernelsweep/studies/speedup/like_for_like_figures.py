@@ -112,7 +112,11 @@ def draw_gains(results: Results) -> Drawing | None:
     if not panels:
         return None
     figure = bar_figure(
-        panels, words, dict(_GAINS.values()), "times as fast as its own plain variant", gain_text
+        panels,
+        words,
+        dict(_GAINS.values()),
+        "times as fast as its own plain variant",
+        lambda percent: gain_text(percent / 100),
     )
     most = max(bars["value"].max() for bars in panels.values())
     for axes in figure.axes:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from kernelsweep.analysis import latex
 from kernelsweep.analysis.results import Results
+from kernelsweep.analysis.statistics.ratio import Ratio
 from kernelsweep.analysis.tables import each_row
 from kernelsweep.analysis.wording import interval_of, percent_text, type_names
 from kernelsweep.core.text import latex_safe, listed, slug
@@ -18,15 +19,19 @@ from kernelsweep.studies.speedup.headline import at_largest, in_slice, mean_of
 from kernelsweep.studies.speedup.like_for_like import Parts, headline_parts
 from kernelsweep.studies.speedup.pairing import PLAIN
 from kernelsweep.studies.speedup.tables import BEST
-from kernelsweep.studies.speedup.wording import Words, conditions, gain_text
+from kernelsweep.studies.speedup.wording import Words, conditions, gain_text, mean_percent
 
 
 def _what_speed_is(rows: pd.DataFrame, names: Words) -> str:
     return f"Speed is {names.baselines('time', rows)} over the subject's"
 
 
-def _speed(value: float, low: float, high: float, flagged: object) -> list[str]:
-    return [latex.number(value) + r"\rlap{*}" * bool(flagged), latex.span(low, high)]
+def _starred(ratio: Ratio, scale: float) -> str:
+    return latex.number(scale * ratio.value) + (r"\rlap{*}" if ratio.flags else "")
+
+
+def _speed(ratio: Ratio) -> list[str]:
+    return [_starred(ratio, 100), latex.span(100 * ratio.low, 100 * ratio.high)]
 
 
 def _note(names: Words, text: str, rows: pd.DataFrame) -> str:
@@ -50,11 +55,11 @@ def _times(rows: pd.DataFrame, names: Words) -> str:
             latex.count(row.size),
             latex.wrapping(names.backend(row.baseline_side)),
             *map(latex.time, (row.baseline_s, row.subject_s)),
-            *_speed(row.speedup_pct, row.ci_low_pct, row.ci_high_pct, row.flags),
+            *_speed(row.ratio),
         ]
         for row in each_row(best)
     ]
-    mean = [r"\multicolumn{5}{@{}l}{Geometric mean}", *_speed(*mean_of(best).values())]
+    mean = [r"\multicolumn{5}{@{}l}{Geometric mean}", *_speed(mean_of(best))]
     return latex.table(
         _title(rows, names),
         [latex.text_column(0.21), "r", latex.text_column(0.15), *"rrrr"],
@@ -86,7 +91,7 @@ def _over_sizes(results: Results, rows: pd.DataFrame, names: Words) -> str:
         [
             *map(latex.wrapping, (names.algorithm(row.algorithm, row.case, row.axes), names(row.variant))),
             str(row.cells),
-            *_speed(row.geomean_pct, row.ci_low_pct, row.ci_high_pct, row.flagged),
+            *_speed(row.ratio),
         ]
         for row in each_row(_by_label(summary, names))
     ]
@@ -103,11 +108,8 @@ def _over_sizes(results: Results, rows: pd.DataFrame, names: Words) -> str:
     )
 
 
-def _mean_text(rows: pd.DataFrame, scale: float = 1) -> str:
-    if rows.empty:
-        return "--"
-    mean = mean_of(rows)
-    return latex.number(scale * mean["value"]) + r"\rlap{*}" * bool(mean["flagged"])
+def _mean_text(rows: pd.DataFrame, scale: float) -> str:
+    return "--" if rows.empty else _starred(mean_of(rows), scale)
 
 
 def _three_ratios(
@@ -116,8 +118,8 @@ def _three_ratios(
     ratios = (parts.compiler, parts.ceiling, parts.no_switches)
     gains = (parts.subject_gain, parts.baseline_gain)
     *texts, last = (
-        *(_mean_text(pick(rows)) for rows in ratios),
-        *(_mean_text(pick(rows), 0.01) for rows in gains),
+        *(_mean_text(pick(rows), 100) for rows in ratios),
+        *(_mean_text(pick(rows), 1) for rows in gains),
     )
     return [*texts, last.replace(r"\rlap", "")]  # it would stand in the margin
 
@@ -154,7 +156,7 @@ def _headlines(results: Results, names: Words) -> str:
         [
             latex.wrapping(_title(each.ceiling, names)),
             str(each.ceiling["algorithm"].nunique()),
-            *_speed(*mean_of(each.ceiling).values()),
+            *_speed(mean_of(each.ceiling)),
         ]
         for each in parts
     ]
@@ -200,13 +202,15 @@ def _part_values(parts: Parts) -> Iterator[tuple[str, str]]:
     for name, rows in means.items():
         if len(rows):
             mean = mean_of(rows)
-            yield name, percent_text(mean["value"])
-            yield from zip((f"{name}Low", f"{name}High"), latex.ends(mean["low"], mean["high"]), strict=True)
+            yield name, percent_text(100 * mean.value)
+            yield from zip(
+                (f"{name}Low", f"{name}High"), latex.ends(100 * mean.low, 100 * mean.high), strict=True
+            )
             yield f"{name}Interval", latex_safe(interval_of(rows))
     yield "LikeForLikeAlgorithms", str(parts.compiler["algorithm"].nunique())
     for name, rows in {"SubjectGain": parts.subject_gain, "BaselineGain": parts.baseline_gain}.items():
         if len(rows):
-            yield name, gain_text(mean_of(rows)["value"])
+            yield name, gain_text(mean_of(rows).value)
     if parts.switches:
         yield "Switches", latex_safe(listed(parts.switches))
 
@@ -247,7 +251,7 @@ def _macros(results: Results, names: Words) -> str:
             "likeforlike": parts.compiler,
         }.items():
             for algorithm, own in ratios.groupby("algorithm"):
-                values[f"{slug(str(algorithm))}/{variant}"] = percent_text(mean_of(own)["value"])
+                values[f"{slug(str(algorithm))}/{variant}"] = mean_percent(own)
         start = f"{slug(rows['device'].iloc[0])}/{_pair_name(rows)}".lower()
         if f"{start}/headline" in keyed:
             start += f"/{rows['dtype'].iloc[0]}"

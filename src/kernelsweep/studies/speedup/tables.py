@@ -1,17 +1,17 @@
 """Each subject against its baselines: per cell, and per algorithm."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import pandas as pd
 
+from kernelsweep.analysis.cells import records
+from kernelsweep.analysis.measured import MeasuredCell
 from kernelsweep.analysis.results import Results
-from kernelsweep.analysis.statistics import interval, weakest
-from kernelsweep.analysis.tables import distinct, each_row, joined_flags, markdown_table, write_csv
-from kernelsweep.core.sides import Selector, Sides
+from kernelsweep.analysis.statistics.ratio import Ratio
+from kernelsweep.analysis.tables import distinct, markdown_table, write_csv
+from kernelsweep.core.sides import Selector, Side, Sides
 from kernelsweep.core.text import markdown_safe, slug
 from kernelsweep.studies.shared.twins import without_twins
 from kernelsweep.studies.speedup.pairing import why_no_ratio
@@ -24,76 +24,78 @@ POINT = ["device", *WORK, "size", "timing", "timer", "width", "dtype", "cores"]
 SLICE = ["device", "subject", "against", "timing", "width", "dtype"]
 COLUMNS = [
     *("algorithm", "case", "backend", "variant", "size", "timing", "width", "cores", "baseline"),
-    *("baseline_variant", "baseline_s", "taichi_s", "speedup_pct", "ci_low_pct", "ci_high_pct"),
+    *("baseline_variant", "baseline_s", "subject_s", "speedup_pct", "ci_low_pct", "ci_high_pct"),
     *("device", "flags", "shard", "baseline_shard", "interval"),
-    *("subject_s", "subject", "against", "toolchain", "baseline_toolchain", "axes", "dtype"),
+    *("subject", "against", "toolchain", "baseline_toolchain", "axes", "dtype"),
     *("notes", "baseline_notes"),
 ]
 _GROUP = ["device", "backend", "timing", "width", "algorithm", "variant"]
 _FIGURES = ["cells", "geomean_pct", "ci_low_pct", "ci_high_pct", "mean_pct", "flagged", "interval"]
+_NOT_IN_FILES = ["shards", "ratio"]
 _FURTHER = ["subject", "against", "axes", "dtype"]
 
 
-def _rivals(subject: Any, baselines: list[Any], sides: Sides) -> Iterator[tuple[str, Any]]:
-    """The fastest of `baselines`, which are in that order, or the fastest of each."""
+def _side(cell: MeasuredCell, sides: Sides) -> Side:
+    side = sides.of(cell.backend, cell.variant, cell.toolchain)
+    assert side
+    return side
+
+
+def _rivals(subject: MeasuredCell, baselines: list[MeasuredCell], sides: Sides) -> dict[str, MeasuredCell]:
+    """The fastest of `baselines`, which are in that order, or the fastest of each by its name."""
     usable = [each for each in baselines if sides.can_divide(subject.backend, each.backend, subject.timing)]
 
-    def code(cell: Any) -> tuple[str, ...]:
+    def code(cell: MeasuredCell) -> tuple[str, ...]:
         return sides.traits(cell.backend)["family"], cell.variant, cell.toolchain
 
     # One kernel under two launchers would have two chances to be the fastest, or be its own baseline.
     alike = [each for each in usable if sides.can_divide(subject.backend, each.backend, "external")]
     shards, codes = {each.shard for each in alike}, set(map(code, alike))
-    fastest: dict[str, Any] = {}
+    fastest: dict[str, MeasuredCell] = {}
     for each in usable:
-        is_itself = code(each) == code(subject) and all(
-            named.name != each.backend for named in sides.baselines
-        )
+        is_named = any(named.name == each.backend for named in sides.baselines)
+        is_itself = code(each) == code(subject) and not is_named
         if each.shard in shards or not (code(each) in codes or is_itself):
-            fastest.setdefault(each.side.name if sides.apart else "", each)
-    yield from fastest.items()
+            fastest.setdefault(_side(each, sides).name if sides.apart else "", each)
+    return fastest
 
 
-def _pairs(cells: pd.DataFrame, sides: Sides) -> Iterator[tuple[Any, str, Any]]:
-    """Each cell of a subject with each of its baselines."""
-    found: list[Any] = list(map(sides.of, cells["backend"], cells["variant"], cells["toolchain"]))
-    cells = cells.assign(side=found, point=cells.groupby(POINT, dropna=False).ngroup()).dropna(subset="side")
-    baselines: dict[int, list[Any]] = {}
-    for cell in each_row(cells.sort_values("median_s", kind="stable")):
-        if cell.side.role == "baseline":
-            baselines.setdefault(cell.point, []).append(cell)
-    for cell in each_row(cells):
-        if cell.side.role == "subject":
-            yield from ((cell, *rival) for rival in _rivals(cell, baselines.get(cell.point, []), sides))
+def by_point(cells: Iterable[MeasuredCell], *more: str) -> Iterator[list[MeasuredCell]]:
+    """The cells that agree on `POINT` and on `more`, each group from the fastest down."""
+    groups: dict[tuple[object, ...], list[MeasuredCell]] = {}
+    for cell in cells:
+        groups.setdefault(tuple(cell.columns(*POINT, *more).values()), []).append(cell)
+    for group in groups.values():
+        yield sorted(group, key=lambda cell: cell.median_s)
+
+
+def _ratio_row(
+    subject: MeasuredCell, baseline: MeasuredCell, against: str, sides: Sides
+) -> dict[str, object]:
+    named = ("variant", "toolchain", "shard", "notes")
+    return {
+        **subject.columns(*POINT, *named, "backend", "cache"),
+        **{f"baseline_{name}": value for name, value in baseline.columns(*named).items()},
+        **Ratio.between(baseline, subject).columns("speedup_pct", "ci_low_pct", "ci_high_pct", scale=100),
+        "subject": _side(subject, sides).name,
+        "subject_s": subject.median_s,
+        "rank": _side(subject, sides).rank,
+        "baseline": baseline.backend,
+        "baseline_s": baseline.median_s,
+        "baseline_side": _side(baseline, sides).name,
+        "against": against,
+    }
 
 
 def ratio_table(results: Results, cells: pd.DataFrame) -> pd.DataFrame:
-    """`COLUMNS` and a few more; `log_draws` are plausible values of each ratio's logarithm."""
-    rows = []
-    for cell, against, baseline in _pairs(cells, results.sides):
-        ratio, draws = results.ratio(baseline, cell)
-        low, high = interval(draws)
-        row = {
-            name: getattr(cell, name)
-            for name in (*POINT, "backend", "variant", "toolchain", "shard", "notes")
-        }
-        row |= {
-            f"baseline_{name}": getattr(baseline, name) for name in ("variant", "toolchain", "shard", "notes")
-        }
-        row |= {
-            "baseline": baseline.backend,
-            "baseline_s": baseline.median_s,
-            "baseline_side": baseline.side.name,
-        }
-        row |= {"subject": cell.side.name, "against": against, "rank": cell.side.rank}
-        row |= dict.fromkeys(("subject_s", "taichi_s"), cell.median_s)  # the second is the released name
-        row |= {"speedup_pct": 100 * ratio, "ci_low_pct": 100 * low, "ci_high_pct": 100 * high}
-        row |= {
-            "interval": weakest((cell.interval, baseline.interval)),
-            "flags": joined_flags(cell.flags, baseline.flags),
-        }
-        rows.append(row | {"log_draws": np.log(draws), "repeats": min(cell.repeats, baseline.repeats)})
-    table = pd.DataFrame(rows, columns=[*COLUMNS, "log_draws", "repeats", "rank", "baseline_side"])
+    """Each cell of a subject with each of its baselines, in `COLUMNS` and a few more."""
+    sides, rows = results.sides, []
+    for point in by_point(records(cells)):
+        baselines = [cell for cell in point if sides.role(cell) == "baseline"]
+        for subject in (cell for cell in point if sides.role(cell) == "subject"):
+            for against, baseline in _rivals(subject, baselines, sides).items():
+                rows.append(_ratio_row(subject, baseline, against, sides))
+    table = pd.DataFrame(rows, columns=[*COLUMNS, "ratio", "repeats", "rank", "baseline_side", "cache"])
     order = [*COLUMNS[:2], "axes", *COLUMNS[2:8], "toolchain", "against"]
     return table.astype({"width": "Int64", "cores": "Int64"}).sort_values(
         order, kind="stable", ignore_index=True
@@ -120,12 +122,12 @@ def best_speedups(results: Results) -> pd.DataFrame:
 
 def no_ratio(results: Results) -> str:
     """The sentence for a run that has none."""
-    built = {Selector(cell.backend, cell.variant, cell.toolchain) for cell in each_row(results.ok("speedup"))}
+    built = {Selector(cell.backend, cell.variant, cell.toolchain) for cell in records(results.ok("speedup"))}
     return f"This run has no speedup: {why_no_ratio(built, results.sides)}."
 
 
-def geometric_mean(values: Any) -> float:
-    return float(np.exp(np.log(np.asarray(values, float)).mean()))
+def count_flagged(rows: pd.DataFrame) -> int:
+    return int((rows["flags"] != "").sum())
 
 
 @lru_cache(maxsize=2)
@@ -137,23 +139,36 @@ def summary(results: Results, *, by_case: bool = False) -> pd.DataFrame:
     best = best_speedups(results)
     best = best.loc[["/" not in name for name in best["subject"]]]  # one that names its variant has no other
     both = pd.concat([speedups(results), best.assign(variant=BEST)])
-    key, rows = [*_GROUP, *_FURTHER, *["case"] * by_case], []
+    key, rows = [*_GROUP, *_FURTHER], []
+    if by_case:
+        key.append("case")
     for values, group in both.groupby(key):
-        low, high = interval(100 * np.exp(np.mean(list(group["log_draws"]), axis=0)))
-        percentages, flagged = group["speedup_pct"], int((group["flags"] != "").sum())
-        figures = [len(group), geometric_mean(percentages), low, high, percentages.mean(), flagged]
-        cases = ";".join(sorted(set(group["case"])))
-        rows.append([*values, *figures, weakest(group["interval"]), cases, list(group["shard"])])
-    table = pd.DataFrame(rows, columns=[*key, *_FIGURES, "cases", "shards"])
+        rows.append(
+            dict(zip(key, values, strict=True))
+            | Ratio.mean(group["ratio"]).columns("geomean_pct", "ci_low_pct", "ci_high_pct", scale=100)
+            | {"cells": len(group), "mean_pct": group["speedup_pct"].mean(), "flagged": count_flagged(group)}
+            | {"cases": ";".join(sorted(set(group["case"]))), "shards": list(group["shard"])}
+        )
+    table = pd.DataFrame(rows, columns=[*key, *_FIGURES, "cases", "shards", "ratio"])
     if by_case:
         return table[
-            [*_GROUP[:-1], "case", "axes", "variant", *_FIGURES, "subject", "against", "dtype", "shards"]
+            [
+                *_GROUP[:-1],
+                "case",
+                "axes",
+                "variant",
+                *_FIGURES,
+                "subject",
+                "against",
+                "dtype",
+                *_NOT_IN_FILES,
+            ]
         ]
-    return table[[*_GROUP, *_FIGURES, *_FURTHER, "cases", "shards"]]
+    return table[[*_GROUP, *_FIGURES, *_FURTHER, "cases", *_NOT_IN_FILES]]
 
 
 def _markdown(results: Results) -> str:
-    table = summary(results, by_case=True).drop(columns=["shards", "width"])
+    table = summary(results, by_case=True).drop(columns=[*_NOT_IN_FILES, "width"])
     if table.empty:
         return f"{markdown_safe(no_ratio(results))}\n"
     table = table.assign(backend=table.pop("subject"))
@@ -171,15 +186,15 @@ def _markdown(results: Results) -> str:
 def write_tables(results: Results, folder: Path) -> None:
     tables = folder / "tables"
     write_csv(speedups(results)[COLUMNS], tables / "speedup.csv")
-    write_csv(summary(results).drop(columns="shards"), tables / "speedup_summary.csv")
-    write_csv(summary(results, by_case=True).drop(columns="shards"), tables / "speedup_by_case.csv")
+    write_csv(summary(results).drop(columns=_NOT_IN_FILES), tables / "speedup_summary.csv")
+    write_csv(summary(results, by_case=True).drop(columns=_NOT_IN_FILES), tables / "speedup_by_case.csv")
     (tables / "speedup_summary.md").write_text(_markdown(results), encoding="utf-8")
     # An algorithm's pictures, such as the path tracer's: the largest size of each variant.
-    for cell in each_row(results.ok("speedup").sort_values(["size", "shard"])):
+    for cell in records(results.ok("speedup").sort_values(["size", "shard"])):
         for name, content in cell.shards[0]["artifacts"].items():
             (folder / "images").mkdir(exist_ok=True)
             (folder / "images" / artifact_name(cell, name)).write_bytes(content)
 
 
-def artifact_name(cell: Any, name: str) -> str:
+def artifact_name(cell: MeasuredCell, name: str) -> str:
     return f"{slug(f'{cell.algorithm}-{cell.build}-{cell.axes}')}.{slug(Path(name).suffix)}"

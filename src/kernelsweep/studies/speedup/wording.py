@@ -4,9 +4,10 @@ import pandas as pd
 
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.tables import distinct, each_row
-from kernelsweep.analysis.wording import Names, type_names
+from kernelsweep.analysis.wording import Names, percent_text, type_names
 from kernelsweep.core.sides import Selector
 from kernelsweep.core.text import listed, plural
+from kernelsweep.studies.speedup.headline import mean_of
 
 _FASTEST = "the fastest baseline"
 _USUAL_VARIANTS = ("plain", "tuned", "library")
@@ -18,9 +19,12 @@ def conditions(rows: pd.DataFrame) -> str:
     return f"{type_names(rows)}, {rows['timing'].iloc[0]} timer{threads}"
 
 
-def gain_text(percent: float) -> str:
-    """As a factor."""
-    return f"{percent / 100:.{0 if percent >= 995 else 1 if percent >= 199.5 else 2}f}"
+def gain_text(factor: float) -> str:
+    return f"{factor:.{0 if factor >= 9.95 else 1 if factor >= 1.995 else 2}f}"
+
+
+def mean_percent(rows: pd.DataFrame) -> str:
+    return percent_text(100 * mean_of(rows).value)
 
 
 def names_its_variant(rows: pd.DataFrame) -> bool:

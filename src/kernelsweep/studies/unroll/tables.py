@@ -1,5 +1,6 @@
 """The unroll study's tables, listings and findings."""
 
+import math
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
@@ -8,8 +9,9 @@ from typing import Any
 import pandas as pd
 
 from kernelsweep.analysis.listings import read_listings, write_listings
+from kernelsweep.analysis.measured import MeasuredCell, joined_flags
 from kernelsweep.analysis.results import Results
-from kernelsweep.analysis.tables import joined_flags, write_csv
+from kernelsweep.analysis.tables import write_csv
 from kernelsweep.core.text import listed, plural
 from kernelsweep.studies.unroll.cells import AXES
 from kernelsweep.toolchain.instructions.loops import main_loop
@@ -17,7 +19,7 @@ from kernelsweep.toolchain.instructions.loops import main_loop
 _LOOP = ["device", "backend", "kernel"]
 # An interval from one process leaves out how processes differ, which is about this much.
 _LEAST_LEAD = 1.02
-_COPIED = ["backend", "device", "size", "status", "median_s", "ci_low_s", "ci_high_s", "gflops"]
+_COPIED = ["backend", "device", "size", "status", "median_s", "ci_low_s", "ci_high_s"]
 _ORIGIN = ["reason", "flags", "shard", "interval"]
 _CODE_TYPES = {
     "code_bytes": "Int64",
@@ -36,6 +38,7 @@ _COLUMNS = [
     *AXES,
     "trips",
     *_COPIED,
+    "gflops",
     "language",
     *_CODE_TYPES,
     "listings",
@@ -55,11 +58,7 @@ _SUMMARY_COLUMNS = [
 ]
 
 
-def _cells(results: Results) -> list[Any]:
-    return list(results.cells[results.cells["study"] == "unroll"].itertuples())
-
-
-def code_facts(cell: Any) -> dict[str, Any]:
+def code_facts(cell: MeasuredCell) -> dict[str, Any]:
     """From the machine code, or from the PTX where that is all there is."""
     listings, params = read_listings(cell), cell.params
     facts: dict[str, Any] = {"listings": listings.paths, "listings_note": listings.note}
@@ -87,13 +86,14 @@ def axis_order(value: Any) -> tuple[int, int]:
 
 @lru_cache(maxsize=1)  # the tables, figures and findings all start here, and listings are slow to read
 def table(results: Results) -> pd.DataFrame:
-    rows = [
-        {name: getattr(cell, name) for name in (*_COPIED, *_ORIGIN)}
+    rows: list[dict[str, Any]] = [
+        cell.columns(*_COPIED, *_ORIGIN)
+        | {"gflops": (cell.flops or math.nan) / cell.median_s / 1e9}
         | cell.params
         | {"kernel": cell.case, "factor": str(cell.params["factor"])}
         | {"may_reorder": cell.shards[0]["provenance"].get("fast_math")}
         | code_facts(cell)
-        for cell in _cells(results)
+        for cell in results.cells_of("unroll")
     ]
     rows.sort(
         key=lambda row: [row["kernel"], row["backend"], *(axis_order(row[axis]) for axis in AXES[::-1])]
@@ -151,7 +151,7 @@ def summary(results: Results) -> pd.DataFrame:
 def write_tables(results: Results, folder: Path) -> None:
     write_csv(table(results), folder / "tables" / "unroll.csv")
     write_csv(summary(results), folder / "tables" / "unroll_summary.csv")
-    write_listings(_cells(results), folder)
+    write_listings(results.cells_of("unroll"), folder)
 
 
 def _in_words(verdict: dict[str, Any]) -> str:

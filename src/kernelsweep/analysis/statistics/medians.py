@@ -1,4 +1,4 @@
-"""Plausible values of a cell's median time, or of a ratio. Every interval is a pair of their percentiles.
+"""Plausible values of a cell's median time. An interval is a pair of their percentiles.
 
 Neighbouring samples are alike, and processes differ by more than the samples within one. So the unit of
 evidence is never a sample: it is a process or, where there is only one, a stretch of its samples.
@@ -19,7 +19,7 @@ DRAWS = 1000
 ACROSS_PROCESSES = "95% across processes"
 ONE_PROCESS = "95% within one process"
 TOO_FEW = "range of too few samples"
-_STRETCHES = 4
+STRETCHES = 4
 # Repeats run seconds apart, and what disturbs a shared machine lasts as long.
 _NEIGHBOURS_CORRELATION = 0.5
 _SHORTEST_S = 1e-10  # a coarse clock can read zero, which has no logarithm
@@ -36,11 +36,11 @@ def _errors_of_median(count: int) -> np.ndarray:
     return np.sort([*errors, *-errors])[100::200]
 
 
-def _log(seconds: Sequence[float] | np.ndarray) -> np.ndarray:
+def log_times(seconds: Sequence[float] | np.ndarray) -> np.ndarray:
     return np.log(np.maximum(seconds, _SHORTEST_S))
 
 
-def _standard_error(values: np.ndarray) -> float:
+def standard_error(values: np.ndarray) -> float:
     return float(values.std(ddof=1) / np.sqrt(len(values))) if len(values) > 1 else 0.0
 
 
@@ -48,7 +48,8 @@ def _random(seed: str) -> np.random.Generator:
     return np.random.default_rng(zlib.crc32(seed.encode()))
 
 
-def _draws(median: float, error: float, count: int, seed: str) -> np.ndarray:
+def draws_around(median: float, error: float, count: int, seed: str) -> np.ndarray:
+    """`median` is that of `count` values, and `error` the standard error of their logarithms."""
     return median * np.exp(np.clip(error * _random(seed).permutation(_errors_of_median(count)), -30, 30))
 
 
@@ -59,19 +60,19 @@ def _median(values: np.ndarray) -> float:
 
 
 def log_medians(repeats: Repeats) -> np.ndarray:
-    return _log([_median(np.asarray(samples)) for samples in repeats])
+    return log_times([_median(np.asarray(samples)) for samples in repeats])
 
 
 def error_within(samples: Sequence[float]) -> float:
     """The standard error of the logarithm of one process's median, by batch medians."""
-    stretches = np.array_split(np.asarray(samples), min(_STRETCHES, len(samples)))
-    return _standard_error(_log([_median(stretch) for stretch in stretches]))
+    stretches = np.array_split(np.asarray(samples), min(STRETCHES, len(samples)))
+    return standard_error(log_times([_median(stretch) for stretch in stretches]))
 
 
 def error_of_cell(repeats: Repeats) -> float:
     """The same over all processes. Few medians may agree by luck, but are no surer than their samples."""
     within = np.sqrt(sum(error_within(samples) ** 2 for samples in repeats)) / len(repeats)
-    return max(_standard_error(log_medians(repeats)), float(within))
+    return max(standard_error(log_medians(repeats)), float(within))
 
 
 def median_of_repeats(repeats: Repeats) -> float:
@@ -90,19 +91,8 @@ def median_draws(repeats: Repeats, seed: str) -> np.ndarray:
     """With too few samples these are the samples themselves, so that the interval is their range."""
     if coverage(repeats) == TOO_FEW:
         return _random(seed).choice(np.asarray(repeats[0]), DRAWS)
-    count, widening = (len(repeats), _widening(len(repeats))) if len(repeats) > 1 else (_STRETCHES, 1)
-    return _draws(median_of_repeats(repeats), widening * error_of_cell(repeats), count, seed)
-
-
-def ratio_draws(above: Repeats, below: Repeats, seed: str) -> tuple[float, np.ndarray]:
-    """A ratio of times, and its draws. Repeats of one number ran side by side, so their drift cancels."""
-    if len(above) == len(below) > 1:
-        logs = log_medians(above) - log_medians(below)
-        ratio = float(np.exp(np.median(logs)))
-        within = np.sqrt(sum(error_within(samples) ** 2 for samples in (*above, *below))) / len(logs)
-        return ratio, _draws(ratio, max(_standard_error(logs), float(within)), len(logs), seed)
-    draws = median_draws(above, f"{seed} above") / median_draws(below, seed)
-    return median_of_repeats(above) / median_of_repeats(below), draws
+    count, widening = (len(repeats), _widening(len(repeats))) if len(repeats) > 1 else (STRETCHES, 1)
+    return draws_around(median_of_repeats(repeats), widening * error_of_cell(repeats), count, seed)
 
 
 def interval(draws: np.ndarray) -> tuple[float, float]:

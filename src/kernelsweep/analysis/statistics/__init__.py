@@ -1,0 +1,1 @@
+"""Every way in which an interval is found. docs/method.md explains them."""
