@@ -5,11 +5,17 @@
 #include "physics.cuh"
 
 constexpr int TILES_PER_SIDE = (SIDE + TILE - 1) / TILE, TILE_CELLS = power(TILE, 3), BRICKS = TILE_CELLS / 32;
-constexpr int PATCH = 4 * 4 * 10;
+// A brick is WIDE x WIDE x LONG cells. In a cell's number (its lane), z varies fastest, then y, then x.
+// In a brick's number, y varies fastest, then x, then the tile.
+enum { WIDE = 2, LONG = TILE, BRICKS_PER_SIDE = TILE / WIDE };
+// Its particles reach a patch that is two nodes larger each way.
+enum { PATCH_WIDE = WIDE + 2, PATCH_LONG = LONG + 2, PATCH_PLANE = PATCH_WIDE * PATCH_LONG };
+constexpr int PATCH = PATCH_WIDE * PATCH_PLANE;
 enum { OCCUPIED = 1, LISTED = 2 };
 
 // Zeroed before each call. `listed` counts the tiles that particles reach: only those are ever visited.
-// `batches` and `slots` grow together, by one 64-bit atomic.
+// `batches` and `slots` grow together, by one 64-bit atomic, in which `slots` starts at bit SLOTS_SHIFT.
+enum { SLOTS_SHIFT = 32 };
 struct alignas(8) Tally { int batches, slots, listed, marks[power(TILES_PER_SIDE, 3)]; };
 // Up to BATCH particles of one brick, which lie in the slots from `first` on.
 struct alignas(16) Batch { int brick, first, count; };
@@ -27,8 +33,13 @@ __device__ __forceinline__ void mark(Tally *tally, int *tiles, const Point &base
 
 __device__ __forceinline__ Point origin_of(unsigned brick) {
   const Point tile = Point::of(brick / BRICKS, TILES_PER_SIDE);
-  return {TILE * tile.at[0] + int(brick % BRICKS / 4 * 2), TILE * tile.at[1] + int(brick % 4 * 2), TILE * tile.at[2]};
+  return {TILE * tile.at[0] + int(brick % BRICKS / BRICKS_PER_SIDE * WIDE),
+          TILE * tile.at[1] + int(brick % BRICKS_PER_SIDE * WIDE), TILE * tile.at[2]};
 }
+
+__device__ __forceinline__ int cell_x(int cell) { return cell / (WIDE * LONG); }
+__device__ __forceinline__ int cell_y(int cell) { return cell / LONG % WIDE; }
+__device__ __forceinline__ int cell_z(int cell) { return cell % LONG; }
 
 // Starts to copy a row to shared memory. `await_rows` waits for those of the whole warp.
 __device__ __forceinline__ void fetch_row(Quad &to, const Quad *from) {
@@ -79,7 +90,7 @@ __device__ __forceinline__ void sum_cells(Workspace &work) {
   const int lane = threadIdx.x;
   EACH(row, PATCH / 32) work.patch[32 * row + lane] = {};
   __syncwarp();
-  Quad *own = work.patch + (lane / 16 * 4 + lane / 8 % 2) * 10 + lane % 8;
+  Quad *own = work.patch + (cell_x(lane) * PATCH_WIDE + cell_y(lane)) * PATCH_LONG + cell_z(lane);
   UNROLLED for (int plane = 0; plane < 3; plane += PLANES) {
     Quad sums[PLANES][3][3] = {};
 #pragma unroll 1
@@ -88,7 +99,7 @@ __device__ __forceinline__ void sum_cells(Workspace &work) {
     EACH(odd_x, 1 + PLANES / 2) EACH(odd_y, 2) EACH(z, 3) {
       __syncwarp();
       EACH(x, PLANES) EACH(y, 3) if (x % 2 == odd_x && y % 2 == odd_y) {
-        Quad &node = own[((plane + x) * 4 + y) * 10 + z], total = node;
+        Quad &node = own[((plane + x) * PATCH_WIDE + y) * PATCH_LONG + z], total = node;
         EACH(i, 4) total.v[i] += sums[x][y][z].v[i];
         node = total;
       }
@@ -113,7 +124,8 @@ __device__ __forceinline__ void scatter(Workspace &work, Batch batch, Tally *tal
       const Point base = first_node(particle.row[3]);
       work.stage.put(member, as_source(particle, base));
       const unsigned x = base.at[0] - origin.at[0], y = base.at[1] - origin.at[1], z = base.at[2] - origin.at[2];
-      const int cell = (x * 2 + y) * 8 + z, ticket = x < 2 && y < 2 && z < 8 ? atomicAdd(work.held + cell, 1) : MOST_IN_CELL;
+      const int cell = (x * WIDE + y) * LONG + z;
+      const int ticket = x < WIDE && y < WIDE && z < LONG ? atomicAdd(work.held + cell, 1) : MOST_IN_CELL;
       if (ticket < MOST_IN_CELL) work.members[ticket][cell] = member;
       else stray_node = base.index();
     }
@@ -135,7 +147,7 @@ __device__ __forceinline__ void scatter(Workspace &work, Batch batch, Tally *tal
 #pragma unroll 5
   for (int row = 0; row < PATCH * PARTS / 32; row++) {
     const unsigned item = 32 * row + lane, node = item / PARTS;
-    const Point shift{int(node / 40), int(node / 10 % 4), int(node % 10)};
+    const Point shift{int(node / PATCH_PLANE), int(node / PATCH_LONG % PATCH_WIDE), int(node % PATCH_LONG)};
     const Quad total = work.patch[node];
     if (total.v[3] != 0) add_part(grid + origin.index() + shift.index(), total, item % PARTS);
   }
@@ -148,8 +160,8 @@ KERNEL chain(const Particle *__restrict__ particles, Tally *tally, int *tiles, i
   if (index >= COUNT) return;
   const Point base = first_node(place_of(particles[index]).v);
   const unsigned x = base.at[0], y = base.at[1], z = base.at[2];
-  const int brick = base.index(TILES_PER_SIDE, TILE) * BRICKS + x % TILE / 2 * 4 + y % TILE / 2;
-  links[index] = atomicExch(heads + 32 * brick + (x % 2 * 2 + y % 2) * 8 + z % 8, index + 1);
+  const int brick = base.index(TILES_PER_SIDE, TILE) * BRICKS + x % TILE / WIDE * BRICKS_PER_SIDE + y % TILE / WIDE;
+  links[index] = atomicExch(heads + 32 * brick + (x % WIDE * WIDE + y % WIDE) * LONG + z % LONG, index + 1);
   mark(tally, tiles, base);
 }
 
@@ -172,8 +184,8 @@ KERNEL deal(Tally *tally, const int *__restrict__ tiles, int *heads, const int *
       }
       int end = held, first = 0;
       if (lane == 0) {
-        const unsigned long long before = atomicAdd((unsigned long long *)tally, 1 + ((unsigned long long)count << 32));
-        first = before >> 32, batches[unsigned(before)] = {brick, first, count};
+        const unsigned long long before = atomicAdd((unsigned long long *)tally, 1 + ((unsigned long long)count << SLOTS_SHIFT));
+        first = before >> SLOTS_SHIFT, batches[unsigned(before)] = {brick, first, count};
       }
       EACH(level, 5) {
         const int lower = __shfl_sync(WARP, end, (lane - (1 << level)) & 31);
@@ -226,9 +238,11 @@ KERNEL update(Quad *grid, Quad *velocities, const Tally *__restrict__ tally, con
 // Brings each sector of a brick's nodes into L1 while its particles are on their way. The copies go unused.
 __device__ __forceinline__ void warm_cache(Workspace &work, const Quad *velocities, const Point &origin) {
 #if __CUDA_ARCH__ >= 800
+  constexpr int PROBES_PER_LINE = PATCH_LONG / 2 + 1;  // every other node, and the last
   EACH(turn, 3) {
-    const int item = 32 * turn + threadIdx.x, line = item / 6;
-    const int node = origin.index() + Point{line / 4, line % 4, min(item % 6 * 2, 9)}.index();
+    const int item = 32 * turn + threadIdx.x, line = item / PROBES_PER_LINE;
+    const int node =
+        origin.index() + Point{line / PATCH_WIDE, line % PATCH_WIDE, min(item % PROBES_PER_LINE * 2, PATCH_LONG - 1)}.index();
     asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(unsigned(__cvta_generic_to_shared(work.patch)) + 4 * item),
                  "l"(velocities + min(node, power(SIDE, 3) - 1)) : "memory");
   }

@@ -1,11 +1,13 @@
 """How a warp scatters a batch of a brick's particles in Taichi, as in bricks.cu."""
 
+from typing import Any
+
 import taichi as ti
 
 from kernelsweep.backends.taichi import TaichiSession
 
 from . import bricks
-from .bricks import BATCH, CELLS
+from .bricks import BATCH, BRICK_TILE, CELL_X, CELL_Y, CELL_Z, CELLS, LONG, PART, TEAM, WIDE, BitField
 from .model import Scene
 from .taichi_buckets import BATCHES, Buckets
 from .taichi_common import spline
@@ -19,6 +21,15 @@ _STAGE_PITCH = BATCH + 2
 _OUTSIDE, _STRAYS = CELLS, CELLS + 1
 # A cell's further particles count as strays.
 _MOST_IN_CELL = 8
+_QUAD_MASK = 1023  # it covers every quad of a shared array
+_WIDE_BITS, _LONG_BITS, _CELL_BITS = 1, 3, 5
+# Of a lane that takes one of the last two nodes of a line: which line, and which of the two.
+_END_Y, _END_Z = BitField(3), BitField(2, 1)
+
+
+def _rows_for(count: Any) -> Any:
+    """The turns in which a warp's lanes take so many items."""
+    return (count + (CELLS - 1)) >> _CELL_BITS
 
 
 def _rounds(planes: list[int]) -> list[list[tuple[int, int]]]:
@@ -36,13 +47,13 @@ def _pick(three: ti.template(), index: int):
 @ti.func
 def _quad(shared: ti.template(), index: int, shift: ti.template()):
     """The mask and the constant `shift` let the assembler see that it can move 16 bytes at once."""
-    return ti.Vector([shared[4 * (index & 1023) + ti.static(4 * shift + k)] for k in range(4)])
+    return ti.Vector([shared[4 * (index & _QUAD_MASK) + ti.static(4 * shift + k)] for k in range(4)])
 
 
 @ti.func
 def _put(shared: ti.template(), index: int, shift: ti.template(), quad):  # noqa: ANN001 (its type is the cell's)
     for k in ti.static(range(4)):
-        shared[4 * (index & 1023) + ti.static(4 * shift + k)] = quad[k]
+        shared[4 * (index & _QUAD_MASK) + ti.static(4 * shift + k)] = quad[k]
 
 
 @ti.data_oriented
@@ -69,9 +80,9 @@ class BrickScatter(Buckets):
         for row in ti.static(range(_ROWS)):
             indices[row * CELLS + lane] = own[row]
         ti.simt.block.sync()
-        rows = [records[4 * indices[(lane >> 2) + 8 * turn] + (lane & 3)] for turn in range(BATCH // 8)]
+        rows = [records[4 * indices[TEAM.of(lane) + 8 * turn] + PART.of(lane)] for turn in range(BATCH // 8)]
         for turn in ti.static(range(BATCH // 8)):
-            _put(stage, (lane & 3) * _STAGE_PITCH + (lane >> 2), 8 * turn, rows[turn])
+            _put(stage, PART.of(lane) * _STAGE_PITCH + TEAM.of(lane), 8 * turn, rows[turn])
 
     @ti.func
     def _fetch_places(self, places: ti.template(), first: int, count: int, lane: int, stage: ti.template()):
@@ -101,12 +112,14 @@ class BrickScatter(Buckets):
     @ti.func
     def _cell_of(self, base: ti.template(), origin: ti.template()):
         x, y, z = base[0] - origin[0], base[1] - origin[1], base[2] - origin[2]
-        return ti.select((x >> 1 | y >> 1 | z >> 3) == 0, (x * 2 + y) * 8 + z, _OUTSIDE)
+        return ti.select(
+            (x >> _WIDE_BITS | y >> _WIDE_BITS | z >> _LONG_BITS) == 0, (x * WIDE + y) * LONG + z, _OUTSIDE
+        )
 
     @ti.func
     def _scatter_stray(self, stage: ti.template(), member: int, node: int, item: int, grid: ti.template()):
         """One of 36 lanes: a channel of three nodes along the first axis."""
-        channel, y, z = item & 3, int(ti.u32(item) // ti.u32(12)), int(ti.u32(item >> 2) % ti.u32(3))
+        channel, y, z = PART.of(item), int(ti.u32(item) // ti.u32(12)), int(ti.u32(TEAM.of(item)) % ti.u32(3))
         numbers = [stage[4 * (k * _STAGE_PITCH + member) + channel] for k in range(4)]
         slopes = [ti.select(channel == 3, 0.0, numbers[axis]) for axis in range(3)]
         weights = [spline(stage[4 * (axis * _STAGE_PITCH + member) + 3]) for axis in range(3)]
@@ -142,7 +155,7 @@ class BrickScatter(Buckets):
     def _sum_cell(
         self, stage: ti.template(), members: ti.template(), held: int, cell: int, patch: ti.template()
     ):
-        own = (cell >> 4) * _PLANE + (cell >> 3 & 1) * _LINE + (cell & 7)
+        own = CELL_X.of(cell) * _PLANE + CELL_Y.of(cell) * _LINE + CELL_Z.of(cell)
         for planes in ti.static(self.passes):
             sums = self._sum_planes(planes, stage, members, held, cell)
             for lines in ti.static(_rounds(planes)):
@@ -155,14 +168,14 @@ class BrickScatter(Buckets):
     @ti.func
     def _flush(self, patch: ti.template(), lane: int, origin: ti.template(), grid: ti.template()):
         """A lane adds one channel of a node. Four turns take 8 nodes of a line each, and a fifth the rest."""
-        ys, zs = [0, 1, 2, 3, lane >> 3], [lane >> 2] * 4 + [8 + (lane >> 2 & 1)]
+        ys, zs = [0, 1, 2, 3, _END_Y.of(lane)], [TEAM.of(lane)] * 4 + [8 + _END_Z.of(lane)]
         corner = self.ravel(origin, self.side)
         for x in range(ti.min(4, self.side - origin[0])):
-            totals = [patch[4 * (x * _PLANE + ys[k] * _LINE + zs[k]) + (lane & 3)] for k in range(5)]
+            totals = [patch[4 * (x * _PLANE + ys[k] * _LINE + zs[k]) + PART.of(lane)] for k in range(5)]
             for k in ti.static(range(5)):
                 node = corner + (x * self.side + ys[k]) * self.side + zs[k]
                 # Beyond the grid the total is zero, and may go anywhere.
-                grid[ti.min(node, self.side**3 - 1)][lane & 3] += totals[k]
+                grid[ti.min(node, self.side**3 - 1)][PART.of(lane)] += totals[k]
 
     @ti.func
     def _keep_by_cell(
@@ -240,7 +253,7 @@ class BrickScatter(Buckets):
                 if ti.static(is_first and keep_places):
                     self._keep_by_cell(stage, held, strays, [first, count], origin, lane, places, order)
                 # All lanes take as many turns: to Mesa's software Vulkan an atomic is a barrier.
-                for row in range((count + 31) >> 5):
+                for row in range(_rows_for(count)):
                     member = row * CELLS + lane
                     if member < count:
                         place, columns = self._read(is_first, stage, member, source)
@@ -257,12 +270,12 @@ class BrickScatter(Buckets):
                             strays[stray], strays[BATCH + stray] = member, self.ravel(base, self.side)
                 ti.simt.block.sync()
                 if ti.static(not is_first):
-                    for row in range((held[_STRAYS] + 31) >> 5):
+                    for row in range(_rows_for(held[_STRAYS])):
                         if row * CELLS + lane < held[_STRAYS]:
                             tile = self.tile_of(self.unravel(strays[BATCH + row * CELLS + lane], self.side))
-                            if tile != brick >> 4:
+                            if tile != BRICK_TILE.of(brick):
                                 self.mark(tally, listed, tile)
-                for row in range((36 * held[_STRAYS] + 31) >> 5):
+                for row in range(_rows_for(36 * held[_STRAYS])):
                     stray, item = self.block_and_lane(row * CELLS + lane, 36)
                     if stray < held[_STRAYS]:
                         self._scatter_stray(stage, strays[stray], strays[BATCH + stray], item, grid)

@@ -6,6 +6,7 @@ import taichi as ti
 from kernelsweep.backends.taichi import TaichiSession
 from kernelsweep.plugin import Call, ceil_div
 
+from .bricks import PART, TEAM
 from .model import STEPS, Scene
 from .taichi_brick_scatter import BrickScatter
 from .taichi_buckets import LISTED
@@ -89,9 +90,9 @@ class _Kernels(BrickScatter):
             self.store_particle(stage, 17 * lane, place, columns)
             ti.simt.block.sync()
             for turn in ti.static(range(4)):
-                member = turn * (block // 4) + (lane >> 2)
-                first = 17 * member + 4 * (lane & 3)
-                after[4 * indices[member] + (lane & 3)] = ti.Vector([stage[first + k] for k in range(4)])
+                member = turn * (block // 4) + TEAM.of(lane)
+                first = 17 * member + 4 * PART.of(lane)
+                after[4 * indices[member] + PART.of(lane)] = ti.Vector([stage[first + k] for k in range(4)])
             ti.simt.block.sync()
 
 

@@ -10,13 +10,17 @@ import taichi as ti
 from kernelsweep.backends.taichi import TaichiSession
 from kernelsweep.plugin import Skip, ceil_div
 
-from .bricks import BATCH, PER_TILE
+from .bricks import BATCH, BRICK_TILE, BRICK_X, BRICK_Y, PER_SIDE, PER_TILE, WIDE, BitField
 from .model import TILE, Scene
 from .taichi_records import Records
 
 # `tally` holds four counts, and then each tile's marks.
 LISTED, BATCHES, _SLOTS, _SPILLED, _MARKS = range(5)
 _IS_OCCUPIED, _IS_LISTED = 1, 2
+# Of a node's x or y: which of its tile's bricks it lies in along that axis.
+_BRICK_IN_TILE = BitField(1, 2)
+# Of an item that stands for one of a tile's eight corners.
+_TILE, _CORNER = BitField(3), BitField(0, 3)
 
 
 @ti.data_oriented
@@ -38,8 +42,12 @@ class Buckets(Records):
     @ti.func
     def origin_of(self, brick: int):
         """A spare bucket gets that of some brick."""
-        tile = self.unravel(brick >> 4, self.tiles_per_side)
-        return [TILE * tile[0] + (brick >> 2 & 3) * 2, TILE * tile[1] + (brick & 3) * 2, TILE * tile[2]]
+        tile = self.unravel(BRICK_TILE.of(brick), self.tiles_per_side)
+        return [
+            TILE * tile[0] + BRICK_X.of(brick) * WIDE,
+            TILE * tile[1] + BRICK_Y.of(brick) * WIDE,
+            TILE * tile[2],
+        ]
 
     @ti.func
     def _list_neighbour(self, tally: ti.template(), listed: ti.template(), tile: int, corner: int):
@@ -72,7 +80,11 @@ class Buckets(Records):
             tally[i] = 0
         for i in range(self.count):
             base = self.first_node(self.read_place(particles, i))
-            brick = self.tile_of(base) * PER_TILE + (base[0] >> 1 & 3) * 4 + (base[1] >> 1 & 3)
+            brick = (
+                self.tile_of(base) * PER_TILE
+                + _BRICK_IN_TILE.of(base[0]) * PER_SIDE
+                + _BRICK_IN_TILE.of(base[1])
+            )
             ticket = ti.atomic_add(counts[brick], 1)
             if ticket >= BATCH:
                 brick, ticket = self.bricks, ti.atomic_add(tally[_SPILLED], 1)
@@ -96,5 +108,5 @@ class Buckets(Records):
     @ti.func
     def list_tiles(self, tally: ti.template(), listed: ti.template()):
         for item in range(8 * self.tiles):
-            if tally[_MARKS + (item >> 3)] & _IS_OCCUPIED:
-                self._list_neighbour(tally, listed, item >> 3, item & 7)
+            if tally[_MARKS + _TILE.of(item)] & _IS_OCCUPIED:
+                self._list_neighbour(tally, listed, _TILE.of(item), _CORNER.of(item))
