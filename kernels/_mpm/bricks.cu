@@ -175,6 +175,7 @@ KERNEL deal(Tally *tally, const int *__restrict__ tiles, int *heads, const int *
     int link = heads[32 * brick + lane];
     if (link) heads[32 * brick + lane] = 0;
     while (__ballot_sync(WARP, link)) {
+      __syncwarp();  // all lanes have read the last batch, which this one overwrites
       int own[HOPS], held = 0, count = 0;
       EACH(hop, HOPS) {
         const int live = __popc(__ballot_sync(WARP, link));
