@@ -29,12 +29,17 @@ def test_awkward_sizes(project, name, backends, probe):
     grid = f"studies=[speedup] algorithms=[{name}] backends=[{backends}] timing=[external] "
     grid += "sampling.budget_s=0.001 "
     # Taichi's `plain` is slow to compile and has no blocks. The same kernel meets this size on Vulkan.
-    only = ["tuned"] * (backends == "taichi_cpu")
+    only = ["tuned"] if backends == "taichi_cpu" else []
     shards = project.measure(grid + f"sizes.{name}={ragged}", *only)
     if backends != "taichi_vulkan":  # it shares its kernels with CUDA or the CPU
         shards += project.measure(grid + f"sizes.{name}={smallest} widths=[64]")
-    assert [shard["reason"] for shard in shards if shard["status"] not in ("ok", "skipped")] == []
-    assert any(shard["status"] == "ok" for shard in shards)
+    expected = {
+        (variant.backend, variant.name)
+        for variant in SUITE[name].variants
+        if variant.backend in backends.split(",")
+    }
+    assert {(shard["backend"], shard["variant"]) for shard in shards} == expected
+    assert {(shard["status"], shard["reason"]) for shard in shards} == {("ok", "")}
 
 
 @pytest.mark.parametrize("name", SUITE)
