@@ -18,7 +18,7 @@ _JOB_OVERHEAD_S = 0.15
 
 NEW = "new"
 CHANGED = "whose sources, settings, device or versions changed"
-RETRY = "that failed, were wrong or lacked memory last time"
+RETRY = "that failed or lacked memory last time"
 DAMAGED = "whose shard is damaged"
 FORCED = "that Snakemake is to run again"
 
@@ -66,7 +66,8 @@ class Inventory:
             return CHANGED if self._has_other_digest(path) else NEW
         except DamagedShard:
             return DAMAGED
-        return RETRY if self.held[shard].status in ("wrong", "failed") or self.held[shard].retry else ""
+        # A racy kernel that was tried until it passed would leave no trace, so `wrong` stays.
+        return RETRY if self.held[shard].status == "failed" or self.held[shard].retry else ""
 
     def survey(self, shards: Iterable[str]) -> None:
         for shard in shards:
