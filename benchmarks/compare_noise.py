@@ -17,7 +17,7 @@ from pathlib import Path
 import pandas as pd
 
 from kernelsweep.analysis.results import Results
-from kernelsweep.commands.compare.noise import FALSE_ALARM
+from kernelsweep.analysis.statistics.between_runs import FALSE_ALARM
 from kernelsweep.commands.compare.ratios import JUDGED, compare
 from kernelsweep.outputs.archive import open_run
 from kernelsweep.shard import Shard

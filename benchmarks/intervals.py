@@ -1,9 +1,11 @@
 """Measures how often the 95% intervals cover the truth.
 
 Usage: python benchmarks/intervals.py simulate             (autocorrelated samples; about a minute)
+       python benchmarks/intervals.py means                (cells that share a worker; about a minute)
        python benchmarks/intervals.py measure [SECONDS]    (real repeats on this machine; default 100)
 
-Intervals with repeats must cover it at least 90% of the time. Exits with 1 where that is missed.
+Intervals with repeats must cover it at least 90% of the time, and those of means 95%, less two standard
+errors of the simulation. Exits with 1 where that is missed.
 """
 
 import argparse
@@ -17,13 +19,14 @@ from pathlib import Path
 
 import numpy as np
 
-from kernelsweep.analysis.statistics import Repeats, interval, log_medians, median_draws, ratio_draws
+from kernelsweep.analysis.statistics.medians import Repeats, interval, log_medians, median_draws
+from kernelsweep.analysis.statistics.ratio import Ratio
 from kernelsweep.commands.gate.sides import plan
 from kernelsweep.machine.locks import lock_machine
 from kernelsweep.measure.sampling import Sampling, keep_samples
 
 ROOT = Path(__file__).resolve().parents[1]
-TARGET, TRIALS, REPEATS = 0.9, 600, 3
+TARGET, TRIALS, REPEATS, MEAN_CELLS = 0.9, 600, 3, 39
 RULE = Sampling(max_samples=60, precision_pct=1.5)
 GRID = (
     "sweep=default studies=speedup algorithms=[saxpy,reduce] backends=[c,numpy] timing=external widths=32 "
@@ -36,8 +39,12 @@ def covers(draws: np.ndarray, truth: float) -> bool:
     return low <= truth <= high
 
 
-def report(title: str, covered: Sequence[bool], has_target: bool = True) -> bool:
-    met = bool(covered) and np.mean(covered) >= TARGET
+def holds(ratio: Ratio, truth: float) -> bool:
+    return ratio.low <= truth <= ratio.high
+
+
+def report(title: str, covered: Sequence[bool], has_target: bool = True, target: float = TARGET) -> bool:
+    met = bool(covered) and np.mean(covered) >= target
     word = ("met" if met else "MISSED") if has_target else ""
     print(f"{word:<6} {title}: {sum(covered)} of {len(covered)} ({sum(covered) / max(len(covered), 1):.1%})")
     return met or not has_target
@@ -70,10 +77,27 @@ def simulate() -> Iterator[bool]:
             cells = [[simulated_process(random, each, correlation) for each in side] for side in medians]
             times.append(covers(median_draws(cells[0], ""), 1))
             above, below = ([np.multiply(*each) for each in zip(cell, drift, strict=True)] for cell in cells)
-            ratios.append(covers(ratio_draws(above, below, "")[1], 1))
+            ratios.append(holds(Ratio.of_samples(above, below), 1))
         conditions = f"{repeats} repeats, {name} processes, autocorrelation {correlation}"
         yield report(f"time, {conditions}", times)
         yield report(f"ratio under drift, {conditions}", ratios)
+
+
+def simulated_mean(random: np.random.Generator, repeats: int, shared: float, own: float) -> Ratio:
+    """The true mean is 1. A repeat's worker moves all cells of its side, and each also moves alone."""
+    workers = random.normal(0, shared, (1, 2, repeats, 1))
+    cells = random.normal(0, own, (MEAN_CELLS, 2, repeats, 1))
+    times = np.exp(workers + cells + random.normal(0, 0.01, (MEAN_CELLS, 2, repeats, 8)))
+    return Ratio.mean(Ratio.of_samples(*sides, seed=str(cell)) for cell, sides in enumerate(times))
+
+
+def simulate_means() -> Iterator[bool]:
+    random = np.random.default_rng(0)
+    least = 0.95 - 2 * np.sqrt(0.95 * 0.05 / TRIALS)  # what the simulation itself cannot tell from 95%
+    for repeats, (shared, own) in itertools.product((2, 3, 5), ((0.03, 0.01), (0.03, 0.05), (0, 0.03))):
+        covered = [holds(simulated_mean(random, repeats, shared, own), 1) for _ in range(TRIALS)]
+        conditions = f"{repeats} repeats, shared effect {shared:.0%}, own effect {own:.0%}"
+        yield report(f"mean of {MEAN_CELLS} ratios, {conditions}", covered, target=least)
 
 
 def measured_runs(seconds: float) -> dict[tuple[str, str], list[Repeats]]:
@@ -120,8 +144,8 @@ def measure(seconds: float) -> Iterator[bool]:
             times.append(covers(median_draws(repeats, ""), truth))
             alone += [covers(median_draws([samples], ""), truth) for samples in repeats]
             if key != rival:
-                draws = ratio_draws(repeats, runs[rival][run], "")[1]
-                ratios.append(covers(draws, truth_without(logs[key] - logs[rival], run)))
+                ratio = Ratio.of_samples(repeats, runs[rival][run])
+                ratios.append(holds(ratio, truth_without(logs[key] - logs[rival], run)))
     yield report("one process, the median of all", alone, has_target=False)
     yield report(f"time, {REPEATS} repeats", times)
     yield report(f"ratio, {REPEATS} repeats", ratios)
@@ -129,13 +153,12 @@ def measure(seconds: float) -> Iterator[bool]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("mode", choices=("simulate", "measure"))
+    parser.add_argument("mode", choices=("simulate", "means", "measure"))
     parser.add_argument("seconds", type=float, nargs="?", default=100)
     options = parser.parse_args()
-    missed = [
-        met for met in (simulate() if options.mode == "simulate" else measure(options.seconds)) if not met
-    ]
-    return int(bool(missed))
+    modes = {"simulate": simulate(), "means": simulate_means(), "measure": measure(options.seconds)}
+    met = list(modes[options.mode])
+    return 0 if all(met) else 1
 
 
 if __name__ == "__main__":

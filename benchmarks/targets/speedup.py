@@ -8,7 +8,7 @@ from targets import largest_size
 from targets.largest_size import Target
 
 from kernelsweep.analysis.results import Results
-from kernelsweep.analysis.statistics import interval
+from kernelsweep.analysis.statistics.ratio import Ratio
 from kernelsweep.analysis.tables import each_row
 from kernelsweep.studies.shared.twins import without_twins
 from kernelsweep.studies.speedup.headline import mean_of, ratios
@@ -54,7 +54,7 @@ def _baseline_targets(results: Results, cells: pd.DataFrame) -> Iterator[Target]
     yield from _worst("`cuda` against the best library", points)
 
     pairs = _pairs(cells, "c", *subjects)
-    points = [(own, interval(results.ratio(other, own)[1])[1], 1.0) for own, other in pairs]
+    points = [(own, Ratio.between(other.cell, own.cell).high, 1.0) for own, other in pairs]
     yield from _worst("`c` against the best subject, the top of the interval", points)
 
 
@@ -65,7 +65,7 @@ def _taichi_targets(results: Results) -> Iterator[Target]:
     largest = best[best["is_largest"]]
     for what, some, least in (("at the largest sizes", largest, 0.9), ("over all sizes", best, 0.82)):
         if len(some):
-            mean = mean_of(some)["value"] / 100
+            mean = mean_of(some).value
             yield f"best Taichi against the baseline, geometric mean {what}", mean, least
     long = each_row(best[best["subject_s"] > _SHORT_CALL_S])
     yield from _worst("best Taichi against the baseline", [(row, row.speedup_pct / 100, 0.5) for row in long])

@@ -9,7 +9,7 @@ from scipy.signal import lfilter
 from support import configure
 
 from kernelsweep.analysis.results import Results
-from kernelsweep.analysis.statistics import interval, median_draws
+from kernelsweep.analysis.statistics.medians import interval, median_draws
 from kernelsweep.core.cell import Cell, Job, Outcome
 from kernelsweep.measure import sampling
 from kernelsweep.outputs.folder import write_outputs

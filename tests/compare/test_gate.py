@@ -10,10 +10,10 @@ import pytest
 from scipy.stats import wilcoxon
 from support import Project
 
+from kernelsweep.analysis.statistics.sequential import FALSE_ALARM, estimate, last_look, planned_looks
 from kernelsweep.cli import main
 from kernelsweep.commands.compare.verdicts import verdict
 from kernelsweep.commands.gate.rounds import Duel, run_rounds
-from kernelsweep.commands.gate.sequential import FALSE_ALARM, estimate, last_look, planned_looks
 
 GRID = ("sweep=smoke", "studies=speedup", "backends=numpy", "timing=external", "algorithms=[nap,fill]")
 SPEC = """import numpy as np
@@ -58,7 +58,7 @@ def simulated(seed, factors, noise=0.08, rounds=40, limit_pct=5):
 
 
 def verdicts(duels):
-    return [verdict(*duel.found, 5) for duel in duels]
+    return [verdict(duel.found.value, duel.found.low, duel.found.high, 5) for duel in duels]
 
 
 def test_all_intervals_hold_at_once_despite_the_looks():
@@ -88,7 +88,7 @@ def test_a_slower_cell_stays_open_while_it_may_be_beyond_the_limit():
     duels = simulated(0, [1.5] * 10, limit_pct=60)
     assert verdicts(duels) == ["slower"] * 10
     assert all(
-        duel.is_open == (duel.found.ratio <= 1.6 < duel.found.high) for duel in duels if len(duel.logs) < 40
+        duel.is_open == (duel.found.value <= 1.6 < duel.found.high) for duel in duels if len(duel.logs) < 40
     )
 
 
@@ -100,7 +100,8 @@ def test_the_looks_spend_no_more_than_a_cells_share():
 @pytest.mark.parametrize("pairs", [12, 70])
 def test_the_interval_ends_where_wilcoxons_test_rejects(pairs):
     logs = np.random.default_rng(0).normal(size=pairs)
-    for end, outward in zip(np.log(estimate(logs, 0.01)[1:]), (-1e-9, 1e-9), strict=True):
+    found = estimate(logs, 0.01)
+    for end, outward in zip(np.log([found.low, found.high]), (-1e-9, 1e-9), strict=True):
         assert 0.006 < wilcoxon(logs - end - outward, method="exact").pvalue <= 0.01
 
 

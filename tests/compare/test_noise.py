@@ -6,8 +6,8 @@ from scipy.stats import laplace
 from support.runs import RunMaker, samples
 
 from kernelsweep.analysis.results import Results
-from kernelsweep.analysis.statistics import interval, median_draws
-from kernelsweep.commands.compare.noise import tail_bound
+from kernelsweep.analysis.statistics.between_runs import tail_bound
+from kernelsweep.analysis.statistics.medians import interval, median_draws
 from kernelsweep.commands.compare.ratios import compare
 from kernelsweep.studies.speedup.tables import speedups, summary
 

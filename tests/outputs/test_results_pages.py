@@ -57,7 +57,7 @@ def ratios(run, backend, name="speedup", timing="kernel", width=32):
 
 
 def best(rows):
-    return rows.sort_values("taichi_s").drop_duplicates(["algorithm", "case", "size"])
+    return rows.sort_values("subject_s").drop_duplicates(["algorithm", "case", "size"])
 
 
 def largest(rows):
@@ -77,7 +77,7 @@ def gain_without_python(run):
     """No table has this mean's interval."""
     with open_run(ROOT / "results/published" / run) as results:
         found = mean_of(headline_parts(results)[0].without_python)
-    return [found[part] / 100 for part in ("value", "low", "high")]
+    return [found.value, found.low, found.high]
 
 
 def answers():
@@ -125,7 +125,7 @@ def against_cuda():
     for top in largest(taichi).itertuples():
         where = {"algorithm": top.algorithm, "case": top.case, "size": top.size}
         times = [each.get((*where.values(), 32)) for each in (cuda, library)]
-        shown = [duration(time) if time else "" for time in (*times, top.taichi_s)]
+        shown = [duration(time) if time else "" for time in (*times, top.subject_s)]
         own = "".join(map(percent, matching(triton, **where)["speedup_pct"]))
         yield row(*work(top), *shown, percent(one(alike, **where).speedup_pct), percent(top.speedup_pct), own)
     gpu = one(table("h100", "speedup_headline"), backend="taichi_cuda")
@@ -133,7 +133,7 @@ def against_cuda():
     long = (library / cuda[cuda > 1e-5]).dropna()
     yield f"at least {int(100 * long.min())}% of the best library's speed"
     yield f"{len(long)} points where it takes over 10 us"
-    short, long = taichi[taichi["taichi_s"] <= 1e-5], taichi[taichi["taichi_s"] > 1e-5]
+    short, long = taichi[taichi["subject_s"] <= 1e-5], taichi[taichi["subject_s"] > 1e-5]
     for rows, name in ((short, "within 10 us"), (long, "longer")):
         low = next(rows.nsmallest(1, "speedup_pct").itertuples())
         worst = f"{percent(low.speedup_pct)}% (`{low.algorithm}` at {low.size:,})"

@@ -82,7 +82,7 @@ def test_filters_narrow_a_table_and_clear_again(page):
     assert page.read("#cells .count") == ["Rows 1 to 1 of 1 (filtered from 27)"]
 
 
-@pytest.mark.parametrize(("clicked", "backend"), [("taichi_s", "taichi_cpu"), ("baseline_s", "c")])
+@pytest.mark.parametrize(("clicked", "backend"), [("subject_s", "taichi_cpu"), ("baseline_s", "c")])
 def test_a_number_leads_to_its_samples_and_provenance(page, run, clicked, backend):
     page.type(f"{SPEEDUP} th[data-column=size] input", "=3")
     page.click(f"{SPEEDUP} td[data-column={clicked}]")

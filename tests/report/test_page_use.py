@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from support import wait_until
 
-from kernelsweep.analysis.cells import FLAGS
+from kernelsweep.analysis.measured import FLAGS
 from kernelsweep.outputs.report.methods import methods_paragraph
 
 SPEEDUP = "#table-speedup"

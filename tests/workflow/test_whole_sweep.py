@@ -24,7 +24,7 @@ def test_speedups_roofline_and_provenance(project):
     assert ((cells["ci_low_s"] <= cells["median_s"]) & (cells["median_s"] <= cells["ci_high_s"])).all()
     assert set(speedups["variant"]) == {"plain", "tuned"} and set(speedups["baseline"]) == {"c"}
     assert list(speedups["speedup_pct"]) == pytest.approx(
-        list(100 * speedups["baseline_s"] / speedups["taichi_s"]), 1e-5
+        list(100 * speedups["baseline_s"] / speedups["subject_s"]), 1e-5
     )
     assert {"read", "fma", "nest256"} <= set(project.table("roofline")["case"])
     for pattern in (

@@ -9,7 +9,7 @@ MANIFEST, REPORT = "run.json", "report.html"
 # In a run's folder from the start of a sweep to its end.
 STALE_MARKER = "INCOMPLETE.txt"
 # Raised whenever the same shards give other numbers. archive/revised.py says which.
-ANALYSIS_VERSION = 2
+ANALYSIS_VERSION = 3
 
 
 class Manifest(TypedDict):

@@ -79,7 +79,7 @@ def test_every_text_follows_the_question(five, tmp_path):
     results = asked(five, "subjects=[c/mine] baselines=[c/tuned]")
     write_tables(results, tmp_path / "out")
     table = pd.read_csv(tmp_path / "out/tables/speedup.csv")
-    assert list(table["subject_s"]) == list(table["taichi_s"]) == [2]
+    assert list(table["subject_s"]) == [2]
     assert findings.findings(results)[0].startswith("On Chip, C mine reaches 200% of the speed of C tuned")
     assert "on C tuned, with the same" in " ".join(method.sentences(results))
     drawing = figures.draw(results)

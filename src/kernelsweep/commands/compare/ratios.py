@@ -7,10 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from kernelsweep.analysis.measured import joined_flags
 from kernelsweep.analysis.results import Results
-from kernelsweep.analysis.tables import joined_flags
+from kernelsweep.analysis.statistics.between_runs import (
+    interference,
+    is_disturbed,
+    margins,
+    own_spread,
+    repeat_steps,
+)
 from kernelsweep.commands.compare.matching import Pair, has_series, match
-from kernelsweep.commands.compare.noise import interference, is_disturbed, margins, own_spread, repeat_steps
 from kernelsweep.commands.compare.provenance import Difference, differences, is_unchanged, provenance_table
 from kernelsweep.commands.compare.verdicts import verdict
 from kernelsweep.core.cell import AXES
@@ -78,12 +84,12 @@ def _evidence(a: Any, b: Any, found: list[Difference]) -> dict[str, Any]:
     if in_a == in_b:
         return {"verdict": "same", "note": SAME_SHARDS, "ci_low": 1.0, "ci_high": 1.0}
     return {
-        "own_spread": own_spread(a, b),
-        "repeat_steps": repeat_steps(a, b),
+        "own_spread": own_spread(a.cell, b.cell),
+        "repeat_steps": repeat_steps(a.cell, b.cell),
         "unchanged": is_unchanged(found) and not in_a & in_b,
-        "disturbed": is_disturbed(a) or is_disturbed(b),
-        "added_to_a": interference(a),
-        "added_to_b": interference(b),
+        "disturbed": is_disturbed(a.cell) or is_disturbed(b.cell),
+        "added_to_a": interference(a.cell),
+        "added_to_b": interference(b.cell),
         "repeats": min(a.repeats, b.repeats),
     }
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from kernelsweep.analysis.cells import cell_frame
 from kernelsweep.analysis.roofs import measured_roofs, with_roofs
-from kernelsweep.analysis.statistics import interval, ratio_draws
+from kernelsweep.analysis.statistics.ratio import Ratio
 from kernelsweep.commands.explain.counters import COUNTERS
 from kernelsweep.commands.explain.explanation import Explanation
 from kernelsweep.commands.explain.launches import Launch
@@ -86,12 +86,11 @@ def _side_by_side(explanation: Explanation) -> Iterator[str]:
     yield from _table([["", *titles], *(row for row in rows if any(row[1:]))])
     if len(sides) > 1:
         subject, baseline = ([side.shard["samples_s"]] for side in sides)
-        ratio, draws = ratio_draws(baseline, subject, sides[0].shard["shard"])
-        low, high = interval(draws)
+        ratio = Ratio.of_samples(baseline, subject, seed=sides[0].shard["shard"])
         yield ""
         yield (
-            f"  {_title(sides[0])} has {ratio:.1%} of its baseline's speed "
-            f"({low:.1%} to {high:.1%}, within one process of each)."
+            f"  {_title(sides[0])} has {ratio.value:.1%} of its baseline's speed "
+            f"({ratio.low:.1%} to {ratio.high:.1%}, within one process of each)."
         )
 
 

@@ -6,8 +6,9 @@ import statistics
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from kernelsweep.analysis.statistics.ratio import Ratio
+from kernelsweep.analysis.statistics.sequential import estimate, last_look, planned_looks
 from kernelsweep.commands.compare.verdicts import verdict
-from kernelsweep.commands.gate.sequential import Estimate, estimate, last_look, planned_looks
 from kernelsweep.shard import Shard
 
 Measure = Callable[[int], Shard]
@@ -23,7 +24,7 @@ class Duel:
     sides: Mapping[str, Measure]
     shards: dict[str, list[Shard]] = field(default_factory=dict)
     logs: list[float] = field(default_factory=list)
-    found: Estimate | None = None
+    found: Ratio | None = None
     is_open: bool = True
 
     def add_pair(self, chance: random.Random) -> None:
@@ -38,11 +39,11 @@ class Duel:
             self.logs.append(math.log(times["b"] / times["a"]))
 
 
-def _is_decided(found: Estimate, tolerance_pct: float, limit_pct: float) -> bool:
+def _is_decided(found: Ratio, tolerance_pct: float, limit_pct: float) -> bool:
     """A slower cell stays open while it would pass the gate on its ratio, but not on its interval."""
-    said = verdict(*found, tolerance_pct)
+    said = verdict(found.value, found.low, found.high, tolerance_pct)
     return said != "inconclusive" and not (
-        said == "slower" and found.ratio <= 1 + limit_pct / 100 < found.high
+        said == "slower" and found.value <= 1 + limit_pct / 100 < found.high
     )
 
 

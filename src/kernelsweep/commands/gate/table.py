@@ -22,8 +22,9 @@ def comparison(duels: Sequence[Duel], tolerance_pct: float) -> Comparison:
         duel = by_shard[b.shard]
         if duel.found is None:
             return {"verdict": "inconclusive", "note": "a process gave no time"}
-        return dict(zip(("ratio", "ci_low", "ci_high"), duel.found, strict=True)) | {
-            "verdict": verdict(*duel.found, tolerance_pct),
+        found = duel.found
+        return {"ratio": found.value, "ci_low": found.low, "ci_high": found.high} | {
+            "verdict": verdict(found.value, found.low, found.high, tolerance_pct),
             "note": plural(len(duel.logs), "pair") + ", until time was up" * duel.is_open,
             "interval": claim(sum(bool(each.logs) for each in duels)),
         }

@@ -60,7 +60,7 @@ def _measure_and_redraw(jobs: "list[Job]", planned: "Plan", folder: Path) -> int
 
 
 def run(options: argparse.Namespace) -> int:
-    from kernelsweep.analysis.cells import FLAGS
+    from kernelsweep.analysis.measured import FLAGS
     from kernelsweep.commands.remeasure.remeasuring import chosen_shards, jobs_of
     from kernelsweep.machine.locks import lock_folder
     from kernelsweep.outputs.archive.opening import load_run

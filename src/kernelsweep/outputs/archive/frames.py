@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kernelsweep.analysis.cells import CSV_COLUMNS
+from kernelsweep.analysis.cells import CSV_COLUMNS, csv_table
 from kernelsweep.core.cell import AXES
 from kernelsweep.core.errors import UserError
-from kernelsweep.core.files import RESULTS, canonical_json
+from kernelsweep.core.files import RESULTS
 from kernelsweep.core.manifest import MANIFEST
 from kernelsweep.outputs.archive.opening import open_run
 
@@ -25,10 +25,6 @@ class Frames:
     cells: pd.DataFrame
     samples: pd.DataFrame
     config: dict[str, Any]
-
-
-def _as_json(value: dict[str, Any]) -> str:
-    return canonical_json(value) if value else ""
 
 
 def _samples(cells: pd.DataFrame, repeats: pd.Series) -> pd.DataFrame:
@@ -58,6 +54,5 @@ def run_path(run: str | PathLike[str]) -> Path:
 def read_frames(run: str | PathLike[str]) -> Frames:
     with open_run(run_path(run)) as results:
         merged = results.cells
-    as_text = {name: merged[name].map(_as_json) for name in ("params", "tuning")}
-    cells = merged.assign(**as_text)[CSV_COLUMNS].rename_axis("cell")
+    cells = csv_table(merged).rename_axis("cell")
     return Frames(cells, _samples(cells, merged["shards"]), results.config)

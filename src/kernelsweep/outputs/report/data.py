@@ -10,9 +10,9 @@ from typing import Any
 
 from markupsafe import Markup
 
-from kernelsweep.analysis.cells import FLAGS
+from kernelsweep.analysis.measured import FLAGS
 from kernelsweep.analysis.results import Results
-from kernelsweep.analysis.statistics import TOO_FEW
+from kernelsweep.analysis.statistics.medians import TOO_FEW
 from kernelsweep.analysis.wording import FEW_SAMPLES, interval_name
 from kernelsweep.core.text import spreadsheet_safe
 from kernelsweep.shard import Shard, columns

@@ -6,7 +6,7 @@ from pkgutil import resolve_name
 import pandas as pd
 
 from kernelsweep.analysis.results import Results
-from kernelsweep.analysis.statistics import TOO_FEW
+from kernelsweep.analysis.statistics.medians import TOO_FEW
 from kernelsweep.analysis.tables import distinct
 from kernelsweep.backends.registry import all_backends
 from kernelsweep.core.backend import HOST_CLOCK

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from kernelsweep.analysis.cells import FLAGS
+from kernelsweep.analysis.measured import FLAGS
 from kernelsweep.analysis.results import Results
 
 STATUSES = ("ok", "wrong", "failed", "skipped")

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri, stdtrit
 
-from kernelsweep.analysis.results import repeats_of
-from kernelsweep.analysis.statistics import error_of_cell, error_within, log_medians
+from kernelsweep.analysis.measured import MeasuredCell
+from kernelsweep.analysis.statistics.medians import error_of_cell, error_within, log_medians
 
 FALSE_ALARM = 0.05
 FEWEST_WITNESSES = 8
@@ -43,31 +43,31 @@ def tail_bound(outside: float, ratios: int = 0) -> float:
     return float((tails * (outside ** (-1 / tails) - 1) if ratios else -np.log(outside)) / np.sqrt(2))
 
 
-def own_spread(a: Any, b: Any) -> float:
+def own_spread(a: MeasuredCell, b: MeasuredCell) -> float:
     """From the two cells' samples, or from their repeats where those say more."""
     freedom = a.repeats + b.repeats - 2
     few_repeats = stdtrit(freedom, FALSE_ALARM / 2) / ndtri(FALSE_ALARM / 2) if freedom else 1
-    return float(np.hypot(error_of_cell(repeats_of(a)), error_of_cell(repeats_of(b))) * few_repeats)
+    return float(np.hypot(error_of_cell(a.samples_s), error_of_cell(b.samples_s)) * few_repeats)
 
 
-def repeat_steps(a: Any, b: Any) -> np.ndarray:
+def repeat_steps(a: MeasuredCell, b: MeasuredCell) -> np.ndarray:
     """The logarithms of the ratios from each repeat to the next, in which nothing but noise changed."""
-    return np.concatenate([np.diff(log_medians(repeats_of(cell))) for cell in (a, b)])
+    return np.concatenate([np.diff(log_medians(cell.samples_s)) for cell in (a, b)])
 
 
-def is_disturbed(cell: Any) -> bool:
+def is_disturbed(cell: MeasuredCell) -> bool:
     """Whether something interfered with enough repeats to move their median."""
     causes = {"busy_gpu", "throttled"} | (set() if cell.timer in _GPU_TIMERS else {"busy_cpu"})
     return 2 * sum(bool(causes & set(shard["flags"])) for shard in cell.shards) >= cell.repeats
 
 
-def interference(cell: Any) -> float:
+def interference(cell: MeasuredCell) -> float:
     """The logarithm of how much other programs may have added: they never make a sample quicker."""
     if not is_disturbed(cell):
         return 0.0
-    if np.median([error_within(samples) for samples in repeats_of(cell)]) > _ERRATIC:
+    if np.median([error_within(samples) for samples in cell.samples_s]) > _ERRATIC:
         return np.inf  # threads that wait for each other can lose any factor, in every sample
-    return float(np.log(cell.median_s / max(min(map(min, repeats_of(cell))), _SHORTEST_S)))
+    return float(np.log(cell.median_s / max(min(map(min, cell.samples_s)), _SHORTEST_S)))
 
 
 def _scatter(logs: np.ndarray) -> float:

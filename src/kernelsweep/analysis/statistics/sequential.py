@@ -9,10 +9,11 @@ import math
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import count
-from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
+
+from kernelsweep.analysis.statistics.ratio import Ratio
 
 FALSE_ALARM = 0.05
 # Half is kept for the look when time is up. The planned looks get a quarter of what is left of the rest.
@@ -20,12 +21,6 @@ _LAST_LOOK, _EACH_LOOK = 0.5, 0.25
 _GROWTH = 1.4
 # Beyond this the normal law is used, whose tails are the wider ones.
 _MOST_EXACT = 60
-
-
-class Estimate(NamedTuple):
-    ratio: float
-    low: float
-    high: float
 
 
 @cache
@@ -43,12 +38,12 @@ def _beyond(pairs: int, outside: float) -> int:
     return int(np.searchsorted(chances.cumsum(), outside / 2, side="right")) - 1
 
 
-def estimate(logs: Sequence[float], outside: float) -> Estimate:
+def estimate(logs: Sequence[float], outside: float) -> Ratio:
     """Hodges and Lehmann's, with an interval that misses with the probability `outside` at most."""
     averages = np.exp(np.sort(np.add.outer(logs, logs)[np.triu_indices(len(logs))]) / 2)
     beyond = _beyond(len(logs), outside)
     ends = (averages[beyond], averages[-1 - beyond]) if beyond >= 0 else (0, math.inf)
-    return Estimate(float(np.median(averages)), float(ends[0]), float(ends[1]))
+    return Ratio(float(np.median(averages)), float(ends[0]), float(ends[1]))
 
 
 def planned_looks(cells: int) -> Iterator[tuple[int, float]]:
