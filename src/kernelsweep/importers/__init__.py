@@ -1,9 +1,11 @@
 """Reads the logs of other benchmarks and profilers into one table. See docs/importing.md."""
 
 import re
+from functools import partial
 from pathlib import Path
+from types import ModuleType
 
-from kernelsweep.core.errors import UserError
+from kernelsweep.core.errors import UserError, say
 from kernelsweep.importers import (
     clpeak_records,
     clpeak_text,
@@ -18,15 +20,18 @@ from kernelsweep.importers import (
     rma_csv,
     scene_text,
 )
-from kernelsweep.importers.failures import why_no_figures
-from kernelsweep.importers.log import LogError, read_text, split_by_writer
+from kernelsweep.importers.failures import unread_report, why_no_figures
+from kernelsweep.importers.log import Line, LogError, read_text, split_by_writer, squeeze
 from kernelsweep.importers.reading import COLUMNS, Reading, join_readers
+from kernelsweep.importers.wrapping import refuse_wrapped, with_hint
 
 __all__ = ["COLUMNS", "Reading", "read_log"]
 
-# A format has `read(lines)`, which passes over other tools' lines, and `SIGNATURES`: patterns of
-# which each such log, in lower case, holds one. They spare a large unrelated file the parsing, and are
-# quick to search because each starts with a literal.
+# A format has:
+# - `read(lines, used)`, which passes over other tools' lines, and adds the numbers of its own to `used`;
+# - `DESCRIPTION`, a pattern for the start of its lines that hold no result, such as the driver's version;
+# - `SIGNATURES`: patterns of which each such log, in lower case, holds one. They spare a large unrelated
+#   file the parsing, and are quick to search because each starts with a literal.
 _FORMATS = (
     *(clpeak_text, clpeak_xml, clpeak_records, scene_text, glmark2_csv, glmark2_xml),
     *(nvprof, nvprof_trace, ncu_text, ncu_csv, rma_csv, osu),
@@ -34,19 +39,43 @@ _FORMATS = (
 
 
 def read_log(path: Path) -> list[Reading]:
-    """Every figure in the file, or a UserError that names the file, the line and the cause."""
+    """Every figure in the file, or a UserError that names the file, the line and the cause.
+
+    Lines that hold a number and gave no figure are listed on the standard error stream.
+    """
     try:
-        return _read_figures(read_text(path))
+        readings, report = _read_figures(read_text(path))
     except LogError as error:
         place = f"{path}, line {error.line}" if error.line else path
         raise UserError(f"{place}: {error}") from error
+    if report:
+        say(f"{path}: {report}")
+    return readings
 
 
-def _read_figures(text: str) -> list[Reading]:
+def _read_figures(text: str) -> tuple[list[Reading], str]:
     lowered = text.lower()
     formats = [each for each in _FORMATS if any(re.search(pattern, lowered) for pattern in each.SIGNATURES)]
-    streams = split_by_writer(text) if formats else []
-    readings = join_readers(each.read(lines) for each in formats for lines in streams)
-    if not readings:
+    if not formats:
         raise why_no_figures(text)
-    return readings
+    description = re.compile("|".join(each.DESCRIPTION for each in formats))
+    readings: list[list[Reading]] = []
+    unread: set[Line] = set()
+    for lines in split_by_writer(text):
+        used: set[int] = set()
+        try:
+            readings.append(_read_lines(formats, lines, used))
+        except LogError as error:
+            raise with_hint(error, lines) from error
+        left = [
+            line for line in lines if line.number not in used and not description.match(squeeze(line.text))
+        ]
+        refuse_wrapped(lines, readings[-1], {line.number for line in left}, partial(_read_lines, formats))
+        unread.update(left)
+    if not any(readings):
+        raise why_no_figures(text)
+    return join_readers(readings), unread_report(sorted(unread))
+
+
+def _read_lines(formats: list[ModuleType], lines: list[Line], used: set[int]) -> list[Reading]:
+    return join_readers(each.read(lines, used) for each in formats)

@@ -10,22 +10,27 @@ from kernelsweep.importers.reading import Devices, Reading
 from kernelsweep.importers.tables import Table, find_tables
 
 SIGNATURES = (r'"metric"\s*:', r"test\W{1,9}metric\W")
+DESCRIPTION = (
+    r'[\W]*"(?:format_version|clpeak_version|os|backend|platform|device|driver|devices|entries|props|k|v)" ?:'
+)
 
 _DEVICE_KEYS = ("backend", "platform", "device", "driver")
 _REQUIRED_KEYS = ("device", "test", "metric", "unit")
 _KEYS = (*_DEVICE_KEYS, "test", "metric", "unit", "status", "value")
 # Records are read one by one, since a paste may hold several files, or other text around one.
 _FLAT_OBJECT = re.compile(r'\{(?:[^{}"]++|"(?:[^"\\\n]++|\\.)*+")*+\}?')
+_KEY_OF_A_RECORD = re.compile(r'"(?:platform|metric)"')
 _NO_NUMBER = re.compile(r'(?<="value":)\s*-?(?:nan|inf)[\w()]*')
 
 _Record = tuple[int, Mapping[str, str]]
 
 
-def read(lines: list[Line]) -> Iterator[Reading]:
-    tables = list(find_tables(lines, "metric", _is_header))
+def read(lines: list[Line], used: set[int]) -> Iterator[Reading]:
+    tables = list(find_tables(lines, "metric", _is_header, used))
     devices, figures = Devices("clpeak"), []
-    for file, records in enumerate([_from_json(lines), *map(_from_csv, tables)]):
+    for file, records in enumerate([_from_json(lines, used), *map(_from_csv, tables)]):
         for line, record in records:
+            used.add(line)
             backend, platform, name, driver = (squeeze(record.get(key, "")) for key in _DEVICE_KEYS)
             device = devices.named(device_name(name, backend), run=(file, platform, driver))
             value = Line(line, record.get("value", "") if record.get("status", "") in ("", "ok") else "")
@@ -33,11 +38,11 @@ def read(lines: list[Line]) -> Iterator[Reading]:
     return clpeak_readings(figures, semicolons=any(table.delimiter == ";" for table in tables))
 
 
-def _from_json(lines: list[Line]) -> Iterator[_Record]:
+def _from_json(lines: list[Line], used: set[int]) -> Iterator[_Record]:
     text, index, counted = "\n".join(line.text for line in lines), 0, 0
     for found in _FLAT_OBJECT.finditer(text):
         # Neither the file's own object nor a device's description is a record.
-        if '"platform"' not in found[0] or '"props"' in found[0]:
+        if not _KEY_OF_A_RECORD.search(found[0]) or '"props"' in found[0]:
             continue
         index, counted = index + text.count("\n", counted, found.start()), found.start()
         try:
@@ -46,7 +51,11 @@ def _from_json(lines: list[Line]) -> Iterator[_Record]:
             cause = "this record of clpeak's JSON is cut short or damaged; complete or remove it"
             raise LogError(cause, lines[index].number) from error
         if all(key in record for key in _REQUIRED_KEYS):
+            used.update(line.number for line in lines[index : index + found[0].count("\n") + 1])
             yield lines[index].number, {key: str(value) for key, value in record.items()}
+        elif "platform" in record and "value" in record:
+            missing = next(key for key in _REQUIRED_KEYS if key not in record)
+            raise LogError(f"this record of clpeak's JSON has no '{missing}'", lines[index].number)
 
 
 def _is_header(table: Table) -> bool:

@@ -13,11 +13,12 @@ from kernelsweep.importers.clpeak_names import (
     known_test,
 )
 from kernelsweep.importers.log import Line, LogError, squeezed
-from kernelsweep.importers.numbers import is_number
+from kernelsweep.importers.numbers import is_number, lacks_decimals
 from kernelsweep.importers.reading import Device, Devices, Reading
 
 _UNITS = ("gbps", "gb/s", "gflops", "tflops", "giops", "gops", "tops", "gtexels", "us", "ns", "ms")
 SIGNATURES = ("kernel launch latency", r"\((?:gbps|gb/s|[gt]flops|gi?ops|tops|gtexels)\)", r"\(ns\)\s")
+DESCRIPTION = r"Platform|Driver version|Compute units|Clock frequency|V?RAM ?: ?\d+ ?[MG]i?B|No .* Skipped"
 
 _BACKEND = re.compile(r"Backend: (\w+)|=== (\w+) backend ===")
 _DEVICE = re.compile(r"(?:(?:CUDA|Vulkan|Metal|ROCm|oneAPI) )?Device(?: \d+)? ?: ?(.*)")
@@ -60,14 +61,17 @@ class _Section:
     metrics: dict[str, Line] = field(default_factory=dict)
 
 
-def read(lines: list[Line]) -> Iterator[Reading]:
-    return clpeak_readings(
-        [
-            Figure(section.device, section.title, label, value, section.unit)
-            for section in _sections(squeezed(lines))
-            for label, value in section.metrics.items()
-        ]
-    )
+def read(lines: list[Line], used: set[int]) -> Iterator[Reading]:
+    figures = [
+        Figure(section.device, section.title, label, value, section.unit)
+        for section in _sections(squeezed(lines), used)
+        for label, value in section.metrics.items()
+    ]
+    if len(figures) > 1:
+        before, last = figures[-2].value, figures[-1].value
+        if last.number == lines[-1].number and lacks_decimals(last.text, before.text):
+            figures[-1] = figures[-1]._replace(value=Line(last.number, ""))  # the file ends inside it
+    return clpeak_readings(figures)
 
 
 def _heading(line: Line, following: Line | None, *, after_a_test: bool) -> re.Match[str] | None:
@@ -75,31 +79,37 @@ def _heading(line: Line, following: Line | None, *, after_a_test: bool) -> re.Ma
     text = line.as_heading
     if known_test(unnumbered := text.lstrip("0123456789 ")):
         text = unnumbered
+    if line.text.endswith(":") and _LATENCY.fullmatch(f"{text}:"):
+        text += ":"  # the test never gave its figure
     if found := _LATENCY.fullmatch(text) or _HEADING.fullmatch(text):
         return found
     heads_figures = after_a_test and following and _FIGURE_LINE.fullmatch(following.text)
     return _HEADING_WITH_ANY_UNIT.fullmatch(text) if heads_figures else None
 
 
-def _sections(lines: list[Line]) -> list[_Section]:
+def _sections(lines: list[Line], used: set[int]) -> list[_Section]:
     devices = Devices("clpeak")
     sections: list[_Section] = []
     section = None
     backend = ""
     name = None
     orphan = None
+    own: set[int] = set()
     for line, following in zip_longest(lines, lines[1:]):
         if found := _BACKEND.fullmatch(line.text) or _BACKEND.fullmatch(line.as_heading):
             backend, section = found[1] or found[2], None
+            own.add(line.number)
         elif found := _DEVICE.fullmatch(line.text) or _DEVICE.fullmatch(line.as_heading):
             name, section = device_name(found[1], backend), None
+            own.add(line.number)
         elif line.is_fence and section and not section.metrics:
             continue  # the heading stands above a block of code
         elif line.is_fence or line.is_prompt:
             backend, section = "", None
         elif line.is_boundary or line.text.startswith("Platform"):
             # A back end's line stands above its platforms; only OpenCL has several, and 1.x names none.
-            backend, section = backend * (section is None), None
+            if section:
+                backend, section = "", None
         elif found := _heading(line, following, after_a_test=bool(section and section.metrics)):
             # Other programs print "Device:" too, so one counts only once a test follows it.
             device = devices.latest() if name is None else devices.start(name)
@@ -109,8 +119,10 @@ def _sections(lines: list[Line]) -> list[_Section]:
             else:
                 section = _Section(device, "Kernel launch latency", "us", {"": _figure(line, found[1])})
             sections.append(section)
+            own.add(line.number)
         elif section:
             _add_line(section, line)
+            own.update(value.number for value in section.metrics.values())
         elif not orphan and (found := _VECTOR_METRIC.fullmatch(line.text)) and is_number(found[2]):
             orphan = line
     # Many tools print a title with a unit; without a device or a known test, the file is not clpeak's.
@@ -118,6 +130,7 @@ def _sections(lines: list[Line]) -> list[_Section]:
         return []
     if orphan:
         raise _missing_heading(orphan)
+    used |= own
     return sections
 
 

@@ -1,7 +1,13 @@
-"""Explains a file that holds no figures: often the tool itself failed, and says why."""
+"""Explains what gave no figures: some lines of a log, or a whole file, where often the tool itself failed."""
 
-from kernelsweep.importers.log import LogError
+import re
+from collections.abc import Sequence
 
+from kernelsweep.core.text import plural, printable
+from kernelsweep.importers.log import Line, LogError, squeeze
+
+_MOST_QUOTED = 10
+_NUMBER = re.compile(r"(?<![\w.])\.?\d")
 _NO_OPENCL = (
     "clpeak found no OpenCL platform: install the device's OpenCL driver, or pocl-opencl-icd for a CPU"
 )
@@ -37,3 +43,26 @@ def why_no_figures(text: str) -> LogError:
         if (position := text.find(message)) >= 0:
             return LogError(cause, text.count("\n", 0, position) + 1)
     return LogError(_UNKNOWN)
+
+
+def unread_report(unread: Sequence[Line]) -> str:
+    """Empty if every number was read."""
+    missed = [line for line in unread if _NUMBER.search(line.text) and not line.is_prompt]
+    if not missed:
+        return ""
+    report = [f"{plural(len(missed), 'line')} with numbers gave no row"]
+    report += [
+        f"  line {line.number}: {printable(squeeze(line.text)[:100])}" for line in missed[:_MOST_QUOTED]
+    ]
+    if rest := missed[_MOST_QUOTED:]:
+        report.append(f"  and lines {_ranges([line.number for line in rest])}")
+    return "\n".join(report)
+
+
+def _ranges(numbers: list[int]) -> str:
+    present = set(numbers)
+    firsts = [number for number in numbers if number - 1 not in present]
+    lasts = [number for number in numbers if number + 1 not in present]
+    return ", ".join(
+        str(first) if first == last else f"{first}-{last}" for first, last in zip(firsts, lasts, strict=True)
+    )

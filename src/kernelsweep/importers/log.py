@@ -25,7 +25,7 @@ _HEADING_MARKS = re.compile(
     r"^(?:#+ ?|=+ )?[*_`]*(?:(?:\d+(?:\.\d+)*[.)]|\d+(?:\.\d+)+|\(\w\)|[a-z]\)) [*_`]*)?"
 )
 _PROMPT = re.compile(
-    r"(?:\S+ )?\[?[\w.-]+@[\w.-]+[: ][^$#]*[$#]|[$%\u276f] |(?:PS )?[A-Z]:\S*>|\w+:/\S* [$#] "
+    r"(?:\S+ )?\[?[\w.-]+@[\w.-]+[: ][^$#]*[$#]|[$%\u276f] (?! *\d)|(?:PS )?[A-Z]:\S*>|\w+:/\S* [$#] "
 )
 # How each tool's output starts.
 _OPENING = re.compile(
@@ -37,6 +37,7 @@ _OPENING = re.compile(
 class Line(NamedTuple):
     number: int
     text: str
+    width: int = 0  # in the file, with its indentation and prefixes
 
     @property
     def is_fence(self) -> bool:
@@ -87,7 +88,8 @@ def split_by_writer(text: str) -> list[list[Line]]:
 
     Outer tabs stay, since they may mark empty cells.
     """
-    stripped = (_MARKUP.sub("", _INVISIBLE.sub("", raw).strip(" ")) for raw in _LINE_END.split(text))
+    raw_lines = _LINE_END.split(text)
+    stripped = (_MARKUP.sub("", _INVISIBLE.sub("", raw).strip(" ")) for raw in raw_lines)
     filled = {number: raw for number, raw in enumerate(stripped, 1) if raw.strip()}
     prefixed = without_prefixes(list(filled.values()))
     several = len({writer for writer, _ in prefixed} - {""}) > 1
@@ -95,7 +97,9 @@ def split_by_writer(text: str) -> list[list[Line]]:
     seen: dict[str, int] = {}
     boundary = None
     for number, (writer, rest) in zip(filled, prefixed, strict=True):
-        line, writer = Line(number, _bare(rest)), writer * several
+        line = Line(number, _bare(rest), len(raw_lines[number - 1]))
+        if not several:
+            writer = ""
         if not line.text.strip():
             continue
         stream = streams.setdefault(writer, [])
@@ -125,7 +129,7 @@ def squeeze(text: str) -> str:
 
 def squeezed(lines: list[Line]) -> list[Line]:
     """Pasting changes runs of spaces and tabs, so most readers ignore their length."""
-    return [Line(line.number, squeeze(line.text)) for line in lines]
+    return [line._replace(text=squeeze(line.text)) for line in lines]
 
 
 def snake_case(text: str) -> str:

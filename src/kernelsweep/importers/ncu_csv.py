@@ -10,15 +10,17 @@ from kernelsweep.importers.reading import Device, Devices, Reading
 from kernelsweep.importers.tables import Row, Table, find_tables
 
 SIGNATURES = ("kernel.?name",)
+DESCRIPTION = r"==[A-Z]+== "
 
 
-def read(lines: list[Line]) -> Iterator[Reading]:
+def read(lines: list[Line], used: set[int]) -> Iterator[Reading]:
     devices = Devices("ncu")
     metrics: list[Metric] = []
-    tables = find_tables(lines, SIGNATURES[0], _is_header)
+    tables = find_tables(lines, SIGNATURES[0], _is_header, used)
     for run, table in enumerate(part for whole in tables for part in _runs(whole)):
         read_table = _metric_rows if table.has("Metric Name") else _metric_columns
         metrics.extend(read_table(table, devices, run))
+        used.update(row.line for row in table.rows if _is_launch(row) or not row.cells[0])
     return kernel_averages(metrics)
 
 

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterator
 
-from kernelsweep.importers.log import Line, squeeze
+from kernelsweep.importers.log import Line, LogError, squeeze
 from kernelsweep.importers.ncu_metrics import DEVICE_NAME, Metric, kernel_averages, ncu_device
 from kernelsweep.importers.numbers import is_number, parse_count
 from kernelsweep.importers.reading import Devices, Reading
+from kernelsweep.importers.wrapping import WRAPPED
 
 SIGNATURES = ("metric unit", r"context \d+, stream \d", r"invocations \d")
+DESCRIPTION = r"==[A-Z]+== |Section: |Device \d+, CC "
 
 _PROCESS = re.compile(r"\[\d+\] [^@]+@\S+")
 _LAUNCH = re.compile(r", (?:Context \d+, Stream \d+|Invocations (\d+))")
@@ -30,13 +32,13 @@ _UNIT = re.compile(
 )
 
 
-def read(lines: list[Line]) -> Iterator[Reading]:
-    return kernel_averages(list(_metrics(lines)))
+def read(lines: list[Line], used: set[int]) -> Iterator[Reading]:
+    return kernel_averages(list(_metrics(lines, used)))
 
 
-def _metrics(lines: list[Line]) -> Iterator[Metric]:
+def _metrics(lines: list[Line], used: set[int]) -> Iterator[Metric]:
     devices = Devices("ncu")
-    process = launch = rows = 0
+    process = launch = rows = table_width = 0
     invocations = value_columns = 1
     kernel = number = capability = ""
     in_table = in_advice = has_ended = False
@@ -47,30 +49,43 @@ def _metrics(lines: list[Line]) -> Iterator[Metric]:
             number, capability = gpu.groups()
         if _PROCESS.fullmatch(text):
             process, in_table, has_ended = line.number, False, False
+            used.add(line.number)
         elif found := _LAUNCH.search(text):
             kernel = _AFTER_NAME.split(text, maxsplit=1)[0]
+            if not kernel or kernel.count("(") != kernel.count(")") or kernel.startswith("("):
+                raise LogError(f"this launch lacks the start of its kernel's name; {WRAPPED}", line.number)
             process, since_launch = line.number if has_ended else process, set()
             launch, rows, in_table, in_advice, has_ended = line.number, 0, False, False, False
             invocations, value_columns = parse_count(found[1] or "1") or 1, 3 if found[1] else 1
+            used.add(line.number)
         elif header := _HEADER.fullmatch(text):
             in_table, rows, value_columns = True, 0, 3 if header[1] else 1
+            used.add(line.number)
         elif text.startswith("Section: "):
             in_table, rows, in_advice = bool(launch), 0, False
         elif _RULE.fullmatch(text):
             # Rules stand above and below the rows, and old versions print no header between them.
             in_table = not rows and (in_table or bool(launch))
+            table_width = len(line.text)
         elif line.is_boundary or text.startswith("# ") or _ADVICE.match(text):
             in_table, rows, in_advice = False, rows or 1, bool(_ADVICE.match(text))
             has_ended = has_ended or not in_advice
+            if in_advice:
+                used.add(line.number)
         elif in_table and not text.startswith("==") and (row := _split_row(line.text, value_columns)):
             rows += 1
             # An excerpt may lack the launch's line too: then a metric that comes again starts another run.
             if has_ended and row[0] in since_launch:
                 process, since_launch = line.number, set()
             since_launch.add(row[0])
+            if line is lines[-1] and _GAP.search(line.text) and len(line.text) < table_width:
+                row = (row[0], row[1], "")  # values end at the table's edge, so the file ends inside this one
+            used.add(line.number)
             device = ncu_device(devices, number, capability, process)
             yield Metric(device, kernel, launch, *row, invocations)
-        elif rows and not (in_table or in_advice or _NO_REMARK.match(text)):
+        elif in_advice:
+            used.add(line.number)
+        elif rows and not (in_table or _NO_REMARK.match(text)):
             has_ended = True
 
 

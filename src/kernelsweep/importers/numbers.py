@@ -33,6 +33,16 @@ def is_number(text: str) -> bool:
     return bool(_values(text))
 
 
+def lacks_decimals(text: str, whole: str) -> bool:
+    """Whether a figure has fewer decimals than one that its tool printed in the same format."""
+
+    def decimals(figure: str) -> int:
+        found = re.search(r"[.,](\d*)$", figure)
+        return len(found[1]) if found else 0
+
+    return is_number(text) and is_number(whole) and decimals(text) < decimals(whole)
+
+
 def parse_count(text: str) -> int | None:
     """A whole number, in which a separator before three digits can only group thousands."""
     value = max(_values(text).values(), default=None)

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from kernelsweep.importers.log import Line, squeezed
-from kernelsweep.importers.numbers import NumberStyle, is_number, parse_count
+from kernelsweep.importers.numbers import NumberStyle, is_number, lacks_decimals, parse_count
 from kernelsweep.importers.reading import Device, Devices, Reading, runs_apart
 from kernelsweep.importers.tables import Table, find_tables
 
-SIGNATURES = ("metric.description", "event.name")
+SIGNATURES = ("metric.description", "event.name", r"kernel: .*\s+\d+\s+[a-z]\w*\s")
+DESCRIPTION = r"==\d+== "
 
 _HEADER = re.compile(r"Invocations (?:Metric Name Metric Description|Event Name) Min Max Avg( Total)?")
 _PROCESS = re.compile(r"==(\d+)== ")
@@ -30,10 +31,11 @@ class _Figure(NamedTuple):
     line: int
 
 
-def read(lines: list[Line]) -> Iterator[Reading]:
+def read(lines: list[Line], used: set[int]) -> Iterator[Reading]:
     devices = Devices("nvprof")
-    tables = list(find_tables(lines, "invocations", _is_header))
-    figures = [*_from_text(squeezed(lines), devices), *_from_csv(tables, devices)]
+    tables = list(find_tables(lines, "invocations", _is_header, used))
+    figures = [*_from_text(squeezed(lines), devices, used), *_from_csv(tables, devices)]
+    used.update(figure.line for figure in figures)
     semicolons = any(table.delimiter == ";" for table in tables)
     style = NumberStyle((figure.number for figure in figures), semicolons=semicolons)
     return runs_apart(
@@ -42,32 +44,43 @@ def read(lines: list[Line]) -> Iterator[Reading]:
     )
 
 
-def _from_text(lines: list[Line], devices: Devices) -> Iterator[_Figure]:
-    statistics = 0
+def _from_text(lines: list[Line], devices: Devices, used: set[int]) -> Iterator[_Figure]:
+    statistics = 0  # how many figures the header gives a row; 0 where an excerpt has no header
     run: object = None
     process = kernel = ""
     for line in lines:
         if header := _HEADER.match(line.text):
             statistics, kernel = 4 if header[1] else 3, ""
             run = process or line.number  # An excerpt may lack the process ID.
+            used.add(line.number)
         elif found := _PROCESS.match(line.text):
             # Only a "... result:" line starts another table; a warning may stand inside one.
             if line.text.endswith("result:"):
-                statistics, process = 0, found[1]
+                statistics, process, kernel = 0, found[1], ""
         elif line.is_boundary:
-            statistics, process = 0, ""
-        elif not statistics:
-            continue
+            statistics, process, kernel = 0, "", ""
         elif found := _DEVICE.fullmatch(line.text):
             nvprof_device(devices, found[1], run)
+            used.add(line.number)
         elif found := _KERNEL.fullmatch(line.text):
             kernel = found[1]
-        elif found := _ROW.fullmatch(line.text):
-            words = quantities(found[2])[-statistics:]
-            complete = len(words) == statistics and all(map(is_quantity, words))
-            if complete or "_" in found[1]:
-                number, unit = split_unit(words[2]) if complete else ("", "")
-                yield _Figure(devices.latest(), found[1], kernel, number, unit, line.number)
+            used.add(line.number)
+        elif (statistics or kernel) and (found := _ROW.fullmatch(line.text)):
+            average = _average(quantities(found[2]), statistics)
+            if average or "_" in found[1]:
+                yield _Figure(devices.latest(), found[1], kernel, *split_unit(average), line.number)
+
+
+def _average(words: list[str], statistics: int) -> str:
+    """From the words after a row's name: a metric's description, Min, Max, Avg, and an event's Total."""
+    if not statistics:
+        statistics = 4 if all(map(is_quantity, words)) else 3
+    figures = words[-statistics:]
+    if len(figures) < statistics or not all(map(is_quantity, figures)):
+        return ""
+    _, largest, average = figures[:3]
+    is_cut = lacks_decimals(average, largest) or (bool(split_unit(largest)[1]) and is_number(average))
+    return "" if is_cut else average
 
 
 def _is_header(table: Table) -> bool:

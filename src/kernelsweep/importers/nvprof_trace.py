@@ -12,6 +12,7 @@ from kernelsweep.importers.reading import Devices, Reading
 from kernelsweep.importers.tables import Table, find_tables
 
 SIGNATURES = (r"stream\W+kernel",)
+DESCRIPTION = r"==\d+== "
 
 _OF_THE_LAUNCH = ("Device", "Context", "Stream", "Kernel", "Correlation_ID")
 _HEADER = re.compile(r"Device Context Stream Kernel (Correlation_ID )?(.+)")
@@ -30,9 +31,13 @@ class _Cell(NamedTuple):
     line: int
 
 
-def read(lines: list[Line]) -> Iterator[Reading]:
-    tables = list(find_tables(lines, SIGNATURES[0], _is_header))
-    cells = [*_from_text(squeezed(lines)), *(cell for table in tables for cell in _from_csv(table))]
+def read(lines: list[Line], used: set[int]) -> Iterator[Reading]:
+    tables = list(find_tables(lines, SIGNATURES[0], _is_header, used))
+    cells = [
+        *_from_text(squeezed(lines), used),
+        *(cell for table in tables for cell in _from_csv(table, used)),
+    ]
+    used.update(cell.line for cell in cells)
     semicolons = any(table.delimiter == ";" for table in tables)
     style, devices = NumberStyle((cell.number for cell in cells), semicolons=semicolons), Devices("nvprof")
     return averages(
@@ -41,13 +46,14 @@ def read(lines: list[Line]) -> Iterator[Reading]:
     )
 
 
-def _from_text(lines: list[Line]) -> Iterator[_Cell]:
+def _from_text(lines: list[Line], used: set[int]) -> Iterator[_Cell]:
     metrics: list[str] = []
     run = after_kernel = 0
     for line in lines:
         if header := _HEADER.fullmatch(line.text):
             run, metrics = line.number, _TITLE.findall(header[2])
             after_kernel = len(metrics) + bool(header[1])
+            used.add(line.number)
         elif line.is_boundary:
             metrics = []
         elif metrics and (row := _ROW.fullmatch(line.text)):
@@ -66,12 +72,13 @@ def _is_header(table: Table) -> bool:
     return all(map(table.has, _OF_THE_LAUNCH[:4]))
 
 
-def _from_csv(table: Table) -> Iterator[_Cell]:
+def _from_csv(table: Table, used: set[int]) -> Iterator[_Cell]:
     metrics = [title for title in table.titles if title not in _OF_THE_LAUNCH]
     units: dict[str, str] = {}
     for row in table.rows:
         if not row.cells[0]:
             units = dict(zip(table.titles, row.cells, strict=False))
+            used.add(row.line)
         elif parse_count(row.cells[1]) is not None:  # the context; any other line is the program's output
             table.require_no_extra_cells(row)
             device, kernel = table.cell(row, "Device"), table.cell(row, "Kernel")

@@ -13,6 +13,7 @@ from kernelsweep.importers.reading import Devices, Reading, runs_apart
 from kernelsweep.importers.tables import Row, Table, find_tables, without_padding
 
 SIGNATURES = ("data.?size",)
+DESCRIPTION = r"sep=.$"  # Excel's note of the delimiter
 
 _SIZE, _ALL_BYTES = "DataSize/B", "GlobalDataSize/B"
 _BLOCKS = ("Blocks", "QPs")
@@ -43,9 +44,10 @@ class _Transfer:
     core_times: list[float | None]
 
 
-def read(lines: list[Line]) -> Iterator[Reading]:
+def read(lines: list[Line], used: set[int]) -> Iterator[Reading]:
     devices = Devices("rma")
-    tables = find_tables(lines, SIGNATURES[0], _is_header)
+    tables = list(find_tables(lines, SIGNATURES[0], _is_header, used))
+    used.update(row.line for table in tables for row in table.rows if _is_data(row))
     return runs_apart(reading for table in tables for reading in _readings(table, devices))
 
 
@@ -105,7 +107,8 @@ def _telling_columns(table: Table, transfers: list[_Transfer], settings: list[st
         for each in transfers:
             point = (each.configuration, each.size, *(table.cell(each.row, other) for other in telling))
             values[None if title in _ALWAYS_TELLING else point].add(table.cell(each.row, title))
-        telling += [title] * any(len(found) > 1 for found in values.values())
+        if any(len(found) > 1 for found in values.values()):
+            telling.append(title)
     return telling
 
 

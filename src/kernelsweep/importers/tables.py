@@ -36,6 +36,7 @@ def without_padding(cells: list[str]) -> list[str]:
 class Row:
     line: int
     cells: list[str]
+    ends_in_quotes: bool = False
 
 
 @dataclass
@@ -61,7 +62,8 @@ class Table:
         position = self.position(*titles)
         if position is None:
             return ""
-        if position >= len(row.cells):
+        whole_cells = len(row.cells) - 1 if row.ends_in_quotes else len(row.cells)
+        if position >= whole_cells:
             raise LogError(
                 f"the row ends before the column '{self.titles[position]}'; complete or remove it", row.line
             )
@@ -81,8 +83,13 @@ def _column_key(title: str) -> str:
     return snake_case(title).replace("_", "")
 
 
-def find_tables(lines: list[Line], hint: str, is_header: Callable[[Table], bool]) -> Iterator[Table]:
-    """Each header that matches `hint` in lower case, with the lines of several cells below it."""
+def find_tables(
+    lines: list[Line], hint: str, is_header: Callable[[Table], bool], used: set[int]
+) -> Iterator[Table]:
+    """Each header that matches `hint` in lower case, with the lines of several cells below it.
+
+    Only the header counts as used, since not every such line is a row.
+    """
     table = None
     for line in lines:
         started = _table_headed_by(line, is_header) if re.search(hint, line.text.lower()) else None
@@ -90,10 +97,12 @@ def find_tables(lines: list[Line], hint: str, is_header: Callable[[Table], bool]
             if table:
                 yield table
             table = started
+            if started:
+                used.add(line.number)
         elif table and not line.text.startswith(("#", "==")):
             cells = split_cells(line, table.delimiter)
             if len(cells) > 1 and any(cell.strip("-:") for cell in cells):
-                table.rows.append(Row(line.number, cells))
+                table.rows.append(Row(line.number, cells, ends_in_quotes=line.text.count('"') % 2 == 1))
     if table:
         yield table
 

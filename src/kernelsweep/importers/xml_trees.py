@@ -1,11 +1,12 @@
 """Finds XML documents among other lines. The file of a run that crashed gives the elements that it has."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from xml.parsers import expat
 
 from kernelsweep.importers.log import Line, LogError
+from kernelsweep.importers.numbers import is_number
+from kernelsweep.importers.wrapping import WRAPPED
 
 
 @dataclass
@@ -31,14 +32,17 @@ class _Document:
     def __init__(self) -> None:
         self.elements: list[Element] = []
         self._open: list[Element] = []
-        self._line = 0
+        self._line, self._ends_in_quotes = 0, False
         self._parser = expat.ParserCreate()
         self._parser.StartElementHandler = self._start
         self._parser.CharacterDataHandler = lambda text: self._open[-1].pieces.append(text)
         self._parser.EndElementHandler = self._end
 
     def feed(self, text: str, line: int) -> None:
-        self._line = line
+        # XML would make a space of the line's end, in the middle of a name or a unit.
+        if self._ends_in_quotes:
+            raise LogError(f"an attribute is cut in two; {WRAPPED}", self._line)
+        self._line, self._ends_in_quotes = line, text.count('"') % 2 == 1
         try:
             self._parser.Parse(text + "\n", False)
         except expat.ExpatError as error:
@@ -52,11 +56,17 @@ class _Document:
         self.elements.append(element)
 
     def _end(self, _tag: str) -> None:
-        self._open.pop().is_closed = True
+        element = self._open.pop()
+        element.is_closed = True
+        if not element.children and "\n" in element.text:
+            raise LogError(f"the text of <{element.tag}> is cut in two; {WRAPPED}", self._line)
 
 
-def find_elements(lines: list[Line], root: str) -> Iterator[Element]:
-    """Every element of each document with this root, in the order in which they open."""
+def find_elements(lines: list[Line], root: str, used: set[int]) -> list[Element]:
+    """Every element of each document with this root, in the order in which they open.
+
+    The line of an element that holds a number is left for the caller to count as used.
+    """
     opening = re.compile(rf"<{root}(?![\w-])")
     documents, document = [], None
     for line in lines:
@@ -70,6 +80,9 @@ def find_elements(lines: list[Line], root: str) -> Iterator[Element]:
         if document:
             inside, end, _ = text.partition(f"</{root}>")
             document.feed(inside + end, line.number)
+            used.add(line.number)
             if end:
                 document = None
-    return (element for document in documents for element in document.elements)
+    elements = [element for document in documents for element in document.elements]
+    used -= {element.line for element in elements if is_number(element.text)}
+    return elements
