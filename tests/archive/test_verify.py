@@ -119,7 +119,7 @@ def test_an_earlier_analysis_is_checked_but_for_its_intervals(verify, members):
         return verify(members | {name: text.encode() for name, text in files.items()})
 
     other = cells.assign(ci_low_s="1", flags="")
-    earlier = other.drop(columns="interval")
+    earlier = other.drop(columns=["interval", "error_ulp"])
     status, output = check(1, earlier)
     assert (status, "only its checksum counts for ci_low_s, ci_high_s, the flag noisy" in output) == (0, True)
     for version, table in (
@@ -130,6 +130,19 @@ def test_an_earlier_analysis_is_checked_but_for_its_intervals(verify, members):
     ):
         assert "cells.csv differs from the rebuilt file" in check(version, table)[1]
     assert "from analysis version 99" in check(99, cells)[1]
+
+
+def test_an_earlier_analysis_is_checked_under_its_columns_old_names(verify, members):
+    speedup = "results/smoke/tables/speedup.csv"
+    cells, ratios = (pd.read_csv(io.BytesIO(members[name]), dtype=str) for name in (CELLS, speedup))
+    older = {
+        RUN_JSON: json.dumps(json.loads(members[RUN_JSON]) | {"analysis": 2}).encode(),
+        CELLS: cells.drop(columns="error_ulp").to_csv(index=False).encode(),
+    }
+    ratios.insert(3, "taichi_s", ratios["subject_s"])
+    assert verify(members | older | {speedup: ratios.to_csv(index=False).encode()})[0] == 0
+    edited = ratios.assign(taichi_s="1").to_csv(index=False).encode()
+    assert "speedup.csv differs from the rebuilt file" in verify(members | older | {speedup: edited})[1]
 
 
 def test_a_damaged_shard_is_named(verify, members, run):

@@ -73,7 +73,9 @@ class Table:
 
 def implementation_name(cell: MeasuredCell, among: Sequence[MeasuredCell]) -> str:
     """The variant's name, and the back end's where the variants' alone would not do."""
-    is_named_by_user = cell.details.get("in_turns") or len({other.build for other in among}) == 1
+    is_named_by_user = (
+        any("in_turns" in other.details for other in among) or len({other.build for other in among}) == 1
+    )
     return cell.variant if cell.variant and is_named_by_user else f"{cell.build} {cell.variant}".strip()
 
 

@@ -5,7 +5,7 @@ import io
 import itertools
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from PIL import Image
@@ -50,6 +50,18 @@ def _rows(path: Path) -> list[list[str]]:
 
 def column_names(table: Path) -> list[str]:
     return _rows(table)[0]
+
+
+def arrange_like(rebuilt: Path, names: Sequence[str], renamed: Mapping[str, str]) -> None:
+    """Rewrites a table to start with an older one's columns, under the `names` that they had."""
+    header, *body = _rows(rebuilt)
+    places = {
+        name: header.index(renamed.get(name, name)) for name in names if renamed.get(name, name) in header
+    }
+    places |= {name: place for place, name in enumerate(header) if place not in places.values()}
+    with rebuilt.open("w", encoding="utf-8", errors="surrogateescape", newline="") as file:
+        rows = [[row[place] for place in places.values()] for row in body]
+        csv.writer(file, lineterminator="\n").writerows([list(places), *rows])
 
 
 def added_macros(archived: Path, rebuilt: Path) -> set[str]:

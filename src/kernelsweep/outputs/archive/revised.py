@@ -27,6 +27,20 @@ _RATIOS = {
     "speedup_summary": ("geomean_pct", "mean_pct"),
     "divergence": ("slowdown",),
 }
+# Version 2 took the ratios in a mean as independent, which also shows only with repeats.
+_MEANS = {
+    "speedup_summary": ("ci_low_pct", "ci_high_pct"),
+    "speedup_by_case": ("ci_low_pct", "ci_high_pct"),
+    "speedup_headline": (
+        *(f"{mean}_{end}" for mean in ("subject_gain", "baseline_gain") for end in ("low", "high")),
+        *(
+            f"{mean}_{end}_pct"
+            for mean in ("ci", "like_for_like", "no_switches", "all_sizes", "like_for_like_all_sizes")
+            for end in ("low", "high")
+        ),
+    ),
+}
+_RENAMED = {"taichi_s": "subject_s"}
 
 
 @dataclass(frozen=True)
@@ -36,6 +50,7 @@ class Revised:
     columns: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     flags: tuple[str, ...] = ()
     forms: tuple[str, ...] = ()
+    renamed: Mapping[str, str] = field(default_factory=dict)  # a column's name today, by its name then
 
     def columns_of(self, file: str) -> tuple[str, ...]:
         return self.columns.get(file.removeprefix("tables/").removesuffix(".csv"), ())
@@ -50,10 +65,18 @@ def revised_since(results: Results, folder: Path) -> Revised:
         raise UserError(
             f"they are from analysis version {version}, and this is {ANALYSIS_VERSION}; upgrade kernelsweep"
         )
-    # Version 1 had no such column, so a run.json that has lost its version excuses nothing.
+    # Versions 2 and 3 each added a column, so a run.json that has lost its version excuses nothing.
     cells = folder / CELLS_TABLE
-    if version == ANALYSIS_VERSION or (cells.is_file() and "interval" in column_names(cells)):
+    names = column_names(cells) if cells.is_file() else []
+    if version == ANALYSIS_VERSION or "error_ulp" in names:
         return Revised()
-    ratios = _RATIOS if any(shard["repeat"] for shard in results.shards) else {}
+    has_repeats = any(shard["repeat"] for shard in results.shards)
+    if version == 2 or "interval" in names:
+        return (
+            Revised(_MEANS, forms=(".md", ".tex"), renamed=_RENAMED)
+            if has_repeats
+            else Revised(renamed=_RENAMED)
+        )
+    ratios = _RATIOS if has_repeats else {}
     columns = {table: (*names, *ratios.get(table, ())) for table, names in _INTERVALS.items()}
-    return Revised(columns, flags=("noisy",), forms=(".md", ".tex"))
+    return Revised(columns, flags=("noisy",), forms=(".md", ".tex"), renamed=_RENAMED)

@@ -10,7 +10,7 @@ from kernelsweep.core.errors import UserError
 from kernelsweep.core.files import RESULTS, files_under
 from kernelsweep.core.manifest import MANIFEST, REPORT
 from kernelsweep.outputs.archive.crate import listed_checksums, sha256
-from kernelsweep.outputs.archive.likeness import added_macros, column_names, difference
+from kernelsweep.outputs.archive.likeness import added_macros, arrange_like, column_names, difference
 from kernelsweep.outputs.archive.opening import (
     archive_in,
     archived_run_folder,
@@ -76,7 +76,10 @@ def _compare_file(
         column_names(files[table]) if table in archived.keys() & rebuilt else []
         for files in (archived, rebuilt)
     )
-    added = [column for column in new if column not in old]
+    renamed = {then: now for then, now in revised.renamed.items() if then in old}
+    added = [column for column in new if column not in old and column not in renamed.values()]
+    if renamed and name == table:
+        arrange_like(rebuilt[name], old, renamed)
     if revised.has_other_form(name) or (added and name != table):
         verdict.newer.append(f"{shown} has since changed its form, so only its checksum counts")
         return
@@ -87,6 +90,7 @@ def _compare_file(
         return
     unchecked = ", ".join([*columns, *(f"the flag {flag}" for flag in flags)])
     notes = [f"predates the columns {', '.join(added)}"] * bool(added)
+    notes += [f"has the column {now} as {then}" for then, now in renamed.items() if name == table]
     notes += ["predates some macros"] * bool(added_macros(archived[name], rebuilt[name]))
     notes += [f"is from an earlier analysis, so only its checksum counts for {unchecked}"] * bool(unchecked)
     if notes:
