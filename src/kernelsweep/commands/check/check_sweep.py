@@ -16,7 +16,6 @@ from kernelsweep.core.files import CACHE, RESULTS, home
 from kernelsweep.machine.limits import free_memory
 from kernelsweep.machine.locks import lock_machine
 from kernelsweep.planning.folder import KernelFolder
-from kernelsweep.planning.plan import Plan
 from kernelsweep.shard import read_shard
 from kernelsweep.workers import kernel_cell
 from kernelsweep.workers.client import is_out_of_memory, run_cell
@@ -32,13 +31,12 @@ def _has_fast_math(folder: str) -> bool:
     return KernelFolder(home() / folder).spec.fast_math
 
 
-def _as_check(job: Job, folder: Path, *, every_candidate: bool) -> Job:
+def as_check(job: Job, *, every_candidate: bool) -> Job:
     cell, candidates = job.cell, job.options["candidates"][: None if every_candidate else 1]
     return replace(
         job,
         runner=f"{kernel_cell.__name__}:check_only",
         options={**job.options, "candidates": candidates},
-        shard=str(folder.relative_to(RESULTS) / cell.algorithm / Path(job.shard).name),
         isolation="worker",
         is_timed=False,
         # A GPU's driver opens the device for one process at a time, so every session that can be
@@ -143,10 +141,8 @@ def _run_all(checks: list[Job], header: str, at_once: int) -> Iterator[Verdict]:
         yield from _run(crowded, header, 1)
 
 
-def check_all(
-    planned: Plan, at_once: int, *, every_candidate: bool, resume: bool = False
-) -> Iterator[Verdict]:
-    """Each of the plan's kernel cells with its status and reason, as they end.
+def check_all(jobs: list[Job], header: Header, at_once: int, *, resume: bool = False) -> Iterator[Verdict]:
+    """Each job with its status and reason, as they end.
 
     With `resume`, a cell that has passed since the last check without it is not run again.
     """
@@ -157,14 +153,15 @@ def check_all(
         stack.callback(shutil.rmtree, folder, ignore_errors=True)
         record = stack.enter_context(_PASSED.open("a" if resume else "w", buffering=1))
         passed, checks = set(_PASSED.read_text().splitlines()), []
-        for job in (_as_check(job, folder, every_candidate=every_candidate) for job in planned.jobs):
+        for job in jobs:
             if job.skip:
                 yield job, "skipped", job.skip
             elif _identity(job) in passed:
                 yield job, "ok", ""
             else:
-                checks.append(job)
-        for job, status, reason in _run_all(checks, Header.of(planned).to_json(), at_once):
+                shard = folder.relative_to(RESULTS) / job.cell.algorithm / Path(job.shard).name
+                checks.append(replace(job, shard=str(shard)))
+        for job, status, reason in _run_all(checks, header.to_json(), at_once):
             if status == "ok":
                 print(_identity(job), file=record)
             yield job, status, reason
