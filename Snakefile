@@ -1,4 +1,10 @@
-include: "workflow/rules/common.smk"
+from kernelsweep.workflow import open_sweep
+
+sweep = open_sweep(workflow, config)
+
+
+# The rules come from the installed kernelsweep. Add your own below.
+include: sweep.rules
 
 
 rule all:
@@ -7,18 +13,3 @@ rule all:
     input:
         sweep.report,
     localrule: True
-
-
-include: "workflow/rules/measure.smk"
-include: "workflow/rules/cells.smk"
-include: "workflow/rules/speedup.smk"
-include: "workflow/rules/roofline.smk"
-include: "workflow/rules/aot.smk"
-include: "workflow/rules/rma.smk"
-include: "workflow/rules/divergence.smk"
-include: "workflow/rules/unroll.smk"
-include: "workflow/rules/device.smk"
-include: "workflow/rules/render.smk"
-include: "workflow/rules/added_studies.smk"
-include: "workflow/rules/report.smk"
-include: "workflow/rules/archive.smk"

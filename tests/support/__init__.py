@@ -62,7 +62,7 @@ class Project:
         folder.mkdir(parents=True, exist_ok=True)
         shutil.copy(ROOT / "Snakefile", folder)
         left_out = shutil.ignore_patterns("__pycache__", "cpu_plain.c")  # plain_c.py adds those
-        for name in ("config", "workflow", "profiles", "kernels"):
+        for name in ("config", "profiles", "kernels"):
             shutil.copytree(ROOT / name, folder / name, ignore=left_out)
         if self.notes:
             (folder / NOTES).parent.mkdir()
@@ -82,7 +82,8 @@ class Project:
 
     def own_package(self):
         """Run a copy of the package, under src/, so that the test can edit it."""
-        shutil.copytree(ROOT / "src", self.folder / "src", dirs_exist_ok=True)
+        for name in ("src", "workflow"):
+            shutil.copytree(ROOT / name, self.folder / name, dirs_exist_ok=True)
         self.environment["PYTHONPATH"] = os.pathsep.join(filter(None, ["src", os.environ.get("PYTHONPATH")]))
 
     def files(self, pattern="results/**/*"):

@@ -8,6 +8,8 @@ import zipfile
 import pytest
 from support import ROOT, Project, needs
 
+from kernelsweep.planning.registry import all_studies
+
 GRID = "studies=[speedup,roofline,rma] algorithms=[fill] sizes.fill=64 backends=[c,numpy] timing=[external]"
 SMALL = "studies=[speedup,rma] algorithms=[fill] sizes.fill=[64,99] backends=[c,numpy] timing=[external]"
 SMALL += " rma.bytes_in_exp_max=10"
@@ -123,6 +125,17 @@ def test_the_picture_in_the_docs_is_the_rule_graph(project):
     drawn = edges(project.snakemake("", "--rulegraph", target="archive", sweep="default"))
     assert drawn == edges((ROOT / "docs/rulegraph.dot").read_text())
     assert {("search", "measure"), ("measure", "rma_csv"), ("speedup_figure", "report")} < drawn
+
+
+@pytest.mark.parametrize("study", all_studies())
+def test_a_studys_rule_names_the_tables_that_it_writes(study):
+    outputs = re.findall(r'report\(f"\{TABLES\}/([^"]+)"', (ROOT / f"workflow/rules/{study}.smk").read_text())
+    assert tuple(outputs) == all_studies()[study].tables
+
+
+def test_a_quiet_dry_run_prints_only_the_forecast(project):
+    output = project.snakemake(GRID, "--dry-run", "--quiet", "all")
+    assert "cells to measure" in output and len(output.splitlines()) <= 3
 
 
 def test_snakemake_has_one_lint_which_is_waived(project):

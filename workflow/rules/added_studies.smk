@@ -1,7 +1,8 @@
-# The same rules for each study that has no file of its own here, such as one from another package.
+# The same rules for each study that has no file of its own, such as one from another package.
+RULE_FOLDERS = [Path(sweep.rules).parent, WORKING_COPY / "workflow" / "rules"]
 
 for added in sweep.studies.values():
-    if (WORKING_COPY / "workflow" / "rules" / f"{added.name}.smk").exists():
+    if any((folder / f"{added.name}.smk").exists() for folder in RULE_FOLDERS):
         continue
 
     rule:
@@ -24,10 +25,8 @@ for added in sweep.studies.values():
                 f"{LOG}.{added.name}_tables{number or ''}.log",
             priority: sweep.TABLE_PRIORITY
             localrule: True
-            params:
-                command=[PYTHON, SCRIPTS / "write_output.py"],
             shell:
-                "{params.command:q} {log:q} {output:q}"
+                WRITE_OUTPUT
 
     rule:
         name:
@@ -42,7 +41,5 @@ for added in sweep.studies.values():
         wildcard_constraints:
             figure=sweep.figure_names(added.name),
         localrule: True
-        params:
-            command=[PYTHON, SCRIPTS / "write_output.py"],
         shell:
-            "{params.command:q} {log:q} {output:q}"
+            WRITE_OUTPUT

@@ -5,25 +5,31 @@ rule aot:
     localrule: True
 
 
-use rule cells as aot_tables with:
+rule aot_tables:
+    """Each kernel's time from a native program, beside its time from Python."""
     input:
-        sweep.shards_of(sweep.tables("aot")[0]),
+        sweep.shards_of(f"{TABLES}/aot.csv"),
     output:
-        [report(table, category="Ahead of time") for table in sweep.tables("aot")],
+        report(f"{TABLES}/aot.csv", category="Ahead of time"),
     log:
         f"{LOG}.aot_tables.log",
+    priority: sweep.TABLE_PRIORITY
     localrule: True
+    shell:
+        WRITE_OUTPUT
 
 
-use rule cells as aot_figure with:
+rule aot_figure:
+    """The gains on one device."""
     input:
-        sweep.shards_of(f"{FIGURE}.png"),
+        sweep.shards_of(f"{FIGURES}/aot_{{device}}.png"),
     output:
-        report(f"{FIGURE}.png", category="Ahead of time"),
-        f"{FIGURE}.pdf",
+        report(f"{FIGURES}/aot_{{device}}.png", category="Ahead of time"),
+        f"{FIGURES}/aot_{{device}}.pdf",
     log:
-        f"{LOG}.{{figure}}.log",
+        f"{LOG}.aot_{{device}}.log",
     wildcard_constraints:
-        figure=sweep.figure_names("aot"),
-    priority: sweep.FIGURE_PRIORITY
+        device=sweep.figure_names("aot", after="aot_"),
     localrule: True
+    shell:
+        WRITE_OUTPUT

@@ -1,13 +1,12 @@
 rule archive:
-    """Do what `all` does, then write results/<run>.tar.gz."""
+    """Do what `all` does, then pack the run with its shards and sources."""
     input:
-        sweep.report,
+        page=f"{sweep.folder}/report.html",
+        manifest=f"{sweep.folder}/run.json",
     output:
-        update(sweep.archive),
+        update(f"{sweep.folder}.tar.gz"),
     log:
         f"{LOG}.archive.log",
     localrule: True
-    params:
-        command=[PYTHON, SCRIPTS / "write_archive.py"],
     shell:
-        "{params.command:q} {log:q} {output:q}"
+        script_command("write_archive.py", "{log:q} {input.manifest:q} {output:q}")

@@ -1,17 +1,13 @@
-# The studies' rules inherit this one's command: the job's first output says what to write.
-
-
 rule cells:
-    """A row for each cell of the grid, and the imported readings."""
+    """A row for each cell of the grid, and one for each imported reading."""
     input:
-        sweep.shards_of(sweep.common_tables[0]),
+        sweep.shards_of(f"{TABLES}/cells.csv"),
     output:
-        [report(table, category="Cells") for table in sweep.common_tables],
+        report(f"{TABLES}/cells.csv", category="Cells"),
+        report(f"{TABLES}/imported.csv", category="Cells") if sweep.has_imports else [],
     log:
         f"{LOG}.cells.log",
     priority: sweep.TABLE_PRIORITY
     localrule: True
-    params:
-        command=[PYTHON, SCRIPTS / "write_output.py"],
     shell:
-        "{params.command:q} {log:q} {output:q}"
+        WRITE_OUTPUT

@@ -5,25 +5,32 @@ rule device:
     localrule: True
 
 
-use rule cells as device_tables with:
+rule device_tables:
+    """Every test's result on every device, and their peaks."""
     input:
-        sweep.shards_of(sweep.tables("device")[0]),
+        sweep.shards_of(f"{TABLES}/device.csv"),
     output:
-        [report(table, category="Device") for table in sweep.tables("device")],
+        report(f"{TABLES}/device.csv", category="Device"),
+        report(f"{TABLES}/device_summary.csv", category="Device"),
     log:
         f"{LOG}.device_tables.log",
+    priority: sweep.TABLE_PRIORITY
     localrule: True
+    shell:
+        WRITE_OUTPUT
 
 
-use rule cells as device_figure with:
+rule device_figure:
+    """`widths` shows the peaks by vector width, and `transfers` the tests that involve the host."""
     input:
-        sweep.shards_of(f"{FIGURE}.png"),
+        sweep.shards_of(f"{FIGURES}/device_{{tests}}.png"),
     output:
-        report(f"{FIGURE}.png", category="Device"),
-        f"{FIGURE}.pdf",
+        report(f"{FIGURES}/device_{{tests}}.png", category="Device"),
+        f"{FIGURES}/device_{{tests}}.pdf",
     log:
-        f"{LOG}.{{figure}}.log",
+        f"{LOG}.device_{{tests}}.log",
     wildcard_constraints:
-        figure=sweep.figure_names("device"),
-    priority: sweep.FIGURE_PRIORITY
+        tests=sweep.figure_names("device", after="device_"),
     localrule: True
+    shell:
+        WRITE_OUTPUT

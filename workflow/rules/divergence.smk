@@ -5,25 +5,31 @@ rule divergence:
     localrule: True
 
 
-use rule cells as divergence_tables with:
+rule divergence_tables:
+    """The cost of each form of a branch. It also keeps the generated code."""
     input:
-        sweep.shards_of(sweep.tables("divergence")[0]),
+        sweep.shards_of(f"{TABLES}/divergence.csv"),
     output:
-        [report(table, category="Divergence") for table in sweep.tables("divergence")],
+        report(f"{TABLES}/divergence.csv", category="Divergence"),
     log:
         f"{LOG}.divergence_tables.log",
+    priority: sweep.TABLE_PRIORITY
     localrule: True
+    shell:
+        WRITE_OUTPUT
 
 
-use rule cells as divergence_figure with:
+rule divergence_figure:
+    """One device's costs by form, or with `_paths` by the number of paths."""
     input:
-        sweep.shards_of(f"{FIGURE}.png"),
+        sweep.shards_of(f"{FIGURES}/divergence_{{device}}.png"),
     output:
-        report(f"{FIGURE}.png", category="Divergence"),
-        f"{FIGURE}.pdf",
+        report(f"{FIGURES}/divergence_{{device}}.png", category="Divergence"),
+        f"{FIGURES}/divergence_{{device}}.pdf",
     log:
-        f"{LOG}.{{figure}}.log",
+        f"{LOG}.divergence_{{device}}.log",
     wildcard_constraints:
-        figure=sweep.figure_names("divergence"),
-    priority: sweep.FIGURE_PRIORITY
+        device=sweep.figure_names("divergence", after="divergence_"),
     localrule: True
+    shell:
+        WRITE_OUTPUT

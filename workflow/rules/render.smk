@@ -5,25 +5,32 @@ rule render:
     localrule: True
 
 
-use rule cells as render_tables with:
+rule render_tables:
+    """Each scene's frame time, and a summary. It also keeps the rendered images."""
     input:
-        sweep.shards_of(sweep.tables("render")[0]),
+        sweep.shards_of(f"{TABLES}/render.csv"),
     output:
-        [report(table, category="Render") for table in sweep.tables("render")],
+        report(f"{TABLES}/render.csv", category="Render"),
+        report(f"{TABLES}/render_summary.csv", category="Render"),
     log:
         f"{LOG}.render_tables.log",
+    priority: sweep.TABLE_PRIORITY
     localrule: True
+    shell:
+        WRITE_OUTPUT
 
 
-use rule cells as render_figure with:
+rule render_figure:
+    """The frame times of our `scenes`, or of `glmark2` or `vkmark`."""
     input:
-        sweep.shards_of(f"{FIGURE}.png"),
+        sweep.shards_of(f"{FIGURES}/render_{{suite}}.png"),
     output:
-        report(f"{FIGURE}.png", category="Render"),
-        f"{FIGURE}.pdf",
+        report(f"{FIGURES}/render_{{suite}}.png", category="Render"),
+        f"{FIGURES}/render_{{suite}}.pdf",
     log:
-        f"{LOG}.{{figure}}.log",
+        f"{LOG}.render_{{suite}}.log",
     wildcard_constraints:
-        figure=sweep.figure_names("render"),
-    priority: sweep.FIGURE_PRIORITY
+        suite=sweep.figure_names("render", after="render_"),
     localrule: True
+    shell:
+        WRITE_OUTPUT

@@ -1,9 +1,13 @@
-# report.html and run.json. This job also removes the files that an earlier grid wrote and this one lacks.
-use rule cells as report with:
+rule report:
+    """The page, and the list of the run's shards and files. It removes those of an earlier grid."""
     input:
-        sweep.report_inputs,
+        sweep.tables_and_figures,
+        sweep.searches,
     output:
-        sweep.report,
+        f"{sweep.folder}/report.html",
+        f"{sweep.folder}/run.json",
     log:
         f"{LOG}.report.log",
     localrule: True
+    shell:
+        WRITE_OUTPUT

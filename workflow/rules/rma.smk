@@ -9,32 +9,38 @@ rule rma:
     localrule: True
 
 
-use rule cells as rma_tables with:
+rule rma_tables:
+    """Bandwidth and latency for every transport and setting."""
     input:
-        sweep.shards_of(sweep.tables("rma")[0]),
+        sweep.shards_of(f"{TABLES}/rma.csv"),
     output:
-        [report(table, category="Remote memory access") for table in sweep.tables("rma")],
+        report(f"{TABLES}/rma.csv", category="Remote memory access"),
     log:
         f"{LOG}.rma_tables.log",
+    priority: sweep.TABLE_PRIORITY
     localrule: True
+    shell:
+        WRITE_OUTPUT
 
 
-use rule cells as rma_figure with:
+rule rma_figure:
+    """Bandwidth or latency against the message's size, on one device."""
     input:
-        sweep.shards_of(f"{FIGURE}.png"),
+        sweep.shards_of(f"{FIGURES}/rma_{{metric_and_device}}.png"),
     output:
-        report(f"{FIGURE}.png", category="Remote memory access"),
-        f"{FIGURE}.pdf",
+        report(f"{FIGURES}/rma_{{metric_and_device}}.png", category="Remote memory access"),
+        f"{FIGURES}/rma_{{metric_and_device}}.pdf",
     log:
-        f"{LOG}.{{figure}}.log",
+        f"{LOG}.rma_{{metric_and_device}}.log",
     wildcard_constraints:
-        figure=sweep.figure_names("rma"),
-    priority: sweep.FIGURE_PRIORITY
+        metric_and_device=sweep.figure_names("rma", after="rma_"),
     localrule: True
+    shell:
+        WRITE_OUTPUT
 
 
-# Any setting can be asked for by its name, also one that the grid lacks.
-use rule cells as rma_csv with:
+rule rma_csv:
+    """One setting's bandwidths. Any setting can be asked for by its name, also one that the grid lacks."""
     input:
         sweep.shards_of(RMA_CSV),
     output:
@@ -46,3 +52,5 @@ use rule cells as rma_csv with:
         segment=r"(seg\d+/)?",
         width=r"\d+",
     localrule: True
+    shell:
+        WRITE_OUTPUT

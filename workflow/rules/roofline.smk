@@ -5,25 +5,31 @@ rule roofline:
     localrule: True
 
 
-use rule cells as roofline_tables with:
+rule roofline_tables:
+    """The measured roofs, and each algorithm at its largest size."""
     input:
-        sweep.shards_of(sweep.tables("roofline")[0]),
+        sweep.shards_of(f"{TABLES}/roofline.csv"),
     output:
-        [report(table, category="Roofline") for table in sweep.tables("roofline")],
+        report(f"{TABLES}/roofline.csv", category="Roofline"),
     log:
         f"{LOG}.roofline_tables.log",
+    priority: sweep.TABLE_PRIORITY
     localrule: True
+    shell:
+        WRITE_OUTPUT
 
 
-use rule cells as roofline_figure with:
+rule roofline_figure:
+    """The algorithms of one type under one device's roofs."""
     input:
-        sweep.shards_of(f"{FIGURE}.png"),
+        sweep.shards_of(f"{FIGURES}/roofline_{{device_and_type}}.png"),
     output:
-        report(f"{FIGURE}.png", category="Roofline"),
-        f"{FIGURE}.pdf",
+        report(f"{FIGURES}/roofline_{{device_and_type}}.png", category="Roofline"),
+        f"{FIGURES}/roofline_{{device_and_type}}.pdf",
     log:
-        f"{LOG}.{{figure}}.log",
+        f"{LOG}.roofline_{{device_and_type}}.log",
     wildcard_constraints:
-        figure=sweep.figure_names("roofline"),
-    priority: sweep.FIGURE_PRIORITY
+        device_and_type=sweep.figure_names("roofline", after="roofline_"),
     localrule: True
+    shell:
+        WRITE_OUTPUT

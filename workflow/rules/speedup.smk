@@ -5,25 +5,41 @@ rule speedup:
     localrule: True
 
 
-use rule cells as speedup_tables with:
+rule speedup_tables:
+    """Each subject's speed against its baseline: by point, in summary, and as LaTeX."""
     input:
-        sweep.shards_of(sweep.tables("speedup")[0]),
+        sweep.shards_of(f"{TABLES}/speedup.csv"),
     output:
-        [report(table, category="Speedup") for table in sweep.tables("speedup")],
+        report(f"{TABLES}/speedup.csv", category="Speedup"),
+        report(f"{TABLES}/speedup_summary.csv", category="Speedup"),
+        report(f"{TABLES}/speedup_summary.md", category="Speedup"),
+        report(f"{TABLES}/speedup_summary.tex", category="Speedup"),
+        report(f"{TABLES}/speedup_headline.csv", category="Speedup"),
+        report(f"{TABLES}/speedup_headline.tex", category="Speedup"),
+        report(f"{TABLES}/speedup_macros.tex", category="Speedup"),
+        report(f"{TABLES}/speedup_by_case.csv", category="Speedup"),
+        report(f"{TABLES}/like_for_like.csv", category="Speedup"),
+        report(f"{TABLES}/like_for_like.tex", category="Speedup"),
+        report(f"{TABLES}/tuning_gain.csv", category="Speedup"),
     log:
         f"{LOG}.speedup_tables.log",
+    priority: sweep.TABLE_PRIORITY
     localrule: True
+    shell:
+        WRITE_OUTPUT
 
 
-use rule cells as speedup_figure with:
+rule speedup_figure:
+    """Such as speedup_<device>_<timing>_<type>, scaling_size_<device> and <algorithm>_ladder_<device>."""
     input:
-        sweep.shards_of(f"{FIGURE}.png"),
+        sweep.shards_of(f"{FIGURES}/{{figure}}.png"),
     output:
-        report(f"{FIGURE}.png", category="Speedup"),
-        f"{FIGURE}.pdf",
+        report(f"{FIGURES}/{{figure}}.png", category="Speedup"),
+        f"{FIGURES}/{{figure}}.pdf",
     log:
         f"{LOG}.{{figure}}.log",
     wildcard_constraints:
         figure=sweep.figure_names("speedup"),
-    priority: sweep.FIGURE_PRIORITY
     localrule: True
+    shell:
+        WRITE_OUTPUT

@@ -5,25 +5,32 @@ rule unroll:
     localrule: True
 
 
-use rule cells as unroll_tables with:
+rule unroll_tables:
+    """Each loop's time and instructions. It also keeps the generated code."""
     input:
-        sweep.shards_of(sweep.tables("unroll")[0]),
+        sweep.shards_of(f"{TABLES}/unroll.csv"),
     output:
-        [report(table, category="Unroll") for table in sweep.tables("unroll")],
+        report(f"{TABLES}/unroll.csv", category="Unroll"),
+        report(f"{TABLES}/unroll_summary.csv", category="Unroll"),
     log:
         f"{LOG}.unroll_tables.log",
+    priority: sweep.TABLE_PRIORITY
     localrule: True
+    shell:
+        WRITE_OUTPUT
 
 
-use rule cells as unroll_figure with:
+rule unroll_figure:
+    """One device's times by unroll factor, or with `_axes` by the other axes."""
     input:
-        sweep.shards_of(f"{FIGURE}.png"),
+        sweep.shards_of(f"{FIGURES}/unroll_{{device}}.png"),
     output:
-        report(f"{FIGURE}.png", category="Unroll"),
-        f"{FIGURE}.pdf",
+        report(f"{FIGURES}/unroll_{{device}}.png", category="Unroll"),
+        f"{FIGURES}/unroll_{{device}}.pdf",
     log:
-        f"{LOG}.{{figure}}.log",
+        f"{LOG}.unroll_{{device}}.log",
     wildcard_constraints:
-        figure=sweep.figure_names("unroll"),
-    priority: sweep.FIGURE_PRIORITY
+        device=sweep.figure_names("unroll", after="unroll_"),
     localrule: True
+    shell:
+        WRITE_OUTPUT

@@ -1,8 +1,9 @@
-"""Usage: write_archive.py LOG ARCHIVE"""
+"""Usage: write_archive.py LOG MANIFEST ARCHIVE"""
 
 import sys
 from pathlib import Path
 
 from kernelsweep.outputs.producing import write_archive
 
-write_archive(Path(sys.argv[2]), log=Path(sys.argv[1]))
+log, manifest, archive = map(Path, sys.argv[1:])
+write_archive(manifest.parent, archive, log)

@@ -4,4 +4,5 @@ import sys
 
 from kernelsweep.workers.client import write_output
 
+sys.stdin.read()
 sys.exit(write_output(sys.argv[2], log=sys.argv[1]))

@@ -26,6 +26,12 @@ def home() -> Path:
     return Path(os.environ.get(HOME_VARIABLE, "."))
 
 
+def shipped_files() -> Path:
+    """The folder with the rules, and with what `init` lays out. An editable install uses the checkout."""
+    template = PACKAGE / "template"
+    return template if template.is_dir() else PACKAGE.parents[1]
+
+
 def canonical_json(value: Any) -> str:
     return json.dumps(value, sort_keys=True, separators=(",", ":"))
 

@@ -78,13 +78,13 @@ def write_output(path: Path, log: Path | None = None) -> None:
         produce(output, stamps, Results(output.manifest, RESULTS))
 
 
-def write_archive(path: Path, log: Path | None = None) -> None:
+def write_archive(run: Path, path: Path, log: Path | None = None) -> None:
     from kernelsweep.outputs.archive.contents import archive_members
     from kernelsweep.outputs.archive.pack import pack
     from kernelsweep.outputs.archive.privacy import leaks
 
     with _naming(path, log):
-        header, results = read_header(), Results.load(RESULTS / path.name.removesuffix(".tar.gz"))
+        header, results = read_header(), Results.load(run)
         names = {name for shard in results.shards for name in shard["provenance"]["sources"]}
         sources = {
             file.name: Path(file.path) for file in header.files if not file.is_own and file.name in names
