@@ -32,6 +32,7 @@ baselines_apart: false
 headline: [taichi]   # the subject that comes first where `subjects` is empty
 
 sampling: {min_samples: 10, max_samples: 500, budget_s: 0.5, precision_pct: 1.0}
+cache: spec   # or cold, warm: for every algorithm, whatever its spec chooses
 isolation: worker   # or process: a fresh one for every cell
 timeout_s: 300
 cpu_gflop_per_core: 100

@@ -36,6 +36,8 @@ def variant(
     widths: Sequence[int] | None = None,
     cases: Sequence[str] | None = None,
     rung: str | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
 ) -> Callable[[Builder], Builder]:
     """Declare a function that builds a call. The arguments must be literals.
 

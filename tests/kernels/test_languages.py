@@ -22,10 +22,10 @@ import sys
 
 from kernelsweep.planning.config import load_config
 from kernelsweep.planning.plan import plan
-from kernelsweep.workers.kernel_cell import Bench
+from kernelsweep.workers.kernel_cell import Harness
 
 for job in plan(load_config({"sweep": "smoke", "hydra": sys.argv[1]})).in_order:
-    *_, outcome = Bench(job).prepare(job.options["candidates"][0])
+    *_, outcome = Harness(job).prepare(job.options["candidates"][0])
     print("checked:", outcome.status, outcome.reason)
 """
 CACHED = """

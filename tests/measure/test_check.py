@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from kernelsweep.measure.check import combine
 from kernelsweep.measure.sampling import Sampling, collect
+from kernelsweep.measure.timers import union_length
 from kernelsweep.plugin import Expected, compare, edge_subset, uniform
 
 
@@ -68,3 +69,23 @@ def test_a_tolerance_for_each_place_in_a_record_holds_across_chunks():
     assert compare("y", actual + tolerance, Expected(0.0, tolerance)).passed
     actual[69_000, 1, 2] = 5.5
     assert compare("y", actual, Expected(0.0, tolerance)).reason.startswith("y[69000, 1, 2] is 5.5")
+
+
+def test_both_parts_of_a_complex_output_are_compared():
+    right = np.array([1 + 2j, -3j])
+    assert compare("w", right.astype(np.complex64), Expected(right, 1e-6)).passed
+    for wrong in (right.real, right.real + 0j, right.conj(), right * np.array([1, np.nan])):
+        assert not compare("w", wrong, Expected(right, 1e-6)).passed
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+def test_the_error_in_ulps_is_that_of_the_worst_element_however_small(dtype):
+    right = np.array([1000, 0.003], dtype)
+    actual = right + np.spacing(right) * np.array([1, 5], dtype)
+    assert compare("y", actual, Expected(right, 1.0)).error_ulp == 5
+
+
+@given(st.lists(st.tuples(st.integers(1, 50), st.integers(1, 20))))
+def test_overlapping_activities_count_once(spans):
+    intervals = [(start, start + length) for start, length in spans]
+    assert union_length(intervals) == len({tick for span in intervals for tick in range(*span)})

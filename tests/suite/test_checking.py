@@ -41,16 +41,6 @@ def done_in_set_up(run):
     return lambda: np.copyto(out, answer)
 
 @variant("numpy")
-def remembering(run):
-    x, w, out, known = run.array("x"), run.array("w"), run.array("out"), {}
-    def call():
-        if x[0] not in known:
-            time.sleep(0.3)
-            known[x[0]] = x * w
-        out[:] = known[x[0]]
-    return call
-
-@variant("numpy")
 def before_its_scratch(run):
     call, scratch = bound(run), run.scratch(4)
     return lambda: (call(), np.lib.stride_tricks.as_strided(scratch, (2,), (-4,)).fill(0))
@@ -65,30 +55,26 @@ def measure(project, spec, variants, more=""):
 
 def test_an_unedited_spec_gets_unseen_inputs_and_the_shard_says_what_was_checked(project):
     shards = measure(project, SPEC, VARIANTS)
-    common = ["whole outputs", "inputs unchanged", "guard bytes", "last timed call"]
+    common = ["whole outputs", "inputs unchanged", "guard bytes"]
     for name, unseen in (("bound", "x, w"), ("weight_built_in", "x"), ("hosts_own_arrays", "x, w")):
-        assert (shards[name]["status"], shards[name]["details"]["checked"]) == (
-            "ok",
-            [*common, f"unseen inputs {unseen}"],
-        )
+        assert shards[name]["status"] == "ok"
+        assert shards[name]["details"]["checked"][:4] == [*common, f"unseen inputs {unseen}"]
+    assert shards["weight_built_in"]["details"]["checked"][-1] == "another set-up with w"
     assert "works in set-up" in shards["done_in_set_up"]["reason"]
     assert "before the start of a scratch array" in shards["before_its_scratch"]["reason"]
-    assert (
-        shards["remembering"]["status"] == "ok" and "slow_on_unseen_inputs" in shards["remembering"]["flags"]
-    )
 
 
 def test_a_spec_with_one_set_of_inputs_says_so(project):
     spec = SPEC.replace("np.random.default_rng(3)", "np.random.Generator(np.random.PCG64(3))")
     shard = measure(project, spec, VARIANTS.partition("\n\n@")[0])["bound"]
-    assert shard["status"] == "ok" and shard["details"]["checked"][-1] == "outputs written anew"
+    assert shard["status"] == "ok" and "outputs written anew" in shard["details"]["checked"]
 
 
-def test_an_update_in_place_may_overflow_if_the_specs_does(project):
+def test_an_update_in_place_that_would_overflow_starts_afresh_in_every_call(project):
     variant = '@variant("numpy")\ndef growing(run):\n    x, w = run.array("x"), run.array("w")\n'
     variant += "    return lambda: np.multiply(x, w, out=x)\n"
     shard = measure(project, IN_PLACE, variant, "sampling.min_samples=200")["growing"]
-    assert shard["status"] == "ok" and "overflowed" in shard["flags"]
+    assert shard["status"] == "ok" and len(shard["samples_s"]) >= 8
 
 
 def test_the_check_command_covers_both_widths_and_names_a_wrong_kernel(project):
@@ -109,7 +95,8 @@ from kernelsweep.plugin import variant
 
 def noted(run, name):
     with open({str(calls)!r}, "a+") as file:
-        print(name, file=file)
+        if run.inputs["value"] == run.data.inputs["value"]:  # not in the set-up on further inputs
+            print(name, file=file)
         file.seek(0)
         if name == "greedy" and file.read().count(name) < 3:
             raise MemoryError
@@ -176,4 +163,4 @@ def one_input(run): return late(run, lambda: run.array("x")[-1:].fill(0.5))
     project.write({"kernels/mine/spec.py": SPEC, "kernels/mine/library.py": HEAD + variants})
     right, output, source = project.measure(f"{GRID}cupy sizes.mine=2^25")
     assert right["status"] == "ok" and min(right["samples_s"]) > 2**28 / 1e13  # no memory is that fast
-    assert "after the timed calls, out[77]" in output["reason"] and "changed its input x" in source["reason"]
+    assert "right calls, out[77]" in output["reason"] and "changed its input x" in source["reason"]

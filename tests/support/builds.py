@@ -10,7 +10,7 @@ import numpy as np
 
 from kernelsweep.core.probe import Fact
 from kernelsweep.toolchain import c_compiler, cuda_driver
-from kernelsweep.workers.kernel_cell import Bench
+from kernelsweep.workers.kernel_cell import Harness
 from support import plan_for
 from support.rma_plans import MadeUpMachine
 
@@ -43,9 +43,9 @@ class CBuild:
     source: str
 
 
-def _build(bench):
-    options = bench.job.options
-    return bench.session.build(options["file"], options["function"], options["candidates"][0])
+def _build(harness):
+    options = harness.job.options
+    return harness.session.build(options["file"], options["function"], options["candidates"][0])
 
 
 def c_build(job):
@@ -54,14 +54,14 @@ def c_build(job):
     def record(arguments, source=None, *_):
         raise _Recorded(arguments, source)
 
-    bench = Bench(job)
+    harness = Harness(job)
     with mock.patch.object(c_compiler, "run_compiler", record), mock.patch.dict("os.environ"):
         try:
-            _build(bench)
+            _build(harness)
         except _Recorded as recorded:
             arguments, source = recorded.args
     kept = [each for each in arguments[: arguments.index("-MMD")] if each not in c_compiler.native_flags()]
-    return bench.session, CBuild(job.cell.label(), kept, source)
+    return harness.session, CBuild(job.cell.label(), kept, source)
 
 
 class _DeviceArray(np.ndarray):
@@ -74,7 +74,7 @@ def _record_cuda(capability):
     cuda_driver.call, builds = mock.Mock(), {}
     for job in first_jobs("cuda", "[32]", capability):
         cupy.RawModule.reset_mock()
-        _build(Bench(job))
+        _build(Harness(job))
         modules = {(call.kwargs["code"], call.kwargs["options"]) for call in cupy.RawModule.call_args_list}
         builds[job.options["folder"], job.cell.variant] = modules
     return builds

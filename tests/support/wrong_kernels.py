@@ -14,8 +14,8 @@ CAUSES = {
     "copying": "earlier inputs' result",
     "overrun": "past the end of",
     "threaded": "still at work|wrote nothing",
-    "drifting": "after the timed calls|had not seen|after the timed ones",
-    "no_number": "after the timed calls",
+    "drifting": "after . right call",
+    "no_number": "after . right call",
     "spoiling": "changed its input",
 }
 

@@ -42,7 +42,7 @@ class CupySession(CudaDeviceSession):
 
     def release(self) -> bool:
         self.pause_timer()
-        self._bound, self._guards = {}, []
+        self._forget_arrays()
         cupy.clear_memo()  # with the modules goes their global memory
         gc.collect()
         cupy.cuda.Stream.null.use()
@@ -53,7 +53,7 @@ class CupySession(CudaDeviceSession):
         cupy.get_default_pinned_memory_pool().free_all_blocks()
         # A library's handle keeps its settings, such as cuBLAS's math mode, which would reach a timing.
         has_handles = bool((_LIBRARIES & sys.modules.keys()) - _LOADED_AT_START)
-        return not (has_handles and self.job.is_timed) and self._is_as_roomy_as_before()
+        return not (has_handles and self.job.is_timed) and self._is_context_as_before()
 
     def _allocate(self, shape: tuple[int, ...], dtype: np.dtype, **options: Any) -> Any:
         length = int(np.prod(shape)) * dtype.itemsize

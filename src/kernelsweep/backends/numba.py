@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable
 from functools import cache
 from typing import Any
-from unittest.mock import patch
 
 import numba
 import numpy as np
@@ -17,14 +16,16 @@ from numba.core.registry import CPUDispatcher
 from kernelsweep.backends.session import HostSession
 from kernelsweep.core.cell import Job
 from kernelsweep.core.errors import Skip
+from kernelsweep.core.patching import replaced
 from kernelsweep.core.spec import Kernels
-from kernelsweep.measure.timers import Timer
+from kernelsweep.measure.timers import Coverage, Timer
 from kernelsweep.plugin import Call, Problem
 
 # `cache=True` would hide the compile time, and misses an edit to a function in another file.
 Cache.load_overload = Cache.save_overload = lambda *_: None  # type: ignore[method-assign]
 
 _dispatch = CPUDispatcher.__call__
+_MOST_GLUE_S = 3e-6  # the Python around a launch, such as slicing its arguments
 _CLOCK = time.CLOCK_MONOTONIC
 _read_clock = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int, ctypes.c_void_p)(
     ("clock_gettime", ctypes.CDLL(None))
@@ -57,7 +58,7 @@ def time_functions(call: Call) -> list[tuple[CPUDispatcher, float]]:
         spent.append((function, float((after - before) @ (1, 1e-9))))
         return result
 
-    with patch.object(CPUDispatcher, "__call__", timed):
+    with replaced(CPUDispatcher, "__call__", timed):
         call()
     return spent
 
@@ -87,6 +88,22 @@ class NumbaSession(HostSession):
             return sum(seconds for _, seconds in spent)
 
         return timed
+
+    def coverage(self, call: Call) -> Coverage:
+        """Dispatching counts as seen, since it is no work of the variant's own."""
+        in_numba: list[float] = []
+
+        def timed(function: CPUDispatcher, *arguments: Any, **named: Any) -> Any:
+            started = time.perf_counter()
+            result = _dispatch(function, *arguments, **named)
+            in_numba.append(time.perf_counter() - started)
+            return result
+
+        with replaced(CPUDispatcher, "__call__", timed):
+            started = time.perf_counter()
+            call()
+            whole_s = time.perf_counter() - started
+        return Coverage(sum(in_numba), whole_s - sum(in_numba) - len(in_numba) * _MOST_GLUE_S)
 
     def empty_call(self) -> Call:
         @numba.njit

@@ -4,7 +4,7 @@ import ctypes
 import gc
 import os
 import time
-from functools import cached_property
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -20,11 +20,14 @@ from kernelsweep.backends.session import (
 from kernelsweep.core.cell import Job
 from kernelsweep.core.errors import Skip
 from kernelsweep.core.files import digest
+from kernelsweep.core.patching import replaced
 from kernelsweep.core.spec import Kernels
 from kernelsweep.machine import cpus
+from kernelsweep.measure import turns
 from kernelsweep.measure.arrays import mapped_empty
 from kernelsweep.measure.flush import CpuFlush
-from kernelsweep.measure.timers import Timer, detach_cupti
+from kernelsweep.measure.state import float_mode, set_float_mode
+from kernelsweep.measure.timers import Coverage, Timer, detach_cupti
 from kernelsweep.plugin import Arrays, Call, Problem
 from kernelsweep.toolchain import cuda_driver
 
@@ -55,6 +58,7 @@ _NO_SWITCHES = ("random_seed", "fast_math")
 
 _switches_at_start: dict[str, Any] = {}
 _programs: list[Any] = []
+_float_modes: list[bytes] = []  # the one that `ti.init` has set
 
 
 class TaichiSession(Session):
@@ -81,9 +85,10 @@ class TaichiSession(Session):
         self._forget_variant()
         if not _switches_at_start:
             self._start()
+        set_float_mode(_float_modes[0])
 
     def _forget_variant(self) -> None:
-        self._bound, self._guards = {}, []
+        self._forget_arrays()
         self._named_fields: dict[str, tuple[Placed, np.ndarray, Layout | None, Layout | None]] = {}
         self._stand_ins: list[tuple[Any, Any]] = []  # each with its annotation
         self._storage: set[str] = set()
@@ -107,6 +112,7 @@ class TaichiSession(Session):
             raise Skip(f"Taichi cannot use {self.arch} here")
         _switches_at_start.update({name: getattr(config, name) for name in dir(config) if name[0] != "_"})
         _programs.append(ti.lang.impl.get_runtime().prog)
+        _float_modes.append(float_mode())
 
     def array(
         self, name: str, pack: Layout | None = None, unpack: Layout | None = None, **options: Any
@@ -128,9 +134,9 @@ class TaichiSession(Session):
         It gets its values in `load_fields`.
         """
         if name not in self._named_fields:
-            started = time.perf_counter()
+            started = turns.clock()
             host = self._packed(name, pack)
-            self.transfer_s += time.perf_counter() - started
+            self.transfer_s += turns.clock() - started
             if not self._can_be_field(host.shape, host.dtype, options):
                 array = self.array(name, pack, unpack, **options)
                 return self._stand_in(array, host.shape, host.dtype, options)
@@ -161,6 +167,8 @@ class TaichiSession(Session):
 
     def _place(self, shape: tuple[int, ...], dtype: np.dtype, label: str, options: dict[str, bool]) -> Placed:
         self._storage.add("field")
+        if label not in self.inputs and label not in self.outputs:
+            self._scratch_bytes += int(np.prod(shape)) * dtype.itemsize
         placed = self._fields.place(shape, dtype, label, **options)
         if placed.address:
             self._fill(self._memory_of(placed), 0)
@@ -168,14 +176,14 @@ class TaichiSession(Session):
 
     def load_fields(self) -> None:
         """Put the spec's values into the fields. This happens by itself once the variant has returned."""
-        started = time.perf_counter()
+        started = turns.clock()
         for placed in self._fields.locate():
             self._allocating = placed.label
             self._guard_field(placed)
         for name, (placed, host, pack, unpack) in self._named_fields.items():
             if not self.is_bound(name):
                 self._bind(name, self._memory_of(placed), host, pack, unpack)
-        self.transfer_s += time.perf_counter() - started
+        self.transfer_s += turns.clock() - started
 
     def _guard_field(self, placed: Placed) -> None:
         raise NotImplementedError
@@ -229,6 +237,7 @@ class TaichiSession(Session):
         runtime.kernels.clear()
         gc.collect()
         self.synchronize()
+        set_float_mode(None)
         return (runtime.default_fp, runtime.default_ip) == (self._default_fp, ti.i32)
 
     def launch_whole_grids(self) -> None:
@@ -270,6 +279,32 @@ class TaichiSession(Session):
 
         return timed
 
+    def coverage(self, call: Call) -> Coverage | None:
+        """Launching and waiting count as seen, since they are no work of the variant's own."""
+        in_taichi: list[float] = []
+
+        def timed(method: Callable[..., Any]) -> Callable[..., Any]:
+            def method_with_clock(*arguments: Any, **named: Any) -> Any:
+                started = time.perf_counter()
+                result = method(*arguments, **named)
+                in_taichi.append(time.perf_counter() - started)
+                return result
+
+            return method_with_clock
+
+        kernel, runtime = ti.lang.kernel_impl.Kernel, ti.lang.impl.PyTaichi
+        with (
+            replaced(kernel, "__call__", timed(kernel.__call__)),
+            replaced(runtime, "sync", timed(runtime.sync)),
+        ):
+            started = time.perf_counter()
+            call()
+            ti.sync()
+            whole_s = time.perf_counter() - started
+        if len(in_taichi) == 1:
+            raise Skip("the call launches no Taichi kernel, so only timing=[external] can time it")
+        return Coverage(sum(in_taichi), whole_s - sum(in_taichi))
+
     def empty_call(self) -> Call:
         self._restore_switches()  # the seed too, so that a process compiles this kernel once
 
@@ -286,6 +321,7 @@ class TaichiCpuSession(TaichiSession, HostSession):
     """Kernels take the same aligned NumPy arrays as C does; Taichi reads them in place."""
 
     arch = "cpu"
+    timer_tick_s = 1e-6
 
     def _guard_field(self, placed: Placed) -> None:
         for side, address, length in placed.guards:
@@ -331,6 +367,7 @@ class TaichiCudaSession(_TaichiGpuSession, CudaDeviceSession):
     arch = "cuda"
     synchronize = CudaDeviceSession.synchronize
     kernel_timer = CudaDeviceSession.kernel_timer
+    coverage = CudaDeviceSession.coverage
 
     def __init__(self, job: Job, algorithm: Kernels, problem: Problem) -> None:
         if job.cell.timing == "external":
@@ -352,10 +389,14 @@ class TaichiCudaSession(_TaichiGpuSession, CudaDeviceSession):
         return host
 
     def _fill(self, device: Any, value: float) -> None:
+        shape, dtype = _form(device)
+        length = int(np.prod(shape)) * np.dtype(dtype).itemsize
         if value == 0 or np.isnan(value):  # all ones are a NaN at every width
-            shape, dtype = _form(device)
-            length = int(np.prod(shape)) * np.dtype(dtype).itemsize
             cuda_driver.fill_bytes(self._address(device), 0 if value == 0 else 0xFF, length)
+        elif np.dtype(dtype).itemsize == 4:
+            cuda_driver.fill_words(
+                self._address(device), int(np.array(value, dtype).view(np.uint32)), length // 4
+            )
         else:
             super()._fill(device, value)
 
@@ -376,7 +417,7 @@ class TaichiCudaSession(_TaichiGpuSession, CudaDeviceSession):
         return device
 
     def release(self) -> bool:
-        return super().release() and self._is_as_roomy_as_before()
+        return super().release() and self._is_context_as_before()
 
     def _address(self, device: Any) -> int:
         if isinstance(device, Placed):
@@ -397,15 +438,26 @@ class TaichiVulkanSession(_TaichiGpuSession):
         self.software: bool = job.details["software"]
         self.cache_bytes = cpus.cache_bytes(cpus.ALLOWED) if self.software else _ASSUMED_GPU_CACHE_BYTES
 
-    @cached_property
-    def _flush(self) -> Call:
-        if self.software:
-            return CpuFlush(cpus.ALLOWED, self.cache_bytes)
-        filler = self.scratch(self.cache_bytes // 4, np.float32)
-        return lambda: filler.fill(1)
+    def _forget_variant(self) -> None:
+        super()._forget_variant()
+        self._evict: Call | None = None
+
+    def _evicting_call(self) -> Call:
+        """It only reads, because the kernel would pay for writing back whatever it had written."""
+
+        @ti.kernel
+        def read(zeros: ti.types.ndarray()):  # type: ignore[no-untyped-def, valid-type]
+            for i in zeros:
+                if zeros[i] != 0:
+                    zeros[i] = 0
+
+        zeros = Session.scratch(self, self.cache_bytes // 4, np.int32)
+        return lambda: read(zeros)
 
     def flush_cache(self) -> None:
-        self._flush()
+        if not self._evict:
+            self._evict = CpuFlush(cpus.ALLOWED, self.cache_bytes) if self.software else self._evicting_call()
+        self._evict()
 
     def _fill(self, device: Any, value: float) -> None:
         # With the profiler on, two fills in a row can crash the driver unless the first has ended.

@@ -47,10 +47,10 @@ class TorchCudaSession(TorchSession, CudaDeviceSession):
 
     def release(self) -> bool:
         """Only untimed checks ask, since PyTorch keeps settings and plans that would reach a timing."""
-        self._bound, self._guards = {}, []
+        self._forget_arrays()
         gc.collect()
         torch.cuda.empty_cache()
-        return True
+        return self._is_context_as_before()
 
     def _address(self, device: Any) -> int | None:
         return device.data_ptr() if device.is_contiguous() else None

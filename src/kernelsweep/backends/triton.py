@@ -51,10 +51,10 @@ class TritonSession(TorchCudaSession):
 
     def release(self) -> bool:
         self.pause_timer()
-        self._bound, self._guards = {}, []
+        self._forget_arrays()
         gc.collect()
         torch.cuda.empty_cache()
-        return self._is_as_roomy_as_before()
+        return self._is_context_as_before()
 
     def provenance(self) -> dict[str, Any]:
         return super().provenance() | {"compiler": f"Triton {triton.__version__}"}

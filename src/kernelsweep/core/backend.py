@@ -22,6 +22,7 @@ class Variant:
     widths: list[int] | None = None
     cases: list[str] | None = None
     rung: str | None = None
+    tolerance: dict[str, float] | None = None  # its own `rtol` and `atol`, in place of the spec's
     place: int = 0  # among its file's variants
 
     def handles(self, case: str, width: int) -> bool:
@@ -40,7 +41,9 @@ class Clock:
 HOST_CLOCK = Clock("host", "the host's clock around the call and its synchronisation")
 CPU_KERNEL_CLOCK = Clock("cpu_kernel", "the time spent inside the CPU kernel")
 CUPTI_CLOCK = Clock(
-    "cupti", "the summed device time of a call's kernels, memsets and copies from CUPTI", ("cupti",)
+    "cupti",
+    "the time for which CUPTI shows the device busy with a call's kernels, memsets and copies",
+    ("cupti",),
 )
 
 

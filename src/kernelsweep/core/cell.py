@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Generic, Literal, TypedDict, TypeVar
+from typing import Any, Generic, Literal, NotRequired, TypedDict, TypeVar
 
 AXES = ("study", "algorithm", "case", "backend", "variant", "size", "timing", "width", "cores")
 
@@ -57,6 +57,23 @@ class SamplingRule(TypedDict):
     max_samples: int
     budget_s: float
     precision_pct: float
+
+
+class KernelOptions(TypedDict):
+    """The `options` of a job that runs one of an algorithm's variants."""
+
+    folder: str  # from the working copy
+    file: str
+    function: str
+    session: str
+    candidates: list[dict[str, Any]]
+    timer: str
+    host_bytes: float
+    details: NotRequired[dict[str, Any]]
+    energy: NotRequired[bool]
+    cache: NotRequired[str]  # `cold` or `warm`; left out, the spec chooses
+    tolerance: NotRequired[dict[str, float]]  # the variant's own `rtol` and `atol`
+    toolchain: NotRequired[Mapping[str, Any]]
 
 
 class Key(TypedDict):

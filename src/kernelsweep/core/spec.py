@@ -30,7 +30,7 @@ def type_order(name: str) -> tuple[bool, int, str]:
 class Problem:
     """The work of one cell, the same for every back end.
 
-    `seed` is 0 for the timed inputs, and 1 for those of the last check, which the variant has never seen.
+    `seed` is 0 for the timed inputs, and 1 for the further ones, which are only checked.
     """
 
     size: int
@@ -78,7 +78,7 @@ class Spec:
     outputs: Callable[[Problem], Mapping[str, Any]]
     reference: Callable[[Problem, Arrays], Mapping[str, Any]]
     cost: Callable[[Problem], Cost]
-    invariants: Callable[[Problem, Arrays, Arrays], Iterable[Any]] = lambda problem, inputs, outputs: ()
+    invariants: Callable[[Problem, Arrays, Arrays], Iterable[Any]] | None = None
     defines: Callable[[Problem], dict[str, Any]] = lambda problem: {}
     artifacts: Callable[[Problem, Arrays], dict[str, bytes]] = lambda problem, outputs: {}
     title: str

@@ -8,11 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 import numpy as np
+import xxhash
 
 from kernelsweep.machine import cpus
 
 Result = TypeVar("Result")
 _CHUNK = 1 << 18
+_GLIMPSED_ELEMENTS = 256
 
 
 def in_chunks(work: Callable[[slice], Result], count: int, chunk: int = _CHUNK) -> list[Result]:
@@ -41,14 +43,28 @@ def mapped_empty(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
     return array
 
 
+def fingerprint(array: np.ndarray) -> int:
+    """A 64-bit hash of its bytes."""
+    raw = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+    parts = in_chunks(lambda part: xxhash.xxh3_64_digest(raw[part].data), raw.size, 256 * _CHUNK)
+    return xxhash.xxh3_64_intdigest(b"".join(parts))
+
+
 def same_bytes(first: np.ndarray, second: np.ndarray) -> bool:
     if first.shape != second.shape or first.dtype != second.dtype:
         return False
     left, right = (np.ascontiguousarray(each).reshape(-1).view(np.uint8) for each in (first, second))
     # Inputs that differ mostly do so at once.
-    return np.array_equal(left[:4096], right[:4096]) and all(
-        in_chunks(lambda part: np.array_equal(left[part], right[part]), left.size, 16 * _CHUNK)
-    )
+    return np.array_equal(left[:4096], right[:4096]) and fingerprint(left) == fingerprint(right)
+
+
+def glimpse(array: np.ndarray) -> bytes:
+    return array.flat[:: -1 - array.size // _GLIMPSED_ELEMENTS].tobytes()
+
+
+def poison(dtype: Any) -> float:
+    """What an output holds before a call."""
+    return int(np.iinfo(dtype).max) if np.issubdtype(dtype, np.integer) else np.nan
 
 
 def uniform(shape: int | tuple[int, ...], low: float, high: float, dtype: Any, *, seed: int) -> np.ndarray:

@@ -1,13 +1,15 @@
 """Compares a kernel's output with its reference. NaN and inf never pass."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from kernelsweep.measure.arrays import in_chunks
+
+_EXPONENT_BITS = np.uint64(0x7FF << 52)
 
 
 @dataclass(frozen=True)
@@ -25,11 +27,29 @@ class Expected:
 
 @dataclass(frozen=True)
 class Check:
-    """`error` is the largest distance from the reference over the reference's largest magnitude."""
+    """`error` is the largest distance from the reference over the reference's largest magnitude.
+
+    `error_ulp` is the largest distance of any element, in units of that element's last place.
+    """
 
     passed: bool
     error: float
     reason: str = ""
+    error_ulp: float | None = None
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """One variant's own, in place of the spec's: `atol` + `rtol` x the reference's magnitude."""
+
+    rtol: float = 0.0
+    atol: float = 0.0
+
+    def around(self, expected: Expected) -> Expected:
+        values = expected.values
+        if callable(values):
+            return replace(expected, tolerance=lambda part: self.atol + self.rtol * np.abs(values(part)))
+        return replace(expected, tolerance=self.atol + self.rtol * np.abs(values))
 
 
 def _repeated(record: np.ndarray, part: slice) -> np.ndarray:
@@ -57,17 +77,28 @@ def _number(value: Any) -> str:
 
 
 def _distance(actual: np.ndarray, reference: np.ndarray) -> np.ndarray:
-    """In float64, but exact for whole numbers, which that would round from 2^53 up."""
+    """In double precision, but exact for whole numbers, which that would round from 2^53 up."""
     with np.errstate(invalid="ignore", over="ignore"):
-        distance = np.abs(actual - reference.astype(np.float64, copy=False))
+        distance = np.abs(actual - reference.astype(np.result_type(reference, np.float64), copy=False))
     if actual.dtype.kind not in "iu" or reference.dtype.kind not in "iu":
         return distance
     wrapped = np.subtract(actual.astype(np.int64), reference.astype(np.int64))
     return np.where(distance < 2.0**53, np.abs(wrapped), distance)
 
 
+def last_place(magnitudes: Any, dtype: np.dtype) -> Any:
+    """The distance between neighbouring numbers of this type, at these magnitudes."""
+    if dtype.kind not in "fc":
+        return 1.0
+    limits = np.finfo(dtype)
+    powers_of_two = (np.asarray(magnitudes, np.float64).view(np.uint64) & _EXPONENT_BITS).view(np.float64)
+    return np.maximum(powers_of_two, float(limits.smallest_normal)) * float(limits.eps)
+
+
 def compare(name: str, actual: np.ndarray, expected: Expected) -> Check:
     actual = np.atleast_1d(actual)
+    if not actual.size:
+        return Check(True, 0.0)
     if expected.at is not None:
         finite = np.isfinite(actual)
         if not finite.all():
@@ -77,7 +108,7 @@ def compare(name: str, actual: np.ndarray, expected: Expected) -> Check:
     flat = actual.reshape(-1)
     values, tolerance = _by_slice(expected.values, actual.shape), _by_slice(expected.tolerance, actual.shape)
 
-    def judge(part: slice) -> tuple[float, float, str]:
+    def judge(part: slice) -> tuple[float, float, float, str]:
         reference = np.asarray(values(part))
         distance = _distance(flat[part], reference)
         largest = float(distance.max())
@@ -93,11 +124,16 @@ def compare(name: str, actual: np.ndarray, expected: Expected) -> Check:
                 f"{name}[{_place(part.start + first, actual.shape)}] is {_number(flat[part][first])}, "
                 f"expected {_number(wanted)} within {slack:.3g}"
             )
-        return largest, max(float(reference.max()), -float(reference.min())), reason
+        magnitudes = np.abs(reference.astype(np.result_type(reference, np.float64), copy=False))
+        in_ulps = largest
+        if 0 < largest < np.inf:
+            with np.errstate(over="ignore"):
+                in_ulps = float((distance / last_place(magnitudes, flat.dtype)).max())
+        return largest, float(magnitudes.max()), in_ulps, reason
 
-    distances, magnitudes, reasons = zip(*in_chunks(judge, flat.size), strict=True)
+    distances, magnitudes, ulps, reasons = zip(*in_chunks(judge, flat.size), strict=True)
     reason = next((reason for reason in reasons if reason), "")
-    return Check(not reason, max(distances) / (max(magnitudes) or 1.0), reason)
+    return Check(not reason, max(distances) / (max(magnitudes) or 1.0), reason, max(ulps))
 
 
 def combine(checks: Iterable[Check]) -> Check:
@@ -106,4 +142,6 @@ def combine(checks: Iterable[Check]) -> Check:
     if not checks:
         return Check(False, np.inf, "the spec checks nothing")
     failed = [check for check in checks if not check.passed]
-    return Check(not failed, max(check.error for check in checks), failed[0].reason if failed else "")
+    ulps = [check.error_ulp for check in checks if check.error_ulp is not None]
+    reason = failed[0].reason if failed else ""
+    return Check(not failed, max(check.error for check in checks), reason, max(ulps, default=None))

@@ -10,6 +10,8 @@ _FEWEST_SAMPLES = 3
 # Fewer give no 95% interval, so a slow call may take this many budgets to reach them.
 ENOUGH_SAMPLES, _MOST_BUDGETS = 8, 10
 
+Clock = Callable[[], float]
+
 
 @dataclass(frozen=True)
 class Sampling:
@@ -28,32 +30,57 @@ def _is_tight(samples: list[float], precision_pct: float) -> bool:
     return (high - low) / 2 <= ordered[round(middle)] * precision_pct / 100
 
 
-def _is_out_of_time(count: int, spent_s: float, rule: Sampling) -> bool:
-    budgets = 1 if count >= min(ENOUGH_SAMPLES, rule.min_samples) else _MOST_BUDGETS
-    return count >= _FEWEST_SAMPLES and spent_s >= budgets * rule.budget_s
+class Sampler:
+    """Takes one sample at a time, so that several can take turns. `clock` is what the budget runs on.
 
-
-def keep_samples(sample: Callable[[], float], rule: Sampling) -> list[float]:
-    """To stop as soon as the samples look tight would keep the lucky streaks.
-
-    Their intervals are too narrow. So that look only fixes the count, and the second half is taken
-    whatever it shows.
+    To stop as soon as the samples look tight would keep the lucky streaks, whose intervals are too narrow.
+    So that look only fixes the count, and the second half is taken whatever it shows.
     """
-    samples: list[float] = []
-    started, wanted = time.perf_counter(), rule.max_samples
-    while len(samples) < wanted and not _is_out_of_time(len(samples), time.perf_counter() - started, rule):
-        seconds = sample()
+
+    def __init__(self, sample: Callable[[], float], rule: Sampling, clock: Clock = time.perf_counter) -> None:
+        self._sample, self._rule, self._clock = sample, rule, clock
+        self._wanted, self._spent_s = rule.max_samples, 0.0
+        self.samples: list[float] = []
+
+    def warm_up(self) -> None:
+        end = time.perf_counter() + min(_WARM_UP_S, self._rule.budget_s / 10)
+        self._sample()
+        while time.perf_counter() < end:
+            self._sample()
+
+    def take(self) -> None:
+        started, rule, samples = self._clock(), self._rule, self.samples
+        seconds = self._sample()
         if not 0 < seconds < math.inf:
             raise RuntimeError(f"the timer reported {seconds} s for a call")
         samples.append(seconds)
-        if rule.min_samples <= len(samples) < wanted / 2 and _is_tight(samples, rule.precision_pct):
-            wanted = 2 * len(samples)
-    return samples
+        if rule.min_samples <= len(samples) < self._wanted / 2 and _is_tight(samples, rule.precision_pct):
+            self._wanted = 2 * len(samples)
+        self._spent_s += self._clock() - started
+
+    @property
+    def is_out_of_time(self) -> bool:
+        count, rule = len(self.samples), self._rule
+        budgets = 1 if count >= min(ENOUGH_SAMPLES, rule.min_samples) else _MOST_BUDGETS
+        return count >= _FEWEST_SAMPLES and self._spent_s >= budgets * rule.budget_s
+
+    @property
+    def is_done(self) -> bool:
+        return len(self.samples) >= self._wanted or self.is_out_of_time
+
+    def is_slower_than(self, seconds: float) -> bool:
+        """Whether even the best of its first few samples is."""
+        return len(self.samples) >= _FEWEST_SAMPLES and min(self.samples) > seconds
+
+
+def keep_samples(sample: Callable[[], float], rule: Sampling) -> list[float]:
+    sampler = Sampler(sample, rule)
+    while not sampler.is_done:
+        sampler.take()
+    return sampler.samples
 
 
 def collect(sample: Callable[[], float], rule: Sampling) -> list[float]:
     """Warm up, then keep every sample."""
-    started = time.perf_counter()
-    while time.perf_counter() - started < min(_WARM_UP_S, rule.budget_s / 10):
-        sample()
+    Sampler(sample, rule).warm_up()
     return keep_samples(sample, rule)

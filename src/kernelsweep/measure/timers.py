@@ -1,19 +1,33 @@
 """A timer takes a call and returns the seconds that it took."""
 
+import ctypes
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
+from kernelsweep.core.errors import Skip
+from kernelsweep.core.spec import Call
 from kernelsweep.toolchain import cuda_driver
 
-Timer = Callable[[Callable[[], object]], float]
+Timer = Callable[[Call], float]
+
+# What launching may cost the host. A library's Python can take this long before each kernel.
+_MOST_LAUNCH_S, _MOST_TRANSFER_S = 250e-6, 50e-6
+_HOST_COPIES = (1, 2)  # CUPTI's numbers for host to device, and device to host
+
+
+class Coverage(NamedTuple):
+    """One call's seconds that a kernel timer covers, and the host's seconds that no launch explains."""
+
+    seen_s: float
+    missed_s: float
 
 
 def host_timer(synchronize: Callable[[], object]) -> Timer:
     """The host's clock around the call and the wait for the device."""
 
-    def timed(call: Callable[[], object]) -> float:
+    def timed(call: Call) -> float:
         synchronize()
         started = time.perf_counter()
         call()
@@ -23,8 +37,24 @@ def host_timer(synchronize: Callable[[], object]) -> Timer:
     return timed
 
 
+def union_length(intervals: Iterable[tuple[int, int]]) -> int:
+    """What overlaps counts once."""
+    length = reached = 0
+    for start, end in sorted(intervals):
+        if end > reached:
+            length += end - max(start, reached)
+            reached = end
+    return length
+
+
+class _Activity(NamedTuple):
+    start_ns: int
+    end_ns: int
+    is_transfer: bool
+
+
 class CuptiTimer:
-    """The summed device time of a call's kernels, memsets and copies, whichever library launched them."""
+    """How long the device was busy with a call's kernels, memsets and copies, whoever launched them."""
 
     _BUFFER_BYTES = 1 << 20
     _FORCE_FLUSH = 1
@@ -33,20 +63,31 @@ class CuptiTimer:
         from cupti import cupti
 
         self._cupti = cupti
-        self._durations_ns: list[int] = []
+        self._activities: list[_Activity] = []
         self._recording = False
         kinds = cupti.ActivityKind
-        self._kinds = (kinds.CONCURRENT_KERNEL, kinds.MEMSET, kinds.MEMCPY)
+        self._kinds = (kinds.CONCURRENT_KERNEL, kinds.MEMSET, kinds.MEMCPY, kinds.MEMCPY2)
         cupti.activity_register_callbacks(lambda: (self._BUFFER_BYTES, 0), self._record)
 
     def _record(self, activities: list[Any]) -> None:
-        self._durations_ns += [each.end - each.start for each in activities if each.kind in self._kinds]
+        copy = self._cupti.ActivityKind.MEMCPY
+        self._activities += [
+            _Activity(each.start, each.end, each.kind == copy and each.copy_kind in _HOST_COPIES)
+            for each in activities
+            if each.kind in self._kinds
+        ]
 
-    def _drain(self) -> list[int]:
+    def _drain(self) -> list[_Activity]:
         cuda_driver.synchronize()
         self._cupti.activity_flush_all(self._FORCE_FLUSH)
-        durations, self._durations_ns = self._durations_ns, []
-        return durations
+        activities, self._activities = self._activities, []
+        return activities
+
+    def _dropped_records(self) -> int:
+        """Since it was last asked."""
+        dropped = ctypes.c_size_t()
+        self._cupti.activity_get_num_dropped_records(0, 0, ctypes.addressof(dropped))
+        return dropped.value
 
     def pause(self) -> None:
         """Stop recording until the next timed call. Do so before untimed ones, such as those for energy.
@@ -64,17 +105,30 @@ class CuptiTimer:
         cuda_driver.synchronize()
         self._cupti.finalize()
 
-    def __call__(self, call: Callable[[], object]) -> float:
+    def _trace(self, call: Call) -> tuple[list[_Activity], float, float]:
+        """The call's activities, the seconds that they cover, and the host's seconds."""
         if not self._recording:
             for kind in self._kinds:
                 self._cupti.activity_enable(kind)
             self._recording = True
         self._drain()
-        call()
-        durations = self._drain()
-        if not durations or min(durations) <= 0:
-            raise RuntimeError("CUPTI has no complete activity record of the call")
-        return sum(durations) * 1e-9
+        host_s = host_timer(cuda_driver.synchronize)(call)
+        activities = self._drain()
+        if dropped := self._dropped_records():
+            raise RuntimeError(f"CUPTI dropped {dropped:,} of the call's activity records")
+        if not activities:
+            raise Skip("the call does no work on the GPU, so only timing=[external] can time it")
+        if any(each.end_ns <= each.start_ns for each in activities):
+            raise RuntimeError("one of CUPTI's activity records of the call is incomplete")
+        return activities, union_length((each.start_ns, each.end_ns) for each in activities) * 1e-9, host_s
+
+    def __call__(self, call: Call) -> float:
+        return self._trace(call)[1]
+
+    def coverage(self, call: Call) -> Coverage:
+        activities, device_s, host_s = self._trace(call)
+        launching_s = sum(_MOST_TRANSFER_S if each.is_transfer else _MOST_LAUNCH_S for each in activities)
+        return Coverage(device_s, host_s - device_s - launching_s)
 
 
 @cache

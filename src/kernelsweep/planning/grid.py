@@ -9,7 +9,7 @@ from typing import Any
 
 from kernelsweep.backends.registry import all_backends
 from kernelsweep.core.backend import HOST_CLOCK, Backend, Variant
-from kernelsweep.core.cell import Cell
+from kernelsweep.core.cell import Cell, KernelOptions
 from kernelsweep.core.errors import UserError, say, unknown_name
 from kernelsweep.core.files import KERNELS
 from kernelsweep.core.request import Request, Sources
@@ -20,9 +20,9 @@ from kernelsweep.planning.axes import Axes
 from kernelsweep.planning.schema import WIDTHS, Config
 from kernelsweep.planning.toolchains import find_toolchain, say_ignored_variables
 from kernelsweep.toolchain import c_compiler
-from kernelsweep.workers import kernel_cell
 
 MAX_CELLS = 100_000
+_KERNEL_RUNNERS = "kernelsweep.workers.kernel_cell"
 _SHARE_BESIDE_WORKERS = 0.4
 _DEFAULT_SIZES = {
     "smoke": [1 << 16],
@@ -325,10 +325,10 @@ class Grid:
         # The host keeps two sets of inputs, the device's copy or the outputs read back, and a reference.
         host_bytes = 3.5 * float(cost.footprint)
 
-        def timed_by(timing: str, runner: str, **more: Any) -> Request:
-            clock = (timing == "kernel" and backend.kernel_timer) or HOST_CLOCK
-            timers = "both" if backend.shares_across_timers else timing
-            options: kernel_cell.KernelOptions = {
+        def run_by(runner: str, **more: Any) -> Request:
+            clock = (point.timing == "kernel" and backend.kernel_timer) or HOST_CLOCK
+            timers = "both" if backend.shares_across_timers else point.timing
+            options: KernelOptions = {
                 "folder": f"{algorithm.folder.parent.name}/{algorithm.folder.name}",
                 "file": variant.file,
                 "function": variant.function,
@@ -339,9 +339,13 @@ class Grid:
             }
             if toolchain:
                 options["toolchain"] = self._toolchains[toolchain]
+            if variant.tolerance:
+                options["tolerance"] = variant.tolerance
+            if self.config.cache != "spec" and algorithm in self.suite.values():
+                options["cache"] = self.config.cache
             return Request(
-                cell=cell if timing == cell.timing else replace(cell, timing=timing),
-                runner=f"{kernel_cell.__name__}:{runner}",
+                cell=cell,
+                runner=f"{_KERNEL_RUNNERS}:{runner}",
                 device=device,
                 needs=("numpy", *needs, *clock.needs),
                 sources=sources,
@@ -355,15 +359,10 @@ class Grid:
 
         details = {"rung": variant.rung, "rung_order": variant.place} if variant.rung else {}
         details |= {} if dtype == FLOATS.get(point.width) else {"dtype": dtype}
-        request = timed_by(
-            point.timing, "measure", details=details, energy=self.config.energy and device == "cuda"
-        )
+        request = run_by("measure", details=details, energy=self.config.energy and device == "cuda")
         if not search or len(variant.candidates) < 2:
             return request
-        # Both timing modes share one search, so that they time the same kernel.
-        timer = backend.kernel_timer
-        usable = timer and not any(self.machine[name].missing for name in timer.needs)
-        searching = timed_by("kernel" if usable else "external", "search")
+        searching = run_by("search")
         return replace(request, search=replace(searching, cell=replace(searching.cell, study="search")))
 
     def _slowdown(self, algorithm: Algorithm, variant: Variant, device: str) -> int:

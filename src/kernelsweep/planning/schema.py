@@ -205,6 +205,7 @@ class Config(Section):
     imports: Values[Annotated[str, BeforeValidator(str)]] = []
     sampling: SamplingSettings = SamplingSettings()
     isolation: Annotated[str, one_of("isolation", ("worker", "process"))] = "worker"
+    cache: Annotated[str, one_of("cache", ("spec", "cold", "warm"))] = "spec"
     timeout_s: Annotated[float, Field(gt=0, le=1e6)] = 300
     cpu_gflop_per_core: Annotated[float, Field(gt=0)] = 100
     energy: bool = True

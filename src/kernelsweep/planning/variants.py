@@ -67,9 +67,13 @@ def _declared(
     candidates = _candidates(options.pop("search", None))
     _require_fit(function, candidates)
     options = {option: value for option, value in options.items() if value is not None}
+    tolerance = {name: options.pop(name) for name in ("rtol", "atol") if name in options}
+    for name, value in tolerance.items():
+        if not isinstance(value, int | float) or value < 0:
+            raise ValueError(f"`{name}` must be a number from 0 up, not {value!r}")
     for option, value in options.items():
         if option not in _OPTIONS:
-            raise ValueError(unknown_name("option", option, [*_OPTIONS, "search"]))
+            raise ValueError(unknown_name("option", option, [*_OPTIONS, "search", "rtol", "atol"]))
         kind, many = _OPTIONS[option]
         if many != isinstance(value, _LISTS | set) or not all(
             isinstance(each, kind) for each in (value if many else [value])
@@ -78,7 +82,7 @@ def _declared(
     for name in names or [""]:
         if not isinstance(name, str) or name not in backends:
             raise ValueError(unknown_name("back end", name, backends))
-    return names, {"name": function.name, "candidates": candidates} | options
+    return names, {"name": function.name, "candidates": candidates, "tolerance": tolerance or None} | options
 
 
 def _python_variants(path: Path, backends: Mapping[str, Backend]) -> Iterator[Variant]:

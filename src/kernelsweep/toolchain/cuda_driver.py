@@ -5,6 +5,11 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+FINGERPRINT_KERNEL = Path(__file__).with_name("fingerprint.ptx")
+# printf's buffer, malloc's heap, two for launches from the device, L2's fetch size and its persisting share.
+# The stack's limit is left out, since the driver raises it by itself for a kernel that needs more.
+_LIMITS = range(1, 7)
+
 
 @cache
 def _library() -> ctypes.CDLL:
@@ -59,8 +64,18 @@ def download(host_address: int, device_address: int, length: int) -> None:
     )
 
 
+def copy(to_address: int, from_address: int, length: int) -> None:
+    call(
+        "cuMemcpyDtoD_v2", ctypes.c_uint64(to_address), ctypes.c_uint64(from_address), ctypes.c_size_t(length)
+    )
+
+
 def fill_bytes(device_address: int, value: int, length: int) -> None:
     call("cuMemsetD8_v2", ctypes.c_uint64(device_address), ctypes.c_ubyte(value), ctypes.c_size_t(length))
+
+
+def fill_words(device_address: int, value: int, count: int) -> None:
+    call("cuMemsetD32_v2", ctypes.c_uint64(device_address), ctypes.c_uint32(value), ctypes.c_size_t(count))
 
 
 def free_bytes() -> int:
@@ -69,24 +84,54 @@ def free_bytes() -> int:
     return free.value
 
 
-@cache
-def _lasting_memory(purpose: str, length: int) -> int:
-    """One allocation for all the cells of this process."""
+def allocate(length: int) -> int:
     address = ctypes.c_uint64()
     call("cuMemAlloc_v2", ctypes.byref(address), ctypes.c_size_t(length))
     return address.value
 
 
+def free(device_address: int) -> None:
+    call("cuMemFree_v2", ctypes.c_uint64(device_address))
+
+
+def context_settings() -> dict[int | str, int]:
+    """The current context's limits, by number, and its preferred split of L1."""
+    settings: dict[int | str, int] = {}
+    value, split = ctypes.c_size_t(), ctypes.c_int()
+    for limit in _LIMITS:
+        if not _library().cuCtxGetLimit(ctypes.byref(value), limit):  # not every card has every one
+            settings[limit] = value.value
+    call("cuCtxGetCacheConfig", ctypes.byref(split))
+    return settings | {"cache": split.value}
+
+
+def restore_context(settings: dict[int | str, int]) -> None:
+    for name, value in settings.items() - context_settings().items():
+        if name == "cache":
+            call("cuCtxSetCacheConfig", value)
+        else:
+            call("cuCtxSetLimit", name, ctypes.c_size_t(value))
+
+
+@cache
+def _lasting_memory(purpose: str, length: int) -> int:
+    """One allocation for all the cells of this process."""
+    return allocate(length)
+
+
 def flush_l2(cache_bytes: int) -> None:
-    """Overwrites twice the L2 cache, in the context that is current."""
-    fill_bytes(_lasting_memory("flush", 2 * cache_bytes), 1, 2 * cache_bytes)
-    synchronize()
+    """Overwrite twice the L2 cache, then read as much again, so that no dirty line is left to the kernel."""
+    _library().cuCtxResetPersistingL2Cache()  # which a card without persisting lines refuses
+    length = 2 * cache_bytes
+    filler = _lasting_memory("flush", 2 * length)
+    fill_bytes(filler, 1, length)
+    fingerprint(filler + length, length // 4)
 
 
 @cache
 def _fingerprint_kernel() -> ctypes.c_void_p:
     module, kernel = ctypes.c_void_p(), ctypes.c_void_p()
-    call("cuModuleLoadData", ctypes.byref(module), Path(__file__).with_name("fingerprint.ptx").read_bytes())
+    call("cuModuleLoadData", ctypes.byref(module), FINGERPRINT_KERNEL.read_bytes())
     call("cuModuleGetFunction", ctypes.byref(kernel), module, b"fingerprint")
     return kernel
 

@@ -1,48 +1,48 @@
-"""Runners for plug-in kernels: a timed cell, and the search over launch parameters before it."""
+"""Runners for plug-in kernels: a timed cell, the search over launch parameters before it, and a check."""
 
+import math
 import statistics
-import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from pkgutil import resolve_name
 from typing import Any, NotRequired, Protocol, TypedDict, runtime_checkable
 
+import numpy as np
+
 from kernelsweep.backends.session import Session
-from kernelsweep.core.cell import Job, Outcome
-from kernelsweep.core.errors import Skip
+from kernelsweep.core.cell import Job, KernelOptions, Outcome, Status
+from kernelsweep.core.errors import BadSpec, Skip, describe_error
 from kernelsweep.core.files import RESULTS, home
+from kernelsweep.core.spec import Call, Kernels
 from kernelsweep.machine.limits import free_memory
-from kernelsweep.measure import sharing
-from kernelsweep.measure.check import Check
-from kernelsweep.measure.checking import Checker
-from kernelsweep.measure.conditions import gpu_watches, look_at_gpus
-from kernelsweep.measure.sampling import Sampling, collect
+from kernelsweep.measure import sharing, turns
+from kernelsweep.measure.checking import WrongResult
+from kernelsweep.measure.conditions import gpu_watches
+from kernelsweep.measure.measurement import Measurement, Timing, cache_state
+from kernelsweep.measure.problem_data import ProblemData
+from kernelsweep.measure.sampling import Sampling
 from kernelsweep.measure.timers import Timer, host_timer
 from kernelsweep.planning.folder import KernelFolder
-from kernelsweep.plugin import Call
 from kernelsweep.shard import read_shard
-from kernelsweep.toolchain.c_compiler import Toolchain
 
-# Data this many times the cache evicts itself, so calls can run back to back.
-_SELF_EVICTING = 4
+Tuning = dict[str, Any]
+
 # Below this, launch gaps are a large part of a burst, and energy per call would mostly be idle power.
 _SHORTEST_CALL_FOR_ENERGY_S = 1e-4
-# The call on unseen inputs comes after a pause, with cold caches and sleeping threads, so it gets some slack.
-_FAR_LONGER, _HOST_HICCUP_S, _HICCUP_S = 5, 1e-3, {"cupti": 2e-5}
+_EMPTY_CALLS = 11
+# A candidate whose first samples are all this much slower than the best one's median cannot win.
+_HOPELESS = 1.15
 
 
-class KernelOptions(TypedDict):
-    folder: str  # from the working copy
-    file: str
-    function: str
-    session: str
-    candidates: list[dict[str, Any]]
-    timer: str
-    host_bytes: float
-    details: NotRequired[dict[str, Any]]
-    energy: NotRequired[bool]
-    toolchain: NotRequired[Toolchain]
+class Trial(TypedDict):
+    """What a search keeps of a candidate."""
+
+    tuning: Tuning
+    status: Status
+    reason: str
+    median_s: NotRequired[float]
 
 
 @runtime_checkable
@@ -62,206 +62,256 @@ def _require_free_memory(host_bytes: float) -> None:
         )
 
 
-def _passes(outcome: Outcome, check: Check) -> bool:
-    """Enter the check's verdict in `outcome`."""
-    outcome.error = max(outcome.error or 0.0, check.error)
-    if not check.passed:
-        outcome.status, outcome.reason = "wrong", check.reason
-    return check.passed
+def _have_same_values(first: object, second: object) -> bool:
+    if isinstance(first, np.ndarray | np.generic | int | float | complex):
+        return np.array_equal(first, np.asarray(second))
+    return True  # other objects cannot be compared
 
 
-class Bench:
-    """One problem on one back end: builds a variant's call, checks it and times it."""
+@contextmanager
+def entering_wrong(outcome: Outcome) -> Iterator[None]:
+    """A wrong result ends the block, and becomes the outcome's verdict."""
+    try:
+        yield
+    except WrongResult as wrong:
+        outcome.status, outcome.reason, outcome.error = "wrong", str(wrong), wrong.error
 
-    def __init__(self, job: Job[KernelOptions]) -> None:
-        cell = job.cell
-        self.job = job
-        self.algorithm = KernelFolder(home() / job.options["folder"])
+
+class Harness:
+    """One problem on one back end: builds a variant's call, and has it checked and timed.
+
+    `prepare` starts an outcome, and the steps after it raise `WrongResult` or `Skip`.
+    """
+
+    def __init__(self, job: Job[KernelOptions], algorithm: Kernels | None = None) -> None:
+        self.job, self.rule = job, Sampling(**job.sampling)
+        self.algorithm = algorithm or KernelFolder(home() / job.options["folder"])
         self.spec = self.algorithm.spec
-        self.problem = self.spec.problem(cell)
+        self.problem = self.spec.problem(job.cell)
         self.cost = self.spec.cost(self.problem)
         _require_free_memory(job.options["host_bytes"])
         self.session: Session = resolve_name(job.options["session"])(job, self.algorithm, self.problem)
-        self.cold = self.cost.memory_bound and self.cost.footprint < _SELF_EVICTING * self.session.cache_bytes
 
     @cached_property
-    def timer(self) -> Timer:
+    def timing(self) -> Timing:
+        session, wanted = self.session, self.job.options.get("cache")
+        is_cold = wanted == "cold" if wanted else self.cost.memory_bound
+        cache = cache_state(is_cold, self.cost.footprint, session.cache_bytes)
         if self.job.cell.timing == "kernel":
-            return self.session.kernel_timer()
-        if isinstance(self.session, CallsElsewhere):
-            return self.session.external_timer()
-        return host_timer(self.session.synchronize)
+            return Timing(session.kernel_timer(), True, cache, session.timer_tick_s)
+        if isinstance(session, CallsElsewhere):
+            return Timing(session.external_timer(), False, cache)
+        return Timing(host_timer(session.synchronize), False, cache)
 
-    def _variant(self, tuning: dict[str, Any]) -> list[Any]:
+    def _variant(self, tuning: Tuning) -> list[Any]:
         options, cell = self.job.options, self.job.cell
-        return [
-            *self.session.data.key,
-            cell.backend,
-            cell.variant,
-            cell.cores,
-            cell.toolchain,
-            options["file"],
-            options["function"],
-            tuning,
-        ]
+        side = [cell.backend, cell.variant, cell.cores, cell.toolchain]
+        return [*self.session.data.key, *side, options["file"], options["function"], tuning]
 
-    def build(self, tuning: dict[str, Any]) -> tuple[Call, float]:
-        """The call, and the seconds spent on compiling it and on its first run."""
+    def _set_up(self, tuning: Tuning, data: ProblemData | None = None) -> Call:
         self.session.pause_timer()
-        started = time.perf_counter()
-        call = self.session.build(self.job.options["file"], self.job.options["function"], tuning)
+        return self.session.build(self.job.options["file"], self.job.options["function"], tuning, data)
+
+    def build(self, tuning: Tuning) -> tuple[Call, float]:
+        """The call, and the seconds spent on compiling it and on its first run."""
+        started = turns.clock()
+        call = self._set_up(tuning)
+        set_up_s = turns.clock() - started - self.session.transfer_s
+        self.session.reset()  # some back ends have called it already
+        self.session.synchronize()
+        started = turns.clock()
         call()
         self.session.synchronize()
-        return call, time.perf_counter() - started - self.session.transfer_s
+        return call, set_up_s + turns.clock() - started
 
-    def prepare(self, tuning: dict[str, Any]) -> tuple[Call, Checker, Outcome]:
+    def prepare(self, tuning: Tuning) -> tuple[Measurement, Outcome]:
         """Build the variant and check its second call."""
+        session, cost = self.session, self.cost
+        session.data.expected  # noqa: B018  (before the variant loads anything that the reference needs too)
         call, seconds = self.build(tuning)
-        checker = Checker(self.session, self._variant(tuning))
+        measurement = Measurement(session, call, self.timing, self.rule, self._variant(tuning))
+        is_warm = self.timing.cache == "warm"
         outcome = Outcome(
             timer=self.job.options["timer"],
             # A later build of the run takes what the first has compiled.
             compile_s=sharing.once([*self._variant(tuning), "compile_s"], lambda: seconds),
-            flops=self.cost.flops,
-            bytes=self.cost.bytes,
-            items=self.cost.items,
-            in_cache=not self.cost.memory_bound and self.cost.footprint <= self.session.cache_bytes,
+            flops=cost.flops,
+            bytes=cost.bytes,
+            items=cost.items,
+            in_cache=is_warm and cost.footprint <= session.cache_bytes,
             tuning=tuning,
             details={
                 **self.job.options.get("details", {}),
-                **self._labels(),
-                **(self.session.details() if isinstance(self.session, CallsElsewhere) else {}),
-                "checked": checker.checked,
+                # For the figures, which cannot ask the spec.
+                **{name: getattr(self.spec, name) for name in ("title", "size_unit", "item_unit")},
+                **(session.details() if isinstance(session, CallsElsewhere) else {}),
+                "dtype": session.data.type_name,
+                "cache": "warm" if is_warm else "cold",
+                "checked": measurement.checked,
             },
-            provenance=self.session.provenance(),
-            flags=checker.flags,
+            provenance=session.provenance(),
         )
-        _passes(outcome, checker.second_call(lambda: host_timer(self.session.synchronize)(call)))
-        return call, checker, outcome
+        with entering_wrong(outcome):
+            measurement.check_first()
+        outcome.error = outcome.error or measurement.checker.error
+        return measurement, outcome
 
-    def sampler(self, call: Call, seconds: list[float]) -> Callable[[], float]:
-        """It also notes each call's time, those of the warm-up too, in `seconds`."""
+    def check_other_set_up(self, measurement: Measurement, tuning: Tuning) -> None:
+        """A call holds its scalars, and what it took in set-up. Only a new build can get others."""
+        data, further = self.session.data, self.session.data.further()
+        names = [
+            name
+            for name, value in data.inputs.items()
+            if name not in measurement.other_names and not _have_same_values(value, further.inputs.get(name))
+        ]
+        if not names or further.outputs != data.outputs:
+            return
+        call = self._set_up(tuning, further)
+        again = Measurement(self.session, call, self.timing, self.rule, self._variant(tuning))
+        try:
+            again.check_call(further)
+        except WrongResult as wrong:
+            raise WrongResult(
+                f"set up with other values of {', '.join(names)}, {wrong}", wrong.error
+            ) from None
+        measurement.checked.append(f"another set-up with {', '.join(names)}")
 
-        def sample() -> float:
-            if self.cold:
-                self.session.flush_cache()
-            seconds.append(self.timer(call))
-            return seconds[-1]
+    def check(self, measurement: Measurement, tuning: Tuning) -> None:
+        """All the checks after `prepare`, with no samples."""
+        measurement.check_other_inputs()
+        measurement.check_more()
+        self.check_other_set_up(measurement, tuning)
 
-        return sample
-
-    def measure(self, tuning: dict[str, Any]) -> Outcome:
-        call, checker, outcome = self.prepare(tuning)
+    def measure(self, tuning: Tuning) -> Outcome:
+        measurement, outcome = self.prepare(tuning)
         if outcome.status != "ok":
             return outcome
         if hasattr(self.spec.module, "artifacts"):
             outcome.artifacts = self.spec.artifacts(self.problem, self.session.results())
-        seconds: list[float] = []
-        sample = self.sampler(call, seconds)
-        samples = collect(sample, Sampling(**self.job.sampling))
-        look_at_gpus()
-        if not (
-            _passes(outcome, checker.last_timed_call(len(seconds) + 1))
-            and _passes(outcome, checker.unseen_inputs(sample))
-        ):
-            return outcome
-        outcome.samples_s, median_s = samples, statistics.median(samples)
-        outcome.details["unseen_call_s"] = seconds[-1]
-        if seconds[-1] > _FAR_LONGER * median_s + _HICCUP_S.get(outcome.timer, _HOST_HICCUP_S):
-            outcome.flags.append("slow_on_unseen_inputs")
-        if self.job.options["energy"] and median_s >= _SHORTEST_CALL_FOR_ENERGY_S:
-            outcome.energy_j = self._joules_per_call(call, tuning, median_s)
-            outcome.details |= {} if outcome.energy_j is None else {"energy_window": "long"}
-        empty = self.session.empty_call()
-        empty()
-        outcome.empty_s = statistics.median(self.timer(empty) for _ in range(11))
+        with entering_wrong(outcome):
+            measurement.check_other_inputs()
+            empty = self.empty_call()
+            with turns.alone():
+                measurement.sample()
+                outcome.empty_s = self.time_empty_call(empty)
+            self.finish(measurement, outcome)
         return outcome
 
-    def _joules_per_call(self, call: Call, tuning: dict[str, Any], call_s: float) -> float | None:
+    def empty_call(self) -> Call:
+        self.session.pause_timer()
+        empty = self.session.empty_call()
+        empty()
+        return empty
+
+    def time_empty_call(self, empty: Call) -> float:
+        return statistics.median(self.timing.timer(empty) for _ in range(_EMPTY_CALLS))
+
+    def finish(self, measurement: Measurement, outcome: Outcome) -> None:
+        """The checks after the samples. Only then does the outcome get these."""
+        samples, tuning = measurement.sampler.samples, outcome.tuning
+        measurement.check_more()
+        if self.job.options.get("energy") and statistics.median(samples) >= _SHORTEST_CALL_FOR_ENERGY_S:
+            outcome.energy_j = self._joules_per_call(measurement, tuning)
+            if outcome.energy_j is not None:
+                outcome.details["energy_window"] = "long"
+        outcome.details["peak_bytes"] = measurement.peak_bytes()
+        outcome.details["error_ulp"] = measurement.checker.error_ulp
+        self.check_other_set_up(measurement, tuning)
+        outcome.samples_s, outcome.error = samples, measurement.checker.error
+
+    def _joules_per_call(self, measurement: Measurement, tuning: Tuning) -> float | None:
         """Its calls are untimed, so one reading serves the variant's cells under both timers."""
         (watch,) = gpu_watches()
-        return sharing.once(
-            [*self._variant(tuning), self.job.repeat, "energy_j"],
-            lambda: watch.joules_per_call(lambda: (call(), self.session.synchronize()), call_s),
-        )
-
-    def _labels(self) -> dict[str, str]:
-        """For the figures, which cannot ask the spec."""
-        labels = {name: getattr(self.spec, name) for name in ("title", "size_unit", "item_unit")}
-        return labels | {"dtype": self.session.data.type_name}
+        key = [*self._variant(tuning), self.job.repeat, "energy_j"]
+        return sharing.once(key, lambda: measurement.joules_per_call(watch.joules_per_call))
 
     def release(self, outcome: Outcome) -> Outcome:
-        return replace(
-            outcome,
-            is_process_clean=outcome.status == "ok" and bool(self.job.worker) and self.session.release(),
-        )
+        is_clean = outcome.status == "ok" and bool(self.job.worker) and self.session.release()
+        return replace(outcome, is_process_clean=is_clean)
 
 
-def measure(job: Job[KernelOptions], bench_type: type[Bench] = Bench) -> Outcome:
-    tuning, details = job.options["candidates"][0], {}
+def _describe(trial: Trial) -> str:
+    return f"{trial['reason']} ({trial['tuning']})" if trial["tuning"] else trial["reason"]
+
+
+@turns.takes_turns
+def measure(job: Job[KernelOptions], harness_type: type[Harness] = Harness) -> Outcome:
+    tuning, details, remark = job.options["candidates"][0], {}, ""
     if job.search:
         found = read_shard(RESULTS / job.search)
         if found["status"] != "ok":
             return Outcome(
                 status=found["status"], reason=found["reason"], retry=found["retry"], error=found["error"]
             )
-        tuning, details = found["tuning"], {"search": found["details"]["candidates"]}
-    bench = bench_type(job)
-    outcome = bench.measure(tuning)
+        tuning, details, remark = found["tuning"], {"search": found["details"]["candidates"]}, found["reason"]
+    harness = harness_type(job)
+    outcome = harness.measure(tuning)
     outcome.details |= details
-    return bench.release(outcome)
+    outcome.reason = outcome.reason or remark
+    return harness.release(outcome)
 
 
-def _trials(
-    job: Job[KernelOptions], attempt: Callable[[dict[str, Any]], Outcome]
-) -> Iterator[dict[str, Any]]:
-    for tuning in job.options["candidates"]:
+def _try_each(harness: Harness, attempt: Callable[[Measurement, Outcome], None]) -> list[Trial]:
+    trials: list[Trial] = []
+    for tuning in harness.job.options["candidates"]:
         try:
-            outcome = attempt(tuning)
+            measurement, outcome = harness.prepare(tuning)
+            if outcome.status == "ok":
+                with entering_wrong(outcome):
+                    attempt(measurement, outcome)
+        except BadSpec:
+            raise
         except Skip as skip:
             outcome = Outcome(status="skipped", reason=str(skip))
         except Exception as error:  # such as a block too large for this device
-            outcome = Outcome(status="failed", reason=f"{type(error).__name__}: {error}"[:500])
-        median = {"median_s": statistics.median(outcome.samples_s)} if outcome.samples_s else {}
-        yield {"tuning": tuning, "status": outcome.status, "reason": outcome.reason, **median}
+            outcome = Outcome(status="failed", reason=describe_error(error))
+        trials.append(Trial(tuning=tuning, status=outcome.status, reason=outcome.reason))
+        if outcome.samples_s:
+            trials[-1]["median_s"] = statistics.median(outcome.samples_s)
+    return trials
 
 
+@turns.takes_turns
 def search(job: Job[KernelOptions]) -> Outcome:
     """Check and briefly time each candidate. Only the choice is used: the cell takes fresh samples."""
-    bench, rule = Bench(job), Sampling(**job.sampling)
-    rule = replace(rule, min_samples=5, budget_s=rule.budget_s / 2)
+    harness, best_s = Harness(job), math.inf
+    harness.rule = replace(harness.rule, min_samples=5, budget_s=harness.rule.budget_s / 2)
 
-    def attempt(tuning: dict[str, Any]) -> Outcome:
-        call, _, outcome = bench.prepare(tuning)
-        if outcome.status == "ok":
-            outcome.samples_s = collect(bench.sampler(call, []), rule)
-        return outcome
+    def attempt(measurement: Measurement, outcome: Outcome) -> None:
+        nonlocal best_s
+        measurement.check_other_inputs()
+        samples = measurement.sample(hopeless_s=_HOPELESS * best_s)
+        if statistics.median(samples) < best_s:  # it may win, so it gets every check that its cell will
+            measurement.check_more(job.sampling["budget_s"])
+            harness.check_other_set_up(measurement, outcome.tuning)
+            best_s = statistics.median(samples)
+        outcome.samples_s = samples
 
-    trials = list(_trials(job, attempt))
-    details = {"candidates": trials}
+    trials = _try_each(harness, attempt)
     timed = [trial for trial in trials if trial["status"] == "ok"]
+    wrong = [trial for trial in trials if trial["status"] == "wrong"]
     if not timed:
-        return Outcome(status=trials[0]["status"], reason=trials[0]["reason"], details=details)
-    outcome = Outcome(tuning=min(timed, key=lambda trial: trial["median_s"])["tuning"], details=details)
-    return outcome if any(trial["status"] == "failed" for trial in trials) else bench.release(outcome)
+        first = (wrong or trials)[0]
+        return Outcome(status=first["status"], reason=first["reason"], details={"candidates": trials})
+    outcome = Outcome(
+        tuning=min(timed, key=lambda trial: trial["median_s"])["tuning"],
+        reason="; ".join(f"the candidate {trial['tuning']} is wrong: {trial['reason']}" for trial in wrong),
+        details={"candidates": trials},
+    )
+    return (
+        outcome
+        if any(trial["status"] in ("wrong", "failed") for trial in trials)
+        else harness.release(outcome)
+    )
 
 
 def check_only(job: Job[KernelOptions]) -> Outcome:
     """Every check of each candidate, with no timing. One that this device cannot run is no fault."""
-    bench = Bench(job)
-
-    def attempt(tuning: dict[str, Any]) -> Outcome:
-        call, checker, outcome = bench.prepare(tuning)
-        if outcome.status == "ok":
-            _passes(outcome, checker.unseen_inputs(lambda: bench.timer(call)))
-        return outcome
-
-    trials = list(_trials(job, attempt))
-    for trial in (trial for trial in trials if trial["status"] == "wrong"):
-        return Outcome(
-            status="wrong",
-            reason=f"{trial['reason']} ({trial['tuning']})" if trial["tuning"] else trial["reason"],
-        )
-    if any(trial["status"] == "ok" for trial in trials):
-        return bench.release(Outcome()) if all(trial["status"] == "ok" for trial in trials) else Outcome()
-    return Outcome(status=trials[0]["status"], reason=trials[0]["reason"])
+    harness = Harness(job)
+    trials = _try_each(harness, lambda measurement, outcome: harness.check(measurement, outcome.tuning))
+    statuses = [trial["status"] for trial in trials]
+    if "wrong" in statuses:
+        return Outcome(status="wrong", reason=_describe(trials[statuses.index("wrong")]))
+    if "ok" not in statuses:
+        return Outcome(status=statuses[0], reason=trials[0]["reason"])
+    return harness.release(Outcome()) if set(statuses) == {"ok"} else Outcome()

@@ -9,8 +9,10 @@ from contextlib import chdir, contextmanager
 from pathlib import Path
 from typing import Any, NotRequired
 
-from kernelsweep.core.cell import Job, Outcome
+from kernelsweep.core.cell import Job, KernelOptions, Outcome
 from kernelsweep.core.files import home
+from kernelsweep.core.spec import Kernels
+from kernelsweep.measure import turns
 from kernelsweep.measure.timers import host_timer
 from kernelsweep.planning.folder import KernelFolder
 from kernelsweep.plugin import Call, Problem
@@ -21,7 +23,7 @@ from kernelsweep.workers import kernel_cell
 _KERNEL, _CUDA_FILE = "kernel", "cuda.cu"
 
 
-class ListedOptions(kernel_cell.KernelOptions):
+class ListedOptions(KernelOptions):
     disassembler: str
     c_flags: NotRequired[list[str]]
     cuda_flags: NotRequired[list[str]]
@@ -31,7 +33,7 @@ class ListedOptions(kernel_cell.KernelOptions):
     no_gpu: NotRequired[str]
 
 
-def _cuda_flags(job: Job[ListedOptions], algorithm: KernelFolder) -> tuple[str, ...]:
+def _cuda_flags(job: Job[ListedOptions], algorithm: Kernels) -> tuple[str, ...]:
     """What `CudaSession.kernel` compiles with, known without a GPU."""
     problem = Problem(job.cell.size, 32, job.cell.case, job.cell.params)
     macros = {"real": "float", "WIDTH": 32} | algorithm.spec.defines(problem)
@@ -42,7 +44,7 @@ def _cuda_flags(job: Job[ListedOptions], algorithm: KernelFolder) -> tuple[str, 
     )
 
 
-def _compile_cuda(job: Job[ListedOptions], algorithm: KernelFolder, compiler: str) -> tuple[str, bytes]:
+def _compile_cuda(job: Job[ListedOptions], algorithm: Kernels, compiler: str) -> tuple[str, bytes]:
     # CuPy adds -ftz=true to every build.
     flags = [*_cuda_flags(job, algorithm), "-ftz=true", f"-arch=sm_{job.options['cuda_arch']}"]
     return gpu_listing.compile_cuda(
@@ -67,7 +69,7 @@ def _keep_gpu_code(job: Job[ListedOptions], outcome: Outcome, ptx: str, cubin: C
     outcome.artifacts["sass"] = gpu_listing.sass_listing(cubin(), name).encode()
 
 
-class _ListingBench(kernel_cell.Bench):
+class _ListingHarness(kernel_cell.Harness):
     """Measures as any cell does, and then reads the code that was timed."""
 
     job: Job[ListedOptions]
@@ -83,13 +85,13 @@ class _ListingBench(kernel_cell.Bench):
         raise NotImplementedError
 
 
-class _CBench(_ListingBench):
+class _CHarness(_ListingHarness):
     def keep_code(self, outcome: Outcome) -> None:
         source = self.algorithm.folder / self.job.options["file"]
         outcome.artifacts["asm"] = cpu_listing.c_listing(source, self.session.flags, _KERNEL).encode()
 
 
-class _CudaBench(_ListingBench):
+class _CudaHarness(_ListingHarness):
     def keep_code(self, outcome: Outcome) -> None:
         if self.session.modules != [(_CUDA_FILE, _cuda_flags(self.job, self.algorithm))]:
             raise ToolError(f"the timed kernel had other flags than its listing: {self.session.modules}")
@@ -97,7 +99,7 @@ class _CudaBench(_ListingBench):
         _keep_gpu_code(self.job, outcome, ptx, lambda: cubin)
 
 
-class _TaichiCpuBench(_ListingBench):
+class _TaichiCpuHarness(_ListingHarness):
     def build(self, tuning: dict[str, Any]) -> tuple[Call, float]:
         before = cpu_listing.jit_pages()
         built = super().build(tuning)
@@ -108,7 +110,7 @@ class _TaichiCpuBench(_ListingBench):
         outcome.artifacts["asm"] = cpu_listing.taichi_listing(self._pages).encode()
 
 
-class _TaichiCudaBench(_ListingBench):
+class _TaichiCudaHarness(_ListingHarness):
     def build(self, tuning: dict[str, Any]) -> tuple[Call, float]:
         import taichi as ti
 
@@ -126,13 +128,20 @@ class _TaichiCudaBench(_ListingBench):
         _keep_gpu_code(self.job, outcome, self._ptx, lambda: gpu_listing.assemble_with_driver(self._ptx))
 
 
-_BENCHES = {"c": _CBench, "cuda": _CudaBench, "taichi_cpu": _TaichiCpuBench, "taichi_cuda": _TaichiCudaBench}
+_HARNESSES = {
+    "c": _CHarness,
+    "cuda": _CudaHarness,
+    "taichi_cpu": _TaichiCpuHarness,
+    "taichi_cuda": _TaichiCudaHarness,
+}
 
 
+@turns.takes_turns
 def measure(job: Job[ListedOptions]) -> Outcome:
-    return kernel_cell.measure(job, _BENCHES[job.cell.backend])
+    return kernel_cell.measure(job, _HARNESSES[job.cell.backend])
 
 
+@turns.takes_turns
 def compile_only(job: Job[ListedOptions]) -> Outcome:
     """Without a GPU the timing is skipped, but the code can still be read."""
     outcome = Outcome(status="skipped", reason=job.options["no_gpu"])

@@ -10,7 +10,7 @@ from kernelsweep.measure import sharing
 from kernelsweep.toolchain import c_compiler
 
 HERE = Path(__file__).parent
-FLAGS, LIBRARIES = ("-std=gnu11", "-O2", "-fno-strict-aliasing"), ("-ldl", "-lm")
+FLAGS, LIBRARIES = ("-std=gnu11", "-O2", "-fno-strict-aliasing"), ("-ldl", "-lm", "-lpthread")
 # Taichi's library needs libX11, which may lie where only the loader looks.
 TAICHI_LIBRARIES = ("-ltaichi_c_api", "-Wl,--allow-shlib-undefined")
 

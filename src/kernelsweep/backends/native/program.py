@@ -6,7 +6,6 @@ import signal
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -15,6 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from kernelsweep.backends.native.recording import Clear, Launch, Span, Step
+from kernelsweep.measure import turns
 
 _WINDOW_BYTES = 32 << 20
 
@@ -56,7 +56,7 @@ class Program:
             path = Path(folder, "ks-host")
             path.write_bytes(executable)
             path.chmod(0o700)
-            started = time.perf_counter()
+            started = turns.clock()
             self._process = subprocess.Popen(
                 [path, "--serve"],
                 stdin=subprocess.PIPE,
@@ -68,7 +68,7 @@ class Program:
             )
         os.sched_setaffinity(self._process.pid, cpus)
         self.greeting = self.do(f"start {device_index}")
-        self.start_s = time.perf_counter() - started
+        self.start_s = turns.clock() - started
 
     def ask(self, command: str) -> str:
         """Its answer. A program that hangs is ended with its cell, at the cell's timeout."""
@@ -100,6 +100,9 @@ class Program:
 
     def fill(self, span: Span, element: np.ndarray | np.generic) -> None:
         self.do(f"fill {span} {element.tobytes().hex()}")
+
+    def copy(self, to: Span, source: Span) -> None:
+        self.do(f"copy {to} {source.buffer} {source.offset}")
 
     def _windows(self, span: Span) -> list[tuple[slice, np.ndarray, str]]:
         """Each part of the span, with the room that it passes through and a command's words for both."""
@@ -137,11 +140,11 @@ class Program:
         with tempfile.TemporaryDirectory(prefix="kernelsweep-") as folder:
             write_files(Path(folder), files)
             self.ask(f"folder {folder}")
-            started = time.perf_counter()
+            started = turns.clock()
             for sequence, steps in sequences.items():
                 for step in steps:
                     self._define(sequence, step)
-            seconds = time.perf_counter() - started
+            seconds = turns.clock() - started
             self.ask("folder /")
         return seconds
 

@@ -1,6 +1,5 @@
 """Sessions whose arrays and calls are in a host program. The checks read what that program computed."""
 
-import time
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -13,19 +12,28 @@ import numpy as np
 from kernelsweep.backends.native import libraries
 from kernelsweep.backends.native.build import Host
 from kernelsweep.backends.native.program import Files, Program
-from kernelsweep.backends.native.recording import RECORDED_CALLS, RemoteArray, Span, Step, common_steps
-from kernelsweep.backends.session import GUARD_BYTES, GUARD_VALUE, HostSession, Layout, Session
+from kernelsweep.backends.native.recording import (
+    RECORDED_CALLS,
+    CannotReplay,
+    RemoteArray,
+    Span,
+    Step,
+    common_steps,
+)
+from kernelsweep.backends.session import GUARD_BYTES, GUARD_VALUE, Bound, HostSession, Layout, Session
 from kernelsweep.core.cell import Job
 from kernelsweep.core.files import digest
 from kernelsweep.core.spec import Kernels
 from kernelsweep.machine import cpus
-from kernelsweep.measure import sharing
-from kernelsweep.measure.timers import Timer
+from kernelsweep.measure import sharing, turns
+from kernelsweep.measure.problem_data import ProblemData
+from kernelsweep.measure.timers import Coverage, Timer
 from kernelsweep.plugin import Call, Problem
-from kernelsweep.toolchain import c_compiler
+from kernelsweep.toolchain import c_compiler, cuda_driver
 
-# The host program's sequences: the launches of a variant's set-up, of its call, and of the least call.
-SET_UP, CALL, EMPTY = range(3)
+# The host program's sequences: the launches of a variant's set-up, of its call, of the least call,
+# and of a flush that needs a kernel.
+SET_UP, CALL, EMPTY, EVICT = range(4)
 
 
 @dataclass(frozen=True)
@@ -106,20 +114,25 @@ class NativeSession(Session):
         if program := vars(self).pop("program", None):
             program.close()
 
-    def build(self, file: str, function: str, tuning: dict[str, Any]) -> Call:
+    def build(
+        self, file: str, function: str, tuning: dict[str, Any], data: ProblemData | None = None
+    ) -> Call:
         self.end_program()
-        before_program = time.perf_counter()
+        before_program = turns.clock()
         self.program, self.guard_spans, self._steps = self._start_program(), [], []
-        started = time.perf_counter()
+        started = turns.clock()
         with self._recording():
-            call = super().build(file, function, tuning)
+            call = super().build(file, function, tuning, data)
+        if not self._bound.keys() >= self.outputs.keys():
+            raise CannotReplay("it returns an output, in place of writing one from `run.array`")
         set_up, steps = self._steps, common_steps([self._steps_of(call) for _ in range(RECORDED_CALLS)])
 
         def export() -> tuple[Files, float]:
-            return self._export([*set_up, *steps]), time.perf_counter() - started - self.transfer_s
+            return self._export([*set_up, *steps]), turns.clock() - started - self.transfer_s
 
         # A later build of the run takes what the first has exported.
-        key = ["export", self._work, self.job.sources, self.job.environment, file, function, tuning]
+        key = ["export", self._work, self._built_on.key, self.job.sources, self.job.environment]
+        key += [file, function, tuning]
         self.files, export_s = sharing.once(key, export)
         load_s = self.program.load(self.files, {SET_UP: set_up, CALL: steps})
         if set_up:
@@ -151,6 +164,13 @@ class NativeSession(Session):
 
         return timed
 
+    def coverage(self, call: Call) -> Coverage | None:
+        """A recorded call is nothing but launches."""
+        return None
+
+    def _allocated_by(self, call: Call) -> int | None:
+        return None
+
     def release(self) -> bool:
         self.end_program()
         return True
@@ -177,6 +197,14 @@ class NativeSession(Session):
     def _upload(self, device: RemoteArray, host: np.ndarray) -> None:
         self.program.write(device.span, host)
 
+    def _back_up(self, device: RemoteArray, host: np.ndarray) -> Call:
+        backup = Span(self.program.allocate(host.nbytes), 0, host.nbytes)
+        self.program.copy(backup, device.span)
+        return partial(self.program.copy, device.span, backup)
+
+    def _fingerprint(self, bound: Bound) -> int:
+        return int(self.program.ask(f"hash {bound.device.span}"), 16)
+
     def _download(self, device: RemoteArray) -> np.ndarray:
         return self.program.read(device.span).view(device.layout.dtype).reshape(device.layout.shape)
 
@@ -188,7 +216,7 @@ class NativeHostSession(NativeSession, HostSession):
     """The CPU. This process flushes the caches, which it shares with the program."""
 
     def glimpse(self) -> list[bytes]:
-        spans = (self._bound_output(name).device.span for name in self.outputs)
+        spans = (bound.device.span for bound in self._bound_outputs().values())
         return [self.program.ask(f"glimpse {span}").encode() for span in spans]
 
 
@@ -202,6 +230,11 @@ class NativeCudaDeviceSession(NativeSession):
         self._is_tracing = False
         self._cupti = libraries.cupti()
 
+    def _start_program(self) -> Program:
+        program = super()._start_program()
+        program.ask(f"hasher {cuda_driver.FINGERPRINT_KERNEL}")
+        return program
+
     def flush_cache(self) -> None:
         self.program.ask(f"evict {self.cache_bytes}")
 
@@ -211,7 +244,7 @@ class NativeCudaDeviceSession(NativeSession):
                 self.program.ask(f"tracing 1 {self._cupti}")
                 self._is_tracing = True
             if not (seconds := call("trace")):
-                raise RuntimeError("CUPTI has no complete activity record of the call")
+                raise RuntimeError("CUPTI dropped an activity record of the call, or left one incomplete")
             return seconds
 
         return timed

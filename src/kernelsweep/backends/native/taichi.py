@@ -10,7 +10,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import numpy as np
 
@@ -27,15 +26,22 @@ from kernelsweep.backends.native.recording import (
     Step,
     Value,
 )
-from kernelsweep.backends.native.session import NativeCudaDeviceSession, NativeHostSession, NativeSession
+from kernelsweep.backends.native.session import (
+    EVICT,
+    NativeCudaDeviceSession,
+    NativeHostSession,
+    NativeSession,
+    Replay,
+)
 from kernelsweep.backends.session import GUARD_BYTES
 from kernelsweep.backends.taichi import TaichiSession, TaichiVulkanSession, ti
 from kernelsweep.backends.taichi_fields import can_start_afresh, element_type
 from kernelsweep.core.cell import Job
 from kernelsweep.core.errors import Skip
 from kernelsweep.core.files import files_under
+from kernelsweep.core.patching import replaced
 from kernelsweep.core.spec import Kernels
-from kernelsweep.plugin import Problem
+from kernelsweep.plugin import Call, Problem
 
 _declare_scalar = ti.lang.kernel_arguments.decl_scalar_arg
 
@@ -114,8 +120,8 @@ class TaichiAotSession(NativeSession, TaichiSession):
     @contextmanager
     def _recording(self) -> Iterator[None]:
         with (
-            patch.object(ti.lang.kernel_impl.Kernel, "launch_kernel", lambda *all_: self._hold_back(*all_)),
-            patch.object(ti.lang.kernel_arguments, "decl_scalar_arg", _declare_in_halves),
+            replaced(ti.lang.kernel_impl.Kernel, "launch_kernel", lambda *all_: self._hold_back(*all_)),
+            replaced(ti.lang.kernel_arguments, "decl_scalar_arg", _declare_in_halves),
         ):
             yield
 
@@ -191,8 +197,8 @@ class TaichiAotVulkanSession(_TaichiAotGpuSession, TaichiVulkanSession):
     def _end_guard_bytes(self, length: int) -> int:
         return min(GUARD_BYTES, self.job.details["buffer_bytes"] - length)
 
-    def flush_cache(self) -> None:
-        if self.software:
-            super().flush_cache()
-        else:
-            self.program.ask(f"evict {self.cache_bytes}")
+    def _evicting_call(self) -> Call:
+        self._module = "evict"
+        steps = self._steps_of(super()._evicting_call())
+        self.program.load(self._export(steps), {EVICT: steps})
+        return Replay(self.program, EVICT)

@@ -14,7 +14,7 @@ from kernelsweep.commands.explain.listing import Listing
 from kernelsweep.core.backend import CUPTI_CLOCK
 from kernelsweep.core.cell import Job
 from kernelsweep.core.spec import Call
-from kernelsweep.workers.kernel_cell import Bench, CallsElsewhere
+from kernelsweep.workers.kernel_cell import CallsElsewhere, Harness
 
 
 class Symbol(NamedTuple):
@@ -37,11 +37,11 @@ class Inspector:
         return {}
 
     @contextmanager
-    def watching(self, bench: Bench) -> Iterator[None]:
+    def watching(self, harness: Harness) -> Iterator[None]:
         """Around the variant's build and its first calls."""
         yield
 
-    def listings(self, bench: Bench, call: Call) -> list[Listing]:
+    def listings(self, harness: Harness, call: Call) -> list[Listing]:
         self.notes.append(f"no code: {self.backend.label} does not hand out its kernels' code")
         return []
 
@@ -53,12 +53,12 @@ class Inspector:
     def _cupti(self) -> CuptiLaunches:
         return CuptiLaunches()
 
-    def launches(self, bench: Bench, call: Call) -> list[Launch]:
-        if isinstance(bench.session, CallsElsewhere):
+    def launches(self, harness: Harness, call: Call) -> list[Launch]:
+        if isinstance(harness.session, CallsElsewhere):
             self.notes.append(f"another program makes its launches; {self.twin} shows each one's time")
         elif self.job.options["timer"] == CUPTI_CLOCK.name:
             return self._cupti.of(call)
-        return [Launch("the whole call", bench.timer(call))]
+        return [Launch("the whole call", harness.timing.timer(call))]
 
     def pause(self) -> None:
         """Untimed calls follow."""

@@ -16,7 +16,7 @@ from kernelsweep.core.spec import Call
 from kernelsweep.core.text import duration, plural
 from kernelsweep.measure.pinning import pin
 from kernelsweep.toolchain import cuda_driver
-from kernelsweep.workers.kernel_cell import Bench, CallsElsewhere
+from kernelsweep.workers.kernel_cell import CallsElsewhere, Harness
 
 
 @dataclass
@@ -26,14 +26,14 @@ class Inspection:
     notes: list[str] = field(default_factory=list)
 
 
-def _built(job: Job, folder: Path) -> tuple[Inspector, Bench, Call, str]:
+def _built(job: Job, folder: Path) -> tuple[Inspector, Harness, Call, str]:
     """The job's one candidate, and why it is wrong, if it is."""
     pin(job.cell.cores if job.device_kind == "cpu" else None)
     inspector = inspector_for(job, folder)
-    bench = Bench(replace(job, options={**job.options, **inspector.options()}))
-    with inspector.watching(bench):
-        call, _, outcome = bench.prepare(job.options["candidates"][0])
-    return inspector, bench, call, outcome.reason
+    harness = Harness(replace(job, options={**job.options, **inspector.options()}))
+    with inspector.watching(harness):
+        measurement, outcome = harness.prepare(job.options["candidates"][0])
+    return inspector, harness, measurement.call, outcome.reason
 
 
 def _without_idle_kernels(listings: list[Listing], launches: list[Launch]) -> list[Listing]:
@@ -48,17 +48,18 @@ def _without_idle_kernels(listings: list[Listing], launches: list[Launch]) -> li
 
 def inspect(job: Job, folder: Path, *, timed: bool) -> Inspection:
     """A wrong kernel's code is still worth reading."""
-    inspector, bench, call, fault = _built(job, folder)
+    inspector, harness, call, fault = _built(job, folder)
     found = Inspection(notes=inspector.notes)
     try:
-        found.listings = inspector.listings(bench, call)
+        found.listings = inspector.listings(harness, call)
     except RuntimeError as error:
         found.notes.append(f"no code: {error}")
 
     def launches() -> list[Launch]:
-        if bench.cold:
-            bench.session.flush_cache()
-        return inspector.launches(bench, call)
+        harness.session.reset()
+        if harness.timing.cache == "cold":
+            harness.session.flush_cache()
+        return inspector.launches(harness, call)
 
     if timed and not fault:
         found.launches = typical(launches)
@@ -81,7 +82,7 @@ def _name_code_for_perf(inspector: Inspector, call: Call) -> None:
 def loop(job: Job, folder: Path, seconds: float) -> None:
     """Nothing but the call, at least once, with no timer: a profiler must be CUPTI's only subscriber."""
     try:
-        inspector, bench, call, fault = _built(
+        inspector, harness, call, fault = _built(
             replace(job, cell=replace(job.cell, timing="external")), folder
         )
     except Skip as skip:
@@ -90,7 +91,7 @@ def loop(job: Job, folder: Path, seconds: float) -> None:
         raise UserError(f"it is wrong: {fault}")
     _name_code_for_perf(inspector, call)
     say(f"checked; process {os.getpid()} now loops the call for {duration(seconds)}")
-    if is_elsewhere := isinstance(bench.session, CallsElsewhere):
+    if is_elsewhere := isinstance(harness.session, CallsElsewhere):
         say(f"a child program makes the calls, and keeps no symbols; {inspector.twin} has the same kernels")
     on_cuda, calls, started = job.device_kind == "cuda" and not is_elsewhere, 0, time.perf_counter()
     if on_cuda:
@@ -98,7 +99,7 @@ def loop(job: Job, folder: Path, seconds: float) -> None:
     with suppress(KeyboardInterrupt):
         while not calls or time.perf_counter() - started < seconds:
             call()
-            bench.session.synchronize()
+            harness.session.synchronize()
             calls += 1
     if on_cuda:
         cuda_driver.call("cuProfilerStop")

@@ -13,9 +13,8 @@ from kernelsweep.backends.native.session import NativeSession
 from kernelsweep.commands.export.plan import PlanWriter
 from kernelsweep.core.cell import Job
 from kernelsweep.core.errors import Skip, UserError
-from kernelsweep.measure.check import Check
 from kernelsweep.measure.pinning import pin
-from kernelsweep.workers.kernel_cell import Bench
+from kernelsweep.workers.kernel_cell import Harness, entering_wrong
 
 _TEMPLATES = Environment(
     loader=FileSystemLoader(Path(__file__).parent),
@@ -37,15 +36,16 @@ def _copy_host(host: build.Host, folder: Path) -> None:
                 shutil.copyfile(file.locate(), folder / "taichi" / file.name)
 
 
-def _write(job: Job, bench: Bench, session: NativeSession, folder: Path) -> None:
-    call, checker, outcome = bench.prepare(job.options["candidates"][0])
-    check, plan = Check(outcome.status == "ok", 0, outcome.reason), PlanWriter(session, folder)
-    if check.passed:
+def _write(job: Job, harness: Harness, session: NativeSession, folder: Path) -> None:
+    measurement, outcome = harness.prepare(job.options["candidates"][0])
+    plan = PlanWriter(session, folder)
+    if outcome.status == "ok":
         plan.write()
-        check = checker.unseen_inputs(call)
-    if not check.passed:
-        raise UserError(f"its result is wrong: {check.reason}")
-    write_files(folder, session.files)
+        write_files(folder, session.files)
+        with entering_wrong(outcome):
+            harness.check(measurement, outcome.tuning)
+    if outcome.status != "ok":
+        raise UserError(f"its result is wrong: {outcome.reason}")
     _copy_host(session.host, folder)
     facts = {"job": job, "outcome": outcome, "host": session.host, "unreferenced": plan.unreferenced}
     for name in ("Makefile", "README.md"):
@@ -64,13 +64,13 @@ def export(job: Job, folder: Path) -> None:
     folder.absolute().parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".export-", dir=folder.absolute().parent) as partial:
         try:
-            bench = Bench(job)
-            if not isinstance(bench.session, NativeSession):
+            harness = Harness(job)
+            if not isinstance(harness.session, NativeSession):
                 raise UserError("its back end has no host program")
             try:
-                _write(job, bench, bench.session, Path(partial))
+                _write(job, harness, harness.session, Path(partial))
             finally:
-                bench.session.end_program()
+                harness.session.end_program()
         except Exception as error:  # the variant is the user's code, and may raise anything
             kind = "" if isinstance(error, Skip | UserError) else f"{type(error).__name__}: "
             cause = f"{kind}{' '.join(str(error).split())}"

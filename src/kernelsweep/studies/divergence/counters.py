@@ -21,7 +21,7 @@ from kernelsweep.importers.numbers import parse_grouped
 from kernelsweep.plugin import Problem
 from kernelsweep.toolchain import cuda_driver
 from kernelsweep.toolchain.tools import ToolError, find_tool
-from kernelsweep.workers.kernel_cell import Bench
+from kernelsweep.workers.kernel_cell import Harness
 
 METRICS = {
     "branches": "smsp__sass_branch_targets.sum",
@@ -92,15 +92,15 @@ def _run_profiled_calls(job: Job[CounterOptions]) -> None:
     jobs: list[Job] = [
         replace(job, cell=Cell(**kernel["cell"]), options=kernel["options"]) for kernel in kernels
     ]
-    bench = Bench(jobs[0])
+    harness = Harness(jobs[0])
     for each in jobs:
         # Only the problem is new: starting Taichi again would take longer than all the profiling.
         problem = Problem(each.cell.size, 32, each.cell.case, each.cell.params)
-        Session.__init__(bench.session, each, bench.algorithm, problem)
-        call, _ = bench.build({})
+        Session.__init__(harness.session, each, harness.algorithm, problem)
+        call, _ = harness.build({})
         cuda_driver.call("cuProfilerStart")
         call()
-        bench.session.synchronize()
+        harness.session.synchronize()
         cuda_driver.call("cuProfilerStop")
 
 

@@ -1,4 +1,4 @@
-// What an exported program checks and prints by itself, and the glimpse that a sweep takes.
+// What an exported program checks and prints by itself, and the hashes that a sweep takes.
 #include "host.h"
 
 #include <math.h>
@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { FEWEST_CALLS = 5, MOST_CALLS = 1001, GLIMPSED_WORDS = 256 };
+enum { FEWEST_CALLS = 5, MOST_CALLS = 1001, GLIMPSED_WORDS = 256, HASH_CHAINS = 8 };
 static const double BUDGET_S = 0.5;
 
 typedef struct {
@@ -106,4 +106,34 @@ void command_glimpse(void) {
     hash = (hash ^ bits) * 0x100000001b3;
   }
   answer("%llx", (unsigned long long)hash);
+}
+
+static uint64_t mixed(uint64_t bits) {
+  bits = (bits ^ bits >> 32) * 0xD6E8FEB86659FD93;
+  return bits ^ bits >> 29;
+}
+
+// Eight independent chains, so that the processor overlaps their multiplications.
+uint64_t hash_bytes(const void *bytes, size_t length) {
+  uint64_t chains[HASH_CHAINS] = {0}, words[HASH_CHAINS], hash = length;
+  for (size_t done = 0; done < length; done += sizeof words) {
+    if (length - done >= sizeof words) memcpy(words, (const char *)bytes + done, sizeof words);
+    else memcpy(memset(words, 0, sizeof words), (const char *)bytes + done, length - done);
+    for (int chain = 0; chain < HASH_CHAINS; chain++) chains[chain] = mixed(chains[chain] ^ words[chain]);
+  }
+  for (int chain = 0; chain < HASH_CHAINS; chain++) hash = mixed(mixed(hash) ^ chains[chain]);
+  return hash;
+}
+
+uint64_t hash_of_copy(Place at, size_t length) {
+  void *copy = copy_of(at, length);
+  uint64_t hash = hash_bytes(copy, length);
+  free(copy);
+  return hash;
+}
+
+// hash BUFFER OFFSET LENGTH
+void command_hash(void) {
+  Place at = place();
+  answer("%llx", (unsigned long long)device_hash(at, number()));
 }

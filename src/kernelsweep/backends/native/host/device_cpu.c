@@ -29,7 +29,12 @@ void device_read(void *to, Place from, size_t length) {
 void device_set(Place to, unsigned char byte, size_t length) {
   memset((char *)to.memory + to.offset, byte, length);
 }
+void device_copy(Place to, Place from, size_t length) {
+  device_write(to, (char *)from.memory + from.offset, length);
+}
+uint64_t device_hash(Place at, size_t length) { return hash_bytes((char *)at.memory + at.offset, length); }
 
+void device_load_hasher(const char *path) { fail("a CPU needs no kernel to hash"); }
 void device_evict(size_t cache_bytes) { fail("any process can evict a CPU's caches, so this one does not"); }
 void device_trace(const char *library, bool is_on) { fail("a CPU has no timer but the host's"); }
 double device_busy_seconds(void) { fail("a CPU has no timer but the host's"); }

@@ -2,7 +2,7 @@
 #include "cuda_driver.h"
 
 #include <dlfcn.h>
-#include <stdatomic.h>
+#include <pthread.h>
 #include <stdlib.h>
 
 const Device DEVICE = ON_CUDA;
@@ -56,16 +56,47 @@ void device_set(Place to, unsigned char byte, size_t length) {
   CUDA(cuMemsetD8Async, (uint64_t, unsigned char, size_t, void *), to.memory + to.offset, byte, length, NULL);
 }
 
-void device_evict(size_t cache_bytes) {
-  static uintptr_t filler;
-  if (!filler) filler = device_allocate(2 * cache_bytes);
-  device_set((Place){filler, 0}, 1, 2 * cache_bytes);
+void device_copy(Place to, Place from, size_t length) {
+  CUDA(cuMemcpyDtoD_v2, (uint64_t, uint64_t, size_t), to.memory + to.offset, from.memory + from.offset, length);
   device_wait();
 }
 
-enum { COPY = 1, MEMSET = 2, CONCURRENT_KERNEL = 10, FORCE_FLUSH = 1, RECORD_BUFFER_BYTES = 1 << 20 };
+enum { HASHER_BLOCKS = 1024, HASHER_THREADS = 256 };
+static void *hasher;
+static Place hash_sum;
 
-// Every version of the records of these three kinds begins so.
+void device_load_hasher(const char *path) {
+  void *module;
+  CUDA(cuModuleLoad, (void **, const char *), &module, path);
+  CUDA(cuModuleGetFunction, (void **, void *, const char *), &hasher, module, "fingerprint");
+  hash_sum.memory = device_allocate(sizeof(uint64_t));
+}
+
+uint64_t device_hash(Place at, size_t length) {
+  if (length % 4) return hash_of_copy(at, length);
+  uint64_t address = at.memory + at.offset, words = length / 4, hash;
+  void *arguments[] = {&address, &words, &hash_sum.memory};
+  device_set(hash_sum, 0, sizeof hash);
+  CUDA(cuLaunchKernel,
+       (void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void *, void **,
+        void **),
+       hasher, HASHER_BLOCKS, 1, 1, HASHER_THREADS, 1, 1, 0, NULL, arguments, NULL);
+  device_read(&hash, hash_sum, sizeof hash);
+  return hash;
+}
+
+// Overwrites twice the cache, and then reads as much again, so that no dirty line is left to the kernel.
+void device_evict(size_t cache_bytes) {
+  static uintptr_t filler;
+  if (!filler) filler = device_allocate(4 * cache_bytes);
+  device_set((Place){filler, 0}, 1, 2 * cache_bytes);
+  device_hash((Place){filler, 2 * cache_bytes}, 2 * cache_bytes);
+}
+
+enum { COPY = 1, MEMSET = 2, CONCURRENT_KERNEL = 10, PEER_COPY = 22 };
+enum { FORCE_FLUSH = 1, RECORD_BUFFER_BYTES = 1 << 20 };
+
+// Every version of the records of these four kinds begins so.
 typedef struct {
   uint32_t kind, other[3];
   uint64_t start, end;
@@ -73,7 +104,11 @@ typedef struct {
 
 static void *cupti;
 static int (*next_record)(uint8_t *, size_t, Activity **), (*flush_records)(uint32_t);
-static _Atomic uint64_t busy_ns, incomplete;  // CUPTI calls back from a thread of its own
+static int (*count_dropped)(void *, uint32_t, size_t *);
+// The records since the last reading. CUPTI calls back from a thread of its own.
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static Activity *activities;
+static size_t activity_count, activity_room;
 
 static void lend_buffer(uint8_t **buffer, size_t *length, size_t *most_records) {
   *buffer = malloc(RECORD_BUFFER_BYTES);
@@ -82,11 +117,17 @@ static void lend_buffer(uint8_t **buffer, size_t *length, size_t *most_records) 
 }
 
 static void add_records(void *context, uint32_t stream, uint8_t *buffer, size_t length, size_t used) {
+  pthread_mutex_lock(&lock);
   for (Activity *record = NULL; used && !next_record(buffer, used, &record);) {
-    if (record->kind != COPY && record->kind != MEMSET && record->kind != CONCURRENT_KERNEL) continue;
-    if (record->end > record->start) busy_ns += record->end - record->start;
-    else incomplete++;
+    uint32_t kind = record->kind;
+    if (kind != COPY && kind != MEMSET && kind != CONCURRENT_KERNEL && kind != PEER_COPY) continue;
+    if (activity_count == activity_room) {
+      activity_room = 2 * activity_room + 16;
+      if (!(activities = realloc(activities, activity_room * sizeof *activities))) fail("out of memory");
+    }
+    activities[activity_count++] = *record;
   }
+  pthread_mutex_unlock(&lock);
   free(buffer);
 }
 
@@ -94,24 +135,48 @@ static void cupti_check(int status, const char *what) {
   if (status) fail("CUPTI cannot %s: status %d", what, status);
 }
 
-// Zero if a record is incomplete.
+static int by_start(const void *left, const void *right) {
+  uint64_t first = ((const Activity *)left)->start, second = ((const Activity *)right)->start;
+  return (first > second) - (first < second);
+}
+
+// What overlaps counts once. Zero if a record is incomplete.
+static uint64_t busy_nanoseconds(void) {
+  uint64_t busy = 0, reached = 0;
+  qsort(activities, activity_count, sizeof *activities, by_start);
+  for (Activity *each = activities; each < activities + activity_count; each++) {
+    if (each->end <= each->start) return 0;
+    if (each->end <= reached) continue;
+    busy += each->end - (each->start > reached ? each->start : reached);
+    reached = each->end;
+  }
+  return busy;
+}
+
+// Zero if a record is incomplete or was dropped.
 double device_busy_seconds(void) {
   if (!cupti) fail("tracing was never switched on");
   device_wait();
   cupti_check(flush_records(FORCE_FLUSH), "hand over its records");
-  uint64_t nanoseconds = atomic_exchange(&busy_ns, 0);
-  return atomic_exchange(&incomplete, 0) ? 0 : 1e-9 * (double)nanoseconds;
+  size_t dropped = 0;
+  cupti_check(count_dropped(NULL, 0, &dropped), "count its dropped records");
+  pthread_mutex_lock(&lock);
+  uint64_t nanoseconds = activity_count && !dropped ? busy_nanoseconds() : 0;
+  activity_count = 0;
+  pthread_mutex_unlock(&lock);
+  return 1e-9 * (double)nanoseconds;
 }
 
 void device_trace(const char *library, bool is_on) {
   if (!cupti) {
     next_record = find(&cupti, library, "cuptiActivityGetNextRecord");
     flush_records = find(&cupti, library, "cuptiActivityFlushAll");
+    count_dropped = find(&cupti, library, "cuptiActivityGetNumDroppedRecords");
     int (*subscribe)(void *, void *) = find(&cupti, library, "cuptiActivityRegisterCallbacks");
     cupti_check(subscribe(lend_buffer, add_records), "take a subscriber");
   }
   if (!is_on) device_busy_seconds();
   int (*turn)(int) = find(&cupti, library, is_on ? "cuptiActivityEnable" : "cuptiActivityDisable");
-  const int kinds[] = {CONCURRENT_KERNEL, MEMSET, COPY};
-  for (int at = 0; at < 3; at++) cupti_check(turn(kinds[at]), "switch its tracing");
+  const int kinds[] = {CONCURRENT_KERNEL, MEMSET, COPY, PEER_COPY};
+  for (int at = 0; at < 4; at++) cupti_check(turn(kinds[at]), "switch its tracing");
 }

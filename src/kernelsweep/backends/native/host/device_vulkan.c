@@ -59,12 +59,14 @@ void device_read(void *to, Place from, size_t length) {
   }
 }
 
-void device_evict(size_t cache_bytes) {
-  static TiMemory from, to;
-  if (!from) from = allocate(cache_bytes, false, false), to = allocate(cache_bytes, false, false);
-  copy(to, 0, from, 0, cache_bytes);
+void device_copy(Place to, Place from, size_t length) {
+  copy((TiMemory)to.memory, to.offset, (TiMemory)from.memory, from.offset, length);
 }
 
+uint64_t device_hash(Place at, size_t length) { return hash_of_copy(at, length); }
+
+void device_load_hasher(const char *path) { fail("on Vulkan the host hashes"); }
+void device_evict(size_t cache_bytes) { fail("on Vulkan a sequence of launches evicts the caches"); }
 void device_set(Place to, unsigned char byte, size_t length) { fail("Taichi's C API cannot set memory"); }
 void device_trace(const char *library, bool is_on) { fail("Taichi's C API has no device timer"); }
 double device_busy_seconds(void) { fail("Taichi's C API has no device timer"); }

@@ -50,7 +50,9 @@ double timed_call(size_t sequence);
 
 // checks.c
 void command_expect(void), command_same(void), command_sample(void), command_report(void),
-    command_glimpse(void);
+    command_glimpse(void), command_hash(void);
+uint64_t hash_bytes(const void *bytes, size_t length);
+uint64_t hash_of_copy(Place at, size_t length);
 
 // device_*.c. Only `device_set` may return before the device has finished.
 typedef enum { ON_CPU, ON_CUDA, ON_VULKAN } Device;
@@ -60,6 +62,9 @@ uintptr_t device_allocate(size_t length);
 void device_write(Place to, const void *from, size_t length);
 void device_read(void *to, Place from, size_t length);
 void device_set(Place to, unsigned char byte, size_t length);
+void device_copy(Place to, Place from, size_t length);
+void device_load_hasher(const char *path);
+uint64_t device_hash(Place at, size_t length);
 void device_evict(size_t cache_bytes);
 void device_wait(void);
 // While tracing is on, `device_busy_seconds` tells the device's work since it was last asked.

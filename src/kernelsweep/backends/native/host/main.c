@@ -16,7 +16,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { FILL_BYTES = 4 << 20 };
+enum { FILL_BYTES = 64 << 10 };
 
 static FILE *answers;
 static char *unread;
@@ -133,11 +133,22 @@ static void command_fill(void) {
   size_t most = length < FILL_BYTES ? length : FILL_BYTES / width * width;
   unsigned char *run = zeroed(most + width);
   for (size_t done = 0; done < most; done += width) memcpy(run + done, element, width);
-  for (size_t done = 0; done < length; done += most)
-    device_write((Place){at.memory, at.offset + done}, run, length - done < most ? length - done : most);
+  device_write(at, run, most);
+  for (size_t done = most; done < length; done *= 2)
+    device_copy((Place){at.memory, at.offset + done}, at, length - done < done ? length - done : done);
   free(run);
   free(element);
 }
+
+// copy BUFFER OFFSET LENGTH FROM_BUFFER FROM_OFFSET
+static void command_copy(void) {
+  Place to = place();
+  size_t length = number();
+  device_copy(to, place(), length);
+}
+
+// hasher PATH, where the path may hold spaces. On CUDA, `hash` and `evict` need this kernel.
+static void command_hasher(void) { device_load_hasher(unread); }
 
 // evict CACHE_BYTES
 static void command_evict(void) { device_evict(number()); }
@@ -156,7 +167,8 @@ static const struct {
     COMMAND(time),    COMMAND(trace), COMMAND(call),   COMMAND(evict),  COMMAND(tracing),
     COMMAND(glimpse), COMMAND(start), COMMAND(folder), COMMAND(buffer), COMMAND(write),
     COMMAND(read),    COMMAND(fill),  COMMAND(module), COMMAND(launch), COMMAND(clear),
-    COMMAND(expect),  COMMAND(same),  COMMAND(sample), COMMAND(report),
+    COMMAND(expect),  COMMAND(same),  COMMAND(sample), COMMAND(report), COMMAND(copy),
+    COMMAND(hash),    COMMAND(hasher),
 };
 
 static void obey(const char *name) {

@@ -13,7 +13,7 @@ from kernelsweep.commands.explain.listing import Listing
 from kernelsweep.core.files import write_atomically
 from kernelsweep.core.spec import Call
 from kernelsweep.toolchain import cpu_listing
-from kernelsweep.workers.kernel_cell import Bench
+from kernelsweep.workers.kernel_cell import Harness
 
 _LIBRARY = "kernel.so"
 _OF_THE_HARNESS = re.compile(r"kernelsweep_|nothing\b")
@@ -28,13 +28,13 @@ class CInspector(Inspector):
         return ctypes.CDLL(str((self.folder / _LIBRARY).absolute()))
 
     @contextmanager
-    def watching(self, bench: Bench) -> Iterator[None]:
-        with patch.object(bench.session, "_load", self._keep_and_load):
+    def watching(self, harness: Harness) -> Iterator[None]:
+        with patch.object(harness.session, "_load", self._keep_and_load):
             yield
 
-    def listings(self, bench: Bench, call: Call) -> list[Listing]:
-        if isinstance(bench.session, NativeSession):
-            write_atomically(self.folder / _LIBRARY, *bench.session.files.values())
+    def listings(self, harness: Harness, call: Call) -> list[Listing]:
+        if isinstance(harness.session, NativeSession):
+            write_atomically(self.folder / _LIBRARY, *harness.session.files.values())
         functions = cpu_listing.functions_in_file(self.folder / _LIBRARY, demangled=True)
         return [
             Listing(name, "asm", each.listing)

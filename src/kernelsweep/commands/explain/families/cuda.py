@@ -10,20 +10,20 @@ from kernelsweep.commands.explain.inspector import Inspector
 from kernelsweep.commands.explain.listing import Listing, gpu_listings
 from kernelsweep.core.spec import Call
 from kernelsweep.toolchain import nvrtc
-from kernelsweep.workers.kernel_cell import Bench
+from kernelsweep.workers.kernel_cell import Harness
 
 _ADDED_BY_CUPY = ("-ftz=true", "--device-as-default-execution-space")
 
 
 class CudaInspector(Inspector):
-    def listings(self, bench: Bench, call: Call) -> list[Listing]:
-        session: Any = bench.session
+    def listings(self, harness: Harness, call: Call) -> list[Listing]:
+        session: Any = harness.session
         added = [*_ADDED_BY_CUPY, f"-arch=sm_{self.job.details['major']}{self.job.details['minor']}"]
         added += ["--pre-include=cuda_fp16.h"] * (session.dtype == np.float16)
         listings = []
         for file, flags in session.modules:
             options = cupy._core.core.assemble_cupy_compiler_options((*flags, f"-I{INCLUDE}"))
-            ptx, cubin = nvrtc.compile_file((bench.algorithm.folder / file).resolve(), [*options, *added])
+            ptx, cubin = nvrtc.compile_file((harness.algorithm.folder / file).resolve(), [*options, *added])
             listings += gpu_listings(ptx, cubin, self.notes)
         return listings
 

@@ -18,7 +18,7 @@ from kernelsweep.commands.explain.listing import Listing, gpu_listings
 from kernelsweep.core.cell import Job
 from kernelsweep.core.spec import Call
 from kernelsweep.toolchain import cpu_listing, gpu_listing
-from kernelsweep.workers.kernel_cell import Bench
+from kernelsweep.workers.kernel_cell import Harness
 
 _Kernel = ti.lang.kernel_impl.Kernel
 _launch = _Kernel.launch_kernel
@@ -99,7 +99,7 @@ class TaichiInspector(Inspector):
         return result
 
     @contextmanager
-    def watching(self, bench: Bench) -> Iterator[None]:
+    def watching(self, harness: Harness) -> Iterator[None]:
         with patch.object(_Kernel, "launch_kernel", lambda *arguments: self._launch_and_keep(*arguments)):
             yield
 
@@ -117,7 +117,7 @@ class TaichiInspector(Inspector):
             return [Listing(name, "asm", function.listing) for name, function in kernel.functions()]
         raise RuntimeError("the driver keeps it to itself")
 
-    def listings(self, bench: Bench, call: Call) -> list[Listing]:
+    def listings(self, harness: Harness, call: Call) -> list[Listing]:
         listings = []
         for kernel in self._launched_by(call):
             forms = {"taichi-ir": kernel.ir, "ll": kernel.llvm}
@@ -135,10 +135,10 @@ class TaichiInspector(Inspector):
             for name, function in kernel.functions()
         ]
 
-    def launches(self, bench: Bench, call: Call) -> list[Launch]:
+    def launches(self, harness: Harness, call: Call) -> list[Launch]:
         if self.job.device_kind == "cuda":
-            return super().launches(bench, call)
-        bench.timer(call)  # it leaves the profiler with this call's records
+            return super().launches(harness, call)
+        harness.timing.timer(call)  # it leaves the profiler with this call's records
         program = ti.lang.impl.get_runtime().prog
         return [Launch(each.name, each.kernel_time / 1e3) for each in program.get_kernel_profiler_records()]
 

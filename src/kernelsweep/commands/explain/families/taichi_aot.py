@@ -7,12 +7,12 @@ from kernelsweep.commands.explain.inspector import Inspector
 from kernelsweep.commands.explain.listing import Listing
 from kernelsweep.core.files import write_atomically
 from kernelsweep.core.spec import Call
-from kernelsweep.workers.kernel_cell import Bench
+from kernelsweep.workers.kernel_cell import Harness
 
 
 class TaichiAotInspector(Inspector):
-    def listings(self, bench: Bench, call: Call) -> list[Listing]:
-        session: Any = bench.session
+    def listings(self, harness: Harness, call: Call) -> list[Listing]:
+        session: Any = harness.session
         for name, content in session.files.items():
             write_atomically(self.folder / name, content)
         self.notes.append(

@@ -11,7 +11,7 @@ from kernelsweep.commands.explain.inspector import Inspector
 from kernelsweep.commands.explain.listing import Listing, gpu_listings
 from kernelsweep.core.cell import Job
 from kernelsweep.core.spec import Call
-from kernelsweep.workers.kernel_cell import Bench
+from kernelsweep.workers.kernel_cell import Harness
 
 
 class TritonInspector(Inspector):
@@ -24,12 +24,12 @@ class TritonInspector(Inspector):
         self._compiled.append((metadata["name"], stages))
 
     @contextmanager
-    def watching(self, bench: Bench) -> Iterator[None]:
+    def watching(self, harness: Harness) -> Iterator[None]:
         with triton.knobs.compilation.scope():
             triton.knobs.compilation.listener = self._keep
             yield
 
-    def listings(self, bench: Bench, call: Call) -> list[Listing]:
+    def listings(self, harness: Harness, call: Call) -> list[Listing]:
         return [
             listing
             for name, stages in self._compiled
