@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from snakemake.cli import parse_args
+from snakemake.io import IOFile
 from snakemake.settings.enums import Quietness
 
 from kernelsweep.core.errors import UserError, plain_errors
@@ -100,7 +101,7 @@ class Snakemake:
     def forget_interruption(self, paths: Iterable[str]) -> None:
         """Snakemake distrusts the file of a job whose end it did not see."""
         for path in paths:
-            self._workflow.persistence.cleanup_metadata(path)
+            self._workflow.persistence.cleanup_metadata(IOFile(path))
 
     def join_group(self, name: str, most_jobs: int) -> None:
         """Snakemake joins a group's unconnected jobs only when told to."""
