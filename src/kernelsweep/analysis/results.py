@@ -37,10 +37,12 @@ class Results:
 
     @staticmethod
     def load(folder: Path) -> "Results":
-        """A run's folder, with `shards/` beside it."""
+        """A run's folder, with `shards/` beside it or beside a folder that it was moved into."""
         if not (folder / MANIFEST).is_file():
             raise UserError(f"{folder} is not a run's folder: it has no {MANIFEST}")
-        return Results(json.loads((folder / MANIFEST).read_text()), folder.resolve().parent)
+        above = [*folder.resolve().parents, *folder.absolute().parents]
+        root = next((each for each in above if (each / "shards").is_dir()), above[0])
+        return Results(json.loads((folder / MANIFEST).read_text()), root)
 
     @cached_property
     def shards(self) -> list[Shard]:

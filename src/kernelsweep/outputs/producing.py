@@ -80,8 +80,10 @@ def write_output(path: Path, log: Path | None = None) -> None:
 
 def write_archive(run: Path, path: Path, log: Path | None = None) -> None:
     from kernelsweep.outputs.archive.contents import archive_members
+    from kernelsweep.outputs.archive.opening import shard_paths
     from kernelsweep.outputs.archive.pack import pack
     from kernelsweep.outputs.archive.privacy import leaks
+    from kernelsweep.outputs.earlier_runs import keep_replaced_archive
 
     with _naming(path, log):
         header, results = read_header(), Results.load(run)
@@ -90,6 +92,7 @@ def write_archive(run: Path, path: Path, log: Path | None = None) -> None:
             file.name: Path(file.path) for file in header.files if not file.is_own and file.name in names
         }
         members = archive_members(results, sources)
+        keep_replaced_archive(path, shard_paths(results))
         pack(results, members, path)
         say(f"the archive is {path} ({len(members):,} files, {path.stat().st_size / 2**20:.1f} MiB)")
         for leak in leaks(results, members)[:_MOST_NAMED]:

@@ -8,11 +8,12 @@ from typing import Any
 from kernelsweep.core.cell import Job, Outcome
 from kernelsweep.core.errors import UserError, say
 from kernelsweep.core.files import RESULTS, write_atomically
-from kernelsweep.core.manifest import STALE_MARKER
+from kernelsweep.core.manifest import REPORT, STALE_MARKER
 from kernelsweep.core.study import Output
 from kernelsweep.machine.facts import Machine
-from kernelsweep.outputs import verdict
+from kernelsweep.outputs import shard_claims, verdict
 from kernelsweep.outputs.code import with_code
+from kernelsweep.outputs.earlier_runs import keep_replaced_grid
 from kernelsweep.outputs.listing import all_outputs, report_output, study_outputs, table_files
 from kernelsweep.outputs.stamps import Stamps
 from kernelsweep.planning.config import load_config
@@ -105,8 +106,10 @@ class Run:
 
     def start(self, *, has_jobs: bool) -> None:
         """Call `forecast` first."""
+        shard_claims.claim(self.jobs)
         if not has_jobs:
             return
+        keep_replaced_grid(self.outputs[REPORT].manifest["config"], self.jobs)
         write_atomically(self._marker, _STALE_TEXT)
         self._stamps.remember_folder()
         # Cells that the planner already knows this machine cannot run need no process of their own.

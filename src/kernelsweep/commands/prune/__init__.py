@@ -1,26 +1,81 @@
-"""List the shards that no run in results/ names. With --delete, remove them."""
+"""List the shards that no run needs. With --delete, remove them."""
 
 import argparse
+import shutil
+from contextlib import suppress
+from pathlib import Path
 
 from kernelsweep.core.errors import UserError, say
 from kernelsweep.core.files import RESULTS
 from kernelsweep.core.text import listed, plural, printable
 from kernelsweep.machine.locks import lock_folder
+from kernelsweep.outputs import shard_claims
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "grids", nargs="*", metavar="GRID", help="a replaced grid to give up, such as default.1"
+    )
     parser.add_argument("--delete", action="store_true", help="remove them for good")
 
 
+def _chosen(names: list[str], kept: list[Path]) -> list[Path]:
+    by_path = {folder.resolve(): folder for folder in kept}
+    chosen = []
+    for name in names:
+        folder = by_path.get((RESULTS / name).resolve()) or by_path.get(Path(name).resolve())
+        if not folder:
+            raise UserError(
+                f"'{name}' is no replaced grid (here are: {', '.join(map(str, kept)) or 'none'}); "
+                "to give up any other run, remove its folder"
+            )
+        chosen.append(folder)
+    return list(dict.fromkeys(chosen))
+
+
+def _unneeded(store: str, needed: set[str]) -> set[str]:
+    """Those that this working copy may give up."""
+    stored = {str(path.relative_to(RESULTS)) for path in (RESULTS / store).rglob("*.parquet")} - needed
+    if not shard_claims.is_borrowed(store):
+        return stored
+    own = stored & shard_claims.own_claims(store)
+    if others := len(stored - own):
+        say(f"{RESULTS / store} is shared, so {plural(others, 'shard')} that no sweep here used will stay")
+    return own
+
+
+def _unclaimed(store: str, shards: set[str]) -> set[str]:
+    for file, claimed in shard_claims.other_claims(store).items():
+        if held := len(shards & claimed):
+            say(f"another working copy needs {plural(held, 'shard')}; if that copy is gone, remove {file}")
+            shards = shards - claimed
+    return shards
+
+
+def _delete(grids: list[Path], shards: list[Path]) -> None:
+    for folder in grids:
+        shutil.rmtree(folder)
+    for shard in shards:
+        shard.unlink()
+        with suppress(OSError):  # it goes with its last shard
+            shard.parent.rmdir()
+
+
 def run(options: argparse.Namespace) -> int:
-    from kernelsweep.commands.prune.pruning import delete, unfinished_runs, unnamed_shards
+    from kernelsweep.commands.prune.runs import is_unfinished, run_folders, shards_of
+    from kernelsweep.outputs.earlier_runs import KEPT
 
     if not RESULTS.is_dir():
         raise UserError(f"there is no {RESULTS}/ here")
     if options.delete:
         lock_folder()
-    shards, unfinished = unnamed_shards(), unfinished_runs()
-    if shards and unfinished:
+    folders = run_folders()
+    kept = [folder for folder in folders if (folder / KEPT).is_file()]
+    grids = _chosen(options.grids, kept)
+    needed = {shard for folder in folders if folder not in grids for shard in shards_of(folder)}
+    unneeded = {store: _unneeded(store, needed) for store in shard_claims.STORES}
+    shards = sorted(RESULTS / shard for store, own in unneeded.items() for shard in _unclaimed(store, own))
+    if shards and (unfinished := list(filter(is_unfinished, folders))):
         warning = (
             f"{listed(unfinished)} did not get as far as a report, and may need shards that no run names; "
             "run the target `all` there, or remove the folder"
@@ -28,14 +83,16 @@ def run(options: argparse.Namespace) -> int:
         if options.delete:
             raise UserError(f"{warning}. Nothing was deleted")
         say(warning)
-    for shard in shards:
-        print(printable(str(shard)))
-    amount = (
-        f"{plural(len(shards), 'shard')} ({sum(shard.stat().st_size for shard in shards) / 2**20:.1f} MiB)"
-    )
+    for path in (*grids, *shards):
+        print(printable(str(path)))
+    size = sum(shard.stat().st_size for shard in shards) / 2**20
+    amount = listed([*grids, f"{plural(len(shards), 'shard')} ({size:.1f} MiB)"])
     if options.delete:
-        delete(shards)
+        _delete(grids, shards)
+        shard_claims.release(shard for own in unneeded.values() for shard in own)
         say(f"deleted {amount}")
     else:
-        say(f"no run names these {amount}; --delete removes them" if shards else "every shard is some run's")
+        say(f"--delete removes {amount}" if grids or shards else "every shard is some run's")
+    if staying := [folder for folder in kept if folder not in grids]:
+        say(f"replaced grids stay until you name them, as in `kernelsweep prune {staying[0]} --delete`")
     return 0

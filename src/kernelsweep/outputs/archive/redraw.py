@@ -7,6 +7,7 @@ from kernelsweep.core.errors import UserError, say
 from kernelsweep.core.files import read_cache
 from kernelsweep.core.manifest import MANIFEST
 from kernelsweep.machine.locks import lock_machine
+from kernelsweep.outputs.earlier_runs import refuse_another_run
 from kernelsweep.outputs.folder import missing_studies, write_outputs
 from kernelsweep.outputs.making import remove
 
@@ -15,6 +16,7 @@ def redraw(results: Results, folder: Path) -> None:
     """An earlier run's files in `folder` go only once the new ones are whole; other files stay."""
     if folder.exists() and not (folder / MANIFEST).is_file() and any(folder.iterdir()):
         raise UserError(f"{folder} is neither empty nor a run's folder; name another with --out")
+    refuse_another_run(folder, results.config["run"], results.manifest["shards"])
     lock_machine(shared=True)
     missing = missing_studies(results)
     for study in missing:
