@@ -36,6 +36,18 @@ def _errors_of_median(count: int) -> np.ndarray:
     return np.sort([*errors, *-errors])[100::200]
 
 
+@cache
+def _errors_of_mean_of_medians(count: int) -> np.ndarray:
+    """The same for a mean of many such medians, whose distances from their means no spread foretells.
+
+    That is Student's t, stretched by how much more a median varies than a mean.
+    """
+    random, many = np.random.default_rng(count), 100 * DRAWS
+    stretch = np.median(random.normal(size=(many // 10, count)), axis=1).std() * np.sqrt(count)
+    errors = stretch * random.standard_t(count - 1, many)
+    return np.sort([*errors, *-errors])[100::200]
+
+
 def log_times(seconds: Sequence[float] | np.ndarray) -> np.ndarray:
     return np.log(np.maximum(seconds, _SHORTEST_S))
 
@@ -51,6 +63,11 @@ def _random(seed: str) -> np.random.Generator:
 def draws_around(median: float, error: float, count: int, seed: str) -> np.ndarray:
     """`median` is that of `count` values, and `error` the standard error of their logarithms."""
     return median * np.exp(np.clip(error * _random(seed).permutation(_errors_of_median(count)), -30, 30))
+
+
+def log_errors_of_mean(error: float, count: int) -> np.ndarray:
+    """For a mean of medians of `count` repeats. They are in one order for any count, so they add in full."""
+    return np.clip(error * _random("mean").permutation(_errors_of_mean_of_medians(count)), -30, 30)
 
 
 def _median(values: np.ndarray) -> float:

@@ -14,6 +14,7 @@ from kernelsweep.analysis.statistics.medians import (
     draws_around,
     error_within,
     interval,
+    log_errors_of_mean,
     log_medians,
     log_times,
     median_draws,
@@ -33,12 +34,7 @@ class _Evidence:
     error_within: float  # what the samples alone leave uncertain in the mean of `log_repeats`
 
 
-def _draws_across_repeats(value: float, log_repeats: np.ndarray, within: float, seed: str) -> np.ndarray:
-    """Few repeats may agree by luck, but are no surer than their samples."""
-    return draws_around(value, max(standard_error(log_repeats), within), len(log_repeats), seed)
-
-
-def _log_errors_of_mean(parts: Sequence[_Evidence], weights: np.ndarray) -> np.ndarray:
+def _pooled_log_errors(parts: Sequence[_Evidence], weights: np.ndarray) -> np.ndarray:
     """A repeat's cells share their workers, and what a worker does to one it does to all.
 
     That does not average out over the cells. So the mean is formed within each repeat, and its error is
@@ -49,13 +45,12 @@ def _log_errors_of_mean(parts: Sequence[_Evidence], weights: np.ndarray) -> np.n
     for count in np.unique(counts):
         alike = [part for part in parts if len(part.log_repeats) == count]
         shares = weights[counts == count]
-        if count == 1:
+        if count == 1 or len(parts) == 1:
             log_errors += shares @ np.array([part.log_errors for part in alike])
             continue
         log_repeats = shares @ np.array([part.log_repeats for part in alike])
         within = float(np.linalg.norm(shares * [part.error_within for part in alike]))
-        # Groups with other counts share workers too. One seed makes their errors add up in full.
-        log_errors += np.log(_draws_across_repeats(1.0, log_repeats, within, "mean"))
+        log_errors += log_errors_of_mean(max(standard_error(log_repeats), within), int(count))
     return log_errors
 
 
@@ -104,7 +99,8 @@ class Ratio:
         turns = min(len(above[0]), len(below[0])) if in_turns else 0
         if len(above) == len(below) > 1:
             value = float(np.exp(np.median(log_repeats)))
-            draws = _draws_across_repeats(value, log_repeats, within, seed)
+            # Few repeats may agree by luck, but are no surer than their samples.
+            draws = draws_around(value, max(standard_error(log_repeats), within), repeats, seed)
         elif len(above) == len(below) and turns >= ENOUGH_SAMPLES:
             pairs = np.exp(log_times(above[0][:turns]) - log_times(below[0][:turns])).tolist()
             value = float(np.median(pairs))
@@ -128,7 +124,7 @@ class Ratio:
         value = float(np.exp(shares @ np.log([ratio.value for ratio in ratios])))
         return Ratio(
             value,
-            *interval(value * np.exp(_log_errors_of_mean(parts, shares))),
+            *interval(value * np.exp(_pooled_log_errors(parts, shares))),
             interval=weakest(ratio.interval for ratio in ratios),
             repeats=min(ratio.repeats for ratio in ratios),
             flags=joined_flags(*(ratio.flags for ratio in ratios)),
