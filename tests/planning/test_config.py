@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 import yaml
 from hypothesis import given
@@ -9,6 +11,7 @@ from kernelsweep.core.probe import Fact, Probe
 from kernelsweep.machine import cpus
 from kernelsweep.machine.facts import Machine
 from kernelsweep.planning.algorithms import find_algorithms
+from kernelsweep.planning.config import load_config, parse_overrides
 from kernelsweep.planning.registry import all_probes
 from kernelsweep.planning.schema import parse_count
 from kernelsweep.planning.typed import as_typed, read_value
@@ -88,6 +91,53 @@ def test_yaml_saved_on_windows(plan, project):
     for path in (project.folder / "config").rglob("*.yaml"):
         path.write_bytes(path.read_text("utf-8-sig").encode("utf-16"))
     assert shards(plan(SMALL)) == before
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"sampling:\n\tbudget_s: 1\n", "mine.yaml, line 2, column 1: found a tab"),
+        (b"repeats: 2\r\nsearch:\tall\r\n", "mine.yaml, line 2, column 8: found a tab"),
+        ("run: a\nsearch: all\t# x\n".encode("utf-16"), "mine.yaml, line 2, column 12: found a tab"),
+        (b"repeats: 2\nrepeats: 3\n", "line 2, column 1: found the key 'repeats' twice"),
+        (b"cores: [1\nrepeats: 3\n", "line 2, .* from line 1"),
+        (b"cores: &a [*a]\n", "line 1, .* alias"),
+        ("# r\u00e9sum\u00e9\n".encode("cp1252"), "mine.yaml is no text in UTF-8.* at byte 3"),
+        (b"repeats=2\n", "mine.yaml holds no keys"),
+    ],
+)
+def test_a_bad_file_is_named_with_its_line_and_cause(tmp_path, content, message):
+    shutil.copytree(ROOT / "config", tmp_path / "config")
+    (tmp_path / "config/sweep/mine.yaml").write_bytes(content)
+    with pytest.raises(UserError, match=message):
+        configure(sweep="mine", home=tmp_path)
+
+
+def test_a_commands_words_may_hold_spaces_or_be_cut_by_the_shell():
+    words = [
+        "run=my run",
+        "algorithms=[fill,",
+        "saxpy]",
+        "toolchains.a.flags=-O2 -DN=1",
+        "repeats=2 search=all",
+    ]
+    config = load_config(parse_overrides(words), working_copy=ROOT)
+    assert (config.run, config.algorithms, config.repeats, config.search) == (
+        "my run",
+        ["fill", "saxpy"],
+        2,
+        "all",
+    )
+    assert config.toolchains["a"].flags == ["-O2", "-DN=1"]
+    with pytest.raises(UserError, match="the form is KEY=VALUE"):
+        parse_overrides(["smoke"])
+
+
+def test_a_selection_keeps_its_cells_repeats_and_searches(plan):
+    whole = plan("studies=speedup algorithms=[fill,gemm] backends=[taichi_cpu,numpy] search=all repeats=2")
+    chosen = whole.select(["gemm", "taichi_cpu/tuned", "external"])
+    assert [(job.cell.algorithm, job.repeat) for job in chosen.jobs] == [("gemm", 0), ("gemm", 1)]
+    assert [job.shard for job in chosen.searches] == [job.search for job in chosen.jobs[:1] if not job.skip]
 
 
 def test_axes_that_do_not_apply_are_dropped(plan):
@@ -178,12 +228,12 @@ def test_a_name_stays_the_text_that_was_typed(name, tmp_path):
 
 
 def test_a_sweeps_file_keeps_names_and_still_gives_numbers(project):
-    text = (
-        "run: 1e3\nenergy: no\ntimeout_s: 1.50\nsizes: {fill: [0x10, 1_000]}\nfigures: {labels: {010: 1.10}}"
-    )
+    text = "run: 1e3\nsampling: {max_samples: 1e3}\nenergy: no\ntimeout_s: 1.50\n"
+    text += "sizes: {fill: [0x10, 1_000]}\nfigures: {labels: {010: 1.10}}"
     project.write({"config/sweep/2.0.yaml": text})
     config = configure("sweep=2.0", home=project.folder)
     assert (config.run, config.energy, config.timeout_s) == ("1e3", False, 1.5)
+    assert config.sampling.max_samples == 1000
     assert config.sizes == {"fill": [16, 1000]} and config.figures.labels == {"010": "1.10"}
     assert configure("run=2026-12-25").run == "2026-12-25"
     project.write({"config/sweep/2.0.yaml": "sizes: {fill: [1,024]}"})

@@ -1,15 +1,14 @@
 """Composes the config with Hydra, applies the user's overrides and validates the result."""
 
-import json
 import re
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
 import yaml
-from hydra import compose, initialize_config_dir
+from hydra import compose, initialize
+from hydra.core.config_store import ConfigStore
 from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
@@ -21,7 +20,7 @@ from kernelsweep.core.files import CONFIG, home
 from kernelsweep.planning.figures import expand_preset
 from kernelsweep.planning.registry import all_studies
 from kernelsweep.planning.schema import Config, Figures, SpotChecks, Values, one_of
-from kernelsweep.planning.typed import quoted, read_value
+from kernelsweep.planning.typed import read_file, read_value
 
 ARCHIVED_SWEEP = "archived"
 _FORM = "--config sweep=smoke hydra='algorithms=[saxpy] sizes.saxpy=[2^20]'"
@@ -112,23 +111,19 @@ def _lower_keys(tree: Any) -> Any:
 
 
 @contextmanager
-def _as_utf8(folder: Path) -> Iterator[str]:
-    """A copy that Hydra can read: Windows saves text with a byte-order mark, or as UTF-16."""
-    with tempfile.TemporaryDirectory() as copy:
-        for path in folder.rglob("*.yaml"):
-            content = path.read_bytes()
-            target = Path(copy, path.relative_to(folder))
-            target.parent.mkdir(parents=True, exist_ok=True)
-            try:
-                group = "" if path.parent.name == "sweep" or path.parent == folder else path.parent.name
-                text = quoted(content.decode(json.detect_encoding(content)), group)
-            except (UnicodeDecodeError, yaml.YAMLError) as error:
-                cause = " ".join(str(error).replace('in "<unicode string>",', "at").split())
-                raise UserError(f"{path} is not valid YAML in UTF-8 or UTF-16: {cause}") from error
-            except UserError as error:
-                raise UserError(f"{path}: {error}") from error
-            target.write_text(text, encoding="utf-8")
-        yield copy
+def _in_hydras_store(folder: Path) -> Iterator[None]:
+    """Hydra would read the files only as UTF-8, and would take a name such as 1.10 for a number."""
+    store = ConfigStore.instance()
+    before = dict(store.repo)
+    try:
+        for path in folder.rglob("[!.]*.yaml"):
+            group = "/".join(path.relative_to(folder).parts[:-1])
+            section = "" if group == "sweep" else group
+            store.store(path.name, read_file(path, section), group=group or None)
+        with initialize(config_path=None, version_base="1.3"):
+            yield
+    finally:
+        store.repo = before
 
 
 def _flattened(tree: Mapping[str, Any], start: str = "") -> Iterator[tuple[str, Any]]:
@@ -178,7 +173,7 @@ def _compose(folder: Path, sweep: str, overrides: dict[str, Any]) -> dict[str, A
         if (folder / key).is_dir() and not isinstance(value, dict)
     }
     choices = [f"{group}='{_group_choice(folder, group, str(name))}'" for group, name in groups.items()]
-    with _as_utf8(folder) as readable, initialize_config_dir(readable, version_base="1.3"):
+    with _in_hydras_store(folder):
         composed = compose("config", [f"sweep@_global_='{sweep}'", *choices])
     merged = DictConfig(_preset_first({"run": sweep} | _lower_keys(OmegaConf.to_container(composed))))
     for key, value in _preset_first(overrides).items():

@@ -4,7 +4,7 @@ Hydra's own parser of overrides would not help: it too reads `1.10` as a number,
 """
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,8 @@ _NAMES = re.compile(
     r"|figures\.(font|algorithms|labels|style))(\..*)?"
 )
 _NEVER_NULL = re.compile(r"run|figures\.labels\..*")
+_TEXT, _FLOAT = "tag:yaml.org,2002:str", "tag:yaml.org,2002:float"
+_POWER_OF_TEN = re.compile(r"[-+]?\d+(\.\d*)?[eE][-+]?\d+")  # YAML would take 1e6 for a text
 _KEPT = re.compile(r"[-+]?(\d+|0x[0-9a-fA-F]+)|true|false")
 
 
@@ -34,47 +36,81 @@ def _is_misread(node: yaml.ScalarNode, key: str, in_list: bool) -> bool:
     text, kind, is_name = node.value, node.tag.rpartition(":")[2], bool(_NAMES.fullmatch(key))
     if kind == "null":
         return bool(text) and (bool(_NEVER_NULL.fullmatch(key)) or (is_name and in_list))
-    if not is_name and text.lstrip("+-").replace("_", "").isdecimal():
+    if is_name:
+        return True
+    if text.lstrip("+-").replace("_", "").isdecimal():
         try:
             refuse_ambiguous(text)
         except ValueError as error:
             raise UserError(f"config key {key}: {error}") from None
-    if kind == "float" and not is_name:
+    if kind == "float":
         return str(yaml.safe_load(text)) != text
-    # OmegaConf takes more for a number than YAML does, such as 1e6.
-    return (kind != "str" or text[0].isdigit()) if is_name else kind != "str" and not _KEPT.fullmatch(text)
+    return not _KEPT.fullmatch(text)
 
 
-def _misread(node: yaml.Node | None, key: str, above: tuple[yaml.Node, ...] = ()) -> Iterator[yaml.Node]:
-    if node is None or node in above:
-        return
+def _retag_keys(node: yaml.MappingNode) -> None:
+    seen = set()
+    for name, _ in node.value:
+        if isinstance(name, yaml.ScalarNode) and not name.tag.endswith(":merge"):
+            if name.value in seen:
+                raise yaml.MarkedYAMLError(None, None, f"found the key '{name.value}' twice", name.start_mark)
+            seen.add(name.value)
+            name.tag = _TEXT
+
+
+def _retag(node: yaml.Node, key: str, above: tuple[yaml.Node, ...] = ()) -> None:
+    if node in above:
+        raise yaml.MarkedYAMLError(None, None, "found an alias within its own anchor", node.start_mark)
     if isinstance(node, yaml.MappingNode):
+        _retag_keys(node)
         for name, value in node.value:
-            if not name.tag.endswith((":str", ":merge")) and isinstance(name, yaml.ScalarNode):
-                yield name
-            yield from _misread(value, f"{key}.{name.value}".lstrip(".").lower(), (*above, node))
+            _retag(value, f"{key}.{name.value}".lstrip(".").lower(), (*above, node))
     elif isinstance(node, yaml.SequenceNode):
         for item in node.value:
-            yield from _misread(item, key, (*above, node))
+            _retag(item, key, (*above, node))
     elif isinstance(node, yaml.ScalarNode) and not node.style:
         in_list = bool(above) and isinstance(above[-1], yaml.SequenceNode)
-        if _is_misread(node, key, in_list):
-            yield node
+        if _POWER_OF_TEN.fullmatch(node.value) and not _NAMES.fullmatch(key):
+            node.tag = _FLOAT
+        elif _is_misread(node, key, in_list):
+            node.tag = _TEXT
 
 
-def quoted(text: str, key: str = "") -> str:
-    """YAML with quotes around what it would misread. `key` is that of the whole text."""
-    places = {
-        (node.end_mark.index, node.value) for node in _misread(yaml.compose(text, yaml.SafeLoader), key)
-    }
-    for end, value in sorted(places, reverse=True):
-        if value and text[:end].endswith(value):
-            text = f"{text[: end - len(value)]}'{value.replace(chr(39), chr(39) * 2)}'{text[end:]}"
-    return text
+def read_value(key: str, source: str | bytes) -> Any:
+    """`source` is YAML, as a text or as a file's bytes. `key` is the config key of all of it."""
+    node = yaml.compose(source, yaml.SafeLoader)
+    if node is None:
+        return None
+    _retag(node, key)
+    return yaml.constructor.SafeConstructor().construct_document(node)
 
 
-def read_value(key: str, text: str) -> Any:
-    return yaml.safe_load(quoted(text, key))
+def read_file(path: Path, key: str = "") -> dict[str, Any]:
+    """A file of config keys. `key` is that of the section that the whole file fills."""
+    try:
+        keys = read_value(key, path.read_bytes())
+    except yaml.MarkedYAMLError as error:
+        raise UserError(f"{path}{_place_and_cause(error)}") from error
+    except yaml.reader.ReaderError as error:
+        raise UserError(
+            f"{path} is no text in UTF-8, or in UTF-16 with a byte-order mark: "
+            f"{error.reason} at byte {error.position}. Save it as UTF-8"
+        ) from error
+    except UserError as error:
+        raise UserError(f"{path}: {error}") from error
+    if keys is not None and not isinstance(keys, dict):
+        raise UserError(f"{path} holds no keys; its lines have the form `key: value`")
+    return keys or {}
+
+
+def _place_and_cause(error: yaml.MarkedYAMLError) -> str:
+    mark, cause = error.problem_mark, str(error.problem)
+    if r"'\t'" in cause:
+        cause = "found a tab, where YAML takes only spaces"
+    elif error.context and error.context_mark:
+        cause += f", {error.context} from line {error.context_mark.line + 1}"
+    place = f", line {mark.line + 1}, column {mark.column + 1}" if mark else ""
+    return f"{place}: {cause}"
 
 
 def _restored(value: Any, guessed: Any, typed: Any) -> Any:
@@ -93,10 +129,10 @@ def as_typed(options: Mapping[str, Any], files: Iterable[Path], words: Iterable[
     options = dict(options)
     for path in files:
         try:
-            text = path.read_text("utf-8")
-            options = _restored(options, yaml.safe_load(text), yaml.safe_load(quoted(text)))
+            guessed = yaml.safe_load(path.read_bytes())
         except yaml.YAMLError:
             continue  # JSON, which says what is text
+        options = _restored(options, guessed, read_file(path))
     for key, _, text in (word.partition("=") for word in words):
         if key == "hydra" and isinstance(options.get(key), Mapping | list):
             options[key] = text
