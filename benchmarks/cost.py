@@ -22,6 +22,9 @@ from contextlib import chdir
 from dataclasses import replace
 from pathlib import Path
 
+from kernelsweep.workers.client import run_cell
+from kernelsweep.workers.hub import Hub
+
 from kernelsweep.core.cell import Outcome
 from kernelsweep.core.files import RESULTS
 from kernelsweep.machine.facts import Machine
@@ -29,8 +32,6 @@ from kernelsweep.planning.config import load_config
 from kernelsweep.planning.plan import Plan, plan
 from kernelsweep.planning.registry import all_probes
 from kernelsweep.shard import read_shard, write_shard
-from kernelsweep.workers.client import run_cell
-from kernelsweep.workers.hub import Hub
 from kernelsweep.workers.job_file import Header
 
 ROOT, RELEASED = Path(__file__).resolve().parents[1], "08c80db"

@@ -14,14 +14,11 @@ from dataclasses import replace
 from kernelsweep.core.errors import plain_errors, say
 from kernelsweep.core.files import CACHE, RESULTS
 from kernelsweep.core.text import duration
-from kernelsweep.machine.locks import lock_machine
 from kernelsweep.planning.algorithms import find_algorithms
 from kernelsweep.planning.config import load_config
 from kernelsweep.planning.plan import Plan, plan
-from kernelsweep.shard import read_shard
-from kernelsweep.workers.client import run_cell
-from kernelsweep.workers.hub import Hub
 from kernelsweep.workers.job_file import Header
+from kernelsweep.workers.pool import Pool
 
 # The baseline's back end and variant, the algorithms, and the preset whose largest size counts.
 _GRIDS = {
@@ -43,16 +40,16 @@ def _times(language: str, planned: Plan) -> Iterator[tuple[str, str, float]]:
     """Each cell's work, back end and median."""
     baseline, folder = _GRIDS[language][:2], (CACHE / f"languages-{uuid.uuid4().hex}").relative_to(RESULTS)
     try:
-        with Hub() as hub:
+        with Pool() as pool:
             for job in planned.in_order:
                 cell = job.cell
                 if cell.backend == language or (cell.backend, cell.variant) == baseline:
                     moved = replace(
                         job, shard=f"{folder}/{job.shard}", search=job.search and f"{folder}/{job.search}"
                     )
-                    said = run_cell(Header.of(planned).to_json(), moved.to_json(), hub.address)
-                    say(f"{cell.label()}: {said}")
-                    if (shard := read_shard(RESULTS / moved.shard))["status"] != "ok":
+                    shard = pool.run(moved, Header.of(planned))
+                    say(f"{cell.label()}: {shard['status']} {shard['reason']}")
+                    if shard["status"] != "ok":
                         raise SystemExit(f"{cell.label()} is {shard['status']}, so there is no verdict")
                     if shard["samples_s"]:
                         work = f"{cell.algorithm} {cell.case}".strip()
@@ -90,7 +87,6 @@ def main() -> int:
     words = parser.parse_args().words
     verdicts = []
     with plain_errors():
-        lock_machine()
         for language in [word for word in words if word in _GRIDS] or _GRIDS:
             planned = _plan(language, [word for word in words if word not in _GRIDS])
             if reason := next((job.skip for job in planned.in_order if job.skip), ""):

@@ -125,7 +125,7 @@ def test_load_burdens_neither_a_job_nor_a_cells_key():
     script = "import sys, kernelsweep; print(sorted({'numpy', 'pandas'} & sys.modules.keys()))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
     tracer = Tracer(ROOT)
-    files = tracer.code[tracer.trace(Sources(), ("kernelsweep.measure.worker",)).code]
+    files = tracer.code[tracer.trace(Sources(), ("kernelsweep.measure.runner",)).code]
     assert "__init__.py" in files and not [name for name in files if name.startswith(("archive", "analysis"))]
 
 

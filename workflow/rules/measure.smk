@@ -5,7 +5,7 @@ SEARCH = "searches/{algorithm}/{cell}.parquet"
 
 
 rule measure:
-    """One cell, checked and timed, alone on the machine."""
+    """One cell. It compiles and is checked beside the others, and takes its samples alone."""
     input:
         search=lambda wildcards: [ancient(path) for path in sweep.search_before(SHARD.format(**wildcards))],
     output:
@@ -15,13 +15,13 @@ rule measure:
     priority: lambda wildcards: sweep.priority(SHARD.format(**wildcards))
     group:
         lambda wildcards: sweep.group(SHARD.format(**wildcards))
-    threads: workflow.cores
+    threads: sweep.threads
     resources:
         cpus_per_task=sweep.node_cores,
     params:
         python=PYTHON,
     shell:
-        "{params.python:q} -m kernelsweep.workers.supervisor {output:q}"
+        "{params.python:q} -m kernelsweep.workers.submit {output:q}"
 
 
 rule search:
@@ -33,10 +33,10 @@ rule search:
     priority: lambda wildcards: sweep.priority(SEARCH.format(**wildcards))
     group:
         lambda wildcards: sweep.group(SEARCH.format(**wildcards))
-    threads: workflow.cores
+    threads: sweep.threads
     resources:
         cpus_per_task=sweep.node_cores,
     params:
         python=PYTHON,
     shell:
-        "{params.python:q} -m kernelsweep.workers.supervisor {output:q}"
+        "{params.python:q} -m kernelsweep.workers.submit {output:q}"

@@ -119,10 +119,14 @@ class CSession(HostSession):
         source = _HARNESS.format(
             file=file, function=function, real=self.problem.c_type, arguments=", ".join(arguments)
         )
-        os.environ |= {"OMP_PROC_BIND": "true", "OMP_PLACES": ",".join(f"{{{cpu}}}" for cpu in self.cpus)}
+        if len(self.cpus) > 1:  # a cell of one core may prepare on another than its own
+            places = ",".join(f"{{{cpu}}}" for cpu in self.cpus)
+            os.environ |= {"OMP_PROC_BIND": "true", "OMP_PLACES": places}
         flags = [*self.flags, f"-I{self.algorithm.folder}", f"-I{INCLUDE}"]
         binary = sharing.once(
-            ["library", source, flags, self.toolchain], lambda: self._run_compiler(source, flags)
+            ["library", source, flags, self.toolchain],
+            lambda: self._run_compiler(source, flags),
+            is_build=True,
         )
         return binary, values
 

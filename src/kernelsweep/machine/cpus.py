@@ -65,6 +65,12 @@ def choose(count: int | None) -> list[int]:
     return _best_first(ALLOWED)[:count]
 
 
+def beside(cpu: int) -> list[int]:
+    """The CPUs of its memory node, best first. What a thread allocates on one of them is as near to `cpu`."""
+    nodes = [node.name for node in _folder(cpu).glob("node[0-9]*")]
+    return [other for other in choose(None) if all((_folder(other) / node).exists() for node in nodes)]
+
+
 def kinds(cpus: Iterable[int]) -> dict[str, int]:
     """How many of these CPUs are of each kind. Empty on a processor that has one kind."""
     return dict(Counter(SLOW if cpu in SLOW_CPUS else FAST for cpu in _best_first(cpus))) if SLOW_CPUS else {}

@@ -89,3 +89,9 @@ def free_memory() -> int:
 
     rooms = (max(limit - _held(usage), 0) for limit, usage in _group_memory())
     return min([psutil.virtual_memory().available, *rooms, *_slurm_memory()])
+
+
+def is_out_of_memory(error: str) -> bool:
+    """Drivers and libraries tell this only in their own words, such as CUDA_ERROR_OUT_OF_MEMORY."""
+    words = error.lower().replace("_", " ")
+    return any(sign in words for sign in ("out of memory", "out of device memory", "memoryerror"))

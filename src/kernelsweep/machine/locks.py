@@ -26,24 +26,32 @@ def lock_folder() -> None:
         ) from None
 
 
+def open_machine_lock() -> int:
+    path = Path(os.environ.get("KERNELSWEEP_LOCK") or _MACHINE_LOCK)
+    # Linux refuses O_CREAT on another user's file in /tmp.
+    if path.exists():
+        return os.open(path, os.O_RDONLY)
+    descriptor = os.open(path, os.O_RDONLY | os.O_CREAT, 0o644)
+    with suppress(PermissionError):  # whatever the umask, other users must be able to take it
+        os.fchmod(descriptor, 0o644)
+    return descriptor
+
+
+def take_machine_lock(descriptor: int, *, shared: bool) -> None:
+    mode = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
+    try:
+        fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
+    except BlockingIOError:
+        with suppress(OSError):  # nobody may be left to read it
+            print("waiting for another measurement on this machine to end", file=sys.stderr, flush=True)
+        fcntl.flock(descriptor, mode)
+
+
 def lock_machine(*, shared: bool = False) -> int:
     """Wait until nothing else is measured here. Held until every copy of the descriptor is closed.
 
     Work that would disturb a measurement, such as drawing, takes it `shared`.
     """
-    path, mode = (
-        Path(os.environ.get("KERNELSWEEP_LOCK") or _MACHINE_LOCK),
-        fcntl.LOCK_SH if shared else fcntl.LOCK_EX,
-    )
-    # Linux refuses O_CREAT on another user's file in /tmp.
-    is_new = not path.exists()
-    descriptor = os.open(path, os.O_RDONLY | (os.O_CREAT if is_new else 0), 0o644)
-    if is_new:
-        with suppress(PermissionError):  # whatever the umask, other users must be able to take it
-            os.fchmod(descriptor, 0o644)
-    try:
-        fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
-    except BlockingIOError:
-        print("waiting for another measurement on this machine to end", file=sys.stderr, flush=True)
-        fcntl.flock(descriptor, mode)
+    descriptor = open_machine_lock()
+    take_machine_lock(descriptor, shared=shared)
     return descriptor

@@ -3,8 +3,8 @@
 import os
 import resource
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from kernelsweep.core.cell import Job, Outcome
 from kernelsweep.machine import cpus, vectors
 from kernelsweep.machine.limits import read_or_empty
 from kernelsweep.measure import energy
+from kernelsweep.measure.processes import Family, idle_name
 
 _TICK_S = 1 / os.sysconf("SC_CLK_TCK")
 _BUSY_CORES = 0.3
@@ -22,32 +23,40 @@ _BUSY_CORES = 0.3
 _THROTTLE_BITS = 0x4 | 0x8 | 0x20 | 0x40 | 0x80
 
 
-def _cpu_seconds_of_live_children() -> float:
-    seconds = 0.0
-    for child in psutil.Process().children(recursive=True):
-        with suppress(psutil.Error):  # it has just ended
-            used = child.cpu_times()
-            seconds += used.user + used.system + used.children_user + used.children_system
-    return seconds
-
-
-def _cpu_seconds_of_others() -> float:
-    """A cell may do its work in child processes, so theirs is its own."""
-    own = _cpu_seconds_of_live_children()
-    spent = psutil.cpu_times()
-    usages = (resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    own += sum(use.ru_utime + use.ru_stime for use in usages)
-    return spent.user + spent.nice + spent.system + spent.steal - own
-
-
 class CpuWatch:
-    def __init__(self) -> None:
-        self._started, self._others = time.perf_counter(), _cpu_seconds_of_others()
+    """A cell may do its work in child processes, so theirs is its own."""
 
-    def flags(self) -> list[str]:
+    def __init__(self) -> None:
+        self._family = Family(os.getpid())
+        self._family.parents()  # the first look is slow, and would hold up the other cells later
+        self.seconds, self._others_s = 0.0, 0.0
+
+    def _own_seconds(self) -> float:
+        usages = (resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+        seconds = sum(use.ru_utime + use.ru_stime for use in usages)
+        for child in self._family.parents():
+            with suppress(psutil.Error):  # it has just ended
+                used = psutil.Process(child).cpu_times()
+                seconds += used.user + used.system + used.children_user + used.children_system
+        return seconds
+
+    def _seconds_of_others(self) -> float:
+        own, spent = self._own_seconds(), psutil.cpu_times()
+        return spent.user + spent.nice + spent.system + spent.steal - own
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        started, before = time.perf_counter(), self._seconds_of_others()
+        try:
+            yield
+        finally:
+            self._others_s += self._seconds_of_others() - before
+            self.seconds += time.perf_counter() - started
+
+    @property
+    def was_busy(self) -> bool:
         # The kernel counts in ticks, so a few of them prove nothing.
-        others = _cpu_seconds_of_others() - self._others - 3 * _TICK_S
-        return ["busy_cpu"] if others > _BUSY_CORES * (time.perf_counter() - self._started) else []
+        return self._others_s - 3 * _TICK_S > _BUSY_CORES * self.seconds
 
 
 def note_processor_use(job: Job, outcome: Outcome) -> None:
@@ -56,21 +65,16 @@ def note_processor_use(job: Job, outcome: Outcome) -> None:
         return
     if kinds := cpus.kinds(cpus.choose(job.cell.cores)):
         outcome.details["core_kinds"] = kinds
-        outcome.flags += ["mixed_cores"] * (len(kinds) > 1)
+        if len(kinds) > 1:
+            outcome.flags.append("mixed_cores")
     if widths := vectors.narrowed(job.environment.values()):
         outcome.details["vector_bits"], outcome.details["cpu_vector_bits"] = widths
         outcome.flags.append("narrow_vectors")
 
 
-def _own_gpu_users() -> set[int]:
-    """Those of this process and its descendants that have an NVIDIA GPU open."""
-    family = (os.getpid(), *(child.pid for child in psutil.Process().children(recursive=True)))
-    return {pid for pid in family if "/dev/nvidia" in read_or_empty(Path(f"/proc/{pid}/maps"))}
-
-
-def idle_name(bus_id: str) -> str:
-    """The process name of a worker that keeps this GPU open between cells. Any run's watch can see it."""
-    return f"ks-idle-{bus_id[-7:].lower()}"
+def _has_gpu_open(pid: int) -> bool:
+    maps = read_or_empty(Path(f"/proc/{pid}/maps"))
+    return "/dev/nvidia" in maps or "/dev/dxg" in maps  # the second is WSL2's
 
 
 def _named(name: str) -> set[int]:
@@ -88,31 +92,46 @@ def _ask_nvml(query: str, *arguments: Any) -> Any:
 
 
 class GpuWatch:
-    def __init__(self, bus_id: str) -> None:
+    """The `family` is no company. `unchecked` has the flags that NVML would not tell, as under MIG."""
+
+    def __init__(self, bus_id: str, family: Family | None = None) -> None:
         _ask_nvml("nvmlInit")
         self._bus_id, self._handle = bus_id, _ask_nvml("nvmlDeviceGetHandleByPciBusId", bus_id.encode())
-        self._throttled, self._shared = False, self._has_company()
+        self._family, self._own_users = family or Family(os.getpid()), set[int]()
+        self.flags: set[str] = set()
+        self.unchecked: set[str] = set()
 
     def _ask(self, query: str) -> Any:
         return _ask_nvml(query, self._handle) if self._handle else None
 
-    def _has_company(self) -> bool:
-        lists = (self._ask(f"nvmlDeviceGet{kind}RunningProcesses") or () for kind in ("Compute", "Graphics"))
-        if not (found := {process.pid for processes in lists for process in processes}):
+    def _has_company(self, found: set[int]) -> bool:
+        ours = {self._family.root, *self._family.parents()}
+        if found <= ours:
             return False
-        ours = _named(idle_name(self._bus_id)) | _own_gpu_users()
+        idle = _named(idle_name(self._bus_id))
+        self._own_users = {pid for pid in ours if pid in self._own_users or _has_gpu_open(pid)}
+        known = idle | self._own_users
         # In a container, NVML gives the host's process IDs, and only their number can be compared.
-        return bool(found - ours) if found & ours else len(found) > len(ours)
+        return bool(found - idle - ours) if found & known else len(found) > len(known)
+
+    def look_for_company(self) -> None:
+        lists = [self._ask(f"nvmlDeviceGet{kind}RunningProcesses") for kind in ("Compute", "Graphics")]
+        found = {process.pid for processes in lists for process in processes or ()}
+        if found and self._has_company(found):
+            self.flags.add("busy_gpu")
+        elif None in lists or (not found and _has_gpu_open(os.getpid())):  # it does not even list this one
+            self.unchecked.add("busy_gpu")
 
     def look(self) -> None:
         """Call while the GPU is, or has just been, at work."""
         reasons = self._ask("nvmlDeviceGetCurrentClocksEventReasons")
-        reasons = self._ask("nvmlDeviceGetCurrentClocksThrottleReasons") if reasons is None else reasons
-        self._throttled |= bool((reasons or 0) & _THROTTLE_BITS)
-        self._shared = self._shared or self._has_company()
-
-    def flags(self) -> list[str]:
-        return ["busy_gpu"] * self._shared + ["throttled"] * self._throttled
+        if reasons is None:
+            reasons = self._ask("nvmlDeviceGetCurrentClocksThrottleReasons")
+        if reasons is None:
+            self.unchecked.add("throttled")
+        elif reasons & _THROTTLE_BITS:
+            self.flags.add("throttled")
+        self.look_for_company()
 
     def joules_per_call(self, call_and_wait: Callable[[], object], call_s: float) -> float | None:
         """The whole board's energy per call."""
@@ -135,19 +154,60 @@ def _cards_named(device: str) -> list[str]:
     return [place.busId for name, place in cards if name and place and name.removeprefix("NVIDIA ") in device]
 
 
-_gpu_watches: list[GpuWatch] = []
+class Watch:
+    """All that is watched during one cell's turns. `family` has the processes of its run."""
+
+    def __init__(self, family: Family) -> None:
+        self._family, self._cpu = family, CpuWatch()
+        self.gpus: list[GpuWatch] = []
+
+    def watch_gpus(self, device: str, bus_id: str) -> None:
+        self.gpus = [GpuWatch(each, self._family) for each in ([bus_id] if bus_id else _cards_named(device))]
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        if not self._cpu.seconds:
+            for gpu in self.gpus:
+                gpu.look_for_company()
+        with self._cpu.watching():
+            yield
+            for gpu in self.gpus:
+                gpu.look()
+
+    def note(self, outcome: Outcome) -> None:
+        flags = {flag for gpu in self.gpus for flag in gpu.flags}
+        outcome.flags += sorted(flags)
+        if self._cpu.was_busy:
+            outcome.flags.append("busy_cpu")
+        if unchecked := {flag for gpu in self.gpus for flag in gpu.unchecked} - flags:
+            outcome.details["unchecked"] = sorted(unchecked)
+        if self._cpu.seconds:
+            outcome.details["alone_s"] = self._cpu.seconds
+
+
+_watch: Watch | None = None
+
+
+def start_watch(job: Job, family: Family) -> Watch:
+    """The functions below then serve this cell."""
+    global _watch
+    _watch = Watch(family)
+    if job.is_timed and job.device_kind != "cpu":
+        _watch.watch_gpus(job.device, job.details.get("bus_id", ""))
+    return _watch
 
 
 def watch_gpus(device: str, bus_id: str = "") -> None:
-    """Start a cell's watches: of the card at `bus_id`, or else of those that bear the device's name."""
-    bus_ids = [bus_id] if bus_id else _cards_named(device) if device else []
-    _gpu_watches[:] = map(GpuWatch, bus_ids)
+    """Watch the card at `bus_id` instead, or else those that bear the device's name."""
+    if _watch:
+        _watch.watch_gpus(device, bus_id)
 
 
 def gpu_watches() -> list[GpuWatch]:
-    return _gpu_watches
+    return _watch.gpus if _watch else []
 
 
 def look_at_gpus() -> None:
-    for watch in _gpu_watches:
+    """For a runner that has the machine for its whole cell, and knows when its GPU is busiest."""
+    for watch in gpu_watches():
         watch.look()

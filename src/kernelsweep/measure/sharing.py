@@ -1,36 +1,60 @@
-"""Values that one cell makes and the run's other cells reuse: inputs, references, verdicts and builds.
+"""Values that one cell makes and its pool's other cells reuse: inputs, references, verdicts and builds.
 
-Each is a nameless file in memory that the run's hub holds open, so nothing is left when the run is killed.
+Each is a nameless file in memory that the pool holds open, so nothing is left when a run is killed.
+Outside a pool nothing is kept.
 """
 
 import mmap
 import os
 import pickle
 import struct
-from collections.abc import Callable
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from kernelsweep.core import channel
+from kernelsweep.core import read_log
 from kernelsweep.core.files import digest
+from kernelsweep.measure import turns
 from kernelsweep.measure.arrays import in_chunks
 
 Value = TypeVar("Value")
 _ALIGNMENT, _CHUNK, _FAULT_AROUND = 64, 1 << 22, 1 << 16
 _LENGTH = struct.Struct("Q")
 
-_files: dict[str, int] = {}  # those that this cell has fetched or made
-_made: set[str] = set()
+
+class Store(Protocol):
+    def get(self, name: str, *, will_make: bool) -> int | None:
+        """The value's file. After None, a cell that `will_make` it must `put` it: others wait for that."""
+
+    def put(self, name: str, file: int | None) -> None: ...
+
+
+class _Entry(NamedTuple):
+    value: Any
+    making_s: float
+    reads: bytes
+
+
+@dataclass
+class _Cell:
+    store: Store
+    files: dict[str, int] = field(default_factory=dict)  # those that it has fetched or made
+    making: dict[str, tuple[float, int]] = field(default_factory=dict)  # the clock and the log at the start
+
+
+_cell: _Cell | None = None
 
 
 def _aligned(offset: int) -> int:
     return -(-offset // _ALIGNMENT) * _ALIGNMENT
 
 
-def _store(value: Any) -> int:
+def _store(entry: _Entry) -> int:
     buffers: list[pickle.PickleBuffer] = []
-    body = pickle.dumps(value, protocol=5, buffer_callback=buffers.append)
+    body = pickle.dumps(entry, protocol=5, buffer_callback=buffers.append)
     arrays = [np.frombuffer(buffer.raw(), np.uint8) for buffer in buffers]
     head = pickle.dumps((body, [array.size for array in arrays]))
     file, offset = os.memfd_create("kernelsweep"), _aligned(_LENGTH.size + len(head))
@@ -47,7 +71,7 @@ def _copy(target: np.ndarray, source: np.ndarray) -> None:
     in_chunks(lambda part: np.copyto(target[part], source[part]), source.size, _CHUNK)
 
 
-def _load(file: int, *, for_reading: bool) -> Any:
+def _load(file: int, *, for_reading: bool) -> _Entry:
     """Arrays are mapped copy-on-write, so no reader can change what another sees."""
     mapped = mmap.mmap(file, 0, mmap.MAP_PRIVATE)
     (length,), whole = _LENGTH.unpack_from(mapped), np.frombuffer(mapped, np.uint8)
@@ -61,48 +85,77 @@ def _load(file: int, *, for_reading: bool) -> Any:
     return pickle.loads(body, buffers=buffers)
 
 
-def _ask_hub(message: channel.Message, files: list[int]) -> list[int]:
-    return channel.ask(os.environ.get(channel.HUB_VARIABLE, ""), message, files)[1]
-
-
-def _file(name: str) -> int | None:
-    if name not in _files:
-        for file in _ask_hub({"get": name}, []):
-            _files[name] = file
-    return _files.get(name)
-
-
-def find(key: object) -> Any:
-    """None if no cell has kept a value under `key`."""
-    file = _file(digest(key))
-    return None if file is None else _load(file, for_reading=True)
-
-
-def keep(key: object, value: object) -> bool:
-    """False for a value that cannot be pickled, which each cell then makes for itself."""
+@contextmanager
+def through(store: Store) -> Iterator[None]:
+    """For the length of one cell."""
+    global _cell
+    _cell = cell = _Cell(store)
     try:
-        _files[digest(key)] = _store(value)
+        yield
+    finally:
+        _cell = None
+        for file in cell.files.values():
+            os.close(file)
+
+
+def _fetch(cell: _Cell, name: str, *, will_make: bool) -> _Entry | None:
+    if name not in cell.files:
+        file = cell.store.get(name, will_make=will_make)
+        if file is None:
+            cell.making[name] = turns.clock(), read_log.mark()
+            return None
+        cell.files[name] = file
+    entry = _load(cell.files[name], for_reading=True)
+    read_log.inherit(entry.reads)
+    return entry
+
+
+def _publish(cell: _Cell, name: str, value: object) -> None:
+    started, mark = cell.making.pop(name)
+    try:
+        cell.files[name] = _store(_Entry(value, turns.clock() - started, read_log.since(mark)))
     except (pickle.PicklingError, AttributeError, TypeError):
-        return False
-    _made.add(digest(key))
-    return True
+        pass  # each cell then makes it for itself
+    finally:
+        cell.store.put(name, cell.files.get(name))
 
 
-def once(key: object, make: Callable[[], Value]) -> Value:
-    if (value := find(key)) is None:
-        keep(key, value := make())
+def once(key: object, make: Callable[[], Value], *, is_build: bool = False) -> Value:
+    """The first cell to ask makes the value, while the others wait for it.
+
+    A build's time counts on `turns.clock` for every cell that takes it, so that each `compile_s` is true.
+    """
+    if not (cell := _cell):
+        return make()
+    name = digest(key)
+    if entry := _fetch(cell, name, will_make=True):
+        if is_build:
+            turns.borrow(entry.making_s)
+        return entry.value
+    try:
+        value = make()
+    except BaseException:
+        cell.store.put(name, None)
+        raise
+    _publish(cell, name, value)
     return value
 
 
+def find(key: object) -> Any:
+    """For a compiler's cache, which asks for a build and later hands one to `keep`. None if there is none."""
+    entry = _fetch(_cell, digest(key), will_make=False) if _cell else None
+    if not entry:
+        return None
+    turns.borrow(entry.making_s)
+    return entry.value
+
+
+def keep(key: object, build: object) -> None:
+    if _cell and digest(key) in _cell.making:
+        _publish(_cell, digest(key), build)
+
+
 def private_copy(key: object) -> Any:
-    """A further mapping of a kept value, which costs nothing until it is read."""
-    return _load(_files[digest(key)], for_reading=False) if digest(key) in _files else None
-
-
-def end_cell(*, is_trusted: bool) -> None:
-    """Only what a cell with unedited and declared sources has made may reach other cells."""
-    for name in _made if is_trusted else ():
-        _ask_hub({"put": name}, [_files[name]])
-    channel.close_all(list(_files.values()))
-    _files.clear()
-    _made.clear()
+    """A further mapping of a value of `once`, which costs nothing until it is read. None if none is kept."""
+    file = _cell.files.get(digest(key)) if _cell else None
+    return None if file is None else _load(file, for_reading=False).value

@@ -64,7 +64,7 @@ def has_company() -> bool:
 def clock() -> float:
     """Seconds as if the cell had the machine to itself, for compile times and budgets outside `alone()`.
 
-    It stands still while the cell waits or is paused. A shared value adds the time that it took to make.
+    It stands still while the cell waits or is paused. A shared build adds the time that it took to make.
     """
     while True:
         waited_s, now = _current.waited_s(), time.perf_counter()

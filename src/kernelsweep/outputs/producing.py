@@ -27,7 +27,6 @@ def shard_contents(output: Output) -> dict[str, str]:
 def _naming(path: Path, log: Path | None) -> Iterator[None]:
     """A study's code may raise anything. The message names the file, and the log has the traceback."""
     with plain_errors():
-        lock_machine(shared=True)  # it would disturb a measurement from another folder
         try:
             yield
         except (UserError, OSError):
@@ -71,7 +70,7 @@ def produce(output: Output, stamps: Stamps, results: Results) -> None:
 
 
 def write_output(path: Path, log: Path | None = None) -> None:
-    """`path` is the first of a job's files."""
+    """`path` is the first of a job's files. The run's pool calls this, and holds the machine's lock."""
     with _naming(path, log):
         stamps = Stamps(read_header().run)
         output = find_output(str(path.relative_to(stamps.folder)))
@@ -86,6 +85,7 @@ def write_archive(run: Path, path: Path, log: Path | None = None) -> None:
     from kernelsweep.outputs.earlier_runs import keep_replaced_archive
 
     with _naming(path, log):
+        lock_machine(shared=True)  # it would disturb a measurement from another folder
         header, results = read_header(), Results.load(run)
         names = {name for shard in results.shards for name in shard["provenance"]["sources"]}
         sources = {

@@ -14,7 +14,7 @@ from kernelsweep.core.files import without_local_paths
 from kernelsweep.core.request import Request
 from kernelsweep.core.study import Study
 from kernelsweep.core.text import slug
-from kernelsweep.measure import worker
+from kernelsweep.measure import runner
 from kernelsweep.planning.dependencies import Tracer
 from kernelsweep.planning.grid import MAX_CELLS, Grid
 from kernelsweep.planning.unused import unused_sources
@@ -51,7 +51,7 @@ class _JobMaker:
         cell, device = request.cell, self._machine[request.device]
         host = ["cpu"] * (cell.timing == "external")  # the host's clock includes the host's work
         environment, variables, missing = self._surroundings((request.device, *request.needs, *host))
-        modules = (worker.__name__, request.runner.partition(":")[0], *request.modules)
+        modules = (runner.__name__, request.runner.partition(":")[0], *request.modules)
         found = self._tracer.trace(request.sources, modules)
         job = Job(
             cell=cell,

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING
 
 from kernelsweep.core.cell import Job
 from kernelsweep.core.errors import UserError
-from kernelsweep.core.files import RESULTS, home, write_atomically
+from kernelsweep.core.files import CACHE, RESULTS, home, write_atomically
 from kernelsweep.core.study import Output
 from kernelsweep.planning.traced import TracedFile
-from kernelsweep.workers.job_lines import FOLDER, HEADER, TASKS, file_of, find_line, header_line
 
 if TYPE_CHECKING:
     from kernelsweep.planning.plan import Plan
 
-_ORDER = FOLDER / "order.txt"
+FOLDER = CACHE / "jobs"
+HEADER, TASKS, _ORDER = FOLDER / "header.json", FOLDER / "tasks.jsonl", FOLDER / "order.txt"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,9 +56,19 @@ class Header:
         return Header(**fields | {"files": [TracedFile(**file) for file in fields["files"]]})
 
 
-def log_path(shard: str) -> Path:
+def log_path(shard: str, logs: Path = RESULTS / "logs") -> Path:
     """As the rules `measure` and `search` declare it."""
-    return RESULTS / "logs" / Path(shard.removeprefix("shards/").replace("/", ".")).with_suffix(".log")
+    return logs / Path(shard.removeprefix("shards/").replace("/", ".")).with_suffix(".log")
+
+
+def _file_of(shard: str) -> Path:
+    """Jobs are spread over files by their digest's last digits, so that finding one stays quick."""
+    return FOLDER / f"{Path(shard).stem[-2:]}.jsonl"
+
+
+def _find_line(path: Path, start: str) -> str:
+    with path.open() as lines:
+        return next((line for line in lines if line.startswith(start)), "")
 
 
 def write_jobs(header: Header, jobs: Sequence[Job], outputs: Iterable[Output]) -> None:
@@ -66,7 +76,7 @@ def write_jobs(header: Header, jobs: Sequence[Job], outputs: Iterable[Output]) -
     shutil.rmtree(FOLDER, ignore_errors=True)
     by_file: dict[Path, list[Job]] = {}
     for job in jobs:
-        by_file.setdefault(file_of(job.shard), []).append(job)
+        by_file.setdefault(_file_of(job.shard), []).append(job)
     for path, own in by_file.items():
         write_atomically(path, "\n".join(job.to_json() for job in own))
     write_atomically(_ORDER, "\n".join(job.shard for job in jobs))
@@ -75,7 +85,7 @@ def write_jobs(header: Header, jobs: Sequence[Job], outputs: Iterable[Output]) -
 
 
 def read_header() -> Header:
-    return Header.from_json(header_line())
+    return Header.from_json(HEADER.read_text())
 
 
 def read_jobs() -> dict[str, Job]:
@@ -84,7 +94,14 @@ def read_jobs() -> dict[str, Job]:
     return {shard: jobs[shard] for shard in _ORDER.read_text().splitlines()}
 
 
+def find_job(shard: str) -> Job:
+    path = _file_of(shard)
+    if path.exists() and (line := _find_line(path, json.dumps({"shard": shard})[:-1])):
+        return Job.from_json(line)
+    raise UserError(f"{shard} is no cell that this run has to measure")
+
+
 def find_output(first_file: str) -> Output:
-    if line := find_line(TASKS, json.dumps({"files": [first_file]})[:-2]):
+    if line := _find_line(TASKS, json.dumps({"files": [first_file]})[:-2]):
         return Output(**json.loads(line))
     raise UserError(f"{first_file} is no output of the current grid")

@@ -21,7 +21,6 @@ from kernelsweep.planning.inventory import DAMAGED, Inventory, set_aside
 from kernelsweep.planning.plan import plan
 from kernelsweep.planning.registry import all_studies
 from kernelsweep.shard import write_shard
-from kernelsweep.workers import progress
 from kernelsweep.workers.job_file import Header, write_jobs
 
 _STALE_TEXT = (
@@ -124,7 +123,6 @@ class Run:
             [job for shard, job in self.jobs.items() if shard in self._to_measure],
             self.outputs.values(),
         )
-        progress.start(len(self._to_measure))
 
     def finish(self) -> bool:
         """Print the summary. False if a cell is wrong or failed."""

@@ -79,6 +79,10 @@ class Snakemake:
         return self._workflow.local_exec
 
     @property
+    def cores(self) -> int:
+        return self._workflow.cores
+
+    @property
     def is_only_looking(self) -> bool:
         """Known already while the Snakefile is parsed."""
         return self._workflow.output_settings.dryrun or any(map(_LOOKING.fullmatch, sys.argv[1:]))

@@ -11,12 +11,12 @@ from functools import cached_property
 from typing import Any
 
 from kernelsweep.core.cell import Job
-from kernelsweep.core.channel import HUB_VARIABLE
 from kernelsweep.core.errors import UserError, plain_errors, say
 from kernelsweep.core.files import CONFIG, HOME_VARIABLE, RESULTS, home, shipped_files
 from kernelsweep.core.manifest import MANIFEST, REPORT, STALE_MARKER
 from kernelsweep.core.study import Output
 from kernelsweep.core.text import slug
+from kernelsweep.machine import cpus
 from kernelsweep.machine.facts import Machine
 from kernelsweep.machine.locks import lock_folder
 from kernelsweep.machine.node import Node
@@ -24,8 +24,10 @@ from kernelsweep.outputs.listing import CELLS_TABLE, IMPORTED_TABLE, table_files
 from kernelsweep.planning.config import ARCHIVED_SWEEP
 from kernelsweep.planning.registry import all_probes, all_studies
 from kernelsweep.planning.typed import as_typed
-from kernelsweep.workers.hub import Hub
 from kernelsweep.workers.job_file import Header, read_header, read_jobs
+from kernelsweep.workers.messages import ADDRESS_VARIABLE
+from kernelsweep.workers.ordering import searches_before, starting_order
+from kernelsweep.workers.pool import Pool
 from kernelsweep.workflow.run import Run
 from kernelsweep.workflow.snakemake_internals import Snakemake
 
@@ -89,9 +91,8 @@ class Sweep:
         else:
             header, self._jobs = read_header(), read_jobs()
         if snakemake.is_on_node:  # it ends with this process
-            self._hub = Hub()
-            os.environ[HUB_VARIABLE] = self._hub.address
-        self._order = {shard: place for place, shard in enumerate(self._jobs)}
+            self._pool = Pool()
+            os.environ[ADDRESS_VARIABLE] = self._pool.address
         self.run, self.node_cores, self.studies = header.run, header.node_cores, all_studies()
         self.folder, self.archive = f"{RESULTS}/{self.run}", f"{RESULTS}/{self.run}.tar.gz"
         self.working_copy, self.rules = (
@@ -190,11 +191,31 @@ class Sweep:
             if shard not in self._jobs:
                 raise UserError(f"{shard} is no cell of the current grid")
         search = self._jobs[shard].search
-        return [str(RESULTS / search)] if search else []
+        searches = self._searches_before.get(shard, [search] if search else [])
+        return [str(RESULTS / each) for each in searches]
+
+    @cached_property
+    def _at_once(self) -> int:
+        """How many cells prepare side by side. More than there are CPUs would stretch their compile times."""
+        if self._snakemake.is_on_node or not self._snakemake.is_local:
+            return 1
+        return min(self._snakemake.cores, len(cpus.ALLOWED))
+
+    @cached_property
+    def _searches_before(self) -> dict[str, list[str]]:
+        return searches_before(list(self._jobs.values())) if self._at_once > 1 else {}
+
+    @cached_property
+    def _order(self) -> dict[str, int]:
+        jobs = starting_order(list(self._jobs.values()), self._at_once)
+        return {job.shard: place for place, job in enumerate(jobs)}
 
     def priority(self, shard: str) -> int:
-        """It keeps the plan's order."""
         return self.TABLE_PRIORITY + 1 + len(self._order) - self._order.get(shard, len(self._order))
+
+    def threads(self, _: Mapping[str, str]) -> int:
+        """A cell that has no other beside it takes all cores, so that Snakemake starts nothing meanwhile."""
+        return 1 if self._at_once > 1 else self._snakemake.cores
 
     @cached_property
     def _groups(self) -> dict[str, str]:
@@ -256,7 +277,8 @@ class Sweep:
             has_jobs = bool(files or shards) and self._snakemake.has_work
             self._run.start(has_jobs=has_jobs)
             if has_jobs:
-                os.environ[HUB_VARIABLE] = self._until_the_end.enter_context(Hub()).address
+                pool = self._until_the_end.enter_context(Pool(self._at_once, total=len(to_measure)))
+                os.environ[ADDRESS_VARIABLE] = pool.address
 
     @contextmanager
     def _execution(self) -> Iterator[None]:

@@ -41,4 +41,4 @@ class Host:
     def executable(self, compiler: list[str]) -> bytes:
         """Compiled once in a run."""
         key = ["host", compiler, [file_digest(path) for path in self.sources]]
-        return sharing.once(key, lambda: self._compile(compiler))
+        return sharing.once(key, lambda: self._compile(compiler), is_build=True)

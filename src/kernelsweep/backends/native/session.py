@@ -133,7 +133,7 @@ class NativeSession(Session):
         # A later build of the run takes what the first has exported.
         key = ["export", self._work, self._built_on.key, self.job.sources, self.job.environment]
         key += [file, function, tuning]
-        self.files, export_s = sharing.once(key, export)
+        self.files, export_s = sharing.once(key, export, is_build=True)
         load_s = self.program.load(self.files, {SET_UP: set_up, CALL: steps})
         if set_up:
             self.program.do(f"call {SET_UP}")

@@ -38,7 +38,7 @@ def run(options: argparse.Namespace) -> int:
     if options.jobs < 1:
         raise UserError("--jobs must be at least 1")
     sweep = options.sweep or ("smoke" if options.sanitize else "paper")
-    usual = {"sweep": sweep, "widths": "all", "spot_checks.backends": []}
+    usual: dict[str, object] = {"sweep": sweep, "widths": "all", "spot_checks.backends": []}
     planned = plan(load_config(usual, parse_overrides(options.overrides), _FIXED))
     cells = [*planned.jobs, *ragged_jobs(planned.jobs)]
     jobs = [as_check(job, every_candidate=options.all_candidates) for job in cells]

@@ -10,13 +10,11 @@ from pathlib import Path
 from kernelsweep.commands.explain.choosing import baselines_of, roofs_of
 from kernelsweep.commands.explain.running import Side, look_inside, measured, settled, stored
 from kernelsweep.core.cell import Job
-from kernelsweep.core.channel import HUB_VARIABLE
 from kernelsweep.core.errors import UserError
 from kernelsweep.core.text import slug
 from kernelsweep.machine.locks import lock_machine
 from kernelsweep.planning.plan import Plan
 from kernelsweep.shard import Shard
-from kernelsweep.workers.hub import Hub
 
 
 @dataclass(frozen=True)
@@ -41,14 +39,10 @@ def folder_of(job: Job, out: Path) -> Path:
 
 @contextmanager
 def _machine_to_itself() -> Iterator[None]:
-    """The hub lets the steps share inputs and references."""
     lock = lock_machine()
     try:
-        with Hub() as hub:
-            os.environ[HUB_VARIABLE] = hub.address
-            yield
+        yield
     finally:
-        os.environ.pop(HUB_VARIABLE, None)
         os.close(lock)
 
 

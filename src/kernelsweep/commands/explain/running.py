@@ -20,7 +20,9 @@ from kernelsweep.core.cell import Job, Outcome
 from kernelsweep.core.errors import UserError, say
 from kernelsweep.core.files import RESULTS
 from kernelsweep.machine.facts import Machine
-from kernelsweep.measure import sharing, worker
+from kernelsweep.measure import runner
+from kernelsweep.measure.processes import Family
+from kernelsweep.measure.turns import Turns
 from kernelsweep.planning.plan import Plan
 from kernelsweep.planning.registry import all_probes
 from kernelsweep.shard import DamagedShard, Shard, read_shard, write_shard
@@ -47,7 +49,6 @@ def _guarded(step: Callable[[], Result]) -> Result:
     except Exception as error:  # a library's own may not survive the way to the parent
         traceback.print_exc()
         raise RuntimeError(f"{type(error).__name__}: {error}") from None
-    sharing.end_cell(is_trusted=True)
     return result
 
 
@@ -67,9 +68,13 @@ def stored(shard: str) -> Shard | None:
     return None
 
 
+def _measure_here(job: Job) -> Outcome:
+    return runner.run(job, Turns(), Family(os.getpid()))
+
+
 def _outcome(job: Job) -> Outcome:
     try:
-        return _in_child(partial(worker.measure, job))
+        return _in_child(partial(_measure_here, job))
     except RuntimeError as error:
         return Outcome(status="failed", reason=str(error))
 

@@ -13,8 +13,8 @@ from kernelsweep.core.cell import Job, Outcome
 from kernelsweep.core.errors import UserError
 from kernelsweep.core.files import HOME_VARIABLE, PACKAGE, RESULTS, canonical_json, home
 from kernelsweep.shard import Shard, key_digest, read_shard, write_shard
-from kernelsweep.workers.client import run_cell
 from kernelsweep.workers.job_file import Header
+from kernelsweep.workers.pool import Pool
 
 # A search's choice is as noisy as any measurement, and energy takes seconds that decide nothing.
 _USUAL = {"search": "none", "energy": False}
@@ -31,21 +31,22 @@ def _moved(entry: str, folder: Path) -> str:
 
 @contextmanager
 def _inside(folder: Path) -> Iterator[None]:
-    before, path = os.environ.get(HOME_VARIABLE), sys.path
+    before, path = dict(os.environ), sys.path
     sys.path = [*(_moved(entry, folder) for entry in path), str(folder)]
-    os.environ[HOME_VARIABLE] = str(folder)
+    os.environ.update({HOME_VARIABLE: str(folder), "PYTHONPATH": os.pathsep.join(sys.path)})
     try:
         with chdir(folder):
             yield
     finally:
         sys.path = path
-        del os.environ[HOME_VARIABLE]
-        os.environ.update({} if before is None else {HOME_VARIABLE: before})
+        os.environ.clear()
+        os.environ.update(before)
 
 
 def _run(job: Job, header: Header) -> None:
     """Leaves the job's shard under the working directory, from a process that has measured nothing else."""
-    run_cell(header.to_json(), replace(job, isolation="process").to_json())
+    with Pool() as pool:
+        pool.run(replace(job, isolation="process"), header)
 
 
 @dataclass(frozen=True)

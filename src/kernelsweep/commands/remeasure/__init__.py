@@ -45,9 +45,7 @@ def _measure_and_redraw(jobs: "list[Job]", planned: "Plan", folder: Path) -> int
     from kernelsweep.outputs.archive.redraw import redraw
 
     write_atomically(folder / STALE_MARKER, _STALE_TEXT)
-    for place, (job, said, old) in enumerate(remeasure(jobs, planned), 1):
-        print(printable(f"[{place}/{len(jobs)}] {job.cell.label()}: {said}"), flush=True)
-        aside = old.parent
+    aside = remeasure(jobs, planned)
     redraw(results := load_run(folder), folder)
     (folder / STALE_MARKER).unlink()
     cells = results.cells[results.cells["shard"].isin([job.shard for job in jobs])]
@@ -67,8 +65,8 @@ def run(options: argparse.Namespace) -> int:
     from kernelsweep.planning.config import load_config, recorded_keys
     from kernelsweep.planning.plan import plan
 
-    for flag in set(options.flag) - FLAGS.keys():
-        raise UserError(f"--flag: {unknown_name('flag', flag, FLAGS)}")
+    if unknown := [flag for flag in options.flag if flag not in FLAGS]:
+        raise UserError(f"--flag: {unknown_name('flag', unknown[0], FLAGS)}")
     flags = options.flag or (list(FLAGS) if options.flagged else [])
     if not (flags or options.words):
         raise UserError("say which cells: --flagged, or words such as `saxpy c`; '*' takes them all")

@@ -1,7 +1,7 @@
 """Takes some of a run's cells again, and keeps their old shards aside."""
 
-import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
+from contextlib import closing
 from pathlib import Path
 
 from kernelsweep.analysis.results import Results
@@ -9,14 +9,13 @@ from kernelsweep.core.cell import Job
 from kernelsweep.core.errors import UserError
 from kernelsweep.core.files import RESULTS
 from kernelsweep.core.text import plural
-from kernelsweep.machine.locks import lock_machine
 from kernelsweep.planning.inventory import set_aside
 from kernelsweep.planning.plan import Plan, recorded_plan
 from kernelsweep.planning.selection import cell_of
 from kernelsweep.shard import Shard
-from kernelsweep.workers.client import run_cell
-from kernelsweep.workers.hub import Hub
 from kernelsweep.workers.job_file import Header
+from kernelsweep.workers.pool import Pool
+from kernelsweep.workers.progress import Progress, finished_as
 
 
 def chosen_shards(results: Results, words: Sequence[str], flags: Collection[str]) -> list[Shard]:
@@ -41,20 +40,17 @@ def jobs_of(shards: list[Shard], planned: Plan) -> list[Job]:
         )
     names = {shard["shard"] for shard in shards}
     jobs = [job for shard, job in planned.by_shard.items() if shard in names]
-    for job in (job for job in jobs if job.search and not (RESULTS / job.search).is_file()):
-        raise UserError(f"the search before '{job.cell.label()}' is gone; run the sweep again")
+    for job in jobs:
+        if job.search and not (RESULTS / job.search).is_file():
+            raise UserError(f"the search before '{job.cell.label()}' is gone; run the sweep again")
     return jobs
 
 
-def remeasure(jobs: list[Job], planned: Plan) -> Iterator[tuple[Job, str, Path]]:
-    """Each job with its outcome in a few words and its old shard. The new one stays, whatever it shows."""
-    header = Header.of(planned).to_json()
-    with Hub() as hub:
+def remeasure(jobs: list[Job], planned: Plan) -> Path:
+    """Returns the folder of the old shards. A new one stays, whatever it shows."""
+    header = Header.of(planned)
+    with Pool() as pool, closing(Progress(len(jobs))) as progress:
         for job in jobs:
-            lock = lock_machine()
-            try:
-                old = set_aside(RESULTS / job.shard)
-                said = run_cell(header, job.to_json(), hub.address, lock)
-            finally:
-                os.close(lock)
-            yield job, said, old
+            old = set_aside(RESULTS / job.shard)
+            progress.report(job.cell.label(), finished_as(pool.run(job, header)))
+    return old.parent
