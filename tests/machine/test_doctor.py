@@ -1,5 +1,6 @@
 """`doctor` notices what a user's machine lacks, and gives the fix that fits the cause."""
 
+import os
 from types import SimpleNamespace
 
 import pytest
@@ -11,7 +12,8 @@ from kernelsweep.core.probe import Fact, Probe
 from kernelsweep.machine import packages, vectors
 from kernelsweep.machine.advice import cautions, lacking, with_caution
 from kernelsweep.machine.facts import Machine
-from kernelsweep.studies import registry
+from kernelsweep.machine.probes import host
+from kernelsweep.planning import registry
 from kernelsweep.studies.device import probes as opencl
 
 
@@ -23,6 +25,14 @@ def test_a_fix_of_the_cause_and_the_limits_are_printed(monkeypatch, capsys):
     assert main(["doctor"]) == 0
     output = " ".join(capsys.readouterr().out.split())
     assert "missing c: too old fix: get a new one" in output and "Limits note a quota fix: raise it" in output
+
+
+def test_a_noexec_temporary_folder_is_named_even_where_the_compiler_is_remembered(monkeypatch, tmp_path):
+    needs("cc")
+    assert not Machine(host.PROBES, tmp_path)["cc"].missing
+    monkeypatch.setattr(os, "statvfs", lambda _: SimpleNamespace(f_flag=os.ST_NOEXEC))
+    fact = Machine(host.PROBES, tmp_path)["cc"]
+    assert "noexec" in fact.missing and "set TMPDIR" in fact.details["fix"]
 
 
 def test_a_package_with_no_build_for_arm_says_so(monkeypatch):

@@ -96,6 +96,26 @@ def test_a_failed_optional_install_blocks_nothing_and_is_tried_again_on_request(
     assert {"uv cupti-python", "uv mpich", "uv triton"} <= set(bootstrap()[0])
 
 
+def test_pytorch_comes_with_cuda_13_and_never_beside_cuda_12(bootstrap):
+    assert {"uv torch", "uv triton", "uv cupy-cuda13x"} <= set(bootstrap(KERNELSWEEP_EXTRAS="torch")[0])
+    assert "removed torch.txt" in bootstrap(KERNELSWEEP_CUDA="12")[0]
+    assert "needs CUDA 13" in bootstrap(KERNELSWEEP_EXTRAS="torch", status=1)[1]
+
+
+def test_files_that_are_installed_together_pin_one_version_of_each_package():
+    def pins(*names):
+        files = (ROOT / f"requirements/{name}.txt" for name in names)
+        every = [Requirement(line) for file in files for line in file.read_text().splitlines()]
+        return {
+            (each.name, str(each.specifier)) for each in every if not each.marker or each.marker.evaluate()
+        }
+
+    for together in (pins("base", "cuda13", "torch", "triton"), pins("base", "nvrtc", "frameworks")):
+        assert len(together) == len(dict(together))
+    assert dict(pins("frameworks"))["torch"].endswith("+cpu")
+    assert not [name for name, _ in pins("frameworks") if "cuda" in name or "nvidia" in name]
+
+
 def test_a_failed_required_install_stops_and_is_not_taken_for_done(bootstrap):
     assert "required package" in bootstrap(BROKEN="numpy", status=1)[1]
     assert "python numpy" in bootstrap("true", NO_UV="1")[0]
@@ -106,6 +126,7 @@ def test_a_failed_required_install_stops_and_is_not_taken_for_done(bootstrap):
     [
         ("x86_64", "3.12", set()),
         ("x86_64", "3.13", {"cupti-python"}),
+        ("x86_64", "3.14", {"taichi", "cupti-python"}),
         ("aarch64", "3.12", {"taichi", "pocl-binary-distribution", "cupti-python"}),
     ],
 )

@@ -5,6 +5,7 @@ import os
 from kernelsweep.backends.torch_backend import BACKENDS as TORCH_BACKENDS
 from kernelsweep.core.backend import CUPTI_CLOCK, Backend
 from kernelsweep.core.probe import Fact, Probe
+from kernelsweep.machine.advice import TORCH_FIX
 from kernelsweep.machine.packages import package_fact
 
 (_TORCH,) = TORCH_BACKENDS
@@ -24,7 +25,7 @@ def _triton() -> Fact:
 _PROBE = Probe(
     "Triton back end (optional)",
     _triton,
-    "./bootstrap pip install triton torch",
+    TORCH_FIX,
     variables=("TRITON_", "PTXAS_", "DISABLE_LLVM_OPT", "DISABLE_PTXAS_OPT", "DISABLE_MMA_"),
 )
 

@@ -1,18 +1,22 @@
 """List each back end, timer and tool as found or missing, with the fix."""
 
 import argparse
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from kernelsweep.machine.advice import cautions, fix_for
 from kernelsweep.machine.facts import Machine
 
+_EXTRA = re.compile(r"KERNELSWEEP_EXTRAS=(\w+) \./bootstrap")
 _PLACES = {"cpu": "the CPU", "cuda": "CUDA", "vulkan": "Vulkan"}
 
 
 def _fix_line(fix: str) -> str:
-    pip = "./bootstrap pip" if Path("bootstrap").exists() else "pip"  # `init` lays out no ./bootstrap
-    return f"           fix: {fix.replace('./bootstrap pip', pip)}"
+    if not Path("bootstrap").exists():  # `init` lays out none
+        fix = _EXTRA.sub(r"pip install '.[\1]' in your clone of kernelsweep", fix)
+        fix = fix.replace("./bootstrap pip", "pip")
+    return f"           fix: {fix}"
 
 
 def _lines(machine: Machine, title: str, needs: Sequence[str]) -> Iterator[str]:

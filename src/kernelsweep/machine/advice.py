@@ -1,9 +1,19 @@
 """What a probe adds to its answer for `doctor`, and probes whose answer depends on another's."""
 
+import os
+import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from kernelsweep.core.probe import Fact, Facts, Probe
+
+NOEXEC = "the temporary folder is mounted noexec, so no code that is compiled there can run"
+NOEXEC_FIX = "set TMPDIR to a folder that allows programs, such as ~/tmp"
+TORCH_FIX = "KERNELSWEEP_EXTRAS=torch ./bootstrap"
+
+
+def is_noexec() -> bool:
+    return bool(os.statvfs(tempfile.gettempdir()).f_flag & os.ST_NOEXEC)
 
 
 def lacking(reason: str, fix: str) -> Fact:

@@ -10,6 +10,7 @@ from kernelsweep.core.errors import UserError, say
 from kernelsweep.core.files import RESULTS, write_atomically
 from kernelsweep.core.manifest import REPORT, STALE_MARKER
 from kernelsweep.core.study import Output
+from kernelsweep.machine.advice import NOEXEC, NOEXEC_FIX, is_noexec
 from kernelsweep.machine.facts import Machine
 from kernelsweep.outputs import shard_claims, verdict
 from kernelsweep.outputs.code import with_code
@@ -108,6 +109,8 @@ class Run:
         shard_claims.claim(self.jobs)
         if not has_jobs:
             return
+        if is_noexec():
+            say(f"{NOEXEC}; {NOEXEC_FIX}")
         keep_replaced_grid(self.outputs[REPORT].manifest["config"], self.jobs)
         write_atomically(self._marker, _STALE_TEXT)
         self._stamps.remember_folder()

@@ -7,9 +7,9 @@ from functools import partial
 from pathlib import Path
 
 from kernelsweep.core.files import digest
-from kernelsweep.core.probe import Fact, Probe
+from kernelsweep.core.probe import Fact, Facts, Probe
 from kernelsweep.machine import cpus, limits
-from kernelsweep.machine.advice import with_caution
+from kernelsweep.machine.advice import NOEXEC, NOEXEC_FIX, ReviewedProbe, is_noexec, lacking, with_caution
 from kernelsweep.machine.packages import package_fact
 from kernelsweep.toolchain import c_compiler
 
@@ -70,6 +70,11 @@ def _cpu() -> Fact:
     return fact
 
 
+def _unless_noexec(fact: Fact, _: Facts | None = None) -> Fact:
+    """The compiler's answer is remembered, but TMPDIR may differ from one run to the next."""
+    return lacking(f"{NOEXEC} (see TMPDIR)", NOEXEC_FIX) if is_noexec() else fact
+
+
 def _c_compiler() -> Fact:
     name = Path(c_compiler.command()[0]).name
     try:
@@ -77,7 +82,7 @@ def _c_compiler() -> Fact:
         source = "#include <omp.h>\nint threads(void) { return omp_get_max_threads(); }"
         c_compiler.load_library(source, ["-fopenmp", *c_compiler.native_flags()], ["-fopenmp"])
     except OSError:
-        return Fact(missing=f"no C compiler: '{name}' cannot be run")
+        return _unless_noexec(Fact(missing=f"no C compiler: '{name}' cannot be run"))
     except (RuntimeError, IndexError) as error:
         return Fact(missing=f"the C compiler '{name}' cannot build with OpenMP ({error})")
     return Fact(name, " ".join([version, *c_compiler.command()[1:]]))
@@ -94,10 +99,11 @@ _BLAS_VARIABLES = ("NPY_", "NUMPY_", "OPENBLAS_", "GOTO_", "GOTOBLAS_", "MKL_", 
 PROBES = {
     "process": Probe("", Fact, "", variables=_PROCESS_VARIABLES),
     "cpu": Probe("the processor", _cpu, ""),
-    "cc": Probe(
+    "cc": ReviewedProbe(
         "C compiler, for the c back end",
         _c_compiler,
         "apt-get install gcc libc6-dev",
+        review=_unless_noexec,
         isolated=True,
         variables=("CCC_OVERRIDE_OPTIONS", "GCC_EXEC_PREFIX"),
     ),

@@ -58,7 +58,7 @@ PROBES = {
     "cuda_compiler": Probe(
         "NVRTC or nvcc, for PTX listings without a GPU",
         _cuda_compiler,
-        "./bootstrap pip install cuda-bindings nvidia-cuda-nvrtc",
+        "KERNELSWEEP_EXTRAS=nvrtc ./bootstrap",
         isolated=True,
     ),
     "cuobjdump": Probe(
