@@ -1,6 +1,6 @@
 """Print each speed target beside its measured figure, as a Markdown table.
 
-Usage: python benchmarks/speed_targets.py RUN [--earlier RUN]      (a run's folder, or an archive)
+Usage: python benchmarks/speed_targets.py RUN      (a run's folder, or an archive)
 """
 
 import argparse
@@ -11,7 +11,6 @@ from pathlib import Path
 
 import targets
 from targets.largest_size import Target
-from targets.speedup import against_earlier
 
 from kernelsweep.core.errors import plain_errors
 from kernelsweep.outputs.archive.opening import open_run
@@ -25,16 +24,12 @@ def _print(rows: Iterable[Target]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run", type=Path)
-    parser.add_argument("--earlier", type=Path, help="a run of commit 08c80db on the same GPU")
     options = parser.parse_args()
     print("| Ratio | Measured | Target | |\n|---|--:|--:|---|")
     with plain_errors(), open_run(options.run) as results:
         for study in pkgutil.iter_modules(targets.__path__):
             if study.name in results.studies:
                 _print(importlib.import_module(f"targets.{study.name}").targets(results))
-        if options.earlier:
-            with open_run(options.earlier) as earlier:
-                _print(against_earlier(results, earlier))
 
 
 if __name__ == "__main__":

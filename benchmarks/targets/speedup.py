@@ -71,21 +71,6 @@ def _taichi_targets(results: Results) -> Iterator[Target]:
     yield from _worst("best Taichi against the baseline", [(row, row.speedup_pct / 100, 0.5) for row in long])
 
 
-def _largest_in_cuda(results: Results) -> dict[str, Any]:
-    """Each algorithm's fastest float32 cell at its largest size."""
-    cells = results.ok("speedup").query("backend == 'cuda' and timing == 'kernel' and width == 32")
-    ordered = cells.sort_values(["size", "median_s"], ascending=[True, False])
-    return {cell.algorithm: cell for cell in each_row(ordered)}
-
-
-def against_earlier(results: Results, earlier: Results) -> Iterator[Target]:
-    now, before = _largest_in_cuda(results), _largest_in_cuda(earlier)
-    for algorithm in sorted({"p2g", "mpm3d"} & now.keys() & before.keys()):
-        new, old = now[algorithm], before[algorithm]
-        if (new.device, new.size) == (old.device, old.size):
-            yield f"`cuda` against the earlier run: {_place(new)}", old.median_s / new.median_s, 1.3
-
-
 def targets(results: Results) -> Iterator[Target]:
     cells = without_twins(results.ok("speedup").query("timing == 'kernel'"))
     yield from _baseline_targets(results, cells.assign(cores=cells["cores"].fillna(0)))

@@ -10,6 +10,7 @@ from contextlib import suppress
 
 from kernelsweep.measure.processes import idle_name, name_process
 from kernelsweep.toolchain import cuda_driver
+from kernelsweep.workers import timeline
 
 _EMPTY_KERNEL = b".version 6.0\n.target sm_50\n.address_size 64\n.visible .entry empty() { ret; }\n"
 _PROMPT_S, _PROMPT_IN_A_ROW = 0.0005, 3
@@ -42,6 +43,7 @@ class GpuProbe:
         cuda_driver.synchronize()
         return time.perf_counter() - started
 
+    @timeline.span("draining the GPU")
     def is_idle(self, patience_s: float) -> bool:
         """Whether it is, or becomes so within this time."""
         if not self._kernel:

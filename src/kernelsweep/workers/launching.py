@@ -16,6 +16,7 @@ from kernelsweep.core.errors import UserError
 from kernelsweep.core.files import PACKAGE
 from kernelsweep.machine.limits import memory_bytes
 from kernelsweep.measure.processes import end_descendants, send_signal
+from kernelsweep.workers import timeline
 from kernelsweep.workers.messages import Fork, Preload, send_file
 from kernelsweep.workers.ordering import variant_of
 
@@ -100,6 +101,7 @@ class Workers:
             self._idle.remove(best[0])
             return best[0]
 
+    @timeline.span("starting a worker")
     def start(self, kind: Kind, modules: tuple[str, ...], *, is_fresh: bool = False) -> Worker:
         for _ in range(2):  # the launcher may have been killed since its last job
             launcher = self._launcher_for(kind, is_fresh=is_fresh)
@@ -172,7 +174,7 @@ class Workers:
 
     def end(self, worker: Worker) -> int:
         """End it and all that its cell has started. Returns its exit code."""
-        with self._between_turns():
+        with self._between_turns(), timeline.span("ending a worker"):
             send_signal(worker.pid, signal.SIGKILL)
             status = os.waitpid(worker.pid, 0)[1]
             worker.connection.close()

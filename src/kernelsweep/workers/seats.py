@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from kernelsweep.core.cell import Job
 from kernelsweep.machine.limits import free_memory
 from kernelsweep.machine.locks import take_machine_lock
+from kernelsweep.workers import timeline
 from kernelsweep.workers.ordering import variant_of
 
 # The rest is for idle workers, shared values and whatever the estimates miss.
@@ -65,7 +66,7 @@ class Seat:
             self.wants_value = True
             self._changed.notify_all()
         try:
-            with self.waiting():
+            with self.waiting(), timeline.span("waiting for a value"):
                 yield
         finally:
             self.wants_value = False

@@ -15,6 +15,7 @@ from multiprocessing.connection import Connection, answer_challenge, deliver_cha
 
 from kernelsweep.core.errors import UserError
 from kernelsweep.measure.processes import adopt_orphans, end_descendants, leftovers, remove_orphans
+from kernelsweep.workers import timeline
 from kernelsweep.workers.job_file import find_job, read_header
 from kernelsweep.workers.messages import (
     ADDRESS_VARIABLE,
@@ -41,7 +42,8 @@ class _Server:
 
     def _carry_out(self, request: Measure | MeasurePlanned | Call, client: Connection) -> Finished | Returned:
         if isinstance(request, Call):
-            return self.supervisor.call(request, client)
+            with timeline.span("output", request.function):
+                return self.supervisor.call(request, client)
         if isinstance(request, Measure):
             return self.supervisor.measure(request.job, request.header, client)
         job = find_job(request.shard)

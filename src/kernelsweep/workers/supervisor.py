@@ -11,7 +11,7 @@ from kernelsweep.core.cell import Job, Outcome
 from kernelsweep.machine.limits import is_out_of_memory
 from kernelsweep.measure.processes import leftovers, remove_orphans
 from kernelsweep.shard import write_shard
-from kernelsweep.workers import messages
+from kernelsweep.workers import messages, timeline
 from kernelsweep.workers.job_file import Header, log_path
 from kernelsweep.workers.launching import Kind, Worker, Workers
 from kernelsweep.workers.messages import Call, Finished, Returned, RunCell, Settings
@@ -124,7 +124,8 @@ class Supervisor:
         with seat.waiting():
             worker = self._workers.take(job, is_fresh=seat.is_solitary or job.isolation == "process")
         try:
-            with suppress(EOFError, ConnectionError):  # its exit code will tell why
+            # If it dies, its exit code will tell why.
+            with timeline.span("cell", job.cell.label()), suppress(EOFError, ConnectionError):
                 self._hand_over(job, header, worker, seat, log)
                 finished = self._serve_cell(job, worker, seat, client)
         finally:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 from kernelsweep.measure.processes import Family, send_signal
+from kernelsweep.workers import timeline
 from kernelsweep.workers.gpu_probe import GpuProbe
 from kernelsweep.workers.ordering import ratio_of
 from kernelsweep.workers.seats import Seat, Seats
@@ -44,8 +45,10 @@ class TurnTaking:
             with seat.waiting():
                 stack.enter_context(self._first_in_line(seat))
                 if self._seats.may_have_company(seat):
-                    stack.enter_context(self._cleared_for(seat))
-            yield
+                    with timeline.span("clearing the machine"):
+                        stack.enter_context(self._cleared_for(seat))
+            with timeline.span("turn"):
+                yield
 
     def _next(self) -> Seat | None:
         return next((seat for seat in self._queue if not self._is_early(seat)), None)
@@ -66,7 +69,8 @@ class TurnTaking:
             self._queue.append(seat)
             self._changed.wait_for(lambda: not self._holder and self._next() is seat)
             self._holder, seat.has_turn = seat, True
-            self._changed.wait_for(lambda: not self._chores)
+            with timeline.span("waiting for processes to start or end"):
+                self._changed.wait_for(lambda: not self._chores)
         try:
             yield
         finally:
@@ -97,6 +101,7 @@ class TurnTaking:
                 if other.job and other not in self._queue and not other.wants_value
             )
 
+    @timeline.span("waiting for Snakemake")
     def _wait_for_neighbours(self) -> None:
         """Snakemake and its jobs cannot be paused, since the user's shell would take that for Ctrl-Z.
 
@@ -125,6 +130,7 @@ class TurnTaking:
                 for other in others:
                     other.start_clock()
 
+    @timeline.span("backing off from a busy GPU")
     def _back_off(self) -> None:
         with self._changed:
             self._is_backing_off = True
