@@ -163,5 +163,5 @@ def test_the_programs_sources_are_in_its_cells_keys():
     keyed = set()
     for job in jobs:
         keyed |= tracer.code[tracer.trace(Sources(), (job.options["session"].partition(":")[0],)).code].keys()
-    native = [*folder.glob("host/*"), folder / "empty.cu"]
+    native = [*folder.glob("host/*"), folder.with_name("cupy") / "empty.cu"]
     assert {str(path.relative_to(folder.parents[1])) for path in native} <= keyed

@@ -7,9 +7,10 @@ from pathlib import Path
 import pytest
 from support import machine, needs, plan_for
 
+from kernelsweep.backends.inspector import Listing
 from kernelsweep.cli import main
 from kernelsweep.commands.explain.counters import COUNTERS, read_counters
-from kernelsweep.commands.explain.listing import Listing, read
+from kernelsweep.commands.explain.reading import read
 from kernelsweep.core.cell import Outcome
 from kernelsweep.shard import write_shard
 from kernelsweep.toolchain.tools import ToolError

@@ -6,13 +6,12 @@ from types import SimpleNamespace
 import pytest
 from support import needs
 
-from kernelsweep.backends import taichi_vectors
 from kernelsweep.cli import main
 from kernelsweep.core.probe import Fact, Probe
 from kernelsweep.machine import packages, vectors
 from kernelsweep.machine.advice import cautions, lacking, with_caution
 from kernelsweep.machine.facts import Machine
-from kernelsweep.machine.probes import host
+from kernelsweep.machine.probes import host, taichi_vectors
 from kernelsweep.planning import registry
 from kernelsweep.studies.device import probes as opencl
 

@@ -1,11 +1,16 @@
 """The readers, on listings short enough to count by eye."""
 
+from types import SimpleNamespace
+
 import pytest
 
-from kernelsweep.toolchain.gpu_listing import ptx_listing
+from kernelsweep.backends.inspector import Listing
+from kernelsweep.core.cell import Outcome
+from kernelsweep.toolchain.gpu_listing import ptx_listings
 from kernelsweep.toolchain.instructions import ptx, sass, x86
 from kernelsweep.toolchain.instructions.loops import LoopBody, main_loop
 from kernelsweep.toolchain.tools import ToolError, run_tool
+from kernelsweep.workers.listed_cell import _keep_code
 
 PTX = """.visible .entry kernel(
 	.param .u64 kernel_param_0
@@ -71,7 +76,7 @@ def assembly(*lines):
 
 
 def test_ptx():
-    name, text = ptx_listing(f".version 9.0\n{PTX}")
+    ((name, text),) = ptx_listings(f".version 9.0\n{PTX}").items()
     code = ptx.read(text)
     assert name == "kernel" and ".loc" not in text
     assert (len(code.instructions), code.registers) == (12, 8)
@@ -79,9 +84,10 @@ def test_ptx():
     assert main_loop(code, 100) == LoopBody(multiplies=2, integer_instructions=3, lanes=4, fused=True)
 
 
-def test_a_module_with_two_kernels_is_refused():
-    with pytest.raises(ToolError, match="2 kernels"):
-        ptx_listing(PTX + PTX)
+def test_a_module_with_two_kernels_gives_its_cell_no_listing():
+    job, outcome = SimpleNamespace(device_kind="cuda", options={}), Outcome()
+    _keep_code(job, outcome, lambda: [Listing("first", "ptx", PTX), Listing("second", "ptx", PTX)], [])
+    assert "2 kernels" in outcome.details["no_listing"] and not outcome.artifacts
 
 
 def test_sass_leaves_out_the_closing_branch_and_padding():

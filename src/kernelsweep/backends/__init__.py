@@ -1,4 +1,8 @@
-"""A `*_backend.py` describes a family of back ends; the module beside it holds their sessions."""
+"""A folder for each family of back ends, beside what the families share.
+
+In a family's folder, `__init__.py` has the sessions, which kernel files import, and `description.py` the list
+`BACKENDS`. `native.py` launches without Python, and `listings.py` shows the generated code.
+"""
 
 from pathlib import Path
 

@@ -49,13 +49,14 @@ CUPTI_CLOCK = Clock(
 
 @dataclass(frozen=True, kw_only=True)
 class Backend:
-    """`session` is "module:Class", so that reading a description imports no GPU library."""
+    """`session` and `inspector` are "module:Class", so that reading a description imports no GPU library."""
 
     name: str
     family: str
     label: str
     files: tuple[str, ...]  # patterns of the files in an algorithm's folder that hold its variants
     session: str
+    inspector: str = "kernelsweep.backends.inspector:Inspector"  # what `explain` looks inside its cells with
     device: str = "cpu"  # a probe, like each of `needs`
     needs: tuple[str, ...] = ()
     probes: Mapping[str, Probe] = field(default_factory=dict)

@@ -5,11 +5,9 @@ import mmap
 import platform
 import re
 import tempfile
-from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from kernelsweep.toolchain import c_compiler
 from kernelsweep.toolchain.tools import ToolError, run_tool
 
 _INSTRUCTION = re.compile(r"^ *([0-9a-f]+):\t(.*\S)", re.MULTILINE)
@@ -32,19 +30,6 @@ def _listing(dump: str, size: int, start: int = 0) -> str:
     found = _INSTRUCTION.findall(dump)
     lines = [f"{at:>4}:  {text}" for at, text in found if start <= int(at, 16) < start + size]
     return "\n".join([f"# {platform.machine()}, {size} bytes", *lines]) + "\n"
-
-
-def c_listing(source: Path, flags: Sequence[str], function: str) -> str:
-    with tempfile.TemporaryDirectory(prefix="kernelsweep-") as folder:
-        compiled = str(Path(folder, "kernel.o"))
-        c_compiler.run_compiler([*flags, "-fPIC", "-ffunction-sections", "-c", str(source), "-o", compiled])
-        dump = run_tool(
-            "objdump", "--syms", "-d", "--no-show-raw-insn", f"--section=.text.{function}", compiled
-        )
-    size = re.search(rf" F \S+\s+([0-9a-f]+) +{function}$", dump, re.MULTILINE)
-    if not size:
-        raise ToolError(f"objdump shows no code for {function}")
-    return _listing(dump, int(size[1], 16))
 
 
 def functions_in_file(path: Path, *, demangled: bool = False) -> dict[str, Function]:
@@ -90,26 +75,3 @@ def functions_in_pages(pages: set[int]) -> list[Function]:
             functions.append(Function(start, end - start, _listing(dump, end - start, start)))
             start = None
     return functions
-
-
-def taichi_listing(pages: set[int]) -> str:
-    """The loop body of the one kernel that Taichi has compiled into `pages`.
-
-    Taichi's `print_kernel_asm` will not do: it compiles a second time with other settings, and shows
-    FMA instructions that the running code lacks. The pages hold three functions: a launcher, which loads
-    the addresses of the other two, then the loop body, then the thread pool's task.
-    """
-    if not pages or max(pages) - min(pages) != (len(pages) - 1) * mmap.PAGESIZE:
-        raise ToolError("Taichi's machine code was not found in memory")
-    start, end = min(pages), max(pages) + mmap.PAGESIZE
-    launcher = _disassemble_memory(start, start + mmap.PAGESIZE).partition("\tret")[0]
-    loaded = {int(address, 16) for address in re.findall(r"movabs +\$0x([0-9a-f]+)", launcher)}
-    functions = sorted(address for address in loaded if start < address < end)
-    if len(functions) != 2:
-        raise ToolError("Taichi's machine code has an unknown layout")
-    dump, size = _disassemble_memory(*functions), functions[1] - functions[0]
-    for at, text in reversed(_INSTRUCTION.findall(dump)):
-        if not _PADDING.search(text):
-            break
-        size = int(at, 16)
-    return _listing(dump, size)

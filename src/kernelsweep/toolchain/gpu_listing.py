@@ -49,13 +49,6 @@ def ptx_listings(ptx: str) -> dict[str, str]:
     }
 
 
-def ptx_listing(ptx: str) -> tuple[str, str]:
-    """The name and text of the module's one kernel."""
-    if (count := len(_ENTRY.findall(ptx))) != 1:
-        raise ToolError(f"the PTX has {count} kernels, not one")
-    return ptx_listings(ptx).popitem()
-
-
 def sass_listing(cubin: bytes, name: str) -> str:
     """The kernel's resources, then its instructions without their encodings."""
     with tempfile.NamedTemporaryFile(prefix="kernelsweep-", suffix=".cubin") as file:

@@ -1,10 +1,23 @@
 """NVRTC, for code that CuPy does not launch: it gives both PTX and cubin, and needs no GPU."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from kernelsweep.core.spec import Problem
 from kernelsweep.toolchain.tools import ToolError
+
+FLUSH_TO_ZERO = "-ftz=true"  # CuPy adds it to every build
+
+
+def kernel_flags(
+    problem: Problem, fast_math: bool, own_flags: Sequence[str], defines: Mapping[str, object]
+) -> tuple[str, ...]:
+    """What a variant's CUDA file is compiled with."""
+    real = "__half" if problem.dtype.__name__ == "float16" else problem.c_type
+    macros = {"real": real, "WIDTH": problem.width, **defines}
+    flags = ["--std=c++17", "--use_fast_math"] if fast_math else ["--std=c++17"]
+    return (*flags, *own_flags, *(f"-D{macro}={value}" for macro, value in macros.items()))
 
 
 def _library() -> Any:

@@ -17,8 +17,8 @@ from kernelsweep.toolchain import compute_sanitizer
 from kernelsweep.toolchain.tools import ToolError
 
 _SESSIONS = {
-    "c": "kernelsweep.backends.c_sanitizer:SanitizedCSession",
-    "cuda": "kernelsweep.backends.cuda_sanitizer:SanitizedCudaSession",
+    "c": "kernelsweep.backends.c.sanitizer:SanitizedCSession",
+    "cuda": "kernelsweep.backends.cupy.sanitizer:SanitizedCudaSession",
 }
 _SKIPPED = "skipped.txt"
 

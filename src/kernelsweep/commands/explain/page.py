@@ -9,10 +9,10 @@ import pandas as pd
 from kernelsweep.analysis.cells import cell_frame
 from kernelsweep.analysis.roofs import measured_roofs, with_roofs
 from kernelsweep.analysis.statistics.ratio import Ratio
+from kernelsweep.backends.launches import Launch
 from kernelsweep.commands.explain.counters import COUNTERS
 from kernelsweep.commands.explain.explanation import Explanation
-from kernelsweep.commands.explain.launches import Launch
-from kernelsweep.commands.explain.listing import read
+from kernelsweep.commands.explain.reading import read
 from kernelsweep.commands.explain.running import Side
 from kernelsweep.commands.explain.steps import Inspection
 from kernelsweep.core.files import write_atomically

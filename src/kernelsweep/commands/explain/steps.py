@@ -7,9 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from kernelsweep.commands.explain.inspector import Inspector, inspector_for
-from kernelsweep.commands.explain.launches import Launch, typical
-from kernelsweep.commands.explain.listing import Listing
+from kernelsweep.backends.inspector import Inspector, Listing, inspector_for
+from kernelsweep.backends.launches import Launch, typical
 from kernelsweep.core.cell import Job
 from kernelsweep.core.errors import Skip, UserError, say
 from kernelsweep.core.spec import Call
@@ -30,8 +29,10 @@ def _built(job: Job, folder: Path) -> tuple[Inspector, Harness, Call, str]:
     """The job's one candidate, and why it is wrong, if it is."""
     pin(job.cell.cores if job.device_kind == "cpu" else None)
     inspector = inspector_for(job, folder)
+    if inspector.traces_launches:
+        job = replace(job, cell=replace(job.cell, timing="external"))
     harness = Harness(replace(job, options={**job.options, **inspector.options()}))
-    with inspector.watching(harness):
+    with inspector.watching(harness.session):
         measurement, outcome = harness.prepare(job.options["candidates"][0])
     return inspector, harness, measurement.call, outcome.reason
 
@@ -51,7 +52,7 @@ def inspect(job: Job, folder: Path, *, timed: bool) -> Inspection:
     inspector, harness, call, fault = _built(job, folder)
     found = Inspection(notes=inspector.notes)
     try:
-        found.listings = inspector.listings(harness, call)
+        found.listings = inspector.listings(harness.session, call)
     except RuntimeError as error:
         found.notes.append(f"no code: {error}")
 
@@ -59,7 +60,7 @@ def inspect(job: Job, folder: Path, *, timed: bool) -> Inspection:
         harness.session.reset()
         if harness.timing.cache == "cold":
             harness.session.flush_cache()
-        return inspector.launches(harness, call)
+        return inspector.launches(call, harness.timing.timer)
 
     if timed and not fault:
         found.launches = typical(launches)
@@ -92,7 +93,7 @@ def loop(job: Job, folder: Path, seconds: float) -> None:
     _name_code_for_perf(inspector, call)
     say(f"checked; process {os.getpid()} now loops the call for {duration(seconds)}")
     if is_elsewhere := isinstance(harness.session, CallsElsewhere):
-        say(f"a child program makes the calls, and keeps no symbols; {inspector.twin} has the same kernels")
+        say(f"a child program makes the calls, and keeps no symbols; profile {inspector.backend.variants_of}")
     on_cuda, calls, started = job.device_kind == "cuda" and not is_elsewhere, 0, time.perf_counter()
     if on_cuda:
         cuda_driver.call("cuProfilerStart")

@@ -1,12 +1,14 @@
-"""C and C++ with SIMD and OpenMP."""
+"""C and C++ with SIMD and OpenMP, called from Python or by a native program."""
 
 import re
 from pathlib import Path
 from typing import Any
 
+from kernelsweep.backends.native.describing import native_backend
 from kernelsweep.core.backend import CPU_KERNEL_CLOCK, Backend
 from kernelsweep.core.errors import UserError
 
+_INSPECTOR = "kernelsweep.backends.c.listings:CInspector"
 _SEARCH = re.compile(r"// search (\w+):(.*)")
 _NAME = re.compile(r"// variant:(.*)")
 
@@ -38,10 +40,24 @@ BACKENDS = [
         takes_toolchains=True,
         read_file=_read_file,
         session="kernelsweep.backends.c:CSession",
+        inspector=_INSPECTOR,
         needs=("cc",),
         kernel_timer=CPU_KERNEL_CLOCK,
         role="baseline",
         colour="#de8f05",
         marker="*",
-    )
+    ),
+    native_backend(
+        name="c_native",
+        family="c",
+        label="C (no Python)",
+        variants_of="c",
+        session="kernelsweep.backends.c.native:NativeCSession",
+        inspector=_INSPECTOR,
+        needs=("cc",),
+        takes_toolchains=True,
+        role="baseline",
+        colour="#8a5803",
+        marker="*",
+    ),
 ]

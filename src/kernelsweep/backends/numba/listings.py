@@ -6,13 +6,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from kernelsweep.backends.inspector import Inspector, Listing, Symbol
+from kernelsweep.backends.launches import Launch
 from kernelsweep.backends.numba import time_functions
-from kernelsweep.commands.explain.inspector import Inspector, Symbol
-from kernelsweep.commands.explain.launches import Launch
-from kernelsweep.commands.explain.listing import Listing
 from kernelsweep.core.spec import Call
+from kernelsweep.measure.timers import Timer
 from kernelsweep.toolchain import cpu_listing
-from kernelsweep.workers.kernel_cell import Harness
 
 # The wrappers for Python and C, and Numba's own memory management.
 _PLUMBING = re.compile(r"_ZN7cpython|cfunc\.|NRT_|nrt_|\.dtor|numba_|_ZN5numba(?!7parfors)")
@@ -47,9 +46,9 @@ def _functions(call: Call) -> Iterator[tuple[Any, str, str, cpu_listing.Function
 
 
 class NumbaInspector(Inspector):
-    def listings(self, harness: Harness, call: Call) -> list[Listing]:
+    def listings(self, session: Any, call: Call) -> list[Listing]:
         listings = [Listing(name, "asm", function.listing) for _, _, name, function in _functions(call)]
-        return listings or super().listings(harness, call)
+        return listings or super().listings(session, call)
 
     def symbols(self, call: Call) -> list[Symbol]:
         return [
@@ -57,8 +56,5 @@ class NumbaInspector(Inspector):
             for library, symbol, name, function in _functions(call)
         ]
 
-    def launches(self, harness: Harness, call: Call) -> list[Launch]:
+    def launches(self, call: Call, timer: Timer) -> list[Launch]:
         return [Launch(function.py_func.__name__, seconds) for function, seconds in time_functions(call)]
-
-
-INSPECTOR = NumbaInspector

@@ -35,7 +35,7 @@ from kernelsweep.backends.native.session import (
 )
 from kernelsweep.backends.session import GUARD_BYTES
 from kernelsweep.backends.taichi import TaichiSession, TaichiVulkanSession, ti
-from kernelsweep.backends.taichi_fields import can_start_afresh, element_type
+from kernelsweep.backends.taichi.fields import can_start_afresh, element_type
 from kernelsweep.core.cell import Job
 from kernelsweep.core.errors import Skip
 from kernelsweep.core.files import files_under
@@ -151,7 +151,7 @@ class TaichiAotSession(NativeSession, TaichiSession):
 
 class TaichiAotCpuSession(TaichiAotSession, NativeHostSession):
     arch = "cpu"
-    host = Host("host/device_cpu.c", "host/launch_taichi.c", links_taichi=True)
+    host = Host("../native/host/device_cpu.c", "../native/host/launch_taichi.c", links_taichi=True)
 
 
 class _TaichiAotGpuSession(TaichiAotSession):
@@ -161,7 +161,7 @@ class _TaichiAotGpuSession(TaichiAotSession):
 
 class TaichiAotCudaSession(_TaichiAotGpuSession, NativeCudaDeviceSession):
     arch = "cuda"
-    host = Host("host/device_cuda.c", "host/launch_taichi.c", links_taichi=True)
+    host = Host("../native/host/device_cuda.c", "../native/host/launch_taichi.c", links_taichi=True)
 
     def __init__(self, job: Job, algorithm: Kernels, problem: Problem) -> None:
         if job.details["compute_mode"]:
@@ -172,7 +172,7 @@ class TaichiAotCudaSession(_TaichiAotGpuSession, NativeCudaDeviceSession):
 
 
 class TaichiAotVulkanSession(_TaichiAotGpuSession, TaichiVulkanSession):
-    host = Host("host/device_vulkan.c", "host/launch_taichi.c", links_taichi=True)
+    host = Host("../native/host/device_vulkan.c", "../native/host/launch_taichi.c", links_taichi=True)
     has_start_guards = False  # a kernel gets a buffer from its start
 
     def _device_index(self) -> int:

@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from kernelsweep.backends import INCLUDE
-from kernelsweep.backends.cupy import cupy
-from kernelsweep.backends.native.build import HERE, Host
-from kernelsweep.backends.native.program import Files, Program
+from kernelsweep.backends.cupy import CompilesCuda
+from kernelsweep.backends.native.build import Host
+from kernelsweep.backends.native.program import Files
 from kernelsweep.backends.native.recording import (
     Argument,
     ArrayArgument,
@@ -22,9 +21,6 @@ from kernelsweep.backends.native.recording import (
 )
 from kernelsweep.backends.native.session import NativeCudaDeviceSession
 from kernelsweep.toolchain import nvrtc
-
-# What CuPy adds when it compiles, so that both back ends launch the same code.
-_AS_CUPY = ("-ftz=true", "--device-as-default-execution-space")
 
 
 def _argument(value: Any) -> Argument:
@@ -60,19 +56,14 @@ class _Kernel:
         )
 
 
-class NativeCudaSession(NativeCudaDeviceSession):
+class NativeCudaSession(CompilesCuda, NativeCudaDeviceSession):
     """To a variant it looks like `CudaSession`. This process only compiles."""
 
-    host = Host("host/device_cuda.c", "host/launch_cuda.c")
-    modules: list[tuple[str, tuple[str, ...]]]
+    host = Host("../native/host/device_cuda.c", "../native/host/launch_cuda.c")
 
     @property
     def xp(self) -> Any:
         raise CannotReplay("it calls CuPy's functions")
-
-    def _start_program(self) -> Program:
-        self.modules = []
-        return super()._start_program()
 
     def kernel(
         self,
@@ -84,36 +75,25 @@ class NativeCudaSession(NativeCudaDeviceSession):
         **defines: Any,
     ) -> _Kernel:
         """The program raises a kernel's limit of shared memory to what its launch asks for."""
-        macros = {
-            "real": "__half" if self.dtype == np.float16 else self.problem.c_type,
-            "WIDTH": self.problem.width,
-        }
-        flags = ("--std=c++17", *["--use_fast_math"] * self.fast_math, *flags)
-        flags += tuple(f"-D{macro}={value}" for macro, value in (macros | defines).items())
-        if (file, flags) not in self.modules:
-            self.modules.append((file, flags))
+        flags = self._add_module(file, flags, defines)
         return _Kernel(self, f"module/{self.modules.index((file, flags))}.cubin", name)
-
-    def _cubin(self, path: Path, flags: tuple[str, ...]) -> bytes:
-        arch = f"-arch=sm_{self.job.details['major']}{self.job.details['minor']}"
-        options = cupy._core.core.assemble_cupy_compiler_options((*flags, f"-I{INCLUDE}"))
-        options += ("--pre-include=cuda_fp16.h",) * (self.dtype == np.float16)
-        return nvrtc.compile_file(path.resolve(), [*options, *_AS_CUPY, arch])[1]
 
     def _export(self, steps: Sequence[Step]) -> Files:
         used = {step.module for step in steps if isinstance(step, Launch)}
         if not used:
             raise CannotReplay("it launches no kernel from `run.kernel`")
         return {
-            name: self._cubin(self.algorithm.folder / file, flags)
+            name: self.compile_as_cupy(file, flags)[1]
             for index, (file, flags) in enumerate(self.modules)
             if (name := f"module/{index}.cubin") in used
         }
 
     def _empty_steps(self) -> list[Step]:
-        touch, one = self.kernel("touch", str(HERE / "empty.cu")), self.scratch(1, np.float32)
+        touch, one = (
+            self.kernel("touch", str(Path(__file__).with_name("empty.cu"))),
+            self.scratch(1, np.float32),
+        )
         return self._steps_of(lambda: touch((1,), (1,), (one,)))
 
     def provenance(self) -> dict[str, Any]:
-        flags = [" ".join((file, *flags)) for file, flags in self.modules]
-        return super().provenance() | {"compiler": f"NVRTC {nvrtc.version()}", "flags": flags}
+        return super().provenance() | {"compiler": f"NVRTC {nvrtc.version()}"}

@@ -7,16 +7,14 @@ from typing import Any
 
 import triton
 
-from kernelsweep.commands.explain.inspector import Inspector
-from kernelsweep.commands.explain.listing import Listing, gpu_listings
+from kernelsweep.backends.inspector import Inspector, Listing, gpu_listings
 from kernelsweep.core.cell import Job
 from kernelsweep.core.spec import Call
-from kernelsweep.workers.kernel_cell import Harness
 
 
 class TritonInspector(Inspector):
-    def __init__(self, job: Job, folder: Path) -> None:
-        super().__init__(job, folder)
+    def __init__(self, job: Job, folder: Path, *, with_ir: bool = True) -> None:
+        super().__init__(job, folder, with_ir=with_ir)
         self._compiled: list[tuple[str, dict[str, bytes]]] = []
 
     def _keep(self, *, metadata: dict[str, Any], metadata_group: dict[str, str], **_: Any) -> None:
@@ -24,12 +22,12 @@ class TritonInspector(Inspector):
         self._compiled.append((metadata["name"], stages))
 
     @contextmanager
-    def watching(self, harness: Harness) -> Iterator[None]:
+    def watching(self, session: Any) -> Iterator[None]:
         with triton.knobs.compilation.scope():
             triton.knobs.compilation.listener = self._keep
             yield
 
-    def listings(self, harness: Harness, call: Call) -> list[Listing]:
+    def listings(self, session: Any, call: Call) -> list[Listing]:
         return [
             listing
             for name, stages in self._compiled
@@ -38,6 +36,3 @@ class TritonInspector(Inspector):
                 *gpu_listings(stages[".ptx"].decode(), stages[".cubin"], self.notes),
             )
         ]
-
-
-INSPECTOR = TritonInspector

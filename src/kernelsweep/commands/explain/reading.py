@@ -1,23 +1,14 @@
-"""Generated code, and what can be read off it."""
+"""What can be read off a function's machine code."""
 
 import re
 from dataclasses import dataclass
 
-from kernelsweep.toolchain import gpu_listing
+from kernelsweep.backends.inspector import Listing
 from kernelsweep.toolchain.instructions import sass, x86
 from kernelsweep.toolchain.instructions.code import Code, Kind
 from kernelsweep.toolchain.instructions.loops import innermost_loops
 
 _ADDRESSED = re.compile(r"^(?: *[0-9a-f]+:|/\*[0-9a-f]+\*/) .*", re.MULTILINE)
-
-
-@dataclass(frozen=True)
-class Listing:
-    """One function in one form. `suffix` ends its file's name; `asm` and `sass` are machine code."""
-
-    name: str
-    suffix: str
-    text: str
 
 
 @dataclass(frozen=True)
@@ -53,15 +44,3 @@ def read(listing: Listing) -> Reading | None:
     bits, _ = work(0, count - 1) if listing.suffix == "sass" else work(first, last)
     lines = _ADDRESSED.findall(listing.text)[first : last + 1] if loops else []
     return Reading(count, code.registers, code.spill_bytes, bits, lines, work(first, last))
-
-
-def gpu_listings(ptx: str, cubin: bytes, notes: list[str]) -> list[Listing]:
-    """Each kernel's PTX and SASS. Without a disassembler, `notes` gets the reason."""
-    listings = [Listing(name, "ptx", text) for name, text in gpu_listing.ptx_listings(ptx).items()]
-    try:
-        return listings + [
-            Listing(each.name, "sass", gpu_listing.sass_listing(cubin, each.name)) for each in listings
-        ]
-    except RuntimeError as error:
-        notes.append(f"no SASS: {error}")
-        return listings

@@ -13,7 +13,11 @@ from kernelsweep.machine.packages import package_fact
 
 
 def _optimised_code() -> str:
-    from kernelsweep.backends.taichi import ti
+    # As in a cell, no variable may override `ti.init`, and the version check must not use the network.
+    for name in [name for name in os.environ if name.startswith("TI_")]:
+        del os.environ[name]
+    os.environ["TI_SKIP_VERSION_CHECK"] = "ON"
+    import taichi as ti
 
     # Taichi writes the code into the current folder.
     with tempfile.TemporaryDirectory(prefix="kernelsweep-") as folder, chdir(folder):

@@ -39,7 +39,7 @@ os.environ |= {"TI_SKIP_VERSION_CHECK": "ON", "ENABLE_TAICHI_HEADER_PRINT": "Fal
 import taichi as ti  # noqa: E402
 from taichi.lang.util import to_numpy_type, to_taichi_type  # noqa: E402
 
-from kernelsweep.backends.taichi_fields import Fields, Placed, can_start_afresh, element_type  # noqa: E402
+from kernelsweep.backends.taichi.fields import Fields, Placed, can_start_afresh, element_type  # noqa: E402
 
 # Vulkan does not tell a cache's size; this is the largest L2 among today's GPUs.
 _ASSUMED_GPU_CACHE_BYTES = 128 << 20

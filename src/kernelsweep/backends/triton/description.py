@@ -2,20 +2,18 @@
 
 import os
 
-from kernelsweep.backends.torch_backend import BACKENDS as TORCH_BACKENDS
+from kernelsweep.backends.registry import all_backends
 from kernelsweep.core.backend import CUPTI_CLOCK, Backend
 from kernelsweep.core.probe import Fact, Probe
 from kernelsweep.machine.advice import TORCH_FIX
 from kernelsweep.machine.packages import package_fact
-
-(_TORCH,) = TORCH_BACKENDS
 
 
 def _triton() -> Fact:
     fact = package_fact("triton", "pytorch-triton")
     if fact.missing:
         return fact
-    if not _TORCH.probes["torch"].look().details.get("cuda"):
+    if not all_backends()["torch"].probes["torch"].look().details.get("cuda"):
         return Fact(missing="Triton needs a build of PyTorch for CUDA")
     if os.environ.get("TRITON_INTERPRET", "0") not in ("", "0"):
         return Fact(missing="TRITON_INTERPRET is set, and the interpreter's times say nothing of a kernel")
@@ -36,6 +34,7 @@ BACKENDS = [
         label="Triton",
         files=("triton*.py",),
         session="kernelsweep.backends.triton:TritonSession",
+        inspector="kernelsweep.backends.triton.listings:TritonInspector",
         device="cuda",
         needs=("triton", "torch", "cc"),  # Triton builds its launchers with the C compiler
         probes={"triton": _PROBE},

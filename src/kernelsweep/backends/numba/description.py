@@ -20,6 +20,7 @@ BACKENDS = [
         label="Numba",
         files=("numba*.py",),
         session="kernelsweep.backends.numba:NumbaSession",
+        inspector="kernelsweep.backends.numba.listings:NumbaInspector",
         needs=("numba",),
         probes={"numba": _PROBE},
         kernel_timer=CPU_KERNEL_CLOCK,

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from kernelsweep.backends import INCLUDE
-from kernelsweep.backends.session import GUARD_BYTES, CudaDeviceSession
+from kernelsweep.backends.session import GUARD_BYTES, CudaDeviceSession, Session
 from kernelsweep.core.cell import Job
 from kernelsweep.core.spec import Kernels
 from kernelsweep.measure import sharing
 from kernelsweep.measure.arrays import mapped_empty
 from kernelsweep.plugin import Call, Problem
+from kernelsweep.toolchain import nvrtc
 
 os.environ |= {"CUPY_TF32": "0", "CUPY_ACCELERATORS": "cub"}
 
@@ -37,8 +38,8 @@ class CupySession(CudaDeviceSession):
         return lambda: one.fill(1)
 
     def provenance(self) -> dict[str, Any]:
-        nvrtc = ".".join(map(str, cupy.cuda.nvrtc.getVersion()))
-        return super().provenance() | {"compiler": f"NVRTC {nvrtc}"}
+        version = ".".join(map(str, cupy.cuda.nvrtc.getVersion()))
+        return super().provenance() | {"compiler": f"NVRTC {version}"}
 
     def release(self) -> bool:
         self.pause_timer()
@@ -80,24 +81,50 @@ class _RunCache:
         sharing.keep(["cubin", name], cubin)
 
 
-class CudaSession(CupySession):
-    """`modules` lists the (file, NVRTC flags) that the current variant compiled."""
+class CompilesCuda(Session):
+    """What launching from Python and launching natively share, so that both run the same code.
 
-    def __init__(self, job: Job, algorithm: Kernels, problem: Problem) -> None:
-        super().__init__(job, algorithm, problem)
-        self.modules: list[tuple[str, tuple[str, ...]]] = []
+    `modules` lists the (file, NVRTC flags) that the current variant asked for.
+    """
 
-    def _module(self, file: str = "cuda.cu", *, flags: tuple[str, ...] = (), **defines: Any) -> Any:
-        is_half = self.dtype == np.float16
-        macros = {"real": "__half" if is_half else self.problem.c_type, "WIDTH": self.problem.width}
-        flags = ("--std=c++17", *["--use_fast_math"] * self.fast_math, *flags)
-        flags += tuple(f"-D{macro}={value}" for macro, value in (macros | defines).items())
+    modules: list[tuple[str, tuple[str, ...]]]
+
+    def _build(self, file: str, function: str, tuning: dict[str, Any]) -> Call:
+        self.modules = []
+        return super()._build(file, function, tuning)
+
+    def _add_module(self, file: str, own_flags: tuple[str, ...], defines: dict[str, Any]) -> tuple[str, ...]:
+        """Returns all its flags."""
+        flags = nvrtc.kernel_flags(self.problem, self.fast_math, own_flags, defines)
         if (file, flags) not in self.modules:
             self.modules.append((file, flags))
+        return flags
+
+    def compile_as_cupy(self, file: str, flags: tuple[str, ...]) -> tuple[str, bytes]:
+        """The PTX and the cubin, which CuPy itself does not hand out."""
+        options = [
+            *cupy._core.core.assemble_cupy_compiler_options((*flags, f"-I{INCLUDE}")),
+            nvrtc.FLUSH_TO_ZERO,
+            "--device-as-default-execution-space",
+            f"-arch=sm_{self.job.details['major']}{self.job.details['minor']}",
+        ]
+        if self.dtype == np.float16:
+            options.append("--pre-include=cuda_fp16.h")
+        return nvrtc.compile_file((self.algorithm.folder / file).resolve(), options)
+
+    def provenance(self) -> dict[str, Any]:
+        return super().provenance() | {"flags": [" ".join((file, *flags)) for file, flags in self.modules]}
+
+
+class CudaSession(CompilesCuda, CupySession):
+    def _module(self, file: str = "cuda.cu", *, flags: tuple[str, ...] = (), **defines: Any) -> Any:
+        flags = self._add_module(file, flags, defines)
         path = self.algorithm.folder / file
         # CuPy compiles from a temporary folder, so includes need the full path.
         options = (*flags, f"-I{path.parent.resolve()}", f"-I{INCLUDE}")
-        code = "#include <cuda_fp16.h>\n#line 1\n" * is_half + path.read_text()
+        code = path.read_text()
+        if self.dtype == np.float16:
+            code = f"#include <cuda_fp16.h>\n#line 1\n{code}"
         module = cupy.RawModule(code=code, options=options)
         usual = cupy.cuda.compiler._kernel_cache_backend
         cupy.cuda.compiler._set_kernel_cache_backend(_RunCache())
@@ -113,10 +140,3 @@ class CudaSession(CupySession):
         if shared_bytes > _DEFAULT_SHARED_BYTES:
             kernel.max_dynamic_shared_size_bytes = shared_bytes
         return kernel
-
-    def provenance(self) -> dict[str, Any]:
-        return super().provenance() | {"flags": [" ".join((file, *flags)) for file, flags in self.modules]}
-
-    def _build(self, file: str, function: str, tuning: dict[str, Any]) -> Call:
-        self.modules = []
-        return super()._build(file, function, tuning)

@@ -14,7 +14,7 @@ _LIBRARY = "module/kernel.so"
 
 
 class NativeCSession(NativeHostSession, CSession):
-    host = Host("host/device_cpu.c", "host/launch_c.c")
+    host = Host("../native/host/device_cpu.c", "../native/host/launch_c.c")
     _binary: bytes
 
     def _compiler(self) -> list[str]:

@@ -9,21 +9,24 @@ from contextlib import chdir, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
+from kernelsweep.backends.inspector import Inspector, Listing, Symbol, gpu_listings
+from kernelsweep.backends.launches import Launch
 from kernelsweep.backends.taichi import ti
-from kernelsweep.commands.explain.inspector import Inspector, Symbol
-from kernelsweep.commands.explain.launches import Launch
-from kernelsweep.commands.explain.listing import Listing, gpu_listings
 from kernelsweep.core.cell import Job
+from kernelsweep.core.files import write_atomically
+from kernelsweep.core.patching import replaced
 from kernelsweep.core.spec import Call
+from kernelsweep.measure.timers import Timer
 from kernelsweep.toolchain import cpu_listing, gpu_listing
-from kernelsweep.workers.kernel_cell import Harness
 
 _Kernel = ti.lang.kernel_impl.Kernel
 _launch = _Kernel.launch_kernel
 _PASS = re.compile(r"^\[I .*\] (.+):\n(kernel \{\n(?s:.*?)^\}\n)", re.MULTILINE)
 _DEFINED = re.compile(r"^define [^@]*@\"?([^(\"]+)", re.MULTILINE)
+
+# The functions of a kernel that is one parallel loop, for when LLVM's IR is not there to name them.
+_OF_ONE_LOOP = ["launcher", "function_body", "task"]
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,7 @@ class _Compiled:
 
     def functions(self) -> Iterator[tuple[str, cpu_listing.Function]]:
         """LLVM lays functions out in the order of their definitions."""
-        found, names = cpu_listing.functions_in_pages(self.pages), _DEFINED.findall(self.llvm)
+        found, names = cpu_listing.functions_in_pages(self.pages), _DEFINED.findall(self.llvm) or _OF_ONE_LOOP
         if len(names) != len(found):
             names = [f"function{place}" for place in range(len(found))]
         for name, function in zip(names, found, strict=True):
@@ -66,8 +69,8 @@ def last_pass(printed: str) -> str:
 
 
 class TaichiInspector(Inspector):
-    def __init__(self, job: Job, folder: Path) -> None:
-        super().__init__(job, folder)
+    def __init__(self, job: Job, folder: Path, *, with_ir: bool = True) -> None:
+        super().__init__(job, folder, with_ir=with_ir)
         self._compiled: dict[Any, _Compiled] = {}
 
     def options(self) -> dict[str, Any]:
@@ -79,8 +82,10 @@ class TaichiInspector(Inspector):
         if instance in self._compiled:
             return _launch(kernel, instance, *arguments)
         config, before = ti.lang.impl.current_cfg(), cpu_listing.jit_pages()
-        switches = ["print_ir", "print_kernel_llvm_ir_optimized"]
-        switches += ["print_kernel_asm"] * (self.job.device_kind == "cuda")
+        switches = ["print_ir", "print_kernel_llvm_ir_optimized"] if self.with_ir else []
+        # On a CPU that switch compiles a second time with other settings, and shows code that never runs.
+        if self.job.device_kind == "cuda":
+            switches.append("print_kernel_asm")
         with tempfile.TemporaryDirectory(prefix="kernelsweep-") as folder, chdir(folder):
             try:
                 for switch in switches:
@@ -99,16 +104,23 @@ class TaichiInspector(Inspector):
         return result
 
     @contextmanager
-    def watching(self, harness: Harness) -> Iterator[None]:
-        with patch.object(_Kernel, "launch_kernel", lambda *arguments: self._launch_and_keep(*arguments)):
+    def watching(self, session: Any) -> Iterator[None]:
+        with replaced(_Kernel, "launch_kernel", lambda *arguments: self._launch_and_keep(*arguments)):
             yield
 
     def _launched_by(self, call: Call) -> list[_Compiled]:
         """Set-up and checks launch kernels too."""
-        with patch.object(_Kernel, "launch_kernel", autospec=True, side_effect=_launch) as launches:
+        instances = []
+
+        def note_and_launch(kernel: Any, instance: Any, *arguments: Any) -> Any:
+            instances.append(instance)
+            return _launch(kernel, instance, *arguments)
+
+        with replaced(_Kernel, "launch_kernel", note_and_launch):
             call()
-        instances = dict.fromkeys(launch.args[1] for launch in launches.call_args_list)
-        return [self._compiled[instance] for instance in instances if instance in self._compiled]
+        return [
+            self._compiled[instance] for instance in dict.fromkeys(instances) if instance in self._compiled
+        ]
 
     def _machine_code(self, kernel: _Compiled) -> list[Listing]:
         if kernel.ptx:
@@ -117,7 +129,7 @@ class TaichiInspector(Inspector):
             return [Listing(name, "asm", function.listing) for name, function in kernel.functions()]
         raise RuntimeError("the driver keeps it to itself")
 
-    def listings(self, harness: Harness, call: Call) -> list[Listing]:
+    def listings(self, session: Any, call: Call) -> list[Listing]:
         listings = []
         for kernel in self._launched_by(call):
             forms = {"taichi-ir": kernel.ir, "ll": kernel.llvm}
@@ -135,12 +147,24 @@ class TaichiInspector(Inspector):
             for name, function in kernel.functions()
         ]
 
-    def launches(self, harness: Harness, call: Call) -> list[Launch]:
+    def launches(self, call: Call, timer: Timer) -> list[Launch]:
         if self.job.device_kind == "cuda":
-            return super().launches(harness, call)
-        harness.timing.timer(call)  # it leaves the profiler with this call's records
+            return super().launches(call, timer)
+        timer(call)  # it leaves the profiler with this call's records
         program = ti.lang.impl.get_runtime().prog
         return [Launch(each.name, each.kernel_time / 1e3) for each in program.get_kernel_profiler_records()]
 
 
-INSPECTOR = TaichiInspector
+class TaichiAotInspector(Inspector):
+    """Shows the exported module, which only the native program turns into machine code."""
+
+    def listings(self, session: Any, call: Call) -> list[Listing]:
+        for name, content in session.files.items():
+            write_atomically(self.folder / name, content)
+        twin = self.backend.variants_of
+        self.notes.append(f"its module is under {self.folder}; {twin} shows what becomes of the same kernels")
+        return [
+            Listing(Path(name).stem, "ll", content.decode(errors="replace"))
+            for name, content in session.files.items()
+            if name.endswith(".ll")
+        ]

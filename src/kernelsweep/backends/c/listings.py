@@ -5,15 +5,13 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
-from unittest.mock import patch
 
+from kernelsweep.backends.inspector import Inspector, Listing
 from kernelsweep.backends.native.session import NativeSession
-from kernelsweep.commands.explain.inspector import Inspector
-from kernelsweep.commands.explain.listing import Listing
 from kernelsweep.core.files import write_atomically
+from kernelsweep.core.patching import replaced
 from kernelsweep.core.spec import Call
 from kernelsweep.toolchain import cpu_listing
-from kernelsweep.workers.kernel_cell import Harness
 
 _LIBRARY = "kernel.so"
 _OF_THE_HARNESS = re.compile(r"kernelsweep_|nothing\b")
@@ -28,19 +26,16 @@ class CInspector(Inspector):
         return ctypes.CDLL(str((self.folder / _LIBRARY).absolute()))
 
     @contextmanager
-    def watching(self, harness: Harness) -> Iterator[None]:
-        with patch.object(harness.session, "_load", self._keep_and_load):
+    def watching(self, session: Any) -> Iterator[None]:
+        with replaced(session, "_load", self._keep_and_load):
             yield
 
-    def listings(self, harness: Harness, call: Call) -> list[Listing]:
-        if isinstance(harness.session, NativeSession):
-            write_atomically(self.folder / _LIBRARY, *harness.session.files.values())
+    def listings(self, session: Any, call: Call) -> list[Listing]:
+        if isinstance(session, NativeSession):
+            write_atomically(self.folder / _LIBRARY, *session.files.values())
         functions = cpu_listing.functions_in_file(self.folder / _LIBRARY, demangled=True)
         return [
             Listing(name, "asm", each.listing)
             for name, each in functions.items()
             if not _OF_THE_HARNESS.match(name)
         ]
-
-
-INSPECTOR = CInspector

@@ -1,0 +1,1 @@
+"""NumPy needs no session of its own: `HostSession` gives its arrays."""
