@@ -6,12 +6,14 @@ import json
 import sys
 import time
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypedDict, cast
 
 from kernelsweep.core.cell import AXES, Job, Key, Outcome, Status
 from kernelsweep.core.errors import UserError
-from kernelsweep.core.files import canonical_json, digest, without_local_paths, write_atomically
+from kernelsweep.core.files import canonical_json, digest, write_atomically
+from kernelsweep.core.local_names import local_names, without_local_paths
 
 SCHEMA_VERSION = 1
 
@@ -21,7 +23,10 @@ _TEXT = (
 )
 _INTEGERS = ("size", "width", "cores", "repeat")
 _REALS = ("compile_s", "empty_s", "energy_j", "error", "flops", "bytes", "items", "wall_s")
-_JSON = ("params", "tuning", "details", "provenance")
+_JSON = ("tuning", "details", "provenance", "reads")
+
+Reads = dict[str, dict[str, str]]
+"""What a cell read: by kind and name, what it found. machine/reads.py has the kinds."""
 
 
 class Shard(TypedDict):
@@ -60,6 +65,7 @@ class Shard(TypedDict):
     tuning: dict[str, Any]
     details: dict[str, Any]
     provenance: dict[str, Any]
+    reads: Reads
     artifacts: dict[str, builtins.bytes]
     checksum: str
 
@@ -108,6 +114,23 @@ def key_digest(cell: Mapping[str, Any], repeat: int, device: str, key: Mapping[s
     return digest([axes, repeat, device, {part: key[part] for part in Key.__annotations__}])
 
 
+def _stored_key(job: Job) -> dict[str, Any]:
+    key = job.key
+    return {**key, "job": without_local_paths(key["job"])}
+
+
+def job_digest(job: Job) -> str:
+    return key_digest(vars(job.cell), job.repeat, job.device, _stored_key(job))
+
+
+def _scrubbed(artifact: bytes) -> bytes:
+    """A listing may name its source file. A picture is left as it is."""
+    try:
+        return without_local_paths(artifact.decode()).encode()
+    except UnicodeDecodeError:
+        return artifact
+
+
 def write_shard(results: Path, job: Job, outcome: Outcome, wall_s: float = 0.0) -> None:
     import pyarrow as pa
     import pyarrow.parquet as pq
@@ -122,13 +145,18 @@ def write_shard(results: Path, job: Job, outcome: Outcome, wall_s: float = 0.0) 
     del row["is_process_clean"]
     row |= {"schema_version": SCHEMA_VERSION, "shard": job.shard, "device": job.device, "repeat": job.repeat}
     row |= {"wall_s": wall_s, "provenance": provenance | outcome.provenance}
-    row["reason"] = without_local_paths(outcome.reason)
+    names = local_names()
+    row["reason"] = names.scrub_message(outcome.reason)
     row["samples_s"] = [float(sample) for sample in outcome.samples_s]
     row["in_cache"] = None if outcome.in_cache is None else bool(outcome.in_cache)
-    row["artifacts"] = [{"name": name, "content": content} for name, content in outcome.artifacts.items()]
+    row["artifacts"] = [
+        {"name": name, "content": _scrubbed(content)} for name, content in outcome.artifacts.items()
+    ]
     row |= {name: None if row[name] is None else float(row[name]) for name in _REALS}
     row |= {name: without_local_paths(row[name]) for name in ("tuning", "details", "provenance")}
-    row["provenance"] |= job.key  # as it was digested
+    for trial in row["details"].get("candidates", []) if job.cell.study == "search" else ():
+        trial["reason"] = names.scrub_message(trial["reason"])
+    row["provenance"] |= _stored_key(job)
     row |= {name: canonical_json(row[name]) for name in _JSON}
     row["checksum"] = _checksum(row)
 
@@ -138,6 +166,12 @@ def write_shard(results: Path, job: Job, outcome: Outcome, wall_s: float = 0.0) 
         table, sink, compression="zstd", write_statistics=False, use_dictionary=False, store_schema=False
     )
     write_atomically(results / job.shard, sink.getvalue().to_pybytes())
+
+
+@lru_cache(maxsize=1024)
+def _parse_reads(text: str) -> Reads:
+    """The lists are long, and a variant's shards have the same one."""
+    return dict(json.loads(text))
 
 
 def read_shard(path: Path) -> Shard:
@@ -159,4 +193,6 @@ def read_shard(path: Path) -> Shard:
     if not intact:
         raise DamagedShard(f"{path} was changed after it was written")
     row["artifacts"] = {artifact["name"]: artifact["content"] for artifact in row["artifacts"]}
-    return cast(Shard, {"toolchain": ""} | row | {name: json.loads(row[name]) for name in _JSON})
+    row |= {name: json.loads(row[name]) for name in _JSON if name != "reads"}
+    row["reads"] = _parse_reads(row.get("reads", "{}"))
+    return cast(Shard, {"toolchain": ""} | row)

@@ -60,7 +60,7 @@ def c_build(job):
             _build(harness)
         except _Recorded as recorded:
             arguments, source = recorded.args
-    kept = [each for each in arguments[: arguments.index("-MMD")] if each not in c_compiler.native_flags()]
+    kept = [each for each in arguments[: arguments.index("-MD")] if each not in c_compiler.native_flags()]
     return harness.session, CBuild(job.cell.label(), kept, source)
 
 

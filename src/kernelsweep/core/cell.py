@@ -180,4 +180,5 @@ class Outcome:
     details: dict[str, Any] = field(default_factory=dict)
     provenance: dict[str, Any] = field(default_factory=dict)
     artifacts: dict[str, Any] = field(default_factory=dict)  # file name -> bytes
+    reads: dict[str, dict[str, str]] = field(default_factory=dict)  # the worker fills it in
     is_process_clean: bool = False  # another cell with the same `Job.worker` may run in this process

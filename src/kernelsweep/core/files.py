@@ -3,9 +3,7 @@
 import hashlib
 import json
 import os
-import sys
 from contextlib import suppress
-from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -83,26 +81,6 @@ def stays_inside(name: str) -> bool:
     """Whether a relative path cannot leave the folder that it starts from."""
     path = PurePosixPath(name)
     return not path.is_absolute() and ".." not in path.parts and "\0" not in name
-
-
-@cache
-def _local_folders(current: str, working_copy: Path) -> list[tuple[str, str]]:
-    names = {str(Path.home()): "~/", sys.base_prefix: "<python>/", sys.prefix: "<python>/"}
-    names |= dict.fromkeys((str(PACKAGE.parent), current, str(working_copy.absolute())), "")
-    longest_first = sorted(names.keys() - {"/"}, key=len, reverse=True)
-    return [(f"{folder}/", names[folder]) for folder in longest_first]
-
-
-def without_local_paths(value: Any) -> Any:
-    """Shards get published, so error texts and flags must not tell where the user keeps files."""
-    if isinstance(value, dict):
-        return {key: without_local_paths(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [without_local_paths(item) for item in value]
-    if isinstance(value, str) and "/" in value:
-        for folder, name in _local_folders(str(Path.cwd()), home()):
-            value = value.replace(folder, name)
-    return value
 
 
 def run_name(path: Path) -> str:

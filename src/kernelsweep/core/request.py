@@ -10,10 +10,9 @@ from kernelsweep.core.cell import Cell
 
 @dataclass(frozen=True)
 class Sources:
-    """The user's files that a cell starts from. The planner follows their imports and includes."""
+    """The user's files and packages that are known to count beforehand. A cell's reads are recorded too."""
 
     files: tuple[Path, ...] = ()
-    folders: tuple[Path, ...] = ()  # where else a name in those files may lead
     packages: tuple[str, ...] = ()
 
 

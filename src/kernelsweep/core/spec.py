@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 
 from kernelsweep.core.cell import Cell
+from kernelsweep.core.local_names import with_local_paths
 
 Arrays = dict[str, Any]
 Call = Callable[[], object]
@@ -90,7 +91,6 @@ class Spec:
     cases: tuple[str, ...] = ("",)
     intensity_cases: tuple[str, ...] = ()
     fast_math: bool = True
-    shared: str | None = None
     depends: tuple[str, ...] = ()
     cpu_slowdown: Mapping[str, int] = field(default_factory=dict)  # by variant, or `software`
     axes: Mapping[str, list[Any]] = field(default_factory=dict)
@@ -98,7 +98,8 @@ class Spec:
 
     def problem(self, cell: Cell) -> Problem:
         width = cell.width or 32
-        return Problem(cell.size, width, cell.case, cell.params, type_name=self.dtypes[width])
+        params = with_local_paths(cell.params) if cell.params else cell.params
+        return Problem(cell.size, width, cell.case, params, type_name=self.dtypes[width])
 
     if not TYPE_CHECKING:
 

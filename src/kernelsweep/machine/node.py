@@ -13,7 +13,8 @@ from typing import Any
 
 from kernelsweep.core.cell import Job
 from kernelsweep.core.errors import UserError
-from kernelsweep.core.files import NOTES, digest, keep_note, read_cache, without_local_paths
+from kernelsweep.core.files import NOTES, digest, keep_note, read_cache
+from kernelsweep.core.local_names import without_local_paths
 from kernelsweep.core.probe import Fact
 from kernelsweep.machine import cpus
 from kernelsweep.machine.facts import Machine

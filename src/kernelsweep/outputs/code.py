@@ -6,7 +6,6 @@ from dataclasses import replace
 from kernelsweep.backends.registry import all_backends
 from kernelsweep.core.files import digest, home
 from kernelsweep.core.manifest import REPORT
-from kernelsweep.core.request import Sources
 from kernelsweep.core.study import Output
 from kernelsweep.machine import packages
 from kernelsweep.planning.dependencies import Tracer
@@ -31,7 +30,7 @@ def with_code(outputs: Iterable[Output]) -> list[Output]:
                 functions += filter(None, (study.findings, study.method, study.page_columns))
             wording = [(study.title, [vars(clock) for clock in study.timers]) for study in studies]
             shown = [[part.code for part in done], wording]
-        found = tracer.trace(Sources(), tuple(function.partition(":")[0] for function in functions))
-        done.append(replace(output, code=digest([vars(found), versions, looks, shown])))
+        code = tracer.code_digest(tuple(function.partition(":")[0] for function in functions))
+        done.append(replace(output, code=digest([code, versions, looks, shown])))
     tracer.save()
     return done

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from kernelsweep.core.cell import Job
 from kernelsweep.core.text import plural
-from kernelsweep.planning.inventory import Held
+from kernelsweep.planning.cache import Held
 from kernelsweep.workers.job_file import log_path
 
 _MOST_NAMED, _MOST_SKIPS = 20, 4

@@ -15,6 +15,11 @@ from kernelsweep.machine import packages
 from kernelsweep.planning.folder import KernelFolder
 from kernelsweep.planning.variants import read_variants
 
+_SOURCES = (
+    *(".py", ".pyx", ".c", ".C", ".cc", ".cpp", ".cxx", ".cu", ".cl", ".hip", ".ispc"),
+    *(".f", ".f90", ".F90", ".rs", ".go", ".jl", ".zig", ".s", ".S"),
+)
+
 
 class Algorithm(KernelFolder):
     @cached_property
@@ -49,7 +54,7 @@ class Algorithm(KernelFolder):
         return sorted({file for file in files if file.is_file() and "__pycache__" not in file.parts}), names
 
     def sources(self, variant: Variant) -> Sources:
-        """Where to start looking for what decides the variant's result."""
+        """The files that are known to decide the variant's result before it has run."""
         declared_files, declared_packages = self._declared
         backend = all_backends()[variant.backend]
         names = (
@@ -61,8 +66,27 @@ class Algorithm(KernelFolder):
             *(all_backends()[backend.variants_of].companions if backend.variants_of else ()),
         )
         files = [path for name in names if (path := self.folder / name).is_file()]
-        shared = [self.folder.parent / self.spec.shared] if self.spec.shared else []
-        return Sources((*files, *declared_files), (self.folder, *shared), tuple(declared_packages))
+        return Sources((*files, *declared_files), tuple(declared_packages))
+
+    def unused_sources(self) -> list[Path]:
+        """Code that a user may believe to be measured: no back end takes it, and no other file names it."""
+        taken = [
+            each for backend in all_backends().values() for each in (*backend.files, *backend.companions)
+        ]
+        code = [
+            path for path in sorted(self.folder.glob("[!._]*")) if path.suffix in (*_SOURCES, ".h", ".cuh")
+        ]
+        unused = []
+        for path in code:
+            if path.suffix in _SOURCES and not any(map(path.match, ("spec.py", *taken))):
+                name = re.escape(path.name)
+                mention = (
+                    rf"\b{name}|(from|import) .*\b{re.escape(path.stem)}\b" if path.suffix == ".py" else name
+                )
+                texts = (other.read_text(errors="replace") for other in code if other != path)
+                if path not in self._declared[0] and not any(re.search(mention, text) for text in texts):
+                    unused.append(path)
+        return unused
 
 
 def require_valid_name(name: str) -> None:

@@ -12,6 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from kernelsweep.core.errors import UserError, unknown_name
 from kernelsweep.core.files import canonical_json
+from kernelsweep.core.local_names import with_local_paths, without_local_paths
 from kernelsweep.planning.algorithms import Algorithm
 from kernelsweep.planning.schema import parse_count
 from kernelsweep.planning.typed import refuse_ambiguous
@@ -92,17 +93,17 @@ class Axes:
     def _values(self, declared: list[Any], chosen: list[Any]) -> list[Any]:
         if not chosen:
             raise ValueError(f"it needs a value, such as {declared[0]!r}")
-        values = [_like(declared, value) for value in chosen]
+        values = [_like(declared, value) for value in with_local_paths(chosen)]
         # Where the spec's own values are files, the others must be found from the same folder.
         if starts := [start for start in self._folders if all(_is_file(start, each) for each in declared)]:
             values = [file for value in values for file in _files_named(value, starts, declared[0])]
-        return list({canonical_json(each): each for each in values}.values())
+        # A cell and its shard name no local folder. The spec gets the real path.
+        return list({canonical_json(each): each for each in without_local_paths(values)}.values())
 
     def files(self, params: Mapping[str, Any]) -> Iterator[Path]:
         """Those that a point's values name, from the algorithm's folder or the working copy."""
-        return (
-            start / value for value in params.values() for start in self._folders if _is_file(start, value)
-        )
+        values = with_local_paths([*params.values()])
+        return (start / value for value in values for start in self._folders if _is_file(start, value))
 
 
 def _is_file(start: Path, value: Any) -> bool:

@@ -17,6 +17,7 @@ from pydantic import ValidationError, create_model
 from kernelsweep.core.errors import UserError, unknown_name
 from kernelsweep.core.figure_settings import FIGURES
 from kernelsweep.core.files import CONFIG, home
+from kernelsweep.core.local_names import with_local_paths
 from kernelsweep.planning.figures import expand_preset
 from kernelsweep.planning.registry import all_studies
 from kernelsweep.planning.schema import Config, Figures, SpotChecks, Values, one_of
@@ -217,7 +218,7 @@ def recorded_keys(config: Mapping[str, Any]) -> dict[str, Any]:
     """The keys that plan a finished run's cells again, from the config in its manifest."""
     # Figures and imports decide no cell, and a manifest holds only the names of their files.
     keys = {key: value for key, value in config.items() if key != FIGURES}
-    keys["imports"] = []
+    keys = with_local_paths(keys) | {"imports": []}
     if (home() / CONFIG / "sweep" / f"{config.get('run', '')}.yaml").is_file():
         keys["sweep"] = config["run"]
     return keys

@@ -1,25 +1,49 @@
-"""Follows imports, includes and file names to everything that a piece of work depends on."""
+"""What a key holds before anything has run: the files that a request names, and kernelsweep's own code.
 
+All else that a cell depends on is recorded while it runs, by `workers/audit.py`.
+"""
+
+import ast
 import glob
 import os
+import re
 import sys
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache
 from importlib.machinery import PathFinder, all_suffixes
 from importlib.util import find_spec
 from pathlib import Path
 
 from kernelsweep.backends import INCLUDE
-from kernelsweep.core.files import NOTES, PACKAGE, RESULTS, digest, file_digest, keep_note, read_cache
+from kernelsweep.core.digests import Digests, is_remark, signature, source_digest
+from kernelsweep.core.files import PACKAGE, digest
 from kernelsweep.core.request import Sources
-from kernelsweep.machine import packages, variables
-from kernelsweep.planning import scanning
-from kernelsweep.planning.traced import TracedFile
-from kernelsweep.toolchain import c_compiler
+from kernelsweep.machine import installed, packages
 
 OUTSIDE = "outside"
-_NOTE, _MOST_NOTED = NOTES / "scans.json", 5000
+_C_SUFFIXES = (".c", ".cu", ".cl", ".h", ".cuh")
+_C_INCLUDE = re.compile(r"""^\s*#\s*include\s*["<]([^">\n]+)""", re.MULTILINE)
+_FILE_NAME = re.compile(r"[\w./*-]{1,200}\.(?!py$)[A-Za-z]\w{0,7}")
+_IMPORT = "import "
+
+
+@dataclass(frozen=True)
+class TracedFile:
+    """`name` holds no local folder, and `digest` enters keys."""
+
+    path: str
+    name: str
+    digest: str
+    signature: str
+    is_own: bool  # kernelsweep's, not the user's
+
+    def is_unchanged(self) -> bool:
+        path = Path(self.path)
+        return path.is_file() and (
+            signature(path.stat()) == self.signature or source_digest(path) == self.digest
+        )
 
 
 @dataclass(frozen=True)
@@ -29,13 +53,36 @@ class Dependencies:
     sources: dict[str, str]
     code: str
     packages: dict[str, str]
-    variables: dict[str, str]
 
 
-@dataclass
-class _Found:
-    files: list[tuple[Path, bool]] = field(default_factory=list)  # each with whether C code includes it
-    packages: list[str] = field(default_factory=list)
+def _nodes(node: ast.AST) -> Iterator[ast.AST]:
+    """Those that can run."""
+    yield node
+    children: Iterable[ast.AST] = ast.iter_child_nodes(node)
+    if isinstance(node, ast.If) and ast.unparse(node.test).endswith("TYPE_CHECKING"):
+        children = node.orelse
+    for child in children:
+        if not is_remark(child):
+            yield from _nodes(child)
+
+
+def _mentions(path: Path) -> Iterator[str]:
+    """A module's imports, and the data files that it names, such as a template or a C source."""
+    if path.suffix in _C_SUFFIXES:
+        yield from _C_INCLUDE.findall(path.read_text(errors="replace"))
+        return
+    with suppress(SyntaxError, ValueError):  # whatever imports it will say so
+        for node in _nodes(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Import):
+                yield from (_IMPORT + alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                start = "." * node.level + (f"{node.module}." if node.module else "")
+                yield from (_IMPORT + start + alias.name for alias in node.names)
+            elif isinstance(node, ast.JoinedStr):
+                texts = (part.value if isinstance(part, ast.Constant) else "*" for part in node.values)
+                yield from filter(_FILE_NAME.fullmatch, ["".join(map(str, texts)).removeprefix("*/")])
+            elif isinstance(node, ast.Constant) and isinstance(node.value, str):
+                yield from filter(_FILE_NAME.fullmatch, [node.value])
 
 
 def _normal(path: Path) -> Path:
@@ -57,112 +104,97 @@ def _module_files(folders: Iterable[Path], parts: list[str]) -> Iterator[Path]:
 
 
 class Tracer:
-    """`home` is the working copy. Parsing is slow, so what a content held is noted for the next run."""
+    """`home` is the working copy. Call `save` at the end."""
 
     def __init__(self, home: Path) -> None:
-        self._home, self._scanner = _normal(home), file_digest(Path(scanning.__file__))
-        self._noted, self._has_news = read_cache(_NOTE).get(self._scanner, {}), False
+        self._home, self._digests = _normal(home), Digests()
+        self._version = self._digests.of_file(__file__, Path(__file__).stat())
         self.files: dict[Path, TracedFile] = {}
         self.code: dict[str, dict[str, str]] = {}
-        self.trace, self._scan = cache(self._trace), cache(self._scan_afresh)
-        self._absolute, self._named_by = cache(self._import_absolute), cache(self._follow)
+        self.trace, self._reached = cache(self._trace), cache(self._reach)
+        self._imported, self._used_by = cache(self._find_module), cache(self._follow)
+        self._site_folders = cache(installed.site_folders)
 
     def save(self) -> None:
-        if self._has_news:
-            keep_note(_NOTE, {self._scanner: dict(list(self._noted.items())[-_MOST_NOTED:])})
+        self._digests.save()
 
-    def _scan_afresh(self, path: Path, included: bool) -> scanning.Scan:
-        content = file_digest(path)
-        if (entry := f"{content}{path.suffix}{'#' * included}") not in self._noted:
-            self._noted[entry], self._has_news = vars(scanning.scan(path, included=included)), True
-        found = scanning.Scan(**self._noted[entry])
-        is_own = path.is_relative_to(PACKAGE)
-        if is_own or path.is_relative_to(self._home):
-            name = str(path.relative_to(PACKAGE if is_own else self._home))
-        else:
-            name = f"{OUTSIDE}/{found.digest[:8]}/{path.name}"
-        self.files[path] = TracedFile(str(path), name, found.digest, content, is_own)
-        return found
+    def _file(self, path: Path) -> TracedFile:
+        if path not in self.files:
+            facts, is_own = path.stat(), path.is_relative_to(PACKAGE)
+            content = self._digests.of_file(str(path), facts)
+            if is_own or path.is_relative_to(self._home):
+                name = str(path.relative_to(PACKAGE if is_own else self._home))
+            else:
+                name = f"{OUTSIDE}/{content[:8]}/{path.name}"
+            self.files[path] = TracedFile(str(path), name, content, signature(facts), is_own)
+        return self.files[path]
 
-    def _import_absolute(self, module: str, followed: frozenset[str]) -> _Found:
-        """An installed package counts by its version, unless it is among the `followed`."""
+    def _find_module(self, module: str, followed: frozenset[str]) -> list[Path]:
+        """Nothing for an installed package, unless it is among the `followed`."""
         top, *rest = module.split(".")
         if top == PACKAGE.name:
-            return _Found([(path, False) for path in _module_files([PACKAGE.parent], [top, *rest])])
+            return [*_module_files([PACKAGE.parent], [top, *rest])]
         if top in sys.stdlib_module_names or not top.isidentifier():
-            return _Found()
+            return []
         local = PathFinder.find_spec(top, [str(Path.cwd()), str(self._home)])
         spec = local if local and local.origin else find_spec(top) or local
         if not spec:
-            return _Found()
+            return []
         folders = [Path(folder) for folder in spec.submodule_search_locations or ()]
         files = [Path(spec.origin)] if spec.origin and spec.has_location else []
-        names = packages.providers(top)
-        if top not in followed and all(
-            packages.is_installed(top, path.absolute()) for path in files or folders
-        ):
-            return _Found(packages=names)
-        return _Found([(path, False) for path in (*files, *_module_files(folders, rest))], names)
+        is_installed = any(
+            path.is_relative_to(site) for path in files or folders for site in self._site_folders()
+        )
+        if is_installed and top not in followed:
+            return []
+        return [_normal(path) for path in (*files, *_module_files(folders, rest))]
 
-    def _follow(
-        self, path: Path, included: bool, folders: tuple[Path, ...], followed: frozenset[str]
-    ) -> _Found:
-        """What one file names. Of what kernelsweep's files import, the probes cover other packages."""
-        scan, found, is_own = self._scan(path, included), _Found(), self.files[path].is_own
-        for module in scan.imports:
-            if level := len(module) - len(module.lstrip(".")):
+    def _follow(self, path: Path, followed: frozenset[str]) -> list[Path]:
+        file, found = self._file(path), []
+        if path.suffix not in (".py", *_C_SUFFIXES):
+            return []
+        state = f"{self._version} {file.digest}"
+        mentions = self._digests.remembered(
+            f"{path} mentions", state, 0, lambda: "\n".join({*_mentions(path)})
+        )
+        for mention in mentions.splitlines():
+            module = mention.removeprefix(_IMPORT)
+            if module == mention:
+                for folder in (path.parent, INCLUDE):
+                    named = (folder / name for name in glob.glob(mention, root_dir=folder))  # noqa: PTH207
+                    found += [_normal(each) for each in named if each.is_file()]
+            elif level := len(module) - len(module.lstrip(".")):
                 start = path.parents[min(level, len(path.parents)) - 1]
-                parts = module.lstrip(".").split(".")
-                beside = [*start.glob("__init__.py"), *_module_files([start], parts)]
-                found.files += [(file, False) for file in beside]
-            elif not is_own or module.startswith(f"{PACKAGE.name}."):
-                imported = self._absolute(module, followed)
-                found.files += imported.files
-                found.packages += imported.packages
-        near = [path.parent, *folders]
-        searched = [*near, INCLUDE, *([] if is_own else c_compiler.include_folders())]
-        for name in scan.includes:
-            found.files += [(folder / name, True) for folder in searched if (folder / name).is_file()]
-        for name in scan.names:
-            if not (is_own and name.endswith(".py")):
-                places = near if is_own or "/" not in name else [*near, self._home]
-                found.files += [(file, False) for file in self._matches(name, places)]
-        found.files = [(_normal(file), by_c) for file, by_c in found.files]
+                found += [*start.glob("__init__.py"), *_module_files([start], module.lstrip(".").split("."))]
+            elif not file.is_own or module.startswith(f"{PACKAGE.name}."):
+                found += self._imported(module, followed)
         return found
 
-    @staticmethod
-    def _matches(name: str, folders: list[Path]) -> Iterator[Path]:
-        results = RESULTS.absolute()
-        for folder in folders:
-            for match in glob.glob(os.path.expanduser(name), root_dir=folder):  # noqa: PTH207, PTH111
-                if (path := folder / match).is_file() and not path.absolute().is_relative_to(results):
-                    yield path
+    def _reach(self, modules: tuple[str, ...]) -> list[TracedFile]:
+        followed = frozenset(module.partition(".")[0] for module in modules) - {PACKAGE.name}
+        waiting = [path for module in modules for path in self._imported(module, followed)]
+        seen: set[Path] = set()
+        while waiting:
+            if (path := waiting.pop()) not in seen:
+                seen.add(path)
+                waiting += self._used_by(path, frozenset() if self._file(path).is_own else followed)
+        return sorted((self.files[path] for path in seen), key=lambda file: file.name)
+
+    def code_digest(self, modules: tuple[str, ...]) -> str:
+        """For an output, whose reads nothing records: these modules, with all that they import and name."""
+        return digest({file.name: file.digest for file in self._reached(modules)})
 
     def _trace(self, sources: Sources, modules: tuple[str, ...]) -> Dependencies:
-        followed = frozenset(module.partition(".")[0] for module in modules) - {PACKAGE.name}
-        names, waiting = set(), [(_normal(path), False) for path in sources.files]
-        for module in (*modules, *sources.packages):
-            imported = self._absolute(module, followed)
-            waiting += [(_normal(path), False) for path, _ in imported.files]
-            names |= {*imported.packages, *([module] if module in sources.packages else [])}
-        seen: set[tuple[Path, bool]] = set()
-        read: set[str] = set()
-        while waiting:
-            if (entry := waiting.pop()) not in seen:
-                seen.add(entry)
-                is_own = entry[0].is_relative_to(PACKAGE)
-                found = self._named_by(
-                    *entry, *(((), frozenset()) if is_own else (sources.folders, followed))
-                )
-                waiting += found.files
-                names.update(found.packages)
-                read.update(() if is_own else self._scan(*entry).variables)
-        files = sorted((self.files[path] for path, _ in seen), key=lambda file: file.name)
-        own = {file.name: file.digest for file in files if file.is_own}
+        own = {file.name: file.digest for file in self._reached(modules) if file.is_own}
         self.code[digest(own)] = own
+        versions = {name: packages.version(name) for name in sources.packages}
+        of_modules = self._reached(tuple(name for name in versions if not versions[name]))
+        files = [self._file(_normal(path)) for path in sources.files]
+        files += [
+            file for file in of_modules if file.path.endswith(tuple(all_suffixes())) and not file.is_own
+        ]
         return Dependencies(
-            {file.name: file.digest for file in files if not file.is_own},
+            dict(sorted((file.name, file.digest) for file in files)),
             digest(own),
-            packages.versions_with_requirements(names),
-            variables.digests(read),
+            {name: version for name, version in versions.items() if version},
         )

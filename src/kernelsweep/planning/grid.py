@@ -274,19 +274,11 @@ class Grid:
 
     def _sources_of(self, algorithm: Algorithm, variant: Variant, cell: Cell, values: str) -> Sources:
         """A file that an axis names counts for that value's cells alone."""
-        key = (
-            algorithm,
-            variant.backend,
-            variant.file,
-            cell.toolchain,
-            values if algorithm.spec.axes else "",
-        )
+        key = (algorithm, variant.backend, variant.file, values if algorithm.spec.axes else "")
         if key not in self._sources:
             own = algorithm.sources(variant)
             named = self.axes(algorithm).files(cell.params) if algorithm.spec.axes else ()
-            flags = self._toolchains[cell.toolchain]["flags"] if cell.toolchain else []
-            folders = (*own.folders, *c_compiler.folders_in(flags))
-            self._sources[key] = replace(own, files=(*own.files, *named), folders=folders)
+            self._sources[key] = replace(own, files=(*own.files, *named))
         return self._sources[key]
 
     def kernel_request(

@@ -6,13 +6,12 @@ import time
 from collections import Counter
 from collections.abc import Collection, Iterable
 from pathlib import Path
-from typing import NamedTuple
 
-from kernelsweep.core.files import NOTES, RESULTS, file_digest, keep_note, read_cache
+from kernelsweep.core.files import RESULTS
 from kernelsweep.core.text import duration, plural
-from kernelsweep.shard import SCHEMA_VERSION, DamagedShard, read_shard
+from kernelsweep.planning.cache import ShardIndex
+from kernelsweep.shard import DamagedShard
 
-_INDEX = NOTES / f"shards-{SCHEMA_VERSION}.json"
 _GUESSED_SECONDS = 2.0
 _JOB_OVERHEAD_S = 0.15
 
@@ -23,28 +22,15 @@ DAMAGED = "whose shard is damaged"
 FORCED = "that Snakemake is to run again"
 
 
-class Held(NamedTuple):
-    """What a shard's file holds. `content` is the digest of its bytes."""
-
-    content: str
-    status: str
-    reason: str
-    retry: bool
-    wall_s: float
-
-
 class Inventory:
-    """Parsing parquet is slow, so an index remembers what each file held.
-
-    After a `survey`, a shard is in `contents` if it can be used as it is, and else in `todo` with the reason.
-    """
+    """After a `survey`, a shard is in `contents` if it can be used, and else in `todo` with the reason."""
 
     def __init__(self) -> None:
-        self.held = {shard: Held(*fields) for shard, fields in read_cache(_INDEX).items()}
+        self._index = ShardIndex()
+        self.held = self._index.held
         self.contents: dict[str, str] = {}
         self.todo: dict[str, str] = {}
         self._stems: dict[Path, set[str]] = {}
-        self._has_news = False
 
     def _has_other_digest(self, path: Path) -> bool:
         if path.parent not in self._stems:
@@ -54,20 +40,12 @@ class Inventory:
         return path.name.rpartition("-")[0] in self._stems[path.parent]
 
     def _why_measure(self, shard: str) -> str:
-        path = RESULTS / shard
         try:
-            content = file_digest(path)
-            if shard not in self.held or self.held[shard].content != content:
-                row, self._has_news = read_shard(path), True
-                self.held[shard] = Held(
-                    content, row["status"], row["reason"], row["retry"], round(row["wall_s"], 2)
-                )
+            return "" if self._index.look(shard).is_final else RETRY
         except FileNotFoundError:
-            return CHANGED if self._has_other_digest(path) else NEW
+            return CHANGED if self._has_other_digest(RESULTS / shard) else NEW
         except DamagedShard:
             return DAMAGED
-        # A racy kernel that was tried until it passed would leave no trace, so `wrong` stays.
-        return RETRY if self.held[shard].status == "failed" or self.held[shard].retry else ""
 
     def survey(self, shards: Iterable[str]) -> None:
         for shard in shards:
@@ -75,9 +53,7 @@ class Inventory:
                 self.todo[shard] = why
             else:
                 self.contents[shard] = self.held[shard].content
-        if self._has_news:
-            keep_note(_INDEX, self.held)
-            self._has_news = False
+        self._index.save()
 
     def _seconds(self, shards: Iterable[str]) -> float:
         def family(shard: str) -> str:
@@ -96,10 +72,10 @@ class Inventory:
         if not (cells or searches):
             return f"0 cells to measure; {rest}"
         reasons = Counter(self.todo.get(shard, FORCED) for shard in cells)
-        why = f" ({', '.join(f'{count:,} {reason}' for reason, count in reasons.most_common())})" * bool(
-            cells
-        )
-        extra = f" and {len(searches):,} parameter search{'es' * (len(searches) > 1)}" if searches else ""
+        counts = ", ".join(f"{count:,} {reason}" for reason, count in reasons.most_common())
+        why = f" ({counts})" if cells else ""
+        noun = "search" if len(searches) == 1 else "searches"
+        extra = f" and {len(searches):,} parameter {noun}" if searches else ""
         how_long = duration(round(self._seconds([*cells, *searches])) or 1)
         return f"{plural(len(cells), 'cell')} to measure{why}{extra}, roughly {how_long}; {rest}"
 

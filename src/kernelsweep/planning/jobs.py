@@ -10,15 +10,13 @@ from typing import Any
 
 from kernelsweep.core.cell import Job, SamplingRule
 from kernelsweep.core.errors import UserError, say
-from kernelsweep.core.files import without_local_paths
+from kernelsweep.core.local_names import without_local_paths
 from kernelsweep.core.request import Request
 from kernelsweep.core.study import Study
-from kernelsweep.core.text import slug
 from kernelsweep.measure import runner
+from kernelsweep.planning.cache import ShardCache
 from kernelsweep.planning.dependencies import Tracer
 from kernelsweep.planning.grid import MAX_CELLS, Grid
-from kernelsweep.planning.unused import unused_sources
-from kernelsweep.shard import key_digest
 
 _MAX_WITH_REPEATS = 250_000
 
@@ -32,7 +30,8 @@ def _commit(home: Path) -> str:
 
 
 class _JobMaker:
-    def __init__(self, grid: Grid, tracer: Tracer) -> None:
+    def __init__(self, grid: Grid, tracer: Tracer, shards: ShardCache) -> None:
+        self._shards = shards
         self._machine, self._config = grid.machine, grid.config
         self._sampling = SamplingRule(**grid.config.sampling.model_dump())  # type: ignore[typeddict-item]
         self._commit, self._tracer = _commit(grid.kernels.parent), tracer
@@ -49,7 +48,7 @@ class _JobMaker:
 
     def make(self, request: Request, repeat: int = 0, search: str = "") -> Job:
         cell, device = request.cell, self._machine[request.device]
-        host = ["cpu"] * (cell.timing == "external")  # the host's clock includes the host's work
+        host = ["cpu"] if cell.timing == "external" else []  # the host's clock includes the host's work
         environment, variables, missing = self._surroundings((request.device, *request.needs, *host))
         modules = (runner.__name__, request.runner.partition(":")[0], *request.modules)
         found = self._tracer.trace(request.sources, modules)
@@ -64,7 +63,7 @@ class _JobMaker:
             details=device.details,
             environment=environment,
             packages=self._python | found.packages,
-            variables=found.variables | variables,
+            variables=variables,
             sources=found.sources,
             code=found.code,
             sampling=self._sampling,
@@ -79,15 +78,7 @@ class _JobMaker:
             isolation=self._config.isolation,
             needs_room=request.needs_room,
         )
-        parts = [cell.case, cell.backend, cell.toolchain, cell.variant, f"n{cell.size}", cell.timing]
-        parts += [
-            f"w{cell.width}" * bool(cell.width),
-            f"c{cell.cores}" * bool(cell.cores),
-            f"r{repeat}" * (repeat > 0),
-        ]
-        name = f"{slug('-'.join(parts))[:150]}-{key_digest(vars(cell), repeat, job.device, job.key)}.parquet"
-        folder = "searches" if cell.study == "search" else f"shards/{cell.study}"
-        return replace(job, shard=f"{folder}/{slug(cell.algorithm)}/{name}")
+        return replace(job, shard=self._shards.name(job))
 
 
 def _requests(grid: Grid, studies: list[Study]) -> list[Request]:
@@ -108,15 +99,16 @@ def _requests(grid: Grid, studies: list[Study]) -> list[Request]:
     return list(unique.values())
 
 
-def _say_unused_sources(grid: Grid, tracer: Tracer, planned: set[str]) -> None:
+def _say_unused_sources(grid: Grid, planned: set[str]) -> None:
     for algorithm in (each for each in grid.algorithms if each.name in planned):
-        for path in unused_sources(algorithm, tracer):
+        for path in algorithm.unused_sources():
             say(f"{path} is not measured: no back end takes a file of that name, and no variant uses it")
 
 
 def make_jobs(grid: Grid, studies: list[Study], tracer: Tracer) -> list[Job]:
     """The studies' cells and their searches, in the order in which they run."""
-    maker, config = _JobMaker(grid, tracer), grid.config
+    shards = ShardCache(grid.kernels.parent)
+    maker, config = _JobMaker(grid, tracer, shards), grid.config
     problems: dict[tuple[Any, ...], dict[tuple[Any, ...], list[Request]]] = {}
     for request in _requests(grid, studies):
         cell = request.cell
@@ -140,5 +132,6 @@ def make_jobs(grid: Grid, studies: list[Study], tracer: Tracer) -> list[Job]:
         new = {search.shard: search for search in before if search and search.shard in needed}
         searches |= new
         in_order += [*new.values(), *turns]
-    _say_unused_sources(grid, tracer, {job.cell.algorithm for job in in_order})
+    shards.save()
+    _say_unused_sources(grid, {job.cell.algorithm for job in in_order})
     return in_order

@@ -11,16 +11,16 @@ from kernelsweep.core.backend import Role
 from kernelsweep.core.cell import Job
 from kernelsweep.core.errors import UserError
 from kernelsweep.core.files import KERNELS, home
+from kernelsweep.core.local_names import without_local_paths
 from kernelsweep.core.manifest import Manifest
 from kernelsweep.core.sides import Sides, Traits, traits_of
 from kernelsweep.machine.facts import Machine
-from kernelsweep.planning.dependencies import Tracer
+from kernelsweep.planning.dependencies import TracedFile, Tracer
 from kernelsweep.planning.grid import Grid
 from kernelsweep.planning.jobs import make_jobs
 from kernelsweep.planning.registry import all_probes, all_studies
 from kernelsweep.planning.schema import Config
 from kernelsweep.planning.selection import cell_of, select
-from kernelsweep.planning.traced import TracedFile
 from kernelsweep.shard import Shard
 
 
@@ -102,7 +102,8 @@ def plan(config: Config, machine: Machine | None = None, working_copy: Path | No
     backends = {job.cell.backend for job in jobs}
     sources = {name for job in jobs for name in job.sources}
     return Plan(
-        config=config.model_dump() | {"imports": [Path(path).name for path in config.imports]},
+        config=without_local_paths(config.model_dump())
+        | {"imports": [Path(path).name for path in config.imports]},
         studies=[study.name for study in studies],
         in_order=jobs,
         imported=_imported(config.imports),

@@ -99,7 +99,6 @@ _CONSTANTS: dict[str, tuple[Callable[[Any], Any], str]] = {
     "CPU_SLOWDOWN": (_factors, 'a whole factor for each variant, such as {"plain": 20}'),
     "AXES": (_axes, 'a list of numbers, texts or shapes for each axis, such as {"k": [32, 64]}'),
     "DTYPES": (_dtypes, f"a list with at most one type of each width, out of {', '.join(C_TYPES)}"),
-    "SHARED": (_text, "a folder's name"),
 }
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from kernelsweep.core.errors import UserError, say
-from kernelsweep.core.files import file_digest
+from kernelsweep.core.local_names import with_local_paths
 from kernelsweep.core.text import listed
 from kernelsweep.planning.schema import ToolchainSettings
 from kernelsweep.toolchain import c_compiler
@@ -44,26 +44,15 @@ def _link_arguments(libs: list[str]) -> Iterator[str]:
         yield f"-l{word}" if is_name else word
 
 
-def _linked_files(cc: list[str], arguments: list[str]) -> Iterator[Path]:
-    folders = c_compiler.folders_in(arguments, "-L")
-    yield from (Path(word) for word in arguments if word[0] != "-" and Path(word).is_file())
-    for name in c_compiler.folders_in(arguments, "-l"):
-        files = [f"lib{name}.so", f"lib{name}.a"]
-        own = (c_compiler.run_compiler([f"-print-file-name={file}"], compiler=cc).strip() for file in files)
-        places = [*(folder / file for folder in folders for file in files), *map(Path, own)]
-        yield from [path for path in places if path.is_file()][:1]
-
-
 def find_toolchain(name: str, settings: ToolchainSettings) -> Toolchain:
-    key, cc = f"config key toolchains.{name}", settings.cc or c_compiler.command()
+    key, cc = f"config key toolchains.{name}", with_local_paths(settings.cc) or c_compiler.command()
     try:
         version = c_compiler.version(cc)
     except (OSError, RuntimeError):
         valid = ", ".join(_installed_compilers()) or "none"
         raise UserError(f"{key}.cc: '{shlex.join(cc)}' cannot be run (compilers on PATH: {valid})") from None
-    found = Toolchain(
-        cc=cc, flags=settings.flags, libs=[*_link_arguments(settings.libs)], version=version, linked={}
-    )
+    libs = [*_link_arguments(with_local_paths(settings.libs))]
+    found = Toolchain(cc=cc, flags=with_local_paths(settings.flags), libs=libs, version=version)
 
     def failure(trial: Toolchain) -> str:
         flags = [*c_compiler.native_flags(), "-fopenmp", *c_compiler.flags_for(trial, "c")]
@@ -77,5 +66,4 @@ def find_toolchain(name: str, settings: ToolchainSettings) -> Toolchain:
         if bare := failure({**found, "flags": [], "libs": []}):
             raise UserError(f"{key}.cc: it cannot build with OpenMP: {bare}")
         raise UserError(f"{key}.{'flags' if failure({**found, 'libs': []}) else 'libs'}: {cause}")
-    files = _linked_files(cc, [*found["flags"], *found["libs"]])
-    return {**found, "linked": {path.name: file_digest(path) for path in files}}
+    return found

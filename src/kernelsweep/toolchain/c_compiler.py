@@ -6,42 +6,33 @@ import platform
 import re
 import shlex
 import subprocess
-import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TypedDict
 
-# An audit event, raised for each file that a compiler has read.
-READ_EVENT = "kernelsweep.read"
+from kernelsweep.core import read_log
+
 # The config's compilers stand in for the one that this probe describes.
 PROBE = "cc"
 _SETS_FLUSH_TO_ZERO = ("-ffast-math", "-Ofast", "-funsafe-math-optimizations", "-ffp-model=fast")
 
 
 class Toolchain(TypedDict):
-    """One of the config's `toolchains`, as found. `libs` are arguments, and `linked` their files' digests."""
+    """One of the config's `toolchains`, as found. `libs` are arguments for the linker."""
 
     cc: list[str]
     flags: list[str]
     libs: list[str]
     version: str
-    linked: dict[str, str]
 
 
 def command() -> list[str]:
     return shlex.split(os.environ.get("CC") or "cc")
 
 
-def include_folders() -> list[Path]:
-    """Those that the user's environment adds to the compiler's own."""
-    names = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH")
-    folders = [folder for name in names if os.environ.get(name) for folder in os.environ[name].split(":")]
-    return [*map(Path, folders), *folders_in(command())]
-
-
-def folders_in(flags: Sequence[str], options: str = "-I|-isystem|-iquote|-idirafter") -> list[Path]:
-    return [Path(folder) for folder in re.findall(f"^(?:{options})\n?(.+)", "\n".join(flags), re.MULTILINE)]
+def _library_folders(arguments: Sequence[str]) -> list[Path]:
+    return [Path(folder) for folder in re.findall("^-L\n?(.+)", "\n".join(arguments), re.MULTILINE)]
 
 
 def flags_for(toolchain: Toolchain, language: str) -> list[str]:
@@ -63,7 +54,7 @@ def link_arguments(toolchain: Toolchain) -> list[str]:
         flag for flag in (*toolchain["flags"], *toolchain["libs"]) if flag not in _SETS_FLUSH_TO_ZERO
     ]
     shared = [Path(name) for name in toolchain["libs"] if name[0] != "-" and ".so" in Path(name).suffixes]
-    folders = [*folders_in(arguments, "-L"), *(path.parent for path in shared)]
+    folders = [*_library_folders(arguments), *(path.parent for path in shared)]
     return [*arguments, *(f"-Wl,-rpath,{folder.absolute()}" for folder in folders)]
 
 
@@ -88,9 +79,10 @@ def run_compiler(
     return done.stdout
 
 
-def _report_includes(rule: Path) -> None:
+def _log_includes(rule: Path) -> None:
+    """The tools' own lists also cover a static compiler, and one that works in a server."""
     for name in re.findall(r"(?:\\[ #]|[^\s\\])+", rule.read_text(errors="surrogateescape"))[1:]:
-        sys.audit(READ_EVENT, re.sub(r"\\(.)", r"\1", name).replace("$$", "$"))
+        read_log.note_file(read_log.OPENED, re.sub(r"\\(.)", r"\1", name).replace("$$", "$"))
 
 
 def build_library(
@@ -104,10 +96,12 @@ def build_library(
     """Compile a file, or C text, into a shared library. `flags` must ask for position-independent code."""
     compiled, rule = library.with_name(f"{library.name}.o"), library.with_name(f"{library.name}.d")
     arguments, text = ([str(source)], None) if isinstance(source, Path) else (["-x", language, "-"], source)
-    run_compiler([*flags, "-MMD", "-MF", str(rule), "-c", *arguments, "-o", str(compiled)], text, compiler)
-    _report_includes(rule)
+    run_compiler([*flags, "-MD", "-MF", str(rule), "-c", *arguments, "-o", str(compiled)], text, compiler)
+    _log_includes(rule)
     # Linking apart keeps -ffast-math from switching the whole process to flush-to-zero.
-    run_compiler(["-shared", str(compiled), "-o", str(library), *link_flags], compiler=compiler)
+    linking = ["-shared", str(compiled), "-o", str(library), *link_flags, "-Wl,--trace"]
+    for line in run_compiler(linking, compiler=compiler).splitlines():
+        read_log.note_file(read_log.OPENED, re.sub(r"\([^/]*\)$", "", line))  # without an archive's member
 
 
 def compile_text(
@@ -118,7 +112,8 @@ def compile_text(
     language: str = "c",
 ) -> bytes:
     """C or C++ text as a shared library."""
-    link_flags = [*link_flags, *["-lstdc++"] * (language == "c++"), "-lm", "-Wl,--no-undefined"]
+    runtime = ["-lstdc++", "-lm"] if language == "c++" else ["-lm"]
+    link_flags = [*link_flags, *runtime, "-Wl,--no-undefined"]
     with tempfile.TemporaryDirectory(prefix="kernelsweep-") as folder:
         library = Path(folder, "kernel.so")
         build_library(source, library, [*flags, "-fPIC"], link_flags, compiler, language)

@@ -1,146 +1,130 @@
-"""Watches a cell's process for what would make its shard stale: an edited file, or one that its key lacks."""
+"""Records what a cell reads, so that the next run can tell whether its shard still holds."""
 
 import os
-import site
 import sys
-import time
-import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
-from typing import Any
+from types import ModuleType
 
-from kernelsweep.core.cell import Job
-from kernelsweep.core.files import NOTES, PACKAGE, RESULTS, home
-from kernelsweep.planning.traced import TracedFile
-from kernelsweep.toolchain.c_compiler import READ_EVENT
+from kernelsweep.core import read_log
+from kernelsweep.core.cell import Job, Outcome
+from kernelsweep.core.files import KERNELS, PACKAGE, digest, home
+from kernelsweep.core.local_names import is_in_project
+from kernelsweep.machine import variables
+from kernelsweep.machine.reads import summary
+from kernelsweep.planning.dependencies import TracedFile
+from kernelsweep.workers.environment import run_folder, variables_of_run
+from kernelsweep.workers.read_list import Places, ReadList
 
-_EVENTS = frozenset({"open", "ctypes.dlopen", READ_EVENT})
-_SYSTEM = (
-    "/proc",
-    "/sys",
-    "/dev",
-    "/etc",
-    "/usr",
-    "/lib",
-    "/lib64",
-    "/run",
-    "/var/lib",
-    "/var/cache",
-    "/nix",
-)
-_TOOLKITS = ("CUDA_HOME", "CUDA_PATH", "NVSHMEM_HOME", "CONDA_PREFIX", "XDG_CACHE_HOME", "CUPY_CACHE_DIR")
-_CLOCK_TICK_NS = 10_000_000  # files are stamped by a coarse clock
-_OURS = ("shards", "searches", "logs", ".cache")
+_CODE = (".py", ".pyc", ".c", ".cc", ".cpp", ".cu", ".h", ".hpp", ".cuh")
+_EDITED = "{} was edited while the sweep ran; run it again"
+_EVERY_CELL = ""
+# A library may keep what it read for an earlier cell of this process. By the problem that it may serve.
+_read_earlier: dict[str, read_log.Entries] = {}
 
 
-def _library_folders(job: Job) -> Iterator[str | Path]:
-    """Where nothing is the user's own: what lies there has a version, or is a cache."""
-    yield from (*_SYSTEM, sys.prefix, sys.base_prefix, site.getusersitepackages(), PACKAGE, NOTES.parent)
-    yield from (RESULTS / name for name in _OURS)
-    yield from (os.environ[name] for name in _TOOLKITS if os.environ.get(name))
-    yield from Path.home().glob(".*/")
-    yield from (folder for folder in sys.path if any(Path(folder).glob("*.dist-info/INSTALLER")))
-    for name in job.environment:
-        yield from getattr(sys.modules.get(name), "__path__", ())
+class _ImportLog:
+    """Logs each search for a module, since a new file may be found first next time."""
+
+    @staticmethod
+    def find_spec(
+        name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        top = name.partition(".")[0]
+        if top not in sys.stdlib_module_names and top != PACKAGE.name:
+            for folder in sys.path if path is None else path:
+                read_log.note_file(read_log.IMPORTED, f"{folder or '.'}/{name.rpartition('.')[2]}")
+        with read_log.paused():  # it lists whole folders, whose other files do not matter
+            return PathFinder.find_spec(name, path, target)
 
 
-def _hear(event: str, arguments: tuple[Any, ...]) -> None:
-    if event in _EVENTS and Audit._current:
-        Audit._current.note(event, arguments)
+def _locations(module: object) -> list[str]:
+    """Its file, or the folders of a namespace package. Asking a lazy module itself would load it."""
+    spec = vars(module).get("__spec__") if isinstance(module, ModuleType) else None
+    if not spec:
+        return []
+    return [spec.origin] if spec.has_location else [*(spec.submodule_search_locations or ())]
+
+
+def _loaded_modules() -> Iterator[tuple[str, str]]:
+    """As log entries. A worker has imported its back end before its first cell."""
+    for name, module in list(sys.modules.items()):
+        if "." not in name and name not in sys.stdlib_module_names and name not in (PACKAGE.name, "__main__"):
+            for location in _locations(module):
+                yield read_log.IMPORTED, name
+                yield read_log.OPENED, str(Path(location).absolute())
 
 
 class Audit:
-    """Create it before the cell loads anything. Python cannot take a hook away, so one serves every cell."""
+    """Create it before the cell loads anything, and always call `finish`. `files` are those of its key."""
 
-    _current: "Audit | None" = None
-
-    def __init__(self, job: Job, files: Iterable[TracedFile]) -> None:
-        self._job, self._files = job, list(files)
-        self._times = self._change_times()
-        self._started_ns, self._modules = time.time_ns(), set(sys.modules)
-        self._keyed = {file.path for file in self._files if not file.is_own}
-        self._read: dict[str, bool] = {}  # with whether the user's code asked for it
-        if job.sources:
-            if not Audit._current:
-                sys.addaudithook(_hear)
-            Audit._current = self
-
-    def note(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if isinstance(arguments[0], str | bytes | os.PathLike):
-            is_output = event == "open" and arguments[2] & (os.O_WRONLY | os.O_TRUNC | os.O_APPEND)
-            if not is_output:
-                path = os.path.abspath(os.fsdecode(arguments[0]))  # noqa: PTH100
-                self._read[path] = self._read.get(path) or event == READ_EVENT or self._in_users_code()
-
-    def _in_users_code(self) -> bool:
-        frame: Any = sys._getframe()
-        while (
-            frame
-            and frame.f_code.co_filename not in self._keyed
-            and "_plugins_" not in frame.f_globals.get("__name__", "")
-        ):
-            frame = frame.f_back
-        return bool(frame)
+    def __init__(self, job: Job, files: Iterable[TracedFile], *, is_planned_here: bool = True) -> None:
+        self._job, self._files, self._is_planned_here = job, list(files), is_planned_here
+        self._times, self._modules = self._change_times(), set(sys.modules)
+        self._places, self._variables = Places(), variables_of_run()
+        self._environment = dict(os.environ)
+        if folder := run_folder():
+            # Only cells that share one `compile_s` share a cache.
+            build = digest(vars(replace(job.cell, study="", timing="")))
+            os.environ |= {name: str(folder / name / build) for name in variables.BUILD_CACHES}
+        sys.meta_path.insert(sys.meta_path.index(PathFinder), _ImportLog)
+        read_log.start()
 
     def _change_times(self) -> list[int | None]:
         paths = (Path(file.path) for file in self._files)
         return [path.stat().st_ctime_ns if path.exists() else None for path in paths]
 
     def edit(self) -> str:
-        """The change time also shows an edit that was undone while the cell ran."""
-        for file, before, now in zip(self._files, self._times, self._change_times(), strict=True):
-            if now != before or not file.is_unchanged():
-                return f"{file.name} was edited while the sweep ran; run it again"
+        """Why the cell cannot count, if a file of its key has changed since the plan."""
+        with read_log.paused():
+            # The change time also shows an edit that was undone while the cell ran.
+            for file, before, now in zip(self._files, self._times, self._change_times(), strict=True):
+                if now != before or not file.is_unchanged():
+                    return _EDITED.format(file.name)
         return ""
 
-    def _loaded(self) -> Iterator[Path]:
-        working_copy = home().resolve()
-        libraries = {Path(folder).resolve() for folder in _library_folders(self._job)}
-        prefixes = tuple(f"{folder}/" for folder in libraries if not working_copy.is_relative_to(folder))
-        modules = (
-            vars(sys.modules[name]).get("__file__")
-            for name in sys.modules.keys() - self._modules
-            if hasattr(sys.modules[name], "__dict__")
-        )
-        read = dict(self._read) | {file: True for file in modules if isinstance(file, str)}
-        for name, is_asked_for in read.items():
-            if not name.startswith(prefixes) and "__pycache__" not in name and not name.endswith(".pyc"):
-                path = Path(name).resolve()
-                is_users = not str(path).startswith(prefixes) and (
-                    is_asked_for or path.is_relative_to(working_copy)
-                )
-                # What the cell has made itself follows from its key.
-                if (
-                    is_users
-                    and path.is_file()
-                    and path.stat().st_ctime_ns < self._started_ns - _CLOCK_TICK_NS
-                ):
-                    yield path
-
-    def forget_users_modules(self) -> None:
-        """So that the next cell in this process starts from their files again."""
-        for name in sys.modules.keys() - self._modules:
-            if (
-                "_plugins_" in name
-                or getattr(sys.modules[name], "__dict__", {}).get("__file__") in self._keyed
+    def _forget_users_modules(self) -> set[str]:
+        """So that the next cell in this process starts from their files again. Returns those files."""
+        new = {name: _locations(sys.modules[name]) for name in sys.modules.keys() - self._modules}
+        forgotten = set()
+        for name, locations in new.items():
+            if "_plugins_" in name or any(
+                self._places.is_users(str(Path(each).absolute())) for each in locations
             ):
-                del sys.modules[name]
+                forgotten |= {*locations, getattr(sys.modules.pop(name), "__cached__", "")}
+        return forgotten
 
-    def undeclared(self) -> str:
-        # Taichi formats the stack, which reads the source of whatever started this process.
-        callers = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(sys._getframe()))
-        known = {Path(path).resolve() for path in (*(file.path for file in self._files), *callers)}
-        unknown = sorted(set(self._loaded()) - known) if self._job.sources else []
-        if not unknown:
-            return ""
-        folder = self._job.options.get("folder")
-        if not folder:
-            return f"it loaded {unknown[0]}, which its key lacks; add that to its request's `sources`"
-        start = (home() / folder).resolve()
-        name = (
-            os.path.relpath(unknown[0], start) if unknown[0].is_relative_to(home().resolve()) else unknown[0]
-        )
-        return (
-            f"it loaded {unknown[0]}, which its key lacks, so an edit there would go unseen; "
-            f'declare it in {folder}/spec.py, as DEPENDS = ["{name}"]'
+    def _with_earlier_reads(self, entries: read_log.Entries, forgotten: set[str]) -> read_log.Entries:
+        problem = digest([self._job.cell.algorithm, self._job.cell.params])
+        project, kernels = f"{self._places.names.project}/", f"{(home() / KERNELS).resolve()}/"
+        for (kind, name), started_ns in entries.items():
+            is_read_by_each_cell = name in forgotten or (name.startswith(kernels) and name.endswith(_CODE))
+            if kind != read_log.IMPORTED and not is_read_by_each_cell:
+                serves = problem if name.startswith((project, kernels)) else _EVERY_CELL
+                _read_earlier.setdefault(serves, {}).setdefault((kind, name), started_ns)
+        return entries | _read_earlier.get(_EVERY_CELL, {}) | _read_earlier.get(problem, {})
+
+    def finish(self, outcome: Outcome) -> Outcome:
+        """The outcome with its reads, or a failure if what it measured has been edited meanwhile."""
+        for entry in _loaded_modules():
+            read_log.note(*entry)
+        entries = read_log.stop()
+        sys.meta_path.remove(_ImportLog)
+        os.environ.clear()
+        os.environ.update(self._environment)
+        entries = self._with_earlier_reads(entries, self._forget_users_modules())
+        found = ReadList(entries, self._places, self._variables)
+        if reason := _EDITED.format(found.edited[0]) if found.edited else self.edit():
+            return Outcome(status="failed", reason=reason)
+        # A library cannot be unloaded, and would count for every later cell.
+        libraries = (os.path.abspath(path) for path in read_log.loaded_libraries())  # noqa: PTH100
+        holds_library = any(is_in_project(self._places.names.portable(path)) for path in libraries)
+        reads = found.reads if self._is_planned_here else found.for_another_machine()
+        return replace(
+            outcome,
+            provenance=outcome.provenance | {"read": summary(reads, self._job.sources)},
+            reads=reads,
+            is_process_clean=outcome.is_process_clean and not holds_library,
         )

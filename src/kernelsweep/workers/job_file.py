@@ -11,7 +11,7 @@ from kernelsweep.core.cell import Job
 from kernelsweep.core.errors import UserError
 from kernelsweep.core.files import CACHE, RESULTS, home, write_atomically
 from kernelsweep.core.study import Output
-from kernelsweep.planning.traced import TracedFile
+from kernelsweep.planning.dependencies import TracedFile
 
 if TYPE_CHECKING:
     from kernelsweep.planning.plan import Plan

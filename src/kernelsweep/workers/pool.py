@@ -5,7 +5,7 @@ import socket
 import subprocess
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from multiprocessing.connection import Connection, Pipe, wait
 from pathlib import Path
 from typing import Self
@@ -15,6 +15,7 @@ from kernelsweep.core.errors import UserError
 from kernelsweep.core.files import RESULTS
 from kernelsweep.machine.locks import open_machine_lock
 from kernelsweep.shard import Shard, read_shard, write_shard
+from kernelsweep.workers.environment import worker_environment
 from kernelsweep.workers.job_file import Header
 from kernelsweep.workers.messages import (
     Measure,
@@ -48,6 +49,7 @@ class Pool:
     ) -> None:
         self.address, self._at_once, self._results = new_address(), at_once, results.absolute()
         self._connection, far_end = Pipe()
+        self._until_the_end = ExitStack()
         lock_copy = open_machine_lock() if lock is None else os.dup(lock)
         with socket.socket(socket.AF_UNIX) as listener, far_end:
             listener.bind(socket_and_key(self.address)[0])
@@ -56,6 +58,7 @@ class Pool:
             self._server = subprocess.Popen(
                 [sys.executable, "-m", "kernelsweep.workers.server", *map(str, descriptors)],
                 pass_fds=descriptors,
+                env=self._until_the_end.enter_context(worker_environment()),
                 stdin=None if foreground else subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 start_new_session=True,  # Ctrl-C is for the clients, whose end the server notices
@@ -73,6 +76,7 @@ class Pool:
         with self._connection, suppress(ConnectionError):
             self._connection.send(Quit())
         self._server.wait()
+        self._until_the_end.close()
 
     def run(self, job: Job, header: Header) -> Shard:
         """A crash or a time-out gives a `failed` shard."""

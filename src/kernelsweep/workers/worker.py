@@ -78,9 +78,9 @@ class _Pool:
         return messages.receive_file(self._server) if self._server.recv() else None
 
     def put(self, name: str, file: int | None) -> None:
-        """Only what was made from unedited and declared sources may reach other cells."""
+        """Only what was made from unedited sources may reach other cells."""
         assert self.audit
-        if file is None or self.audit.edit() or self.audit.undeclared():
+        if file is None or self.audit.edit():
             self._server.send(messages.ValueMade(name, has_file=False))
         else:
             self._server.send(messages.ValueMade(name, has_file=True))
@@ -106,15 +106,15 @@ def _settle_on_this_machine(job: Job) -> str:
 
 def _outcome(order: RunCell, pool: _Pool, run_family: Family) -> Outcome:
     job, header = order.job, order.header
-    obstacle = _settle_on_this_machine(job) if boot_id() != header.boot_id else ""
-    pool.audit = audit = Audit(job, header.files_of(job))
-    if not (obstacle := obstacle or audit.edit()):
-        cell_turns = turns.Turns(pool.turn, pool.waited_s, has_company=order.place is not None)
-        with nullcontext() if job.isolation == "process" else sharing.through(pool):
-            outcome = runner.run(job, cell_turns, run_family, order.place or 0)
-        obstacle = audit.edit() or (audit.undeclared() if outcome.status != "failed" else "")
-        audit.forget_users_modules()
-    return Outcome(status="failed", reason=obstacle) if obstacle else outcome
+    is_planned_here = boot_id() == header.boot_id
+    if not is_planned_here and (difference := _settle_on_this_machine(job)):
+        return Outcome(status="failed", reason=difference)
+    pool.audit = audit = Audit(job, header.files_of(job), is_planned_here=is_planned_here)
+    if edit := audit.edit():
+        return audit.finish(Outcome(status="failed", reason=edit))
+    cell_turns = turns.Turns(pool.turn, pool.waited_s, has_company=order.place is not None)
+    with nullcontext() if job.isolation == "process" else sharing.through(pool):
+        return audit.finish(runner.run(job, cell_turns, run_family, order.place or 0))
 
 
 @contextmanager

@@ -68,7 +68,6 @@ class CSession(HostSession):
             flags=[],
             libs=[],
             version=self.job.environment[c_compiler.PROBE],
-            linked={},
         )
 
     def _compile_flags(self, tuning: dict[str, Any]) -> list[str]:
@@ -116,8 +115,10 @@ class CSession(HostSession):
                 values.append(np.array(self.inputs[name]))
                 arguments.append(f"*({C_TYPES[values[-1].dtype.name]} *)values[{index}]")
         self.flags = self._compile_flags(tuning)
+        # By its whole path, or a file of that name in the current folder or under an -I would be found first.
+        path = (self.algorithm.folder / file).absolute()
         source = _HARNESS.format(
-            file=file, function=function, real=self.problem.c_type, arguments=", ".join(arguments)
+            file=path, function=function, real=self.problem.c_type, arguments=", ".join(arguments)
         )
         if len(self.cpus) > 1:  # a cell of one core may prepare on another than its own
             places = ",".join(f"{{{cpu}}}" for cpu in self.cpus)

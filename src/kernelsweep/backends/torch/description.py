@@ -9,7 +9,7 @@ from kernelsweep.core.backend import CUPTI_CLOCK, Backend
 from kernelsweep.core.probe import Fact, Facts, Probe
 from kernelsweep.machine.packages import package_fact
 
-_VARIABLES = ("TORCH_", "PYTORCH_", "ATEN_", "DNNL_", "ONEDNN_")
+_VARIABLES = ("TORCH", "PYTORCH_", "ATEN_", "DNNL_", "ONEDNN_")
 
 
 def _torch() -> Fact:

@@ -1,15 +1,16 @@
 """Checks that an archive holds what its shards say was measured."""
 
+import re
 from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
 
 from kernelsweep.analysis.results import Results
 from kernelsweep.core.cell import CELL_FIELDS
+from kernelsweep.core.digests import source_digest
 from kernelsweep.core.errors import UserError
 from kernelsweep.core.files import RESULTS, digest
 from kernelsweep.outputs.archive.opening import shard_paths
-from kernelsweep.planning.scanning import scan
 from kernelsweep.shard import Shard, columns, key_digest, read_shard
 
 _PACKAGE = "src/kernelsweep"
@@ -18,7 +19,7 @@ _PACKAGE = "src/kernelsweep"
 def _key_problems(shard: Shard, code: Mapping[str, Mapping[str, str]]) -> Iterator[str]:
     provenance, name = shard["provenance"], f"{RESULTS}/{shard['shard']}"
     key = key_digest(columns(shard, *CELL_FIELDS), shard["repeat"], shard["device"], provenance)
-    if not name.endswith(f"-{key}.parquet"):
+    if not re.search(rf"-{key}(_\d+)?\.parquet$", name):
         yield f"{name} is not named by the sources, packages, variables and settings that it records"
     if digest(code.get(provenance["measuring_code"])) != provenance["measuring_code"]:
         yield f"run.json does not list the measuring code {provenance['measuring_code']}"
@@ -31,7 +32,7 @@ def provenance_problems(results: Results, root: Path, checksums: Mapping[str, st
     def is_as_measured(name: str, measured: str) -> bool:
         # The first release digested a Python file's bytes, not its code.
         return name in checksums and (
-            checksums[name].startswith(measured) or scan(root / name).digest == measured
+            checksums[name].startswith(measured) or source_digest(root / name) == measured
         )
 
     own = {f"{RESULTS}/{path}": results.root / path for path in shard_paths(results)}

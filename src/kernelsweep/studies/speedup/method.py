@@ -7,7 +7,6 @@ import pandas as pd
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.tables import distinct, each_row
 from kernelsweep.analysis.wording import Names
-from kernelsweep.core.files import without_local_paths
 from kernelsweep.core.sides import Sides
 from kernelsweep.core.spec import type_order
 from kernelsweep.core.text import listed
@@ -17,7 +16,7 @@ from kernelsweep.studies.speedup.like_for_like import like_for_like, recorded
 def _toolchains(cells: pd.DataFrame, names: Names) -> Iterator[str]:
     for cell in each_row(cells.drop_duplicates("toolchain").sort_values("toolchain")):
         if found := cell.toolchain and cell.shards[0]["provenance"]["job"]["options"].get("toolchain"):
-            added = without_local_paths(" ".join([*found["cc"][1:], *found["flags"], *found["libs"]]))
+            added = " ".join([*found["cc"][1:], *found["flags"], *found["libs"]])
             compiler = found["version"] + f", with {added}" * bool(added)
             yield f"The toolchain {names(cell.toolchain)} was {compiler}."
 

@@ -1,0 +1,103 @@
+"""What a cell read, as its shard lists it, and whether all of that is still the same."""
+
+import os
+import shutil
+import stat
+from collections.abc import Callable, Container
+from functools import cache, cached_property
+from importlib.machinery import PathFinder
+from pathlib import Path
+
+from kernelsweep.core.cell import Key
+from kernelsweep.core.digests import Digests
+from kernelsweep.core.files import NOTES, RESULTS, digest
+from kernelsweep.core.local_names import LocalNames, local_names
+from kernelsweep.machine import installed, variables
+from kernelsweep.shard import Reads, Shard
+
+# The kinds in a shard's `reads`. docs/outputs.md explains them.
+FILES, LOOKED_AT, FOLDERS, PACKAGES = "files", "looked_at", "folders", "packages"
+MODULES, PROGRAMS, LIBRARIES, VARIABLES = "modules", "programs", "libraries", "variables"
+ABSENT = ""
+SYSTEM_FOLDERS = ("/usr/", "/lib/", "/lib64/", "/bin/", "/sbin/")
+_UNLISTED = {"__pycache__", RESULTS.name, NOTES.parent.name, ".git"}
+
+
+class State:
+    """Answers, once each, what a cell would find now. Call `digests.save` at the end."""
+
+    def __init__(self, names: LocalNames) -> None:
+        self._names, self.digests = names, Digests()
+        self._lookups: dict[str, Callable[[str], str]] = {
+            FILES: self._file,
+            LOOKED_AT: self._file,
+            FOLDERS: self._folder,
+            PACKAGES: lambda name: installed.package_digest(names.local(name), self.digests),
+            MODULES: self._module,
+            PROGRAMS: lambda name: self._name_of(shutil.which(name)),
+            LIBRARIES: self._library,
+            VARIABLES: variables.value_digest,
+        }
+        self.of = cache(self._look_up)
+
+    def _look_up(self, kind: str, name: str) -> str:
+        try:
+            return self._lookups[kind](name)
+        except (FileNotFoundError, NotADirectoryError):
+            return ABSENT
+        except OSError:
+            return "unreadable"
+
+    def _name_of(self, path: str | None) -> str:
+        return self._names.portable(os.path.abspath(path)) if path else ABSENT  # noqa: PTH100
+
+    def _file(self, name: str) -> str:
+        path = self._names.local(name)
+        facts = os.stat(path)  # noqa: PTH116
+        return self.digests.of_file(path, facts) if stat.S_ISREG(facts.st_mode) else "no plain file"
+
+    def _folder(self, name: str) -> str:
+        return digest(sorted({entry.name for entry in Path(self._names.local(name)).iterdir()} - _UNLISTED))
+
+    @cached_property
+    def module_path(self) -> list[str]:
+        return installed.module_path()
+
+    def _module(self, name: str) -> str:
+        """`name` is a top-level module's, or a folder and a module in it."""
+        folder, _, module = name.rpartition("/")
+        found = PathFinder.find_spec(module, [self._names.local(folder)] if folder else self.module_path)
+        return self._name_of(found.origin if found else None)
+
+    def _library(self, name: str) -> str:
+        folders = filter(None, os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep))
+        return self._name_of(next((f"{each}/{name}" for each in folders if Path(each, name).exists()), None))
+
+    def is_as(self, reads: Reads) -> bool:
+        return all(
+            kind in self._lookups and self.of(kind, name) == then
+            for kind, found in reads.items()
+            for name, then in found.items()
+        )
+
+
+def summary(reads: Reads, sources: Container[str]) -> dict[str, str]:
+    """For people: the user's files beyond the key's `sources`, the packages, and variables that are set."""
+    files = {name: then for name, then in reads.get(FILES, {}).items() if name not in sources}
+    found = {name: then for name, then in files.items() if not name.startswith((*SYSTEM_FOLDERS, "<"))}
+    found |= {f"${name}": then for name, then in reads.get(VARIABLES, {}).items()}
+    found |= {f"package {Path(name).name}": then for name, then in reads.get(PACKAGES, {}).items()}
+    return {name: then for name, then in found.items() if then != ABSENT}
+
+
+def files_read(shard: Shard, working_copy: Path) -> list[Path]:
+    """Where they really lie, for a cell that ran in `working_copy`. An installed package is its folder."""
+    names = local_names(working_copy)
+    read = shard["reads"].get(FILES, {}) | shard["reads"].get(PACKAGES, {})
+    return sorted({Path(names.local(name)).resolve() for name, then in read.items() if then != ABSENT})
+
+
+def same_reads(a: Shard, b: Shard) -> bool:
+    """Whether two shards of one cell were measured from the same code, data and software."""
+    has_same_key = all(a["provenance"].get(part) == b["provenance"].get(part) for part in Key.__annotations__)
+    return has_same_key and bool(a["reads"]) and a["reads"] == b["reads"]
