@@ -1,0 +1,280 @@
+"""Each edit that can change a result makes its cells stale, and no others. Undoing it finds the old shards.
+
+The cells are measured once. After that only the planner runs, so a further kind of edit costs little.
+"""
+
+import importlib
+import os
+import shutil
+import subprocess
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+from support import Project, needs, plan_for
+
+from kernelsweep.core.files import RESULTS
+from kernelsweep.machine.reads import files_read
+from kernelsweep.workers.job_file import Header
+from kernelsweep.workers.pool import Pool
+
+SPEC = """
+from pathlib import Path
+from kernelsweep.plugin import Cost, Expected
+SIZES = {"smoke": [8]}
+DEPENDS = ["declared/*"]
+HERE = Path(__file__).parent
+def never_called():
+    return open("never.txt"), open("~/.ssh/id_rsa")
+def inputs(problem):
+    return {"value": problem.dtype(problem.seed + float((HERE / "input.txt").read_text()))}
+def outputs(problem):
+    return {"out": (problem.size,)}
+def reference(problem, inputs):
+    import truth
+    return {"out": Expected(float(inputs["value"]), tolerance=0.0)}
+def cost(problem):
+    return Cost(flops=0, bytes=8, footprint=8, memory_bound=False)
+"""
+VARIANT = """
+import ctypes, glob, importlib, os, subprocess, sys
+from pathlib import Path
+from kernelsweep.plugin import variant
+HERE = Path(__file__).parent
+@variant("numpy", name="{name}")
+def build(run):
+    {body}
+    out = run.array("out")
+    return lambda: out.fill(run.value("value") if hasattr(run, "value") else run.inputs["value"])
+"""
+BODIES = {
+    "imports": """from . import helper
+    importlib.import_module("bilym"[::-1] + ".sub")
+    import installed, elsewhere
+    try:
+        import accelerator
+    except ImportError:
+        pass
+    sys.path.insert(0, str(HERE / "private"))
+    import hidden""",
+    "data": """(HERE / "ataD"[::-1]).read_text(), (HERE / "link").read_text()
+    (Path.home() / ".local/share/table").read_text(), Path("../beside.txt").read_text()
+    (HERE / "override.txt").exists(), glob.glob(f"{HERE}/parts/*")
+    os.environ.get("_YM"[::-1] + "BLOCK"), "MY_SWITCH" in os.environ, dict(os.environ)
+    Path("made.txt").write_text("1"), Path("made.txt").read_text()""",
+    "native": """ctypes.CDLL("lib/libouter.so"), ctypes.CDLL("libonpath.so")
+    subprocess.run(["cat", "child.txt"], check=True)
+    subprocess.run(["/bin/cat", "bare.txt"], env={}, check=True)""",
+}
+C = """
+#include <stdio.h>
+#include <stdlib.h>
+#define TEXT(x) #x
+#include TEXT(made up.h)
+#include <found.h>
+int shared(void), whole(void);
+void run(int64_t n, real value, real *out) {
+  static int once;
+  if (!once++) fclose(fopen("fopen.txt", "r")), once += !getenv("MY_C_SETTING") + shared() + whole();
+  for (int64_t i = 0; i < n; i++) out[i] = value;
+}
+"""
+GRID = (
+    "studies=[speedup] algorithms=[mine] backends=[c,numpy] timing=[external] cores=[1] widths=[32] search=all "
+    "toolchains.own={cc:mycc,flags:[@flags.txt,-Ifirst,-Isecond],"
+    "libs:[-Lfirst,-Llib,'-l:libshared.so',-Xlinker,--whole-archive,lib/libwhole.a,-Xlinker,--no-whole-archive]}"
+)
+MINE, SITE = "kernels/mine", "../../home/site"
+ALL = "tuned search imports data native"
+TEXTS = {
+    # What is edited or added, and the variants that it makes stale.
+    f"{MINE}/input.txt": ALL,
+    "truth.py": ALL,
+    f"{MINE}/declared/anything": ALL,
+    f"{MINE}/helper.py": "imports",
+    "mylib/sub.py": "imports",
+    "mylib/__init__.py": "imports",
+    f"{MINE}/private/hidden.py": "imports",
+    "../../home/python/elsewhere.py": "imports",
+    f"{SITE}/installed/__init__.py": "imports",
+    f"{MINE}/Data": "data",
+    "target.txt": "data",
+    "../../home/.local/share/table": "data",
+    "../beside.txt": "data",
+    "child.txt": "native",
+    "bare.txt": "native",
+    "fopen.txt": "tuned search",
+    f"{MINE}/made up.h": "tuned search",
+    "second/found.h": "tuned search",
+    "../../home/include/deep.h": "tuned search",
+    "flags.txt": "tuned search",
+    "../../home/bin/mycc": "tuned search",
+    "lib/libwhole.a": "tuned search",
+    "never.txt": "",
+    "made.txt": "",
+    f"{MINE}/scratch.py": "",
+    "cpu.c": "",
+}
+LIBRARIES = {
+    "lib/libshared.so": "tuned search",
+    "lib/libouter.so": "native",
+    "lib/libinner.so": "native",
+    "path/libonpath.so": "native",
+}
+NEW_FILES = {
+    "first/found.h": "tuned search",
+    "first/libshared.so": "tuned search",
+    "../../home/include/stdio.h": "tuned search",
+    "accelerator.py": "imports",
+    "elsewhere.py": "imports",
+    f"{MINE}/helper/__init__.py": "imports",
+    f"{MINE}/override.txt": "data",
+    f"{MINE}/parts/b": "data",
+    "notes.txt": "",
+    f"{MINE}/other.h": "",
+}
+VARIABLES = {
+    "MY_BLOCK": "data",
+    "MY_SWITCH": "data",
+    "MY_C_SETTING": "tuned search",
+    "MY_WRAPPERS_FLAG": "tuned search",
+    "CPATH": "tuned search",
+    "UNREAD": "",
+    "TERM": "",
+}
+
+
+def build(name, source, *more):
+    subprocess.run(["cc", "-fPIC", "-x", "c", "-", "-x", "none", "-o", name, *more], input=source.encode(), check=True)
+
+
+def lay_out(project):
+    files = dict.fromkeys([*TEXTS, f"{MINE}/parts/a", "first/empty", "path/empty"], "1\n")
+    files |= dict.fromkeys([f"{MINE}/made up.h", "../../home/include/deep.h"], "\n")
+    files |= {
+        f"{MINE}/spec.py": SPEC,
+        f"{MINE}/cpu.c": "// search TILE: 1 2\n" + C,
+        "cpu.c": "#error the working copy's own\n",
+        "second/found.h": "#include <deep.h>\n",
+        "flags.txt": "-O1\n",
+        "../../home/bin/mycc": '#!/bin/sh\nexec cc $MY_WRAPPERS_FLAG "$@"\n',
+        f"{SITE}/installed-1.0.dist-info/INSTALLER": "pip",
+        "../.git": "",
+    }
+    files |= {f"{MINE}/library_{name}.py": VARIANT.format(name=name, body=BODIES[name]) for name in BODIES}
+    project.write(files)
+    Path("../../home/bin/mycc").chmod(0o755)
+    Path(MINE, "link").symlink_to("../../target.txt")
+    build("lib/libshared.so", "int shared(void) { return 1; }", "-shared")
+    for copy in ("lib/libinner.so", "path/libonpath.so"):
+        shutil.copy("lib/libshared.so", copy)
+    build("lib/libouter.so", "", "-shared", "-Llib", "-Wl,--no-as-needed,-rpath,$ORIGIN", "-linner")
+    build("whole.o", "int whole(void) { return 1; }", "-c")
+    Path("lib/libwhole.a").unlink()
+    subprocess.run(["ar", "rc", "lib/libwhole.a", "whole.o"], check=True)
+
+
+@contextmanager
+def replaced(name, change):
+    """The file keeps its time of modification, as after `cp -p`."""
+    path = Path(name)
+    content, facts = path.read_bytes(), path.stat()
+    for new in (change(content), content):
+        path.write_bytes(new)
+        os.utime(path, ns=(facts.st_atime_ns, facts.st_mtime_ns))
+        if new is not content:
+            yield
+
+
+@contextmanager
+def added(name):
+    path, is_new_folder = Path(name), not Path(name).parent.exists()
+    path.parent.mkdir(exist_ok=True)
+    if name.endswith(".so"):
+        shutil.copy("lib/libshared.so", path)
+    else:
+        path.write_text("\n")
+    yield
+    shutil.rmtree(path.parent) if is_new_folder else path.unlink()
+
+
+@contextmanager
+def variable(name, value):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv(name, value)
+        yield
+
+
+@contextmanager
+def link_moved():
+    for target in ("../../child.txt", "../../target.txt"):
+        Path(MINE, "link").unlink()
+        Path(MINE, "link").symlink_to(target)
+        if "child" in target:
+            with replaced("target.txt", bytes):
+                yield
+
+
+def one_more_line(content):
+    return content + (b"x = 2\n" if content == b"1\n" else b"\n")
+
+
+def edits(home):
+    for name, stale in TEXTS.items():
+        yield name, replaced(name, one_more_line), stale
+    for name, stale in LIBRARIES.items():
+        yield f"{name}, at the same size", replaced(name, lambda content: content[:-1] + b"\1"), stale
+    for name, stale in NEW_FILES.items():
+        yield f"a new {name}", added(name), stale
+    for name, stale in VARIABLES.items():
+        yield name, variable(name, "-DOTHER"), stale
+    yield "a comment", replaced(f"{MINE}/helper.py", lambda content: b"# Why.\n" + content), ""
+    yield "a link", link_moved(), "data"
+    shutil.copytree(home / "bin", home / "other")
+    yield "another compiler on PATH", variable("PATH", f"{home}/other:{os.environ['PATH']}"), "tuned search"
+    yield "a longer PATH", variable("PATH", f"{home}/none:{os.environ['PATH']}"), ""
+    shutil.copytree("path", "other")
+    yield "another library of that name", variable("LD_LIBRARY_PATH", f"{Path.cwd()}/other"), "native"
+
+
+def planned():
+    importlib.invalidate_caches()
+    return plan_for(GRID, home=Path())
+
+
+def shard_names():
+    return {
+        "search" if job.cell.study == "search" else job.cell.variant: job.shard for job in planned().in_order
+    }
+
+
+@pytest.mark.slow
+def test_every_kind_of_edit(tmp_path, monkeypatch):
+    needs("cc")
+    project, home = Project(tmp_path / "repository/bench"), tmp_path / "home"
+    monkeypatch.chdir(project.folder)
+    for name, folder in (("PATH", "bin"), ("PYTHONPATH", "python"), ("PYTHONPATH", "site")):
+        monkeypatch.setenv(name, str(home / folder), prepend=":")
+    for name, value in (("HOME", home), ("CPATH", home / "include"), ("LD_LIBRARY_PATH", Path.cwd() / "path")):
+        monkeypatch.setenv(name, str(value))
+    lay_out(project)
+    Path("child.txt").write_text("2\n")
+
+    plan = planned()
+    with Pool() as pool:
+        shards = [shard for _, shard in pool.run_all(plan.in_order, Header.of(plan))]
+    assert [(shard["status"], shard["reason"]) for shard in shards] == [("ok", "")] * 5
+    measured = shard_names()
+    assert {*measured.values()} == {shard["shard"] for shard in shards}
+    assert str(tmp_path) not in repr(shards)
+    read = {path for shard in shards for path in files_read(shard, project.folder)}
+    assert {home / "include/deep.h", tmp_path / "repository/beside.txt", home / "site/installed"} < read
+
+    expected, found = {}, {}
+    for label, edit, stale in edits(home):
+        with edit:
+            now = shard_names()
+        expected[label] = set(stale.split())
+        found[label] = {name for name in now if not (RESULTS / now[name]).exists()}
+    assert found == expected
+    assert shard_names() == measured
