@@ -11,10 +11,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from support import Project, needs, plan_for
+from support import Project, configure, machine, needs
 
 from kernelsweep.core.files import RESULTS
 from kernelsweep.machine.reads import files_read
+from kernelsweep.planning import grid
+from kernelsweep.planning.plan import plan
 from kernelsweep.workers.job_file import Header
 from kernelsweep.workers.pool import Pool
 
@@ -45,7 +47,7 @@ HERE = Path(__file__).parent
 def build(run):
     {body}
     out = run.array("out")
-    return lambda: out.fill(run.value("value") if hasattr(run, "value") else run.inputs["value"])
+    return lambda: out.fill(run.inputs["value"])
 """
 BODIES = {
     "imports": """from . import helper
@@ -79,11 +81,12 @@ void run(int64_t n, real value, real *out) {
   for (int64_t i = 0; i < n; i++) out[i] = value;
 }
 """
-GRID = (
-    "studies=[speedup] algorithms=[mine] backends=[c,numpy] timing=[external] cores=[1] widths=[32] search=all "
-    "toolchains.own={cc:mycc,flags:[@flags.txt,-Ifirst,-Isecond],"
-    "libs:[-Lfirst,-Llib,'-l:libshared.so',-Xlinker,--whole-archive,lib/libwhole.a,-Xlinker,--no-whole-archive]}"
-)
+GRID = "studies=speedup algorithms=mine backends=[c,numpy] timing=external cores=1 widths=32 search=all"
+TOOLCHAIN = {
+    "cc": "mycc",
+    "flags": "@flags.txt -Ifirst -Isecond",
+    "libs": "-Lfirst -Llib -l:libshared.so -Wl,--whole-archive lib/libwhole.a -Wl,--no-whole-archive",
+}
 MINE, SITE = "kernels/mine", "../../home/site"
 ALL = "tuned search imports data native"
 TEXTS = {
@@ -145,7 +148,9 @@ VARIABLES = {
 
 
 def build(name, source, *more):
-    subprocess.run(["cc", "-fPIC", "-x", "c", "-", "-x", "none", "-o", name, *more], input=source.encode(), check=True)
+    subprocess.run(
+        ["cc", "-fPIC", "-x", "c", "-", "-x", "none", "-o", name, *more], input=source.encode(), check=True
+    )
 
 
 def lay_out(project):
@@ -237,15 +242,10 @@ def edits(home):
     yield "another library of that name", variable("LD_LIBRARY_PATH", f"{Path.cwd()}/other"), "native"
 
 
-def planned():
+def shard_names(config):
     importlib.invalidate_caches()
-    return plan_for(GRID, home=Path())
-
-
-def shard_names():
-    return {
-        "search" if job.cell.study == "search" else job.cell.variant: job.shard for job in planned().in_order
-    }
+    jobs = plan(config, machine()).in_order
+    return {"search" if job.cell.study == "search" else job.cell.variant: job.shard for job in jobs}
 
 
 @pytest.mark.slow
@@ -255,16 +255,23 @@ def test_every_kind_of_edit(tmp_path, monkeypatch):
     monkeypatch.chdir(project.folder)
     for name, folder in (("PATH", "bin"), ("PYTHONPATH", "python"), ("PYTHONPATH", "site")):
         monkeypatch.setenv(name, str(home / folder), prepend=":")
-    for name, value in (("HOME", home), ("CPATH", home / "include"), ("LD_LIBRARY_PATH", Path.cwd() / "path")):
+    for name, value in (
+        ("HOME", home),
+        ("CPATH", home / "include"),
+        ("LD_LIBRARY_PATH", Path.cwd() / "path"),
+    ):
         monkeypatch.setenv(name, str(value))
     lay_out(project)
     Path("child.txt").write_text("2\n")
 
-    plan = planned()
+    config = configure(GRID, home=Path(), toolchains={"own": TOOLCHAIN})
+    toolchain = grid.find_toolchain("own", config.toolchains["own"])
+    monkeypatch.setattr(grid, "find_toolchain", lambda *_: toolchain)  # each plan would try the compiler
+    planned = plan(config, machine())
     with Pool() as pool:
-        shards = [shard for _, shard in pool.run_all(plan.in_order, Header.of(plan))]
+        shards = [shard for _, shard in pool.run_all(planned.in_order, Header.of(planned))]
     assert [(shard["status"], shard["reason"]) for shard in shards] == [("ok", "")] * 5
-    measured = shard_names()
+    measured = shard_names(config)
     assert {*measured.values()} == {shard["shard"] for shard in shards}
     assert str(tmp_path) not in repr(shards)
     read = {path for shard in shards for path in files_read(shard, project.folder)}
@@ -273,8 +280,8 @@ def test_every_kind_of_edit(tmp_path, monkeypatch):
     expected, found = {}, {}
     for label, edit, stale in edits(home):
         with edit:
-            now = shard_names()
+            now = shard_names(config)
         expected[label] = set(stale.split())
         found[label] = {name for name in now if not (RESULTS / now[name]).exists()}
     assert found == expected
-    assert shard_names() == measured
+    assert shard_names(config) == measured

@@ -20,8 +20,6 @@ def append(project, file, text):
     [
         ("def invariant(problem, inputs, outputs): return []", "did you mean `invariants`"),
         ("def invariants(outputs): return []", "must be a function of (problem, inputs, outputs)"),
-        ("SHARD = '_mpm'", "did you mean `SHARED`"),
-        ("SHARED = '_mmp'", "did you mean '_mpm'"),
         ("depends = ['x']", "did you mean `DEPENDS`"),
         ("DEPENDS = 'data.npy'", "DEPENDS must be a list of texts"),
         ("DEPENDS = ['data.npy']", "matches no file"),

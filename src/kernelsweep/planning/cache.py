@@ -16,7 +16,7 @@ from kernelsweep.core.files import NOTES, RESULTS, digest, file_digest, keep_not
 from kernelsweep.core.local_names import local_names
 from kernelsweep.core.text import slug
 from kernelsweep.machine.reads import State
-from kernelsweep.shard import SCHEMA_VERSION, DamagedShard, job_digest, read_shard
+from kernelsweep.shard import SCHEMA_VERSION, DamagedShard, Reads, job_digest, read_shard
 
 _INDEX, _READS = NOTES / f"index-{SCHEMA_VERSION}.json", NOTES / "reads"
 _NAME = re.compile(r"(.*-[0-9a-f]{16})(?:_(\d+))?\.parquet")
@@ -39,6 +39,14 @@ class Held(NamedTuple):
         return self.status != "failed" and not self.retry
 
 
+def keep_reads(reads: Reads) -> str:
+    """Many shards have the same list, so it is noted once, under the digest that is returned."""
+    name = digest(reads)
+    if not (_READS / name).exists():
+        keep_note(_READS / name, reads)
+    return name
+
+
 class ShardIndex:
     """Parsing parquet is slow, so this remembers what each file held. Call `save` at the end."""
 
@@ -55,11 +63,8 @@ class ShardIndex:
         now = signature(path.stat())
         if shard not in self.held or self.held[shard].signature != now:
             row, self._has_news = read_shard(path), True
-            reads = digest(row["reads"])
-            if not (_READS / reads).exists():
-                keep_note(_READS / reads, row["reads"])
             outcome = row["status"], row["reason"], row["retry"], round(row["wall_s"], 2)
-            self.held[shard] = Held(file_digest(path), *outcome, reads, now)
+            self.held[shard] = Held(file_digest(path), *outcome, keep_reads(row["reads"]), now)
         return self.held[shard]
 
     def save(self) -> None:
@@ -95,13 +100,14 @@ class ShardCache:
         self._results_in = cache(_results_in)
         self._verdicts: dict[str, bool] = {}
 
-    def _still_holds(self, shard: str, held: Held) -> bool:
-        if held.reads not in self._verdicts:
-            reads = read_cache(_READS / held.reads)
-            if digest(reads) != held.reads:
+    def holds(self, kept: str, shard: str = "") -> bool:
+        """Whether the reads that were `kept` are as they were. A `shard` makes up for a lost note."""
+        if kept not in self._verdicts:
+            reads = read_cache(_READS / kept)
+            if digest(reads) != kept and shard:
                 reads = read_shard(RESULTS / shard)["reads"]
-            self._verdicts[held.reads] = self._state.is_as(reads)
-        return self._verdicts[held.reads]
+            self._verdicts[kept] = digest(reads) == kept and self._state.is_as(reads)
+        return self._verdicts[kept]
 
     def name(self, job: Job) -> str:
         """That of a result which holds, else of one to try again, else a new one."""
@@ -117,7 +123,7 @@ class ShardCache:
             except (DamagedShard, FileNotFoundError):
                 to_replace.append(shard)
                 continue
-            if self._still_holds(shard, held):
+            if self.holds(held.reads, shard):
                 if held.is_final:
                     return shard
                 to_replace.append(shard)

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from kernelsweep.core.cell import axes_text
-from kernelsweep.core.errors import UserError, unknown_name
+from kernelsweep.core.errors import UserError
 from kernelsweep.core.spec import C_TYPES, Cost, Problem, Spec
 
 _REQUIRED = ("inputs", "outputs", "reference", "cost")
@@ -166,8 +166,5 @@ def read_spec(module: ModuleType, path: Path, name: str) -> Spec:
         for each in _CONSTANTS
         if getattr(module, each, None) is not None
     }
-    if (shared := fields.get("shared")) and not (path.parents[1] / shared).is_dir():
-        folders = (folder.name for folder in path.parents[1].glob("_*/"))
-        raise UserError(f"{path}: SHARED names an {unknown_name('folder', shared, folders)}")
     fields["cost"] = _checked_cost(module.cost, path)
     return Spec(module=module, **fields)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from kernelsweep.core.cell import Job
 from kernelsweep.core.files import CACHE, RESULTS, home
+from kernelsweep.planning.cache import ShardCache, keep_reads
 from kernelsweep.planning.folder import KernelFolder
 from kernelsweep.workers import kernel_cell
 from kernelsweep.workers.job_file import Header
@@ -40,7 +41,7 @@ def as_check(job: Job, *, every_candidate: bool) -> Job:
 
 
 def _identity(check: Job) -> str:
-    """The shard's name has the digest of all that the cell depends on."""
+    """The shard's name has the digest of the cell's key."""
     return f"{Path(check.shard).name} {len(check.options['candidates'])}"
 
 
@@ -56,7 +57,11 @@ def check_all(jobs: list[Job], header: Header, at_once: int, *, resume: bool = F
     """
     CACHE.mkdir(parents=True, exist_ok=True)
     with _PASSED.open("a" if resume else "w", buffering=1) as record:
-        passed, checks = set(_PASSED.read_text().splitlines()), []
+        lines, shards = (
+            (line.rpartition(" ") for line in _PASSED.read_text().splitlines()),
+            ShardCache(home()),
+        )
+        passed, checks = {identity for identity, _, reads in lines if shards.holds(reads)}, []
         for job in jobs:
             if job.skip:
                 yield job, "skipped", job.skip
@@ -70,5 +75,5 @@ def check_all(jobs: list[Job], header: Header, at_once: int, *, resume: bool = F
         ):
             for job, shard in pool.run_all(sorted(checks, key=_largest_problem_first), header):
                 if shard["status"] == "ok":
-                    print(_identity(job), file=record)
+                    print(_identity(job), keep_reads(shard["reads"]), file=record)
                 yield job, shard["status"], shard["reason"]
