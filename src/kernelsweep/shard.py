@@ -23,7 +23,7 @@ _TEXT = (
 )
 _INTEGERS = ("size", "width", "cores", "repeat")
 _REALS = ("compile_s", "empty_s", "energy_j", "error", "flops", "bytes", "items", "wall_s")
-_JSON = ("tuning", "details", "provenance", "reads")
+_JSON = ("params", "tuning", "details", "provenance", "reads")
 
 Reads = dict[str, dict[str, str]]
 """What a cell read: by kind and name, what it found. machine/reads.py has the kinds."""

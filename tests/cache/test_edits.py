@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from support import Project, configure, machine, needs
+from support import Project, configure, needs
 
 from kernelsweep.core.files import RESULTS
 from kernelsweep.machine.reads import files_read
@@ -184,11 +184,10 @@ def replaced(name, change):
     """The file keeps its time of modification, as after `cp -p`."""
     path = Path(name)
     content, facts = path.read_bytes(), path.stat()
-    for new in (change(content), content):
-        path.write_bytes(new)
-        os.utime(path, ns=(facts.st_atime_ns, facts.st_mtime_ns))
-        if new is not content:
-            yield
+    path.write_bytes(change(content))
+    os.utime(path, ns=(facts.st_atime_ns, facts.st_mtime_ns))
+    yield
+    path.write_bytes(content)
 
 
 @contextmanager
@@ -212,12 +211,11 @@ def variable(name, value):
 
 @contextmanager
 def link_moved():
-    for target in ("../../child.txt", "../../target.txt"):
-        Path(MINE, "link").unlink()
-        Path(MINE, "link").symlink_to(target)
-        if "child" in target:
-            with replaced("target.txt", bytes):
-                yield
+    link = Path(MINE, "link")
+    link.rename("link.old")
+    link.symlink_to("../../child.txt")
+    yield
+    Path("link.old").replace(link)
 
 
 def one_more_line(content):
@@ -244,7 +242,7 @@ def edits(home):
 
 def shard_names(config):
     importlib.invalidate_caches()
-    jobs = plan(config, machine()).in_order
+    jobs = plan(config).in_order
     return {"search" if job.cell.study == "search" else job.cell.variant: job.shard for job in jobs}
 
 
@@ -267,7 +265,7 @@ def test_every_kind_of_edit(tmp_path, monkeypatch):
     config = configure(GRID, home=Path(), toolchains={"own": TOOLCHAIN})
     toolchain = grid.find_toolchain("own", config.toolchains["own"])
     monkeypatch.setattr(grid, "find_toolchain", lambda *_: toolchain)  # each plan would try the compiler
-    planned = plan(config, machine())
+    planned = plan(config)
     with Pool() as pool:
         shards = [shard for _, shard in pool.run_all(planned.in_order, Header.of(planned))]
     assert [(shard["status"], shard["reason"]) for shard in shards] == [("ok", "")] * 5

@@ -19,7 +19,8 @@ PROCESS_CACHES = (
     *("CUPY_CACHE_DIR", "CUDA_CACHE_PATH", "PYTORCH_KERNEL_CACHE_PATH", "POCL_CACHE_DIR"),
     *("MESA_SHADER_CACHE_DIR", "__GL_SHADER_DISK_CACHE_PATH"),
 )
-_SET_FOR_CELLS = {*THREAD_VARIABLES, *PLACEMENT_VARIABLES, *BUILD_CACHES, *PROCESS_CACHES}
+# Importing threadpoolctl sets the first.
+_SET_FOR_CELLS = {"KMP_DUPLICATE_LIB_OK", *THREAD_VARIABLES, *PLACEMENT_VARIABLES, *BUILD_CACHES, *PROCESS_CACHES}
 
 # These say where things are, or which device to take: what is found there has an identity of its own.
 _PLACE = re.compile(

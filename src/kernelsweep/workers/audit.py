@@ -51,7 +51,8 @@ def _locations(module: object) -> list[str]:
 def _loaded_modules() -> Iterator[tuple[str, str]]:
     """As log entries. A worker has imported its back end before its first cell."""
     for name, module in list(sys.modules.items()):
-        if "." not in name and name not in sys.stdlib_module_names and name not in (PACKAGE.name, "__main__"):
+        is_own = name == PACKAGE.name or module is sys.modules["__main__"]
+        if "." not in name and name not in sys.stdlib_module_names and not is_own:
             for location in _locations(module):
                 yield read_log.IMPORTED, name
                 yield read_log.OPENED, str(Path(location).absolute())
