@@ -23,6 +23,7 @@ _EDITED = "edited meanwhile"
 _VOLATILE = ("/proc", "/sys", "/dev", "/etc", "/run", "/var/run", "/var/lib/sss", "/var/cache")
 _DATA_AMONG_THEM = ("/dev/shm/", "/run/media/")
 _OURS = ("shards", "searches", "logs", ".cache")
+_COMES_AND_GOES = re.compile(r"^/tmp/\.|/\.cache/|[.-]lock$")  # other programs' locks and caches
 _SHELL_VARIABLE = re.compile(rb"\$\{?([A-Za-z_]\w*)")
 
 
@@ -166,7 +167,8 @@ class ReadList:
         if package := self._places.package(path):
             self._add_package(package)
         elif not facts:
-            if (missing := _first_missing(path)) not in self._temporary:
+            missing = _first_missing(path)
+            if missing not in self._temporary and not _COMES_AND_GOES.search(path):
                 self._add(reads.FILES, self._names.portable(missing), reads.ABSENT)
         elif stat.S_ISREG(facts.st_mode):
             self._add_file(path, kinds, has_changed=facts.st_ctime_ns > min(kinds.values()))
