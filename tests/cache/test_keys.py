@@ -87,7 +87,7 @@ def test_a_digest_is_the_same_in_every_python(tmp_path):
         ("studies/rma/transports/native/ring.h", {"rma"}),
         ("studies/device/latency.cl", {"device"}),
         ("studies/rma/figures.py", set()),
-        ("backends/c_backend.py", set()),
+        ("backends/c/description.py", set()),
     ],
 )
 def test_the_packages_own_code_is_followed_too(file, affected):

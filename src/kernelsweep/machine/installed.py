@@ -39,7 +39,7 @@ def module_path() -> list[str]:
             folders += [
                 f"{Path(folder, line)}" for line in lines if line and not line.startswith(("#", "import"))
             ]
-    return [os.path.abspath(folder) for folder in (*folders, home())]  # noqa: PTH100
+    return [os.path.abspath(folder) for folder in (*folders, str(home()))]  # noqa: PTH100
 
 
 def _files(path: str) -> Iterator[tuple[str, os.stat_result]]:

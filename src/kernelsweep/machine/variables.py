@@ -20,7 +20,13 @@ PROCESS_CACHES = (
     *("MESA_SHADER_CACHE_DIR", "__GL_SHADER_DISK_CACHE_PATH"),
 )
 # Importing threadpoolctl sets the first.
-_SET_FOR_CELLS = {"KMP_DUPLICATE_LIB_OK", *THREAD_VARIABLES, *PLACEMENT_VARIABLES, *BUILD_CACHES, *PROCESS_CACHES}
+_SET_FOR_CELLS = {
+    "KMP_DUPLICATE_LIB_OK",
+    *THREAD_VARIABLES,
+    *PLACEMENT_VARIABLES,
+    *BUILD_CACHES,
+    *PROCESS_CACHES,
+}
 
 # These say where things are, or which device to take: what is found there has an identity of its own.
 _PLACE = re.compile(

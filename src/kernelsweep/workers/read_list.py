@@ -70,7 +70,7 @@ class Places:
         self.names = local_names()
         folders = installed.site_folders()
         self._sites = sorted({f"{form}/" for each in folders for form in (each, os.path.realpath(each))})
-        ignored = [
+        ignored: list[str | Path] = [
             *_VOLATILE,
             sysconfig.get_path("stdlib"),
             sysconfig.get_path("platstdlib"),
