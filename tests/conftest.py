@@ -1,3 +1,4 @@
+import fcntl
 import shutil
 
 import pytest
@@ -26,6 +27,18 @@ def shared_notes(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def own_lock(tmp_path, monkeypatch):
     monkeypatch.setenv("KERNELSWEEP_LOCK", str(tmp_path / "machine.lock"))
+
+
+@pytest.fixture(autouse=True)
+def turn_on_the_gpu(request, tmp_path_factory):
+    """A test marked `gpu(alone=True)` waits for those of the other `-n` workers: any may use the card."""
+    marker, folder = request.node.get_closest_marker("gpu"), tmp_path_factory.getbasetemp().parent
+    with (folder / "gpu.lock").open("w") as lock:
+        with (folder / "gpu-queue.lock").open("w") as queue:  # so that later tests cannot overtake it
+            fcntl.flock(queue, fcntl.LOCK_EX)
+            fcntl.flock(lock, fcntl.LOCK_EX if marker and marker.kwargs.get("alone") else fcntl.LOCK_SH)
+        yield
+        fcntl.flock(lock, fcntl.LOCK_UN)  # a forked child may have it open still
 
 
 @pytest.fixture(scope="session")

@@ -125,7 +125,7 @@ def test_counters_are_read_by_kernel_and_a_refusal_is_passed_on(tmp_path, monkey
         read_counters(job)
 
 
-@pytest.mark.gpu
+@pytest.mark.gpu(alone=True)
 def test_triton_beside_cuda_with_roofs_sass_and_counters(project):
     needs("triton", "cuobjdump")
     output = explain(project, "reduce", "triton", "backends=[triton,cuda]", "baselines=[cuda/tuned]")

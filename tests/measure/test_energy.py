@@ -32,7 +32,7 @@ def test_the_counter_is_read_while_the_calls_run():
     assert joules == pytest.approx(0.25, rel=0.35)
 
 
-@pytest.mark.gpu
+@pytest.mark.gpu(alone=True)
 def test_a_cells_energy_is_what_a_gpu_can_draw(project):
     needs("cuda")
     grid = "studies=speedup algorithms=nbody backends=cuda sizes.nbody=200000 energy=true"

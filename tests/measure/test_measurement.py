@@ -318,7 +318,7 @@ def then_another(run):
 """
 
 
-@pytest.mark.gpu
+@pytest.mark.gpu(alone=True)
 def test_on_a_gpu_overlaps_count_once_the_host_is_no_kernel_and_no_limit_passes_on(project):
     shards = measure(project, CUDA, more="timing=[kernel]", backend="cupy")
     assert 2e-3 <= statistics.median(shards["four_streams"]["samples_s"]) < 4e-3

@@ -101,7 +101,7 @@ def test_c(delay, timing):
     assert DEVICE_S <= delay("c", timing, int(DEVICE_S * 1e6)) < 2 * DEVICE_S
 
 
-@pytest.mark.gpu
+@pytest.mark.gpu(alone=True)
 def test_cupti_covers_a_calls_kernels_and_leaves_out_the_host(delay):
     assert delay("cuda", "kernel", int(DEVICE_S * 1e6)) == pytest.approx(DEVICE_S, rel=0.02)
     assert delay("cuda", "external", int(DEVICE_S * 1e6)) >= HOST_S + DEVICE_S / 2

@@ -30,7 +30,7 @@ def test_every_test_is_exact_or_names_the_missing_type(project):
     assert_all_measured(project.measure(f"{QUICK} device.vector_widths=[1,16]"), ["", 16])
 
 
-@pytest.mark.gpu
+@pytest.mark.gpu(alone=True)
 def test_every_test_on_the_gpu_alone(project):
     needs("opencl")
     shards = project.measure(f"{QUICK} backends=[cuda] device.vector_widths=[1,16]")

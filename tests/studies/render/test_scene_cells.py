@@ -33,7 +33,7 @@ def test_every_scene_matches_its_reference_and_leaves_a_thumbnail(project):
     assert_all_drawn(project.measure(QUICK))
 
 
-@pytest.mark.gpu
+@pytest.mark.gpu(alone=True)
 def test_every_scene_on_the_gpu_alone(project):
     needs("egl")
     shards = project.measure(f"{QUICK} backends=[cuda]")

@@ -127,7 +127,7 @@ def test_rounds_include_the_wait_for_the_slowest_core_and_exclude_the_warm_up(pr
     assert shard["details"]["longest_round_s"] < 0.9
 
 
-@pytest.mark.gpu
+@pytest.mark.gpu(alone=True)
 def test_the_gpu_clock_measures_a_known_delay(project, sabotage):
     # In one thread only: the leader and the rest of its warp would wait one after the other.
     delay = "if (leads && blockIdx.x == 0) for (const u64 end = now_ns() + 100000; now_ns() < end;) {}"

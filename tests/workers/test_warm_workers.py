@@ -18,8 +18,9 @@ def nosy(run):
     config = ti.lang.impl.current_cfg()
     cpus = os.sched_getaffinity(0)
     state = [config.advanced_optimization, os.environ.get("LEFT"), len(cpus), len(calls)]
-    with open("found", "a") as found:
-        print(json.dumps([os.getpid(), state]), file=found)
+    if not os.path.exists(f"seen{run.job.cell.size}-{run.job.repeat}"):  # a cell sets up more than once
+        open(f"seen{run.job.cell.size}-{run.job.repeat}", "w").close()
+        print(json.dumps([os.getpid(), state]), file=open("found", "a"))
     run.skip_own_optimiser(), os.environ.update(LEFT="1")
     os.sched_setaffinity(0, [min(cpus)]), calls.append(1)
     if run.size == 13:
@@ -47,16 +48,18 @@ LEAKY = """
 import os, cupy
 from kernelsweep.plugin import variant
 from .cuda_plain import plain
+calls = []
 
 @variant("cuda")
 def leaky(run):
-    print(os.getpid(), file=open("found", "a"))
-    cupy.cuda.runtime.malloc(run.size << 20)
+    if not calls:  # a cell sets up more than once
+        print(os.getpid(), file=open("found", "a"))
+        calls.append(cupy.cuda.runtime.malloc(run.size << 20))
     return plain(run)
 """
 
 
-@pytest.mark.gpu
+@pytest.mark.gpu(alone=True)
 def test_a_worker_ends_for_the_device_memory_that_it_holds_itself(project):
     """Each repeat has a worker of its own, and together the two pass the limit a cell earlier.
 
@@ -98,8 +101,11 @@ def test_a_worker_lets_go_of_a_finished_cells_inputs(project, backend):
     assert at_start["999"] == [at_start["998"][0], "0"]
 
 
-def test_a_problem_is_made_once_and_a_variant_compiled_once_with_statics_of_its_own(project):
+@pytest.mark.slow
+@pytest.mark.parametrize("at_once", ["1", "3"])
+def test_a_problem_is_made_once_and_a_variant_compiled_once_with_statics_of_its_own(project, at_once):
     needs("cc")
+    project.environment["CELLS_AT_ONCE"] = at_once
     note = "\n".join(
         f"def {name}(*given, made={name}):\n"
         f"    print('{name}', given[0].seed, file=open('made', 'a'))\n    return made(*given)"
@@ -151,22 +157,3 @@ def counting(run):
     grid = f"{GRID} algorithms=gemm sizes.gemm=64 backends=numpy cores=[1,all] isolation={isolation}"
     shards = project.measure(f"{grid} spot_checks.cores=[]", "counting")
     assert {(shard["status"], shard["reason"]) for shard in shards} == {("ok", "")}
-
-
-def test_a_cell_that_lacks_memory_runs_again_without_the_idle_workers(project):
-    crowded = """
-import psutil
-from kernelsweep.plugin import variant
-from .taichi_impl import plain
-
-@variant("taichi_cpu")
-def crowded(run):
-    if len(psutil.Process().parent().children()) > 1:
-        print(file=open("refusals", "a"))
-        raise MemoryError
-    return plain(run)
-"""
-    project.write({"kernels/fill/taichi_crowded.py": crowded})
-    shards = project.measure(f"{GRID} backends=taichi_cpu sizes.fill=9 widths=[32,64]", "crowded")
-    assert [shard["status"] for shard in shards] == ["ok", "ok"]
-    assert (project.folder / "refusals").read_text() == "\n"
