@@ -140,6 +140,14 @@ def test_a_selection_keeps_its_cells_repeats_and_searches(plan):
     assert [job.shard for job in chosen.searches] == [job.search for job in chosen.jobs[:1] if not job.skip]
 
 
+def test_an_algorithm_that_lacks_the_width_is_left_out_with_a_line(plan, project, capsys):
+    with (project.folder / "kernels/fill/spec.py").open("a") as spec:
+        spec.write("\nDTYPES = ['float32']\n")
+    jobs = plan("studies=[speedup,roofline] algorithms=[fill,saxpy] backends=numpy widths=64").jobs
+    assert "fill" not in {job.cell.algorithm for job in jobs}
+    assert capsys.readouterr().err.count("fill is left out: it has 32-bit types") == 1
+
+
 def test_axes_that_do_not_apply_are_dropped(plan):
     cells = [job.cell for job in plan(SMALL + "backends=[numpy,cuda] cores=[1,4096]").jobs]
     assert sorted({(cell.backend, cell.timing, cell.cores or 0) for cell in cells}) == [

@@ -57,13 +57,14 @@ def plan_for(hydra="", sweep="smoke", home=ROOT, on=None):
 class Project:
     notes = None  # a folder that all projects share, so that the machine is probed once
 
-    def __init__(self, folder):
+    def __init__(self, folder, lay_out=True):
         self.folder = folder
         folder.mkdir(parents=True, exist_ok=True)
-        shutil.copy(ROOT / "Snakefile", folder)
-        left_out = shutil.ignore_patterns("__pycache__", "cpu_plain.c")  # plain_c.py adds those
-        for name in ("config", "profiles", "kernels"):
-            shutil.copytree(ROOT / name, folder / name, ignore=left_out)
+        if lay_out:
+            shutil.copy(ROOT / "Snakefile", folder)
+            left_out = shutil.ignore_patterns("__pycache__", "cpu_plain.c")  # plain_c.py adds those
+            for name in ("config", "profiles", "kernels"):
+                shutil.copytree(ROOT / name, folder / name, ignore=left_out)
         if self.notes:
             (folder / NOTES).parent.mkdir()
             (folder / NOTES).symlink_to(self.notes)

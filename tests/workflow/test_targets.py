@@ -51,6 +51,16 @@ def test_a_users_rule_takes_a_table_on_a_fresh_tree(project):
     assert (project.folder / "mine.txt").read_text() == "2\n"
 
 
+def test_a_table_is_made_from_its_rules_inputs(project):
+    with (project.folder / "Snakefile").open("a") as snakefile:
+        snakefile.write(
+            "\nuse rule cells as fewer with:\n    input: [each for each in sweep.shards if 'n99' in each]\n"
+            "\nruleorder: fewer > cells\n"
+        )
+    project.snakemake(f"{SMALL} studies=speedup backends=numpy", target="results/smoke/tables/cells.csv")
+    assert list(project.table()["size"]) == [99] and len(project.shard_files()) == 1
+
+
 def test_it_is_a_module_of_a_workflow_in_another_folder(project, tmp_path):
     paper = tmp_path / "paper"
     paper.mkdir()

@@ -4,7 +4,6 @@ from pathlib import Path
 
 PYTHON = sys.executable
 WORKING_COPY = sweep.working_copy
-SCRIPTS = Path(sweep.rules).parents[1] / "scripts"
 TABLES = f"{sweep.folder}/tables"
 FIGURES = f"{sweep.folder}/figures"
 FIGURE = f"{FIGURES}/{{figure}}"
@@ -13,7 +12,8 @@ LOG = f"results/logs/{sweep.run}"
 
 def script_command(name, arguments):
     """For `shell:`, which starts several times faster than `script:`."""
-    command = shlex.join([PYTHON, str(SCRIPTS / name)]).replace("{", "{{").replace("}", "}}")
+    script = Path(sweep.rules).parents[1] / "scripts" / name
+    command = shlex.join([PYTHON, str(script)]).replace("{", "{{").replace("}", "}}")
     return f"{command} {arguments}"
 
 

@@ -1,13 +1,18 @@
-"""Usage: write_output.py LOG OUTPUT...      Writes one job's tables, RMA CSV, figure or report."""
+"""Writes one job's tables, figure or report from its inputs.
+
+Usage: write_output.py LOG OUTPUT... < INPUTS
+"""
 
 import sys
 from pathlib import Path
 
 from kernelsweep.workers.submit import call
 
-log, first_output = map(Path, sys.argv[1:3])
+inputs = [Path(line) for line in sys.stdin.read().splitlines() if line]
+log, *outputs = map(Path, sys.argv[1:])
+
+# The run's pool has made these slow imports once for all jobs.
 preload = ["kernelsweep.outputs.producing", "pyarrow.parquet"]
-if first_output.suffix == ".png":
+if outputs[0].suffix == ".png":
     preload.append("kernelsweep.outputs.drawing")
-sys.stdin.read()
-sys.exit(call("kernelsweep.outputs.producing:write_output", first_output, log, preload=preload))
+sys.exit(call("kernelsweep.outputs.producing:write_output", inputs, outputs, log, preload=preload))

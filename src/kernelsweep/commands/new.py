@@ -19,11 +19,11 @@ def run(options: argparse.Namespace) -> int:
         raise UserError(f"there is no {KERNELS}/ here; `kernelsweep init DIR` lays out a working copy")
     require_valid_name(name)
     for taken in KERNELS.iterdir():
-        if taken.name.lower().lstrip("_") == name.lower():
+        if taken.name.removesuffix(".py").lower().lstrip("_") == name.lower():
             raise UserError(f"{taken} exists already; pick another name")
     shutil.copytree(
         PACKAGE / "planning" / "starter", KERNELS / name, ignore=shutil.ignore_patterns("__pycache__")
     )
     print(f"Wrote {KERNELS / name}/. The next run measures it; to try it alone:")
-    print(f"  snakemake --cores 1 all --config sweep=smoke hydra='studies=[speedup] algorithms=[{name}]'")
+    print(f"  kernelsweep run sweep=smoke studies=speedup algorithms={name}")
     return 0

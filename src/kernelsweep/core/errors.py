@@ -79,5 +79,10 @@ def plain_errors() -> Iterator[None]:
     except (UserError, OSError) as error:
         say(str(error))
         raise SystemExit(2) from None
+    except ModuleNotFoundError as error:
+        if not str(error.name).startswith("kernelsweep.execution"):  # which the rules of 0.1.0 import in here
+            raise
+        say("this working copy is from kernelsweep 0.1.0; convert it with `kernelsweep init --update`")
+        raise SystemExit(2) from None
     except KeyboardInterrupt:
         raise SystemExit(130) from None

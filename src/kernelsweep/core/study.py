@@ -46,6 +46,7 @@ class Output:
     # A study leaves the rest to kernelsweep.
     study: str = ""  # empty for the tables of no study, and the report
     manifest: Manifest = field(default_factory=_empty_manifest)  # all that `make` sees of the run
+    skipped: Sequence[str] = ()  # those of its shards that no job writes, so that they are no rule's input
     code: str = ""  # a digest of the code that writes the files
     is_in_grid: bool = True  # else the user asked for it by its name
 
@@ -83,6 +84,7 @@ class Study:
     name: str
     title: str
     cells: Callable[["Grid"], Iterable[Request]]
+    kernels: str = ""  # a folder of its own under kernels/, without which it cannot run
     tables: tuple[str, ...]  # file names under tables/
     write_tables: str  # (results, folder); it may also keep listings and images there
     # The jobs that the tables are of, and their context. Left out, they are the study's own.

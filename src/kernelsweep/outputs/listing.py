@@ -31,7 +31,8 @@ def _placed(output: Output, plan: Plan, study: str = "", shared_keys: Sequence[s
         "roles": {name: role for name, role in plan.roles.items() if name in backends},
         "traits": {name: traits for name, traits in plan.traits.items() if name in backends},
     }
-    return replace(output, study=study, manifest=manifest)
+    skipped = [job.shard for job in (*output.jobs, *output.context) if job.skip]
+    return replace(output, study=study, manifest=manifest, skipped=skipped)
 
 
 def table_files(study: Study) -> tuple[str, ...]:

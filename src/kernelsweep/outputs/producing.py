@@ -3,6 +3,7 @@
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from kernelsweep.analysis.results import Results
@@ -69,11 +70,27 @@ def produce(output: Output, stamps: Stamps, results: Results) -> None:
         remove(folder, stamps.retire_all_but([name, *output.arguments["parts"]]))
 
 
-def write_output(path: Path, log: Path | None = None) -> None:
-    """`path` is the first of a job's files. The run's pool calls this, and holds the machine's lock."""
-    with _naming(path, log):
+def _of_inputs(output: Output, inputs: list[Path], folder: Path) -> Output:
+    """The output as its rule's inputs give it. A table stands for the shards behind it."""
+    files = [str(path.relative_to(folder)) for path in inputs if path.is_relative_to(folder)]
+    if output.files[0] == REPORT:
+        parts = {file: study for file, study in output.arguments["parts"].items() if file in files}
+        return replace(output, arguments={**output.arguments, "parts": parts})
+    planned = output.manifest["shards"]
+    given = dict.fromkeys(str(path.relative_to(RESULTS)) for path in inputs if path.suffix == ".parquet")
+    kept = {*given, *output.skipped}
+    for table in files:
+        kept.update(find_output(table).manifest["shards"])
+    added = sorted(given.keys() - set(planned))
+    shards = [shard for shard in planned if shard in kept] + added
+    return replace(output, manifest=output.manifest | {"shards": shards})
+
+
+def write_output(inputs: list[Path], outputs: list[Path], log: Path | None = None) -> None:
+    """The arguments are a job's. The run's pool calls this, and holds the machine's lock."""
+    with _naming(outputs[0], log):
         stamps = Stamps(read_header().run)
-        output = find_output(str(path.relative_to(stamps.folder)))
+        output = _of_inputs(find_output(str(outputs[0].relative_to(stamps.folder))), inputs, stamps.folder)
         produce(output, stamps, Results(output.manifest, RESULTS))
 
 

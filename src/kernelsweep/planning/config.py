@@ -1,5 +1,6 @@
 """Composes the config with Hydra, applies the user's overrides and validates the result."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -69,6 +70,8 @@ def _read_values(texts: Mapping[str, str]) -> dict[str, Any]:
 
 def _parse_hydra(text: str) -> dict[str, Any]:
     """Snakemake's `--config hydra=...`, where only a space sets one override off from the next."""
+    if text.startswith('{"') or text == "{}":  # from `kernelsweep run`, which has read the values already
+        return json.loads(text)
     if (texts := _split_overrides(text)) is None:
         raise UserError(f"cannot read the overrides '{text.strip()}'; the form is {_FORM}")
     return _read_values(texts)
@@ -202,7 +205,7 @@ def _validate(values: dict[str, Any]) -> Config:
         raise _refusal(error) from error
 
 
-def _merged(layers: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
+def merge_layers(layers: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
     """By dotted key, in the order in which they apply."""
     merged: dict[str, Any] = {}
     for layer in layers:
@@ -234,7 +237,7 @@ def load_config(*layers: Mapping[str, Any], working_copy: Path | None = None) ->
         raise UserError(
             f"there is no {folder}/config.yaml here; `kernelsweep init DIR` lays out a working copy"
         )
-    overrides = _merged(layers)
+    overrides = merge_layers(layers)
     # In an unpacked archive, a bare `all` is the archived run.
     usual = ARCHIVED_SWEEP if (folder / "sweep" / f"{ARCHIVED_SWEEP}.yaml").exists() else "default"
     sweep = _group_choice(folder, "sweep", str(overrides.pop("sweep", usual)))

@@ -14,6 +14,7 @@ from kernelsweep.core.errors import UserError, say, unknown_name
 from kernelsweep.core.files import KERNELS
 from kernelsweep.core.request import Request, Sources
 from kernelsweep.core.spec import FLOATS, Cost
+from kernelsweep.core.text import listed
 from kernelsweep.machine.facts import Machine
 from kernelsweep.planning.algorithms import Algorithm, find_algorithms
 from kernelsweep.planning.axes import Axes
@@ -103,7 +104,13 @@ class Grid:
         offered = algorithm.spec.dtypes.keys()
         if self._widths and FLOATS.keys() >= set(self._widths) and not offered & FLOATS:
             return list(offered)
-        return [width for width in self._widths if width in offered]
+        chosen = [width for width in self._widths if width in offered]
+        if self._widths and not chosen:
+            say(
+                f"{algorithm.name} is left out: it has {listed(f'{width}-bit' for width in offered)} types, "
+                f"and the key `widths` selects {listed(self._widths)}"
+            )
+        return chosen
 
     def _read_axes(self, algorithm: Algorithm) -> Axes:
         return Axes(algorithm, self.config.axes.get(algorithm.name.lower(), {}), MAX_CELLS)
@@ -125,8 +132,8 @@ class Grid:
         named = self.config.sizes.get(algorithm.name.lower())
         if sizes is None:
             if named is None:
-                listed = ", ".join(f"{size:,}" for size in _DEFAULT_SIZES[preset])
-                say(f"{path} has no SIZES, so it runs at {listed}")
+                usual = ", ".join(f"{size:,}" for size in _DEFAULT_SIZES[preset])
+                say(f"{path} has no SIZES, so it runs at {usual}")
             return _DEFAULT_SIZES[preset]
         if preset not in sizes and named is None:
             raise UserError(f"{path}: SIZES has no '{preset}'; add it, or set the key sizes.{algorithm.name}")

@@ -92,6 +92,8 @@ def _requests(grid: Grid, studies: list[Study]) -> list[Request]:
                 f"the grid has over {MAX_CELLS:,} cells, or {_MAX_WITH_REPEATS:,} with their repeats; "
                 "select fewer sizes, axes or repeats"
             )
+    if not unique and not grid.suite:
+        raise UserError("kernels/ has no algorithm yet; `kernelsweep new NAME` writes one to edit")
     if not unique:
         raise UserError(
             "the grid is empty: no selected study has a cell for these algorithms, back ends and axes"

@@ -18,7 +18,7 @@ from kernelsweep.machine.facts import Machine
 from kernelsweep.planning.dependencies import TracedFile, Tracer
 from kernelsweep.planning.grid import Grid
 from kernelsweep.planning.jobs import make_jobs
-from kernelsweep.planning.registry import all_probes, all_studies
+from kernelsweep.planning.registry import all_probes, chosen_studies
 from kernelsweep.planning.schema import Config
 from kernelsweep.planning.selection import cell_of, select
 from kernelsweep.shard import Shard
@@ -95,7 +95,7 @@ def plan(config: Config, machine: Machine | None = None, working_copy: Path | No
     """Left out, the machine is this one, and the working copy the current one."""
     machine = Machine(all_probes()) if machine is None else machine
     working_copy = working_copy or home()
-    studies = [study for name, study in all_studies().items() if {name, "all"} & set(config.studies)]
+    studies = chosen_studies(config.studies, working_copy / KERNELS)
     tracer = Tracer(working_copy)
     jobs = make_jobs(Grid(config, machine, working_copy / KERNELS), studies, tracer)
     tracer.save()

@@ -20,6 +20,7 @@ STUDY = Study(
     order=40,
     settings=Settings,
     cells=expand,
+    kernels="_divergence",
     tables=("divergence.csv",),
     write_tables=f"{__package__}.tables:write_tables",
     outputs=_figures,

@@ -44,6 +44,7 @@ STUDY = Study(
     title="Roofline",
     order=20,
     cells=expand,
+    kernels="_roof",
     tables=("roofline.csv",),
     write_tables=f"{__package__}.tables:write_tables",
     table_entries=lambda plan: (_points(plan), ()),

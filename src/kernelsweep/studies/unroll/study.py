@@ -36,6 +36,7 @@ STUDY = Study(
     order=50,
     settings=Settings,
     cells=expand,
+    kernels="_unroll",
     tables=("unroll.csv", "unroll_summary.csv"),
     write_tables=f"{__package__}.tables:write_tables",
     outputs=_figures,

@@ -1,0 +1,2 @@
+# Copy this file to keep another grid: `kernelsweep run sweep=NAME` takes sweep/NAME.yaml.
+preset: default
