@@ -2,18 +2,19 @@
 
 import os
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
-from support import machine, needs, plan_for
+from support import ROOT, machine, needs, plan_for
 
 from kernelsweep.backends.inspector import Listing
 from kernelsweep.cli import main
-from kernelsweep.commands.explain.counters import COUNTERS, read_counters
+from kernelsweep.commands.explain.counters import COUNTERS, count
 from kernelsweep.commands.explain.reading import read
 from kernelsweep.core.cell import Outcome
+from kernelsweep.core.errors import Skip
 from kernelsweep.shard import write_shard
-from kernelsweep.toolchain.tools import ToolError
 
 GRID = ["sweep=smoke", "studies=[speedup]", "sampling.budget_s=0.001"]
 ON_X86 = pytest.mark.skipif(os.uname().machine != "x86_64", reason="reads x86 assembly")
@@ -80,6 +81,25 @@ def test_a_library_says_that_it_has_no_code(project):
     assert "the whole call" in output and "no code: NumPy" in output
 
 
+ONE_FILL = ["numpy", "algorithms=[fill]", "backends=[numpy]", "sizes.fill=64", "--no-roofs"]
+
+
+@pytest.mark.slow
+def test_a_kernel_that_hangs_is_ended(project):
+    project.edit("kernels/fill/library.py", "lambda: out.fill(value)", "lambda: __import__('time').sleep(99)")
+    assert "failed: timed out" in explain(project, *ONE_FILL, "timeout_s=1", status=1)
+
+
+@pytest.mark.slow
+def test_a_breakpoint_in_a_variant_opens_the_debugger(project):
+    project.edit(
+        "kernels/fill/library.py", "    return lambda: out.fill(value)", "    breakpoint()\n    1 / 0"
+    )
+    process = project.start("-m", "kernelsweep", "explain", *ONE_FILL, *GRID, stdin=subprocess.PIPE)
+    output, _ = process.communicate("p out.size * 1000\ncontinue\n", timeout=60)
+    assert "(Pdb) 64000" in output and "failed: ZeroDivisionError" in output
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [
@@ -116,13 +136,13 @@ def test_counters_are_read_by_kernel_and_a_refusal_is_passed_on(tmp_path, monkey
     for launch, (kernel, value) in enumerate([("scatter", 10), ("gather", 5), ("scatter", 30)]):
         rows += [f'"{launch}","{kernel}","{metric}","%","{value}"' for metric in COUNTERS.values()]
     (tmp_path / "log").write_text("\n".join(["==PROF== Connected to process 7", *rows, ""]))
-    assert read_counters(job) == {
+    assert count(job).details["counters"] == {
         "scatter": dict.fromkeys(COUNTERS, 20),
         "gather": dict.fromkeys(COUNTERS, 5),
     }
     (tmp_path / "log").write_text("==ERROR== ERR_NVGPUCTRPERM - The user does not have permission\n")
-    with pytest.raises(ToolError, match="ncu failed: ERR_NVGPUCTRPERM"):
-        read_counters(job)
+    with pytest.raises(Skip, match=r"no permission.*ERR_NVGPUCTRPERM"):
+        count(job)
 
 
 @pytest.mark.gpu(alone=True)
@@ -148,3 +168,23 @@ def test_taichi_on_cuda_beside_a_library(project):
     assert re.search(r"range_for +1 .* threads", output) and "no code: CuPy" in output
     assert "offloaded" in code(project, "taichi_cuda", "taichi-ir")
     assert ".entry" in code(project, "taichi_cuda", "ptx") and "EXIT" in code(project, "taichi_cuda", "sass")
+
+
+@pytest.mark.slow
+def test_an_added_back_end_shows_its_code_through_the_docs_inspector(project):
+    (inspector,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/explain.md").read_text(), re.DOTALL)
+    description = """from kernelsweep.core.backend import Backend
+OWN = Backend(name="own", family="own", label="Own", files=(), variants_of="numpy",
+    session="kernelsweep.backends.session:HostSession", inspector="own_listings:BytecodeInspector")
+"""
+    files = {
+        "own_listings.py": inspector,
+        "own_description.py": description,
+        "own-1.dist-info/METADATA": "Name: own\nVersion: 1\n",
+        "own-1.dist-info/entry_points.txt": "[kernelsweep.backends]\nown = own_description:OWN\n",
+    }
+    project.write({f"site/{name}": text for name, text in files.items()})
+    paths = [str(project.folder / "site"), os.environ.get("PYTHONPATH", "")]
+    project.environment["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+    explain(project, "own", "algorithms=[fill]", "backends=[own]", "sizes.fill=64", "--no-roofs")
+    assert "(out)" in code(project, "own", "bytecode")

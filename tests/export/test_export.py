@@ -49,7 +49,7 @@ def test_the_folder_builds_checks_and_times_itself_elsewhere(project, tmp_path, 
     export(project, "saxpy", "--backend", backend, "--size", "1003", "--width", "64", "--out", "out")
     folder = (project.folder / "out").rename(tmp_path / "moved away")
     status, output = make_run(folder)
-    assert status == 0 and "ok: 1003 comparisons" in output and re.search(r"time: [\d.]+ us", output), output
+    assert status == 0 and "ok: 2006 comparisons" in output and re.search(r"time: [\d.]+ us", output), output
     assert b"site-packages" not in (folder / "host").read_bytes()
 
     (path,) = folder.glob("expected/*-y.bin")
@@ -65,6 +65,26 @@ def test_outputs_without_a_reference_are_checked_too(project):
     export(project, "svd3", "--backend", "c", "--size", "64", "--out", "out")
     status, output = make_run(project.folder / "out")
     assert status == 0 and f"ok: {2 * 64 * (9 + 3 + 9)} comparisons" in output, output
+
+
+NOTING_SAXPY = """#include <stdio.h>
+void run(int64_t n, real a, const real *x, real *y) {
+  printf("start %a %a\\n", x[0], y[0]);
+  for (int64_t i = 0; i < n; i++) y[i] += a * x[i];
+}
+"""
+
+
+@pytest.mark.slow
+def test_each_timed_call_starts_afresh_after_one_on_other_inputs(project):
+    needs("cc")
+    project.write({"kernels/saxpy/cpu.c": NOTING_SAXPY})
+    export(project, "saxpy", "--backend", "c", "--size", "5", "--out", "out")
+    status, output = make_run(project.folder / "out")
+    first, _, *sampled = re.findall("^start .*", output, re.MULTILINE)
+    assert status == 0 and set(sampled[1::2]) == {first}
+    (other,) = set(sampled[::2])
+    assert not set(other.split()[1:]) & set(first.split())
 
 
 def test_a_wrong_variant_leaves_no_folder(project):

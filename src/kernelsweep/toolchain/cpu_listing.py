@@ -34,7 +34,8 @@ def _listing(dump: str, size: int, start: int = 0) -> str:
 
 def functions_in_file(path: Path, *, demangled: bool = False) -> dict[str, Function]:
     """Those of an object file or a library, by name. Start-up code has no size, and is left out."""
-    dump = run_tool("objdump", "--syms", "-d", "--no-show-raw-insn", *["-C"] * demangled, path)
+    demangling = ["-C"] if demangled else []
+    dump = run_tool("objdump", "--syms", "-d", "--no-show-raw-insn", *demangling, path)
     sizes = {name: int(size, 16) for size, name in _SYMBOL.findall(dump)}
     return {
         name: Function(int(start, 16), sizes[name], _listing(body, sizes[name], int(start, 16)))

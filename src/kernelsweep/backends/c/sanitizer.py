@@ -17,7 +17,8 @@ from kernelsweep.toolchain.tools import ToolError
 _MAIN = Path(__file__).with_name("sanitized_main.c")
 _SANITIZE = ("-fsanitize=address,undefined", "-fno-sanitize-recover=all")
 # A kernel may keep its working memory for good. Without llvm-symbolizer, clang names lines through addr2line.
-_SETTINGS = {"ASAN_OPTIONS": "detect_leaks=0:allow_addr2line=1", "UBSAN_OPTIONS": ""}
+# The runtime refuses to start behind a preloaded library.
+_SETTINGS = {"ASAN_OPTIONS": "detect_leaks=0:allow_addr2line=1", "UBSAN_OPTIONS": "", "LD_PRELOAD": ""}
 _UNDEFINED = re.compile(r"^(.+?:\d+):\d+: runtime error: (.+)", re.MULTILINE)
 _BAD_ADDRESS = re.compile(r"^SUMMARY: AddressSanitizer: (\S+)", re.MULTILINE)
 _ACCESS = re.compile(r"^(READ|WRITE) of size (\d+)", re.MULTILINE)

@@ -1,26 +1,24 @@
 """The further cells of `check --sanitize`: each candidate of a C or CUDA variant under its sanitizers."""
 
-import sys
-import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path, PurePath
+from pathlib import PurePath
 from pkgutil import resolve_name
 from typing import Any
 
 from kernelsweep.core.cell import Job, Outcome
-from kernelsweep.core.errors import Skip, UserError, say
+from kernelsweep.core.errors import UserError, say
 from kernelsweep.core.files import home
 from kernelsweep.core.text import listed
 from kernelsweep.planning.folder import KernelFolder
 from kernelsweep.toolchain import compute_sanitizer
 from kernelsweep.toolchain.tools import ToolError
+from kernelsweep.workers import gpu_tools
 
 _SESSIONS = {
     "c": "kernelsweep.backends.c.sanitizer:SanitizedCSession",
     "cuda": "kernelsweep.backends.cupy.sanitizer:SanitizedCudaSession",
 }
-_SKIPPED = "skipped.txt"
 
 
 def sanitizing_jobs(checks: Sequence[Job]) -> list[Job]:
@@ -63,14 +61,18 @@ def _fault_in_c(job: Job) -> str:
     return ""
 
 
+def _call_twice(job: Job) -> None:
+    for session in _sessions(job):
+        call = session.build(*_variant(job))
+        for _ in range(2):
+            session.reset()
+            call()
+            session.synchronize()
+
+
 def _fault_in_cuda(job: Job) -> str:
-    with tempfile.TemporaryDirectory(prefix="kernelsweep-") as folder:
-        described, skipped = Path(folder, "job.json"), Path(folder, _SKIPPED)
-        described.write_text(job.to_json())
-        fault = compute_sanitizer.first_fault([sys.executable, "-m", __name__, str(described)])
-        if skipped.exists():
-            raise Skip(skipped.read_text())
-    return fault
+    with gpu_tools.as_program(_call_twice, job) as program:
+        return compute_sanitizer.first_fault(program)
 
 
 def sanitize(job: Job) -> Outcome:
@@ -83,21 +85,3 @@ def sanitize(job: Job) -> Outcome:
         return Outcome()
     tuning = job.options["candidates"][0]
     return Outcome(status="wrong", reason=f"{fault} ({tuning})" if tuning else fault)
-
-
-def _call_under_compute_sanitizer(described: Path) -> None:
-    job = Job.from_json(described.read_text())
-    sys.path.append(str(home().absolute()))  # as in a sweep's cells
-    try:
-        for session in _sessions(job):
-            call = session.build(*_variant(job))
-            for _ in range(2):
-                session.reset()
-                call()
-                session.synchronize()
-    except Skip as skip:
-        described.with_name(_SKIPPED).write_text(str(skip))
-
-
-if __name__ == "__main__":
-    _call_under_compute_sanitizer(Path(sys.argv[1]))

@@ -3,6 +3,7 @@
 import argparse
 import math
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from kernelsweep.core.errors import UserError, say
@@ -44,7 +45,7 @@ def run(options: argparse.Namespace) -> int:
     from kernelsweep.commands.explain.choosing import choose
     from kernelsweep.commands.explain.explanation import Parts, explain, folder_of
     from kernelsweep.commands.explain.page import show
-    from kernelsweep.commands.explain.running import settled
+    from kernelsweep.commands.explain.running import stored, with_one_candidate
     from kernelsweep.commands.explain.steps import loop
     from kernelsweep.machine.locks import lock_machine
     from kernelsweep.outputs.archive.frames import run_path
@@ -52,14 +53,17 @@ def run(options: argparse.Namespace) -> int:
     planned, job = choose(options.words, run_path(options.source) if options.source else None)
     if job.skip:
         raise UserError(f"{job.cell.label()} cannot run here: {job.skip}")
-    options.out.mkdir(
-        parents=True, exist_ok=True
-    )  # a folder that cannot be made should not cost a measurement
-    sys.path.append(str(home().absolute()))  # as in a sweep's cells
+    # A folder that cannot be made should not cost a measurement.
+    options.out.mkdir(parents=True, exist_ok=True)
     if options.loop is not None:
         lock_machine()
         say(job.cell.label())
-        loop(settled(job, planned, may_search=False), folder_of(job, options.out), options.loop)
+        sys.path.append(str(home().absolute()))  # as in a sweep's cells
+        search = stored(job.search) if job.search else None
+        if job.search and not search:
+            say("no sweep has searched this cell's parameters yet, so it runs with the first")
+        job = replace(job, options={**job.options, "code_folder": str(folder_of(job, options.out))})
+        loop(with_one_candidate(job, search), options.loop)
         return 0
     explanation = explain(job, planned, options.out, Parts(options.baseline, options.roofs, options.counters))
     show(explanation, with_code=options.code)

@@ -66,7 +66,8 @@ def _the_one(planned: Plan, words: Sequence[str]) -> Job:
     ]
     if len(best) > 1:
         labels = [job.cell.label() for job in best[:_MOST_LISTED]]
-        labels += [f"and {len(best) - _MOST_LISTED:,} more"] * (len(best) > _MOST_LISTED)
+        if len(best) > _MOST_LISTED:
+            labels.append(f"and {len(best) - _MOST_LISTED:,} more")
         raise UserError(
             "\n  ".join([f"'{' '.join(words)}' fits {len(best):,} kernels; add a word:", *labels])
         )

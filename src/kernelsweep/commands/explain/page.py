@@ -14,7 +14,6 @@ from kernelsweep.commands.explain.counters import COUNTERS
 from kernelsweep.commands.explain.explanation import Explanation
 from kernelsweep.commands.explain.reading import read
 from kernelsweep.commands.explain.running import Side
-from kernelsweep.commands.explain.steps import Inspection
 from kernelsweep.core.files import write_atomically
 from kernelsweep.core.sides import Selector
 from kernelsweep.core.text import duration, plural, printable, slug
@@ -55,10 +54,9 @@ def _under_the_roofline(cell: Any) -> dict[str, str]:
         limit = f"memory: {cell.gbps / cell.roof_gbps:.0%} of {_rate(cell.roof_gbps)} GB/s"
     else:
         limit = f"compute: {cell.gflops / cell.roof_gflops:.0%} of {_rate(cell.roof_gflops)} GFLOP/s"
-    return rows | {
-        "ridge": f"{ridge:.3g} FLOP a byte",
-        "limiting roof": limit + " (its data stays in the cache)" * bool(in_cache and intensity < ridge),
-    }
+    if in_cache and intensity < ridge:
+        limit += " (its data stays in the cache)"
+    return rows | {"ridge": f"{ridge:.3g} FLOP a byte", "limiting roof": limit}
 
 
 def _facts(side: Side, cell: Any) -> dict[str, str]:
@@ -82,7 +80,7 @@ def _side_by_side(explanation: Explanation) -> Iterator[str]:
     columns = [_facts(side, cell) for side, cell in zip(sides, cells.itertuples(), strict=False)]
     names = dict.fromkeys(name for column in sorted(columns, key=len, reverse=True) for name in column)
     rows = [[name, *(column.get(name, "") for column in columns)] for name in names]
-    titles = [_title(side) + " (baseline)" * (side is not sides[0]) for side in sides]
+    titles = [_title(sides[0]), *(f"{_title(side)} (baseline)" for side in sides[1:])]
     yield from _table([["", *titles], *(row for row in rows if any(row[1:]))])
     if len(sides) > 1:
         subject, baseline = ([side.shard["samples_s"]] for side in sides)
@@ -95,7 +93,7 @@ def _side_by_side(explanation: Explanation) -> Iterator[str]:
 
 
 def _launches(side: Side) -> Iterator[str]:
-    launches = side.inspection.launches
+    launches = side.launches
     total = sum(launch.seconds for launch in launches) or 1
     rows = [
         [
@@ -107,11 +105,12 @@ def _launches(side: Side) -> Iterator[str]:
         ]
         for each in launches
     ]
-    yield from _table([["launch", "count", "time", "share", ""], *rows]) if rows else ()
+    if rows:
+        yield from _table([["launch", "count", "time", "share", ""], *rows])
 
 
-def _machine_code(inspection: Inspection) -> Iterator[str]:
-    readings = [(listing, reading) for listing in inspection.listings if (reading := read(listing))]
+def _machine_code(side: Side) -> Iterator[str]:
+    readings = [(listing, reading) for listing in side.listings if (reading := read(listing))]
     if not readings:
         return
     rows = [
@@ -129,7 +128,7 @@ def _machine_code(inspection: Inspection) -> Iterator[str]:
     yield ""
     yield from _table([["code", "instructions", heads[0], "spills", heads[1]], *rows])
     if looping := [(listing, reading) for listing, reading in readings if reading.loop]:
-        longest = max(inspection.launches, key=lambda launch: launch.seconds, default=Launch("", 0)).name
+        longest = max(side.launches, key=lambda launch: launch.seconds, default=Launch("", 0)).name
         # A kernel's further functions are named `kernel.part`, and its launches start with its name.
         listing, reading = max(
             looping, key=lambda pair: (longest.startswith(pair[0].name.partition(".")[0]), pair[1].loop_work)
@@ -138,7 +137,8 @@ def _machine_code(inspection: Inspection) -> Iterator[str]:
         length = plural(len(reading.loop), "instruction")
         yield f"  The widest inner loop, in {_short(listing.name)} ({length}):"
         yield from (f"    {line}" for line in reading.loop[:_MOST_LOOP_LINES])
-        yield from ["    ..."] * (len(reading.loop) > _MOST_LOOP_LINES)
+        if len(reading.loop) > _MOST_LOOP_LINES:
+            yield "    ..."
 
 
 def _counters(side: Side) -> Iterator[str]:
@@ -152,7 +152,7 @@ def _counters(side: Side) -> Iterator[str]:
 def write_code(side: Side) -> list[str]:
     """A file for each form, with all of the side's functions. Returns their names."""
     files: dict[str, str] = {}
-    for each in side.inspection.listings:
+    for each in side.listings:
         name = f"code.{slug(each.suffix)}"
         files[name] = files.get(name, "") + f"==== {each.name}\n{each.text}\n"
     for suffix in _SUFFIXES:  # those of an earlier explanation
@@ -171,13 +171,15 @@ def _lines(explanation: Explanation, with_code: bool) -> Iterator[str]:
     )
     yield from (f"  {note}" for note in explanation.notes)
     for side in (side for side in explanation.sides if side.shard["status"] != "failed"):
-        yield from ("", _title(side), *_launches(side), *_machine_code(side.inspection))
+        yield from ("", _title(side), *_launches(side), *_machine_code(side))
         yield from _counters(side)
-        yield from (f"  {note}" for note in dict.fromkeys(side.inspection.notes))
+        yield from (f"  {note}" for note in dict.fromkeys(side.notes))
         for place, name in enumerate(write_code(side)):
-            yield from [""] * (with_code or not place)
+            if with_code or not place:
+                yield ""
             yield f"  {side.folder / name}"
-            yield from (side.folder / name).read_text().expandtabs().splitlines() if with_code else ()
+            if with_code:
+                yield from (side.folder / name).read_text().expandtabs().splitlines()
 
 
 def show(explanation: Explanation, *, with_code: bool) -> None:

@@ -1,34 +1,26 @@
-"""Runs the steps of an explanation, each in a child that prints to this terminal. No shard is kept."""
+"""Runs the steps of an explanation in a pool whose cells print to this terminal. No shard is kept."""
 
-import multiprocessing
 import os
 import tempfile
-import traceback
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
+from kernelsweep.backends.inspector import Listing
+from kernelsweep.backends.launches import Launch
 from kernelsweep.backends.registry import all_backends
-from kernelsweep.commands.explain import steps
-from kernelsweep.commands.explain.counters import read_counters
+from kernelsweep.commands.explain import counters, steps
 from kernelsweep.core.cell import Job, Outcome
-from kernelsweep.core.errors import UserError, say
+from kernelsweep.core.errors import say
 from kernelsweep.core.files import RESULTS
 from kernelsweep.machine.facts import Machine
-from kernelsweep.measure import runner
-from kernelsweep.measure.processes import Family
-from kernelsweep.measure.turns import Turns
+from kernelsweep.machine.locks import lock_machine
 from kernelsweep.planning.plan import Plan
 from kernelsweep.planning.registry import all_probes
-from kernelsweep.shard import DamagedShard, Shard, read_shard, write_shard
-from kernelsweep.toolchain.tools import ToolError
-
-Result = TypeVar("Result")
+from kernelsweep.shard import DamagedShard, Shard, read_shard
+from kernelsweep.workers.job_file import Header
+from kernelsweep.workers.pool import Pool
 
 
 @dataclass
@@ -38,26 +30,10 @@ class Side:
     shard: Shard
     folder: Path
     earlier: Shard | None
-    inspection: steps.Inspection = field(default_factory=steps.Inspection)
+    launches: list[Launch] = field(default_factory=list)
+    listings: list[Listing] = field(default_factory=list)
     counters: dict[str, dict[str, float]] = field(default_factory=dict)
-
-
-def _guarded(step: Callable[[], Result]) -> Result:
-    os.dup2(2, 1)  # standard output is for the explanation
-    try:
-        result = step()
-    except Exception as error:  # a library's own may not survive the way to the parent
-        traceback.print_exc()
-        raise RuntimeError(f"{type(error).__name__}: {error}") from None
-    return result
-
-
-def _in_child(step: Callable[[], Result]) -> Result:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as child:
-        try:
-            return child.submit(_guarded, step).result()
-        except BrokenProcessPool:
-            raise RuntimeError("its process crashed; a debugger can run it with --loop") from None
+    notes: list[str] = field(default_factory=list)
 
 
 def stored(shard: str) -> Shard | None:
@@ -68,37 +44,10 @@ def stored(shard: str) -> Shard | None:
     return None
 
 
-def _measure_here(job: Job) -> Outcome:
-    return runner.run(job, Turns(), Family(os.getpid()))
-
-
-def _outcome(job: Job) -> Outcome:
-    try:
-        return _in_child(partial(_measure_here, job))
-    except RuntimeError as error:
-        return Outcome(status="failed", reason=str(error))
-
-
-def settled(job: Job, planned: Plan, *, may_search: bool = True) -> Job:
-    """The job with one candidate: its search's choice, or else the first."""
-    tuning = job.options["candidates"][0]
-    if job.search and (found := stored(job.search)):
-        tuning = found["tuning"]
-    elif job.search and may_search:
-        say(f"searching the parameters of {job.cell.label()}")
-        tuning = _outcome(planned.by_shard[job.search]).tuning or tuning
-    elif job.search:
-        say(f"no sweep has searched this cell's parameters yet, so it runs with the first: {tuning}")
+def with_one_candidate(job: Job, search: Shard | None) -> Job:
+    """The search's choice, or else the first."""
+    tuning = search["tuning"] if search and search["status"] == "ok" else job.options["candidates"][0]
     return replace(job, search="", options={**job.options, "candidates": [tuning], "energy": False})
-
-
-def measured(job: Job) -> Shard:
-    """As a sweep would measure it, with every check."""
-    say(f"measuring {job.cell.label()}")
-    outcome = _outcome(job)
-    with tempfile.TemporaryDirectory(prefix="kernelsweep-") as folder:
-        write_shard(Path(folder), job, outcome)
-        return read_shard(Path(folder, job.shard))
 
 
 def _under_best_timer(job: Job) -> Job:
@@ -110,20 +59,59 @@ def _under_best_timer(job: Job) -> Job:
     return replace(job, cell=replace(job.cell, timing="kernel"), options={**job.options, "timer": clock.name})
 
 
-def look_inside(side: Side, job: Job, *, counters: bool) -> None:
-    if side.shard["status"] not in ("ok", "wrong"):
-        return
-    is_ok = side.shard["status"] == "ok"
-    try:
-        side.inspection = _in_child(partial(steps.inspect, _under_best_timer(job), side.folder, timed=is_ok))
-    except RuntimeError as error:
-        side.inspection.notes.append(f"no launches or code: {error}")
-    if not (counters and is_ok and job.device_kind == "cuda"):
-        return
-    if twin := all_backends()[job.cell.backend].variants_of:
-        side.inspection.notes.append(f"no counters: {twin} shows those of the same kernels")
-    else:
-        try:
-            side.counters = read_counters(job)
-        except (ToolError, UserError) as error:
-            side.inspection.notes.append(f"no counters: {error}")
+@contextmanager
+def foreground_pool() -> Iterator[Pool]:
+    """It has the machine to itself, so that no other run comes between a subject and its baseline."""
+    with ExitStack() as stack:
+        stack.callback(os.close, lock := lock_machine())
+        results = stack.enter_context(tempfile.TemporaryDirectory(prefix="kernelsweep-"))
+        yield stack.enter_context(Pool(results=Path(results), foreground=True, lock=lock))
+
+
+@dataclass(frozen=True)
+class Runner:
+    """Runs the jobs of one plan."""
+
+    pool: Pool
+    planned: Plan
+
+    def _run(self, job: Job) -> Shard:
+        return self.pool.run(job, Header.of(self.planned))
+
+    def settled(self, job: Job) -> Job:
+        """The job with one candidate. A search that no sweep has done is run now."""
+        search = stored(job.search) if job.search else None
+        if job.search and not search:
+            say(f"searching the parameters of {job.cell.label()}")
+            search = self._run(self.planned.by_shard[job.search])
+        return with_one_candidate(job, search)
+
+    def measured(self, job: Job) -> Shard:
+        """As a sweep would measure it, with every check."""
+        say(f"measuring {job.cell.label()}")
+        return self._run(job)
+
+    def _step(self, step: Callable[[Job], Outcome], job: Job, side: Side) -> Shard:
+        """In a process that has run nothing else, since code is read as it is compiled."""
+        options = {**job.options, "code_folder": str(side.folder), "is_right": side.shard["status"] == "ok"}
+        runner = f"{step.__module__}:{step.__name__}"
+        return self._run(replace(job, runner=runner, options=options, worker=""))
+
+    def look_inside(self, side: Side, job: Job) -> None:
+        shard = self._step(steps.inspect, _under_best_timer(job), side)
+        if shard["status"] != "ok":
+            side.notes.append(f"no launches or code: {shard['reason']}")
+            return
+        side.launches = [Launch(**fields) for fields in shard["details"]["launches"]]
+        side.listings = [Listing(**fields) for fields in shard["details"]["listings"]]
+        side.notes += shard["details"]["notes"]
+
+    def read_counters(self, side: Side, job: Job) -> None:
+        if twin := all_backends()[job.cell.backend].variants_of:
+            side.notes.append(f"no counters: {twin} shows those of the same kernels")
+            return
+        shard = self._step(counters.count, replace(job, is_timed=False), side)
+        if shard["status"] == "ok":
+            side.counters = shard["details"]["counters"]
+        else:
+            side.notes.append(f"no counters: {shard['reason']}")

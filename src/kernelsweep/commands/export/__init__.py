@@ -23,6 +23,7 @@ def run(options: argparse.Namespace) -> int:
     folder = options.out.expanduser()
     require_unused(folder)
     chosen = ("algorithm", "backend", "size", "variant", "case", "width", "cores")
-    export(job_for(Choice(**{name: getattr(options, name) for name in chosen})), folder)
+    job, header = job_for(Choice(**{name: getattr(options, name) for name in chosen}))
+    export(job, header, folder)
     print(f"Wrote {folder}. To build, check and time it: make -C {shlex.quote(str(folder))} run")
     return 0

@@ -11,6 +11,7 @@ from kernelsweep.core.errors import UserError, unknown_name
 from kernelsweep.planning.config import load_config
 from kernelsweep.planning.plan import plan
 from kernelsweep.planning.schema import parse_count
+from kernelsweep.workers.job_file import Header
 
 _ONE_CELL_EACH = {
     "studies": "speedup",
@@ -58,7 +59,7 @@ def _preferred(jobs: list[Job], is_preferred: Callable[[Job], bool]) -> list[Job
     return [job for job in jobs if is_preferred(job)] or jobs
 
 
-def job_for(choice: Choice) -> Job:
+def job_for(choice: Choice) -> tuple[Job, Header]:
     """Planned as a sweep's cell is, so that what the machine lacks is found and worded alike."""
     backend, algorithm = _backend(choice.backend), choice.algorithm.lower()
     keys = {
@@ -71,11 +72,12 @@ def job_for(choice: Choice) -> Job:
     if choice.case:
         keys[f"cases.{algorithm}"] = choice.case
     words = [f"variant={choice.variant}"] if choice.variant else []
-    jobs = plan(load_config(_ONE_CELL_EACH, keys)).select(words).jobs
+    planned = plan(load_config(_ONE_CELL_EACH, keys)).select(words)
+    jobs = planned.jobs
     first_case = jobs[0].cell.case
     jobs = _preferred(jobs, lambda job: job.cell.case == first_case)
     jobs = _preferred(jobs, lambda job: job.cell.width == 32)
     job = _preferred(jobs, lambda job: job.cell.variant == "tuned")[0]
     if job.skip:
         raise UserError(f"{backend.name} cannot be exported on this machine: {job.skip}")
-    return job
+    return job, Header.of(planned)

@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+from dataclasses import replace
 from importlib.metadata import distribution
 from pathlib import Path
 
@@ -11,10 +12,11 @@ from kernelsweep.backends.native import build, libraries
 from kernelsweep.backends.native.program import write_files
 from kernelsweep.backends.native.session import NativeSession
 from kernelsweep.commands.export.plan import PlanWriter
-from kernelsweep.core.cell import Job
-from kernelsweep.core.errors import Skip, UserError
-from kernelsweep.measure.pinning import pin
+from kernelsweep.core.cell import Job, Outcome
+from kernelsweep.core.errors import UserError
+from kernelsweep.workers.job_file import Header
 from kernelsweep.workers.kernel_cell import Harness, entering_wrong
+from kernelsweep.workers.pool import Pool
 
 _TEMPLATES = Environment(
     loader=FileSystemLoader(Path(__file__).parent),
@@ -36,20 +38,32 @@ def _copy_host(host: build.Host, folder: Path) -> None:
                 shutil.copyfile(file.locate(), folder / "taichi" / file.name)
 
 
-def _write(job: Job, harness: Harness, session: NativeSession, folder: Path) -> None:
-    measurement, outcome = harness.prepare(job.options["candidates"][0])
-    plan = PlanWriter(session, folder)
-    if outcome.status == "ok":
-        plan.write()
-        write_files(folder, session.files)
-        with entering_wrong(outcome):
-            harness.check(measurement, outcome.tuning)
+def _check_and_write(harness: Harness, session: NativeSession, folder: Path) -> Outcome:
+    measurement, outcome = harness.prepare(harness.job.options["candidates"][0])
     if outcome.status != "ok":
-        raise UserError(f"its result is wrong: {outcome.reason}")
+        return outcome
+    plan = PlanWriter(session, folder)
+    with entering_wrong(outcome):
+        plan.write(measurement)
+        write_files(folder, session.files)
+        measurement.check_more()
+        harness.check_other_set_up(measurement, outcome.tuning)
     _copy_host(session.host, folder)
-    facts = {"job": job, "outcome": outcome, "host": session.host, "unreferenced": plan.unreferenced}
+    facts = {"job": harness.job, "outcome": outcome, "host": session.host, "unreferenced": plan.unreferenced}
     for name in ("Makefile", "README.md"):
         (folder / name).write_text(_TEMPLATES.get_template(f"{name}.jinja").render(facts, build=build))
+    return outcome
+
+
+def write_folder(job: Job) -> Outcome:
+    """A runner."""
+    harness = Harness(job)
+    if not isinstance(harness.session, NativeSession):
+        raise UserError("its back end has no host program")
+    try:
+        return _check_and_write(harness, harness.session, Path(job.options["export_folder"]))
+    finally:
+        harness.session.end_program()
 
 
 def require_unused(folder: Path) -> None:
@@ -57,24 +71,23 @@ def require_unused(folder: Path) -> None:
         raise UserError(f"{folder} exists and is no empty folder; export writes over nothing")
 
 
-def export(job: Job, folder: Path) -> None:
+def export(job: Job, header: Header, folder: Path) -> None:
     """The folder gets its files only once all of them are written."""
     require_unused(folder)
-    pin(job.cell.cores)
     folder.absolute().parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".export-", dir=folder.absolute().parent) as partial:
-        try:
-            harness = Harness(job)
-            if not isinstance(harness.session, NativeSession):
-                raise UserError("its back end has no host program")
-            try:
-                _write(job, harness, harness.session, Path(partial))
-            finally:
-                harness.session.end_program()
-        except Exception as error:  # the variant is the user's code, and may raise anything
-            kind = "" if isinstance(error, Skip | UserError) else f"{type(error).__name__}: "
-            cause = f"{kind}{' '.join(str(error).split())}"
-            raise UserError(f"{job.cell.algorithm} ({job.cell.variant}) was not exported: {cause}") from error
+    with (
+        tempfile.TemporaryDirectory(prefix=".export-", dir=folder.absolute().parent) as partial,
+        tempfile.TemporaryDirectory(prefix="kernelsweep-") as results,
+        Pool(results=Path(results), foreground=True) as pool,
+    ):
+        options = {**job.options, "export_folder": partial}
+        job = replace(job, runner=f"{__name__}:write_folder", options=options, is_timed=False)
+        shard = pool.run(job, header)
+        if shard["status"] != "ok":
+            cause = (
+                f"its result is wrong: {shard['reason']}" if shard["status"] == "wrong" else shard["reason"]
+            )
+            raise UserError(f"{job.cell.algorithm} ({job.cell.variant}) was not exported: {cause}")
         folder.mkdir(exist_ok=True)
         for path in Path(partial).iterdir():
             shutil.move(path, folder)

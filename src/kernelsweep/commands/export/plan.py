@@ -1,6 +1,6 @@
 """The commands that an exported program follows, and the data files that they name."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,8 +11,10 @@ from kernelsweep.backends.native.session import CALL, NativeSession
 from kernelsweep.backends.session import GUARD_BYTES, GUARD_VALUE
 from kernelsweep.commands.export import expected
 from kernelsweep.core.text import slug
+from kernelsweep.measure.measurement import Measurement
 
 _GUARD = "expected/guard.bin"
+_TIMED_STATE, _OTHER_STATE = range(2)  # as in the host's checks.c
 
 
 @dataclass
@@ -33,11 +35,11 @@ class PlanWriter:
         names = list(dict.fromkeys([*self.session.inputs, *self.session.outputs]))
         return f"{names.index(name)}-{slug(name)}.bin"
 
-    def _commands(self, transcript: list[str | Upload]) -> Iterator[str]:
+    def _commands(self, transcript: Iterable[str | Upload], folder: str) -> Iterator[str]:
         held = {each.span: name for name in self.session.inputs if (each := self.session.held(name))}
         for entry in transcript:
             if isinstance(entry, Upload):
-                file = self._save(f"inputs/{self._file_name(held[entry.span])}", entry.values)
+                file = self._save(f"{folder}/{self._file_name(held[entry.span])}", entry.values)
                 yield f"write {entry.span} {file}"
             else:
                 yield entry
@@ -64,20 +66,31 @@ class PlanWriter:
                 yield f"same {held.span} inputs/{self._file_name(name)}"
         yield from (f"same {span} {_GUARD}" for span in session.guard_spans)
 
-    def write(self) -> None:
-        """Call it after the check of the second call, which the program repeats."""
+    def write(self, measurement: Measurement) -> None:
+        """Call it after the check of the second call, which the program repeats. It checks other inputs."""
+        session, transcript = self.session, self.session.program.transcript
         checks = [*self._output_checks(), *self._damage_checks()]
-        is_in_place = bool(self.session.inputs.keys() & self.session.outputs.keys())
-        commands = list(self._commands(self.session.program.transcript))
+        start, known = list(self._commands(transcript, "inputs")), len(transcript)
+        measurement.check_other_inputs()
+        uploads = [
+            each for each in transcript[known:] if isinstance(each, Upload) and measurement.other_names
+        ]
+        changing = dict.fromkeys([*session.outputs, *measurement.other_names])
+        spans = [held.span for name in changing if (held := session.held(name))]
         lines = [
             "# Start, load, call once, and put the outputs back. src/main.c has the commands.",
-            *commands,
+            *start,
+            "# Keep what each timed call starts with, and other inputs for the calls in between.",
+            *(f"keep {_TIMED_STATE} {span}" for span in spans),
+            *self._commands(uploads, "other-inputs"),
+            *(f"keep {_OTHER_STATE} {span}" for span in spans),
             "# Check the second call.",
+            f"restore {_TIMED_STATE}",
             f"call {CALL}",
             *checks,
-            "# Time it, and check what the timed calls have left.",
+            "# Time it, and check the last timed call.",
             f"sample {CALL}",
-            *(line for line in checks if not (is_in_place and line.startswith("expect"))),
+            *checks,
             "report",
         ]
         (self.folder / "plan.txt").write_text("\n".join(lines) + "\n")

@@ -15,6 +15,15 @@ typedef struct {
   double value, tolerance;
 } Expected;
 
+// A state is what a call starts with: the inputs that change, and outputs that hold nothing.
+enum { TIMED_STATE, OTHER_STATE, STATES };
+typedef struct Kept {
+  Place at, copy;
+  size_t length;
+  struct Kept *next;
+} Kept;
+
+static Kept *states[STATES];
 static size_t checked, calls;
 static double seconds[MOST_CALLS];
 
@@ -78,11 +87,40 @@ static int ascending(const void *left, const void *right) {
   return (*(const double *)left > *(const double *)right) - (*(const double *)left < *(const double *)right);
 }
 
-// sample SEQUENCE
+static size_t state_number(void) {
+  size_t state = number();
+  if (state >= STATES) fail("there is no state %zu", state);
+  return state;
+}
+
+// keep STATE BUFFER OFFSET LENGTH: adds the present content of these bytes to a state
+void command_keep(void) {
+  size_t state = state_number();
+  Kept *part = zeroed(sizeof *part);
+  part->at = place();
+  part->length = number();
+  part->copy = (Place){device_allocate(part->length), 0};
+  device_copy(part->copy, part->at, part->length);
+  part->next = states[state];
+  states[state] = part;
+}
+
+static void restore(size_t state) {
+  for (const Kept *part = states[state]; part; part = part->next) device_copy(part->at, part->copy, part->length);
+}
+
+// restore STATE
+void command_restore(void) { restore(state_number()); }
+
+// sample SEQUENCE. No timed call finds its own result, nor the inputs of the call before it.
 void command_sample(void) {
   size_t sequence = sequence_number();
-  for (double started = now(); calls < FEWEST_CALLS || (calls < MOST_CALLS && now() - started < BUDGET_S);)
+  for (double started = now(); calls < FEWEST_CALLS || (calls < MOST_CALLS && now() - started < BUDGET_S);) {
+    restore(OTHER_STATE);
+    timed_call(sequence);
+    restore(TIMED_STATE);
     seconds[calls++] = timed_call(sequence);
+  }
 }
 
 // report

@@ -50,7 +50,7 @@ double timed_call(size_t sequence);
 
 // checks.c
 void command_expect(void), command_same(void), command_sample(void), command_report(void),
-    command_glimpse(void), command_hash(void);
+    command_glimpse(void), command_hash(void), command_keep(void), command_restore(void);
 uint64_t hash_bytes(const void *bytes, size_t length);
 uint64_t hash_of_copy(Place at, size_t length);
 

@@ -168,7 +168,7 @@ static const struct {
     COMMAND(glimpse), COMMAND(start), COMMAND(folder), COMMAND(buffer), COMMAND(write),
     COMMAND(read),    COMMAND(fill),  COMMAND(module), COMMAND(launch), COMMAND(clear),
     COMMAND(expect),  COMMAND(same),  COMMAND(sample), COMMAND(report), COMMAND(copy),
-    COMMAND(hash),    COMMAND(hasher),
+    COMMAND(hash),    COMMAND(hasher), COMMAND(keep), COMMAND(restore),
 };
 
 static void obey(const char *name) {
