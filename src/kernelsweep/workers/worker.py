@@ -205,6 +205,8 @@ def main(server: Connection, server_pid: int) -> None:
             answer = _call(order) if isinstance(order, Call) else _run_cell(order, server, run_family)
             _flush()
             server.send(answer)
+    except EOFError:
+        pass  # the pool has no further use for this worker
     except Exception:
         traceback.print_exc()
         _flush()

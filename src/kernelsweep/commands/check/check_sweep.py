@@ -74,6 +74,7 @@ def check_all(jobs: list[Job], header: Header, at_once: int, *, resume: bool = F
             Pool(at_once, results=Path(folder), logs=RESULTS / "logs" / "check") as pool,
         ):
             for job, shard in pool.run_all(sorted(checks, key=_largest_problem_first), header):
-                if shard["status"] == "ok":
+                # What a sanitizer's own process reads is not recorded, so its pass could outlast an edit.
+                if shard["status"] == "ok" and job.cell.study != "sanitize":
                     print(_identity(job), keep_reads(shard["reads"]), file=record)
                 yield job, shard["status"], shard["reason"]
