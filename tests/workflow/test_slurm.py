@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from support import wait_until
+from support import ROOT, wait_until
 
 pytestmark = pytest.mark.slurm
 
@@ -79,7 +79,7 @@ def slurm():
         (home / "sitecustomize.py").write_text(OTHER_CPU)
         (home / "key").write_bytes(os.urandom(128))
         (home / "key").chmod(0o600)
-        write_script(home / "prolog", f"echo export PYTHONPATH={home}")
+        write_script(home / "prolog", f"echo export PYTHONPATH={home}:{ROOT / 'src'}")
         (home / "bin").mkdir()
         # The executor drops SLURM_CONF before it starts a job's step.
         for name in (
