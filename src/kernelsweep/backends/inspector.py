@@ -16,6 +16,8 @@ from kernelsweep.core.spec import Call
 from kernelsweep.measure.timers import Timer
 from kernelsweep.toolchain import gpu_listing
 
+LOOP_REPORT = "loops"  # the suffix of a listing that has a compiler's remark on each line
+
 
 @dataclass(frozen=True)
 class Listing:

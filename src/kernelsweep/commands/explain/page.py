@@ -1,6 +1,7 @@
 """An explanation as text, and its code as files."""
 
 import math
+import textwrap
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -9,6 +10,7 @@ import pandas as pd
 from kernelsweep.analysis.cells import cell_frame
 from kernelsweep.analysis.roofs import measured_roofs, with_roofs
 from kernelsweep.analysis.statistics.ratio import Ratio
+from kernelsweep.backends.inspector import LOOP_REPORT
 from kernelsweep.backends.launches import Launch
 from kernelsweep.commands.explain.counters import COUNTERS
 from kernelsweep.commands.explain.explanation import Explanation
@@ -19,8 +21,8 @@ from kernelsweep.core.sides import Selector
 from kernelsweep.core.text import duration, plural, printable, slug
 from kernelsweep.planning.selection import cell_of
 
-_LONGEST_NAME, _MOST_LOOP_LINES = 48, 30
-_SUFFIXES = ("asm", "sass", "ptx", "ll", "taichi-ir", "ttgir")
+_LONGEST_NAME, _LONGEST_REMARK, _MOST_LOOP_LINES = 48, 140, 30
+_SUFFIXES = ("asm", "sass", "ptx", "ll", "taichi-ir", "ttgir", LOOP_REPORT)
 
 
 def _table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
@@ -141,6 +143,16 @@ def _machine_code(side: Side) -> Iterator[str]:
             yield "    ..."
 
 
+def _loop_report(side: Side) -> Iterator[str]:
+    lines = [line for each in side.listings if each.suffix == LOOP_REPORT for line in each.text.splitlines()]
+    if lines:
+        yield ""
+        yield "  What the compiler says of each loop:"
+        yield from (f"    {textwrap.shorten(line, _LONGEST_REMARK)}" for line in lines[:_MOST_LOOP_LINES])
+    if len(lines) > _MOST_LOOP_LINES:
+        yield "    ..."
+
+
 def _counters(side: Side) -> Iterator[str]:
     for kernel, values in side.counters.items():
         yield ""
@@ -171,7 +183,7 @@ def _lines(explanation: Explanation, with_code: bool) -> Iterator[str]:
     )
     yield from (f"  {note}" for note in explanation.notes)
     for side in (side for side in explanation.sides if side.shard["status"] != "failed"):
-        yield from ("", _title(side), *_launches(side), *_machine_code(side))
+        yield from ("", _title(side), *_launches(side), *_machine_code(side), *_loop_report(side))
         yield from _counters(side)
         yield from (f"  {note}" for note in dict.fromkeys(side.notes))
         for place, name in enumerate(write_code(side)):
