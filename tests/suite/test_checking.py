@@ -82,7 +82,7 @@ def test_the_check_command_covers_both_widths_and_names_a_wrong_kernel(project):
     project.edit("kernels/saxpy/cpu.c", "i < n; i++", "i < n - (WIDTH == 64); i++")
     grid = ["algorithms=saxpy", "backends=[c,numpy]", "sizes.saxpy=[5003]", "cases.saxpy=['']"]
     output = project.run("-m", "kernelsweep", "check", *grid, status=1)
-    assert "4 cells: 3 ok, 0 skipped, 1 wrong" in output and re.search(
+    assert "8 cells: 6 ok, 0 skipped, 2 wrong" in output and re.search(
         r"c tuned .*64-bit.*: wrong: y.5002", output
     )
     assert not project.shard_files()
@@ -106,6 +106,7 @@ def noted(run, name):
     for name in ("sound", "broken", "greedy"):
         variants += f'\n@variant("numpy")\ndef {name}(run):\n    return noted(run, "{name}")\n'
     project.write({"kernels/fill/library.py": variants})
+    project.edit("kernels/fill/spec.py", "[1, 1031]", "[9]")
     check = ["-m", "kernelsweep", "check", "algorithms=fill", "backends=numpy", "sizes.fill=9", "widths=32"]
     for flags, run in ((["--jobs", "2"], "broken greedy greedy greedy sound"), (["--resume"], "broken")):
         calls.write_text("")
