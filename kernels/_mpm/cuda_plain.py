@@ -14,7 +14,7 @@ def _kernel(run: CudaSession, scene: Scene, name: str) -> Any:
 
 
 def scatter(run: CudaSession, scene: Scene, state: Any, grid: Any) -> Call:
-    return in_turn(clear(grid), over_items(_kernel(run, scene, "scatter"), scene.particles, state, grid))
+    return in_turn(clear(grid), over_items(run, _kernel(run, scene, "scatter"), scene.particles, state, grid))
 
 
 def steps(run: CudaSession, scene: Scene) -> Call:
@@ -22,7 +22,7 @@ def steps(run: CudaSession, scene: Scene) -> Call:
     state, grid = run.array("after"), run.scratch((scene.nodes, scene.dim + 1))
     step = in_turn(
         scatter(run, scene, state, grid),
-        over_items(update, scene.nodes, grid),
-        over_items(gather, scene.particles, grid, state),
+        over_items(run, update, scene.nodes, grid),
+        over_items(run, gather, scene.particles, grid, state),
     )
-    return in_turn(over_items(copy, scene.particles, run.array("before"), state), *[step] * STEPS)
+    return in_turn(over_items(run, copy, scene.particles, run.array("before"), state), *[step] * STEPS)

@@ -1,27 +1,26 @@
-"""How the plain CUDA kernels are launched: a thread for each iteration of Taichi's parallel loop."""
+"""How the plain CUDA kernels are launched: in the grid and blocks of Taichi's parallel loop."""
 
 from functools import partial
 from typing import Any
-
-import numpy as np
 
 from kernelsweep.backends.cupy import CudaSession
 from kernelsweep.plugin import Call, ceil_div
 
 # Taichi's default.
 BLOCK = 128
-_BLOCK_COLUMNS, _BLOCK_ROWS = 32, 4
 
 
-def over_items(kernel: Any, count: int, *arguments: Any) -> Call:
-    return partial(kernel, (ceil_div(count, BLOCK),), (BLOCK,), arguments)
+def blocks_for(run: CudaSession, count: int) -> int:
+    """Taichi caps a grid at twice the blocks that the GPU can hold."""
+    return min(ceil_div(count, BLOCK), 2 * run.multiprocessors * run.job.details["resident_blocks"])
+
+
+def over_items(run: CudaSession, kernel: Any, count: int, *arguments: Any) -> Call:
+    return partial(kernel, (blocks_for(run, count),), (BLOCK,), arguments)
 
 
 def over_square(run: CudaSession, kernel: Any, *arrays: str) -> Call:
-    """The kernel takes these arrays, then the side. Neighbouring threads lie along a row."""
-    blocks = (ceil_div(run.size, _BLOCK_COLUMNS), ceil_div(run.size, _BLOCK_ROWS))
-    arguments = (*map(run.array, arrays), np.int32(run.size))
-    return partial(kernel, blocks, (_BLOCK_COLUMNS, _BLOCK_ROWS), arguments)
+    return over_items(run, kernel, run.size**2, *map(run.array, arrays))
 
 
 def clear(array: Any) -> Call:

@@ -6,6 +6,9 @@
 #define UNROLLED _Pragma("unroll")
 
 FUNCTION long long thread_number() { return (long long)blockIdx.x * blockDim.x + threadIdx.x; }
+FUNCTION unsigned thread_count() { return gridDim.x * blockDim.x; }
+// Taichi's parallel loop: the grid is capped, and a thread takes every iteration that is a whole grid further on.
+#define PARALLEL_FOR(i, count) for (long long i = thread_number(); i < (count); i += thread_count())
 FUNCTION void atomic_add(real *sum, real term) { atomicAdd(sum, term); }
 #else
 #include <stdint.h>

@@ -7,5 +7,5 @@ from .spec import defines
 
 @variant("cuda")
 def plain(run: CudaSession) -> Call:
-    kernel = run.kernel("conv2d", "cuda_plain.cu", **defines(run.problem))
+    kernel = run.kernel("conv2d", "cuda_plain.cu", SIDE=run.size, **defines(run.problem))
     return over_square(run, kernel, "grid", "weights", "out")

@@ -9,4 +9,4 @@ from .._plain.cuda_launch import over_items
 @variant("cuda")
 def plain(run: CudaSession) -> Call:
     kernel = run.kernel("fill", "cuda_plain.cu")
-    return over_items(kernel, run.size, run.array("out"), run.inputs["value"], np.int64(run.size))
+    return over_items(run, kernel, run.size, run.array("out"), run.inputs["value"], np.int64(run.size))

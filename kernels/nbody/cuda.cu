@@ -27,12 +27,12 @@ __device__ void store(real *accelerations, int n, int i, const Pull &pull) {
 }
 
 extern "C" __global__ void plain(const real *positions, real *accelerations, int n, real softening) {
-  const int i = blockIdx.x * blockDim.x + threadIdx.x;
-  if (i >= n) return;
-  const Body target{positions[i], positions[n + i], positions[2 * n + i]};
-  Pull pull;
-  for (int j = 0; j < n; j++) attract(target, {positions[j], positions[n + j], positions[2 * n + j]}, softening, pull);
-  store(accelerations, n, i, pull);
+  for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x) {
+    const Body target{positions[i], positions[n + i], positions[2 * n + i]};
+    Pull pull;
+    for (int j = 0; j < n; j++) attract(target, {positions[j], positions[n + j], positions[2 * n + j]}, softening, pull);
+    store(accelerations, n, i, pull);
+  }
 }
 
 extern "C" __global__ void packed(const Body *__restrict__ bodies, real *accelerations, int n, real softening) {

@@ -3,6 +3,7 @@ import numpy as np
 from kernelsweep.backends.cupy import CudaSession
 from kernelsweep.plugin import Call, ceil_div, variant
 
+from .._plain.cuda_launch import BLOCK, over_items
 from .spec import interleave
 
 # Enough blocks for each multiprocessor that the last, partly filled wave costs little.
@@ -11,7 +12,7 @@ _BLOCKS_PER_SM = 384
 
 def _launch(run: CudaSession, name: str, block: int = 256, unroll: int = 1, targets: int = 1) -> Call:
     kernel = run.kernel(name, BLOCK=block, UNROLL=unroll, TARGETS=targets)
-    positions = run.array("positions", pack=None if name == "plain" else interleave)
+    positions = run.array("positions", pack=interleave)
     accelerations = run.array("accelerations")
     arguments = (positions, accelerations, np.int32(run.size), run.inputs["softening"])
     columns = ceil_div(run.size, block * targets)
@@ -28,7 +29,9 @@ def _launch(run: CudaSession, name: str, block: int = 256, unroll: int = 1, targ
 
 @variant("cuda", rung="plain")
 def plain(run: CudaSession) -> Call:
-    return _launch(run, "plain")
+    kernel = run.kernel("plain", BLOCK=BLOCK, UNROLL=1, TARGETS=1)
+    arrays = (run.array("positions"), run.array("accelerations"))
+    return over_items(run, kernel, run.size, *arrays, np.int32(run.size), run.inputs["softening"])
 
 
 @variant("cuda", rung="float4")

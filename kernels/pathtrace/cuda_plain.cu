@@ -2,5 +2,5 @@
 
 extern "C" __global__ void pathtrace(const real *__restrict__ spheres, const real *__restrict__ colours,
                                      const int *__restrict__ finishes, real *__restrict__ image, int samples) {
-  if (thread_number() < SIDE * SIDE) render(spheres, colours, finishes, image, thread_number(), samples);
+  PARALLEL_FOR(pixel, SIDE * SIDE) render(spheres, colours, finishes, image, pixel, samples);
 }

@@ -11,4 +11,4 @@ from . import scene
 def plain(run: CudaSession) -> Call:
     kernel = run.kernel("pathtrace", "cuda_plain.cu", **scene.DEFINES)
     arrays = map(run.array, ("spheres", "colours", "finishes", "image"))
-    return over_items(kernel, scene.PIXELS, *arrays, np.int32(run.size))
+    return over_items(run, kernel, scene.PIXELS, *arrays, np.int32(run.size))

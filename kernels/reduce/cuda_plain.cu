@@ -3,7 +3,7 @@
 
 extern "C" __global__ void reduce(const real *__restrict__ x, real *total, long long n) {
   real sum = 0;
-  for (long long i = thread_number(); i < n; i += gridDim.x * blockDim.x) sum += x[i];
+  PARALLEL_FOR(i, n) sum += x[i];
   for (int distance = 16; distance > 0; distance /= 2) sum += __shfl_down_sync(0xFFFFFFFF, sum, distance);
   if (threadIdx.x % 32 == 0) atomicAdd(total, sum);
 }

@@ -11,4 +11,4 @@ from .spec import defines
 def plain(run: CudaSession) -> Call:
     kernel = run.kernel("saxpy", "cuda_plain.cu", **defines(run.problem))
     arguments = (run.inputs["a"], run.array("x"), run.array("y"), np.int64(run.size))
-    return over_items(kernel, run.size, *arguments)
+    return over_items(run, kernel, run.size, *arguments)

@@ -11,4 +11,4 @@ from .spec import defines
 def plain(run: CudaSession) -> Call:
     kernel = run.kernel("svd3", "cuda_plain.cu", **defines(run.problem))
     arrays = map(run.array, ("matrices", "u", "s", "vt"))
-    return over_items(kernel, run.size, *arrays, np.int64(run.size))
+    return over_items(run, kernel, run.size, *arrays, np.int64(run.size))

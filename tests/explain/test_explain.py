@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -74,6 +75,28 @@ def test_a_loop_leaves_perf_the_names_of_numbas_code(project):
     symbols.unlink()
     assert re.search(r"^[1-9a-f][0-9a-f]+ [0-9a-f]+ saxpy\.prange$", text, re.MULTILINE)
     assert "1 call in" in output
+
+
+TWO_LOOPS = """#include <stdio.h>
+void run(int64_t n, real value, real *out) {
+  for (int64_t i = 0; i < n; i++) out[i] = value;
+  for (int64_t i = 0; i < n; i++) if (out[i] == 7) puts("seven");
+}
+"""
+
+
+@ON_X86
+@pytest.mark.slow
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_the_compiler_says_which_loops_it_vectorised(project, compiler):
+    needs("objdump")
+    if not shutil.which(compiler):
+        pytest.skip(f"{compiler} is not installed")
+    project.write({"kernels/fill/cpu.c": TWO_LOOPS})
+    grid = ["algorithms=[fill]", "backends=[c]", "sizes.fill=64", f"toolchains.own.cc={compiler}"]
+    output = explain(project, "tuned", *grid, "--no-roofs")
+    assert re.search(r"cpu.c:3: (loop vectorized using \d+ byte|vectorized loop .*width: \d+)", output)
+    assert re.search(r"cpu.c:4: not vectorized: \w+", output) and "no reason" not in output
 
 
 def test_a_library_says_that_it_has_no_code(project):
@@ -188,3 +211,15 @@ OWN = Backend(name="own", family="own", label="Own", files=(), variants_of="nump
     project.environment["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
     explain(project, "own", "algorithms=[fill]", "backends=[own]", "sizes.fill=64", "--no-roofs")
     assert "(out)" in code(project, "own", "bytecode")
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(("name", "size"), [("fill", 2**24), ("stencil", 203)])
+def test_plain_cuda_is_launched_as_plain_taichi_is(project, name, size):
+    needs("taichi")
+    grid = [f"algorithms=[{name}]", f"sizes.{name}={size}", "backends=[taichi_cuda,cuda]"]
+    output = explain(
+        project, "taichi_cuda/plain", *grid, "baselines=[cuda/plain]", "--no-roofs", "--no-counters"
+    )
+    of_taichi, of_cuda = re.findall(r"([\d,]+ x \d+) threads", output)
+    assert of_taichi == of_cuda

@@ -20,7 +20,7 @@ STUDIES = "studies=[speedup,roofline,divergence,unroll] timing=[external] cores=
 def first_jobs(backend, widths, capability=(9, 0)):
     """A job for each variant of each folder of kernels/ at each width, whatever folders there are."""
     machine = MadeUpMachine(gpus=1, major=capability[0])
-    machine["cuda"].details["minor"] = capability[1]
+    machine["cuda"].details.update(minor=capability[1], resident_blocks=32)
     for device in ("cpu", "cuda"):  # the roofs' arrays grow with the cache
         machine[device].details["cache_bytes"] = 1 << 16
     machine["cpu_vectors"] = Fact("", "vectors", {"lanes": 8})

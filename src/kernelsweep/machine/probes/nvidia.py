@@ -10,7 +10,14 @@ from kernelsweep.machine.advice import ReviewedProbe, lacking
 from kernelsweep.machine.packages import package_fact, version
 from kernelsweep.toolchain import cuda_driver
 
-_ATTRIBUTES = {"multiprocessors": 16, "cache_bytes": 38, "major": 75, "minor": 76, "compute_mode": 20}
+_ATTRIBUTES = {
+    "multiprocessors": 16,
+    "cache_bytes": 38,
+    "major": 75,
+    "minor": 76,
+    "compute_mode": 20,
+    "resident_blocks": 106,
+}
 _DRIVER = "install the NVIDIA driver, 525 or later"
 _INSTALL = "with an NVIDIA driver present, run ./bootstrap again, or install the extra cuda13 or cuda12"
 # The compute capabilities that each release of CUDA dropped, and the first release for those that came late.
