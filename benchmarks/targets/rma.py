@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from kernelsweep.analysis.results import Results
-from kernelsweep.core.text import plural
+from kernelsweep.core.text import byte_size, plural
 from kernelsweep.studies.rma import tables as rma
 from kernelsweep.studies.rma.settings import USUAL_SEGMENT_KB, Ring
 
@@ -15,7 +15,7 @@ _TARGET_WIDTH = 32
 def _rows(ratios: pd.DataFrame, baseline: str, least: float) -> Iterator[tuple[str, float, float]]:
     for row in ratios[ratios["width"] == _TARGET_WIDTH].to_dict("records"):
         subject = f"{rma.transport_label(row['transport'], row['link'])} {row['operation']} ({row['mode']})"
-        where = f"{rma.size_label(row['size'])}, {plural(row['cores'], 'core')}"
+        where = f"{byte_size(row['size'])}, {plural(row['cores'], 'core')}"
         yield f"RMA {subject} against {baseline}, {where}", row["ratio"], least
 
 

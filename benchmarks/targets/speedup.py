@@ -7,10 +7,10 @@ import pandas as pd
 from targets import largest_size
 from targets.largest_size import Target
 
+from kernelsweep.analysis.cells import without_twins
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.statistics.ratio import Ratio
 from kernelsweep.analysis.tables import each_row
-from kernelsweep.studies.shared.twins import without_twins
 from kernelsweep.studies.speedup.headline import mean_of, ratios
 from kernelsweep.studies.speedup.tables import POINT
 

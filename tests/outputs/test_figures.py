@@ -8,20 +8,29 @@ import pytest
 from matplotlib.text import Text
 from PIL import Image
 from support import configure
-from support.runs import varied_run
+from support.runs import RunMaker, samples, varied_run
 
+from kernelsweep.analysis.cells import records
 from kernelsweep.analysis.combined import Combined
-from kernelsweep.analysis.figures import style
+from kernelsweep.analysis.figures import style, times
 from kernelsweep.analysis.figures.ticks import log_axis
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.wording import interval_name
 from kernelsweep.cli import main
+from kernelsweep.core.cell import Outcome
 from kernelsweep.core.errors import UserError
 from kernelsweep.core.figure_settings import FigureSettings
 from kernelsweep.outputs.archive.contents import resolved_sweep
+from kernelsweep.outputs.drawing import write_figure
 from kernelsweep.outputs.folder import write_tables
 from kernelsweep.planning.config import figure_settings
-from kernelsweep.studies.speedup import by_size, figures, findings, headline, scaling
+from kernelsweep.studies.speedup import bar_figures, curve_figures, findings, headline
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    style.plt.close("all")
 
 
 def with_settings(results, *typed):
@@ -69,7 +78,15 @@ def test_the_config_holds_a_styles_content_and_not_its_path(tmp_path):
         assert style.mpl.rcParams["axes.facecolor"] == "#ffeedd"
 
 
-@pytest.mark.parametrize("draw", [figures.draw, by_size.draw, scaling.by_size])
+@pytest.mark.parametrize(
+    "draw",
+    [
+        bar_figures.speedup,
+        curve_figures.speed_with_size,
+        curve_figures.scaling_with_size,
+        curve_figures.times,
+    ],
+)
 def test_at_a_columns_width_all_text_is_legible_and_inside(varied, tmp_path, draw):
     results = with_settings(varied, "figures=one_column")
     with style.styled(FigureSettings.of(results.config)):
@@ -86,7 +103,7 @@ def test_at_a_columns_width_all_text_is_legible_and_inside(varied, tmp_path, dra
 
 def test_a_lone_variant_has_one_bar_and_the_mean_is_of_every_algorithm(varied):
     results = with_settings(varied, "figures.algorithms=[fill]", "figures.labels.fill=Set $x$")
-    (axes,) = figures.draw(results).figure.axes
+    (axes,) = bar_figures.speedup(results).figure.axes
     assert [label.get_text() for label in axes.get_yticklabels()] == ["Set $x$", "Geom. mean"]
     assert sorted(text.get_text() for text in axes.texts) == ["10", "20", "40"]
     assert "reaches 40%" in findings.findings(results)[0]
@@ -126,3 +143,66 @@ def test_redraw_puts_two_machines_into_the_same_tables_and_figures(tmp_path):
     with Image.open(out / "figures/speedup_devices.png") as image:
         assert image.width / image.info["dpi"][0] == pytest.approx(3.3, abs=0.01)
     assert (out / "report.html").read_text().count("We measured 8") == 4  # each run's, as text and LaTeX
+
+
+def implementations(folder, axes=({},), names=("first", "_second", "third", "fourth"), hydra=""):
+    maker = RunMaker(folder, "Chip", f"subjects=[numpy] baselines=[numpy/first] {hydra}")
+    for place, name in enumerate(names, 1):
+        for params in axes:
+            seconds = samples(place * params.get("k", 1) * 1e-3, spread=0)
+            details = {"cache": "warm", "error_ulp": 10 * place - 10}
+            maker.add(
+                "numpy",
+                8,
+                Outcome(timer="host", samples_s=seconds, details=details),
+                variant=name,
+                params=params,
+            )
+    return maker.results()
+
+
+def test_four_implementations_at_one_size_are_four_bars(tmp_path):
+    results = implementations(tmp_path)
+    (seconds,), (speeds,) = (draw(results).figure.axes for draw in (curve_figures.times, bar_figures.speedup))
+    assert [text.get_text() for text in seconds.texts] == ["1 ms", "2 ms", "3 ms", "4 ms"]
+    assert sorted(text.get_text() for text in speeds.texts) == ["25", "33", "50"]
+    assert [len({bar.get_facecolor() for bar in axes.patches}) for axes in (seconds, speeds)] == [4, 3]
+
+
+@pytest.mark.parametrize(
+    ("x", "label", "titles"),
+    [("", "k", ["saxpy layout=a", "saxpy layout=b"]), ("layout", "layout", ["saxpy k=2", "saxpy k=16"])],
+)
+def test_time_has_any_axis_along_x_and_each_variant_its_look(tmp_path, x, label, titles):
+    grid = [{"k": k, "layout": layout} for k in (2, 16) for layout in "ab"]
+    results = implementations(tmp_path, grid, hydra=x and f"figures.x={x}")
+    figure = curve_figures.times(results).figure
+    assert [(axes.get_title(), axes.get_xlabel()) for axes in figure.axes] == [
+        (title, label) for title in titles
+    ]
+    assert len({(line.get_color(), line.get_marker()) for line in figure.axes[0].lines}) == 4
+    assert len(figure.legends[0].texts) == 4
+
+
+def test_an_unknown_axis_is_refused_and_a_caption_names_the_cache(tmp_path):
+    with pytest.raises(UserError, match=r"figures\.x.*size"):
+        write_tables(implementations(tmp_path / "a", hydra="figures.x=sise"), tmp_path)
+    write_figure(implementations(tmp_path / "b"), tmp_path, "time", f"{curve_figures.__name__}:times", {})
+    assert "The cache was warm." in (tmp_path / "figures/time.txt").read_text()
+
+
+def test_a_spec_without_a_cost_model_scales_in_calls(tmp_path):
+    maker = RunMaker(tmp_path, "Chip")
+    for size in (8, 64):
+        maker.add("numpy", size, Outcome(timer="host", samples_s=samples(size)))
+    assert curve_figures.scaling_with_size(maker.results()).figure.axes[0].get_ylabel() == "calls/s"
+
+
+def test_a_plot_of_error_against_time_leaves_the_users_settings(tmp_path):
+    cells, before = records(implementations(tmp_path).cells), dict(style.mpl.rcParams)
+    (axes,) = times.plot(cells, "error").axes
+    points = [tuple(line.get_xydata()[0]) for line in axes.lines]
+    assert points == [(1e-3, 0.1), (2e-3, 10), (3e-3, 20), (4e-3, 30)]
+    assert dict(style.mpl.rcParams) == before
+    with pytest.raises(UserError, match="size"):
+        times.plot(cells, "sise")

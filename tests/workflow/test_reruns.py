@@ -76,7 +76,7 @@ def test_edited_plotting_code_redraws_and_measures_nothing(project):
     project.snakemake(B)
     (figure,) = project.folder.glob("results/smoke/figures/scaling_size*.png")
     before, written = figure.read_bytes(), project.files("results/smoke/*/*")
-    project.edit("src/kernelsweep/studies/speedup/scaling.py", "Scaling with size", "Growth with size")
+    project.edit("src/kernelsweep/studies/speedup/curve_figures.py", "Scaling with size", "Growth with size")
     assert measured_by(project, B) == []
     assert figure.read_bytes() != before
     changed = project.files("results/smoke/*/*").items() - written.items()
@@ -146,9 +146,7 @@ def test_forcerun_is_forecast_and_done(project):
 
 
 def test_a_figure_that_raises_fails_alone_and_names_itself(project):
-    project.edit(
-        "src/kernelsweep/studies/speedup/scaling.py", "rows, conditions = main_slice(cells)", "1 / 0"
-    )
+    project.edit("src/kernelsweep/studies/speedup/curve_figures.py", '"Scaling with size"', "1 / 0")
     output = project.snakemake(B, status=None)
     assert re.search(r"figures/scaling_size\S+png cannot be made: ZeroDivisionError", output)
     assert set(project.table()["size"]) == {64, 100} and project.table("speedup").empty

@@ -9,6 +9,7 @@ from kernelsweep.analysis.measured import MeasuredCell, measured_cells
 from kernelsweep.analysis.roofs import measured_roofs, share_of_roof
 from kernelsweep.core.cell import AXES
 from kernelsweep.core.files import canonical_json
+from kernelsweep.core.sides import NO_SWITCHES
 from kernelsweep.shard import Shard
 
 CSV_COLUMNS = [
@@ -47,6 +48,21 @@ def cell_frame(shards: Iterable[Shard]) -> pd.DataFrame:
 def records(cells: pd.DataFrame) -> list[MeasuredCell]:
     """The typed rows of a `cell_frame`, or of a part of one."""
     return list(cells["cell"])
+
+
+def without_twins(rows: pd.DataFrame) -> pd.DataFrame:
+    """Where switches change nothing, a twin would give its variant a second chance to be the best."""
+    return rows.loc[[not name.endswith(NO_SWITCHES) for name in rows["variant"]]]
+
+
+def main_slice(cells: pd.DataFrame, *, all_cores: bool = False) -> pd.DataFrame:
+    """What a figure shows of a grid that has more axes: the kernel timer if it ran, and the most cores."""
+    for timing in ("kernel", "external", "graph"):
+        if (cells["timing"] == timing).any():
+            cells = cells[cells["timing"] == timing]
+    if cells["cores"].notna().any() and not all_cores:
+        cells = cells[cells["cores"] == cells["cores"].max()]
+    return cells
 
 
 def csv_table(cells: pd.DataFrame) -> pd.DataFrame:

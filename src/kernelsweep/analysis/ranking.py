@@ -8,6 +8,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from tabulate import tabulate
 
@@ -28,6 +29,25 @@ _CLAIMS = {
 }
 
 
+def trusted(cells: Sequence[MeasuredCell]) -> list[MeasuredCell]:
+    """Those with a time. Code that gave a wrong result under one timer has none under another."""
+
+    def work(cell: MeasuredCell) -> tuple[object, ...]:
+        return (
+            cell.build,
+            cell.variant,
+            cell.algorithm,
+            cell.case,
+            cell.axes,
+            cell.size,
+            cell.dtype,
+            cell.cores,
+        )
+
+    wrong = {work(cell) for cell in cells if cell.status == "wrong"}
+    return [cell for cell in cells if cell.samples and work(cell) not in wrong]
+
+
 @dataclass(frozen=True)
 class Implementation:
     """Its cells for one problem, by timing mode."""
@@ -39,12 +59,9 @@ class Implementation:
     def worst(self) -> MeasuredCell:
         return min(self.cells.values(), key=lambda cell: WORST_FIRST.index(cell.status))
 
-    @property
+    @cached_property
     def timed(self) -> dict[str, MeasuredCell]:
-        """Code that gave a wrong result under one timer has no time under another."""
-        if self.worst.status == "wrong":
-            return {}
-        return {timing: cell for timing, cell in self.cells.items() if cell.samples}
+        return {cell.timing: cell for cell in trusted(list(self.cells.values()))}
 
     def seconds(self, timing: str) -> float:
         return self.timed[timing].median_s if timing in self.timed else math.inf
@@ -57,7 +74,7 @@ class Table:
     title: str
     rows: list[dict[str, str]]
     notes: list[str]
-    claims: frozenset[str]
+    speeds: dict[str, Ratio]
 
     def render(self, form: str) -> str:
         """`form` is a format of `tabulate`. A column that is empty throughout is left out."""
@@ -71,17 +88,20 @@ class Table:
         )
 
 
-def implementation_name(cell: MeasuredCell, among: Sequence[MeasuredCell]) -> str:
-    """The variant's name, and the back end's where the variants' alone would not do."""
-    is_named_by_user = (
-        any("in_turns" in other.details for other in among) or len({other.build for other in among}) == 1
-    )
-    return cell.variant if cell.variant and is_named_by_user else f"{cell.build} {cell.variant}".strip()
+def implementation_names(cells: Sequence[MeasuredCell]) -> dict[tuple[str, str], str]:
+    """By build and variant. The back end is named unless it is the only one, or the user named them all."""
+    is_clear = len({cell.build for cell in cells}) == 1 or any("in_turns" in cell.details for cell in cells)
+    return {
+        (cell.build, cell.variant): cell.variant
+        if cell.variant and is_clear
+        else f"{cell.build} {cell.variant}".strip()
+        for cell in cells
+    }
 
 
-def _speed_timing(implementations: Sequence[Implementation]) -> str:
-    """The timing mode under which the most of them can be divided."""
-    counts = Counter((timing, cell.timer) for each in implementations for timing, cell in each.timed.items())
+def common_timing(cells: Iterable[MeasuredCell]) -> str:
+    """The timing mode under which the most of these timed cells can be divided."""
+    counts = Counter((cell.timing, cell.timer) for cell in cells)
     order = sorted(counts, key=lambda clock: _TIMINGS.index(clock[0]))
     return max(order, key=counts.__getitem__)[0] if order else _TIMINGS[-1]
 
@@ -112,7 +132,9 @@ def _doubts(implementation: Implementation) -> list[str]:
     for timing, cell in implementation.cells.items():
         doubts = [FLAGS.get(flag, flag) for flag in cell.flags.split(";") if flag]
         doubts += [f"it ran with {note}" for note in cell.notes.split(";") if note]
-        for doubt in doubts if cell.status == "ok" else [f"{cell.status}: {cell.reason}"]:
+        if cell.reason:  # an ok cell's names a wrong candidate of its search
+            doubts.append(cell.reason if cell.status == "ok" else f"{cell.status}: {cell.reason}")
+        for doubt in doubts:
             timings.setdefault(doubt, []).append(timing)
     return [
         doubt if len(own) == len(implementation.cells) else f"{doubt} (timing {listed(own)})"
@@ -156,16 +178,15 @@ def _speed(own: MeasuredCell, baseline: MeasuredCell, sides: Sides | None) -> Ra
 
 
 def _table(cells: Sequence[MeasuredCell], sides: Sides | None) -> Table:
-    by_code: dict[tuple[str, str], Implementation] = {}
-    for cell in cells:
-        new = Implementation(implementation_name(cell, cells), {})
-        by_code.setdefault((cell.build, cell.variant), new).cells[cell.timing] = cell
-    implementations = list(by_code.values())
-    timing, headings = _speed_timing(implementations), _time_headings(implementations)
+    implementations = [
+        Implementation(name, {cell.timing: cell for cell in cells if (cell.build, cell.variant) == code})
+        for code, name in implementation_names(cells).items()
+    ]
+    timing, headings = common_timing(trusted(cells)), _time_headings(implementations)
     baseline = _baseline(implementations, timing, sides)
     speed_heading = f"speed ({headings[timing]})" if len(headings) > 1 else "speed"
     has_mixed_caches = len({cell.cache for cell in cells} - {""}) > 1
-    rows, notes, claims = [], [], set()
+    rows, notes, speeds = [], [], {}
     for each in sorted(implementations, key=lambda each: each.seconds(timing)):
         row, doubts = {"variant": each.name}, _doubts(each)
         for mode, heading in headings.items():
@@ -173,20 +194,22 @@ def _table(cells: Sequence[MeasuredCell], sides: Sides | None) -> Table:
         if not each.timed:
             row[headings[timing]] = each.worst.status
         row[speed_heading] = row["interval"] = ""
+        for mode in each.timed.keys() & baseline.timed.keys():
+            if ratio := _speed(each.timed[mode], baseline.timed[mode], sides):
+                speeds[each.timed[mode].shard] = ratio
         if each is baseline and len(implementations) > 1:
             row[speed_heading] = "baseline"
             if timing not in each.timed:
                 doubts.append("the baseline has no time, so no speed is given")
         elif each is not baseline and timing in each.timed and timing in baseline.timed:
-            if ratio := _speed(each.timed[timing], baseline.timed[timing], sides):
+            if ratio := speeds.get(each.timed[timing].shard):
                 row[speed_heading] = f"{_factor(ratio.value)}x"
                 row["interval"] = f"{_factor(ratio.low)} to {_factor(ratio.high)}"
-                claims.add(ratio.interval)
             else:
                 doubts.append("its timer or launcher is not the baseline's, so no speed is given")
         rows.append(row | _facts(each, with_cache=has_mixed_caches))
         notes += [f"{each.name}: {doubt}" for doubt in doubts]
-    return Table(_title(cells), rows, notes, frozenset(claims))
+    return Table(_title(cells), rows, notes, speeds)
 
 
 class Ranking:
@@ -194,6 +217,7 @@ class Ranking:
 
     Without `sides` a problem's first implementation is its baseline, whichever device it ran on. With a
     sweep's `sides` it is the fastest baseline, and each device, type and core count has its own table.
+    `speeds` has each cell's speed against the baseline's under the same timer, by the cell's shard.
     """
 
     def __init__(self, cells: Iterable[MeasuredCell], sides: Sides | None = None) -> None:
@@ -204,14 +228,16 @@ class Ranking:
                 key += (cell.study, cell.device, cell.width, cell.dtype, cell.cores)
             problems.setdefault(key, []).append(cell)
         self.tables = [_table(own, sides) for own in problems.values()]
+        self.speeds = {shard: ratio for table in self.tables for shard, ratio in table.speeds.items()}
 
     @staticmethod
     def of_shards(shards: Iterable[Shard]) -> "Ranking":
         return Ranking(measured_cells(shards))
 
     def _legend(self) -> list[str]:
-        used = [text for claim, text in _CLAIMS.items() if any(claim in each.claims for each in self.tables)]
-        if not used:
+        claims = {ratio.interval for ratio in self.speeds.values()}
+        used = [text for claim, text in _CLAIMS.items() if claim in claims]
+        if not any(row["interval"] for table in self.tables for row in table.rows):
             return []
         return [f"Speed is the baseline's time over the row's. Its interval is {listed(used, 'or')}."]
 

@@ -7,6 +7,7 @@ import pandas as pd
 from kernelsweep.analysis.cells import cell_frame
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.tables import each_row
+from kernelsweep.analysis.wording import interval_of
 from kernelsweep.shard import Shard
 
 MEASURED, IMPORTED = "measured", "imported"
@@ -38,12 +39,10 @@ def imported_readings(results: Results, tool: str) -> pd.DataFrame:
     """One tool's readings. `label` is unique to a device of a file, and says that it is imported."""
     rows = results.imported[results.imported["tool"] == tool]
     namesakes = rows.groupby(["file", "device"])["device_index"].transform("nunique")
-    labels = [
-        f"{row.device or 'unnamed device'} (imported: {row.file}"
-        + f", device {row.device_index}" * (count > 1)
-        + ")"
-        for row, count in zip(each_row(rows), namesakes, strict=True)
-    ]
+    labels = []
+    for row, count in zip(each_row(rows), namesakes, strict=True):
+        source = f"{row.file}, device {row.device_index}" if count > 1 else row.file
+        labels.append(f"{row.device or 'unnamed device'} (imported: {source})")
     return rows.assign(origin=IMPORTED, label=labels, flags="").astype({"value": float})
 
 
@@ -53,6 +52,13 @@ def stacked(parts: list[pd.DataFrame], columns: list[str]) -> pd.DataFrame:
     return pd.DataFrame(records, columns=columns).astype({"device_index": "Int64"})
 
 
-def figure_text(value: float) -> str:
-    """Three significant digits, without an exponent for large values."""
-    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+def points_caption(rows: pd.DataFrame, cells: pd.DataFrame) -> str:
+    """For a figure of local and imported `rows`. `cells` are the measured ones."""
+    sentences = []
+    if (rows["origin"] == MEASURED).any():
+        sentences.append(
+            f"A filled point is from a median time, and the line through it a {interval_of(cells)}."
+        )
+    if (rows["origin"] == IMPORTED).any():
+        sentences.append("A hollow point is an imported reading, which has no interval.")
+    return " ".join(sentences)

@@ -1,15 +1,17 @@
 """The words that figures, LaTeX tables and the report share."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import pandas as pd
 
+from kernelsweep.analysis.cells import records
+from kernelsweep.analysis.measured import MeasuredCell
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.statistics.medians import TOO_FEW
 from kernelsweep.backends.registry import all_backends
 from kernelsweep.core.figure_settings import FigureSettings
 from kernelsweep.core.spec import type_order
-from kernelsweep.core.text import listed, slug
+from kernelsweep.core.text import listed, natural_order, plural, slug
 
 FEW_SAMPLES = "one-process range of samples, too few for a 95% interval"
 
@@ -45,21 +47,37 @@ def type_names(rows: pd.DataFrame) -> str:
         set(zip(rows["dtype"], rows["width"], strict=True)), key=lambda kind: (type_order(kind[0]), kind[1])
     )
     return listed(
-        dtype + f" at width {width}" * bool(width != 32 and not dtype.endswith(str(width)))
-        for dtype, width in kinds
+        dtype if width == 32 or str(width) in dtype else f"{dtype} at width {width}" for dtype, width in kinds
     )
+
+
+def conditions(rows: pd.DataFrame) -> str:
+    """Of cells or ratios under one timing mode."""
+    parts = [type_names(rows), f"{rows['timing'].iloc[0]} timer"]
+    if len(cores := set(rows["cores"].dropna())) == 1:
+        parts.append(plural(cores.pop(), "core"))
+    return ", ".join(parts)
+
+
+def cache_note(cells: Iterable[MeasuredCell], name: Callable[[str], str] = str) -> str:
+    """A sentence, or nothing for cells that do not say. `name` gives an algorithm's."""
+    algorithms: dict[str, set[str]] = {}
+    for cell in cells:
+        if cell.cache:
+            algorithms.setdefault(cell.cache, set()).add(name(cell.algorithm))
+    if len(algorithms) > 1:
+        each = (f"{cache} for {listed(sorted(own))}" for cache, own in sorted(algorithms.items()))
+        return f"The cache was {', and '.join(each)}."
+    return f"The cache was {next(iter(algorithms))}." if algorithms else ""
 
 
 class Names:
     """What a reader sees for a back end, algorithm, variant or device. `figures.labels` has the last word."""
 
-    def __init__(self, results: Results) -> None:
-        self._settings, cells = FigureSettings.of(results.config), results.ok("speedup", "roofline")
-        self._titles = {
-            name: details["title"]
-            for name, details in zip(cells["algorithm"], cells["details"], strict=True)
-            if details.get("title")
-        }
+    def __init__(self, results: Results | None = None) -> None:
+        self._settings = FigureSettings.of(results.config if results else {})
+        cells = records(results.ok(*results.cells["study"].unique())) if results else []
+        self._titles = {cell.algorithm: cell.details["title"] for cell in cells if cell.details.get("title")}
 
     def __call__(self, name: object, usual: str = "") -> str:
         return self._settings.labels.get(slug(str(name)).lower(), usual or str(name))
@@ -73,10 +91,30 @@ class Names:
         return self(name, " ".join(filter(None, [*words, toolchain and f"({self(toolchain)})"])))
 
     def algorithm(self, name: object, case: object = "", axes: object = "") -> str:
-        return " ".join(filter(None, [self(name, self._titles.get(name, "")), self(case), self(axes)]))
+        return " ".join(filter(None, [self(name, self._titles.get(str(name), "")), self(case), self(axes)]))
+
+    def implementation(self, cell: MeasuredCell) -> str:
+        return f"{self.backend(cell.build)}, {self(cell.variant)}"
 
     def devices(self, rows: pd.DataFrame) -> str:
         return ", ".join(sorted({self(device) for device in rows["device"]}))
+
+    def in_panels(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Those that are `shown`, in that order, with a `panel` and its `title` for each kind of work."""
+        titles = [
+            self.algorithm(*work) for work in rows[["algorithm", "case", "axes"]].itertuples(index=False)
+        ]
+        rows = rows.assign(
+            title=titles,
+            panel=[f"{name}/{title}" for name, title in zip(rows["algorithm"], titles, strict=True)],
+        )
+        order = [
+            panel
+            for algorithm in self.shown(rows["algorithm"])
+            for panel in natural_order(set(rows.loc[rows["algorithm"] == algorithm, "panel"]))
+        ]
+        rows = rows[rows["panel"].isin(order)]
+        return rows.sort_values("panel", key=lambda column: column.map(order.index), kind="stable")
 
     def shown(self, algorithms: Iterable[str]) -> list[str]:
         """Those that `figures.algorithms` names, in its order; else all, by their labels."""

@@ -16,13 +16,19 @@ Status = Literal["ok", "wrong", "failed", "skipped"]
 Options = TypeVar("Options", bound=Mapping[str, Any], covariant=True)
 
 
+def _as_one_value(value: object) -> object:
+    return "x".join(map(str, value)) if isinstance(value, list) else value
+
+
 def axes_text(params: Mapping[str, Any]) -> str:
     """Such as `k=32 shape=64x48`."""
-    values = {
-        name: "x".join(map(str, value)) if isinstance(value, list) else value
-        for name, value in params.items()
-    }
-    return " ".join(f"{name}={values[name]}" for name in sorted(values))
+    return " ".join(f"{name}={_as_one_value(params[name])}" for name in sorted(params))
+
+
+def axis_values(cell: Cell, dtype: str) -> dict[str, object]:
+    """The axes that a figure can have along x, with the cell's values."""
+    own = {name: _as_one_value(value) for name, value in cell.params.items()}
+    return {"size": cell.size, **own, "cores": cell.cores, "case": cell.case, "dtype": dtype}
 
 
 @dataclass(frozen=True, kw_only=True)

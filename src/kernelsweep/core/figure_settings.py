@@ -15,6 +15,7 @@ class FigureSettings:
     font: str = "DejaVu Sans"
     font_size: float = 8.0
     titles: bool = True
+    x: str = ""
     algorithms: Sequence[str] = ()
     labels: Mapping[str, str] = field(default_factory=dict)
     style: Mapping[str, str] = field(default_factory=dict)

@@ -10,6 +10,8 @@ from kernelsweep.core.backend import Backend, Role
 from kernelsweep.core.cell import Cell
 
 SIDE_KEYS = ("subjects", "baselines", "baselines_apart", "headline")
+PLAIN = "plain"
+NO_SWITCHES = "_no_switches"  # ends the name of a variant's twin, which leaves the compiler's switches alone
 _SELECTOR = re.compile(r"([^/@]+)(?:/([^/@]+))?(?:@([^/@]+))?")
 
 

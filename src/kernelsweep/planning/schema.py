@@ -165,6 +165,7 @@ class Figures(Section):
     font: Annotated[str, AfterValidator(installed_font)] = FigureSettings.font
     font_size: Annotated[float, Field(ge=4, le=36)] = FigureSettings.font_size
     titles: bool = FigureSettings.titles
+    x: str = FigureSettings.x
     algorithms: Annotated[list[Name], BeforeValidator(_as_list), AfterValidator(_in_order_once)] = []
     labels: Annotated[dict[str, str], BeforeValidator(labels_by_slug)] = {}
     style: Annotated[dict[str, str], BeforeValidator(read_style)] = {}

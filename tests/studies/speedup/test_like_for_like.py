@@ -7,7 +7,7 @@ from support.runs import RunMaker
 
 from kernelsweep.core.cell import Outcome
 from kernelsweep.outputs.folder import write_tables
-from kernelsweep.studies.speedup import findings, like_for_like_figures, method
+from kernelsweep.studies.speedup import bar_figures, findings, method
 
 SWITCHED = {"switches": {"real_matrix_scalarize": False}}
 BARE = {"switches": {}, "storage": "field"}
@@ -62,8 +62,8 @@ def test_the_three_ratios_stand_apart_everywhere(tmp_path):
     )
     assert "real_matrix_scalarize=False" in " ".join(method.sentences(results))
     for draw, bars in (
-        (like_for_like_figures.draw, {"50", "25", "20"}),
-        (like_for_like_figures.draw_gains, {"4.0", "2.0"}),
+        (bar_figures.draw, {"50", "25", "20"}),
+        (bar_figures.draw_gains, {"4.0", "2.0"}),
     ):
         assert {text.get_text() for text in draw(results).figure.axes[0].texts} == bars
 
@@ -98,8 +98,8 @@ def test_over_all_sizes_each_algorithm_counts_once_and_python_is_left_on_the_hos
     sentence = findings.findings(results)[-1]
     assert "ceiling is 50% (2 algorithms, 3 points)" in sentence and "figure is 25%" in sentence
     assert "3.0 times as fast (1 algorithm, 2 points" in sentence
-    texts = [text.get_text() for text in like_for_like_figures.draw_all_sizes(results).figure.axes[0].texts]
-    assert sorted(map(int, texts)) == [13, 25, 25, 50, 50, 100, 300]
+    texts = [text.get_text() for text in bar_figures.all_sizes(results).figure.axes[0].texts]
+    assert sorted(map(int, texts)) == [13, 25, 25, 50, 50, 100]
 
 
 def test_each_mean_of_the_headline_says_what_its_own_interval_is(tmp_path):

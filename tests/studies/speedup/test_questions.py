@@ -13,7 +13,7 @@ from kernelsweep.core.cell import Outcome
 from kernelsweep.outputs.folder import write_tables
 from kernelsweep.outputs.listing import study_outputs
 from kernelsweep.planning.plan import recorded_plan
-from kernelsweep.studies.speedup import figures, findings, headline, method, tables
+from kernelsweep.studies.speedup import bar_figures, findings, headline, method, tables
 from kernelsweep.studies.speedup.study import STUDY
 
 SECONDS = {"taichi_cpu/tuned": 8, "taichi_cpu/plain": 16, "c/tuned": 4, "c/mine": 2, "numpy/library": 1}
@@ -82,7 +82,7 @@ def test_every_text_follows_the_question(five, tmp_path):
     assert list(table["subject_s"]) == [2]
     assert findings.findings(results)[0].startswith("On Chip, C mine reaches 200% of the speed of C tuned")
     assert "on C tuned, with the same" in " ".join(method.sentences(results))
-    drawing = figures.draw(results)
+    drawing = bar_figures.speedup(results)
     texts = [path.read_text() for path in (tmp_path / "out/tables").glob("speedup*.tex")]
     for text in (drawing.title, drawing.caption, *texts):
         assert "C tuned" in text and "Taichi" not in text and "the fastest baseline" not in text
@@ -157,7 +157,7 @@ def test_cases_and_axis_values_are_not_averaged_as_sizes(maker, tmp_path):
         ("b", "k=8"): 25,
     }
     assert dict(zip(summary["axes"], summary["cases"], strict=True)) == {"k=8": "a;b", "k=16": "a"}
-    (axes,) = figures.draw(results).figure.axes
+    (axes,) = bar_figures.speedup(results).figure.axes
     assert [label.get_text() for label in axes.get_yticklabels()] == [
         "saxpy a k=8",
         "saxpy a k=16",
@@ -202,7 +202,7 @@ def test_narrow_vectors_and_kinds_of_core_stand_beside_the_ratio_but_cast_no_dou
     results = maker.results()
     write_tables(results, tmp_path / "out")
     table = (tmp_path / "out/tables/speedup_headline.tex").read_text()
-    for text in (findings.findings(results)[0], figures.draw(results).caption, table):
+    for text in (findings.findings(results)[0], bar_figures.speedup(results).caption, table):
         assert (
             "Taichi (CPU) ran with 128-bit vectors on a 512-bit CPU" in text and "8 performance cores" in text
         )

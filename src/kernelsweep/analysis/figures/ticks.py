@@ -4,7 +4,11 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.ticker import FuncFormatter, Locator, MaxNLocator, NullLocator
+
+from kernelsweep.core.text import duration
 
 _MOST_TICKS = 8
 
@@ -21,11 +25,6 @@ def binary_number(value: float, _position: object = None) -> str:
         if value >= scale and value % scale == 0:
             return f"{value // scale:g}{suffix}"
     return short_number(value)
-
-
-def large_unit(most: float, unit: str) -> tuple[float, str]:
-    """What to divide a rate in giga-units by, and its unit then: an axis should not say 100k GFLOP/s."""
-    return (1e3, f"T{unit[1:]}") if most >= 1000 and unit.startswith("G") else (1.0, unit)
 
 
 class _LogTicks(Locator):
@@ -63,7 +62,16 @@ class _LogTicks(Locator):
         return (v0 / 2, v1 * 2) if math.isclose(v0, v1) else (v0, v1)
 
 
-def log_axis(axes: Any, which: str, base: int = 10) -> None:
+def time_labels(axis: Axis) -> None:
+    """For an axis in seconds."""
+    if axis.get_scale() == "linear":
+        axis.set_major_locator(MaxNLocator(3))
+    axis.set_major_formatter(
+        lambda seconds, _: duration(seconds).replace("us", "\u00b5s") if seconds else "0"
+    )
+
+
+def log_axis(axes: Axes, which: str, base: int = 10) -> None:
     """Use this, not `set_xscale`: formulas are off. Call it last."""
     getattr(axes, f"set_{which}scale")("log", base=base)
     axis = getattr(axes, f"{which}axis")

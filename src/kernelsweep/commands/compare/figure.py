@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from kernelsweep.analysis.figures.style import PALETTE, Drawing, panels, save_with_caption, shared_legend
+from kernelsweep.analysis.figures.looks import PALETTE
+from kernelsweep.analysis.figures.style import Drawing, panels, save_with_caption, shared_legend, styled
+from kernelsweep.core.figure_settings import FigureSettings
 
 _MOST_ROWS, _ROW_INCHES = 70, 0.17
 _LOOKS = {
@@ -26,6 +28,7 @@ def _row_names(cells: pd.DataFrame) -> pd.Series:
     return next((names for names in choices if names.nunique() <= _MOST_ROWS), cells["study"])
 
 
+@styled(FigureSettings())
 def draw(cells: pd.DataFrame, tolerance_pct: float, names: tuple[str, str], folder: Path) -> None:
     row, labels = pd.factorize(_row_names(cells))
     within = cells.groupby(row)
@@ -58,7 +61,7 @@ def draw(cells: pd.DataFrame, tolerance_pct: float, names: tuple[str, str], fold
     axes.xaxis.set_minor_locator(NullLocator())
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     axes.set_yticks(np.arange(len(labels)), [textwrap.shorten(label, 60) for label in labels])
-    shared_legend(figure, columns=5)
+    shared_legend(figure)
     sides = (
         f"{side.upper()}: {name} on {', '.join(sorted(set(cells[f'device_{side}'])))}"
         for side, name in zip("ab", names, strict=True)

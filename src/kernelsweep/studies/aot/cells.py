@@ -14,7 +14,7 @@ from kernelsweep.core.spec import FLOATS
 from kernelsweep.planning.algorithms import Algorithm
 from kernelsweep.planning.grid import Grid, Point, spread
 from kernelsweep.planning.schema import Count, Name, Section, Values
-from kernelsweep.studies.shared.launchers import AOT, PYTHON_SIDE
+from kernelsweep.studies.shared.planning import AOT, PYTHON_SIDE
 
 
 class Settings(Section):

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from kernelsweep.core.study import Output, Study, by_device, figure
 from kernelsweep.planning.plan import Plan
 from kernelsweep.studies.aot.cells import Settings, expand
-from kernelsweep.studies.shared.launchers import AOT, PYTHON_SIDE
-from kernelsweep.studies.shared.shown import shown
+from kernelsweep.studies.shared.planning import AOT, PYTHON_SIDE, shown
 
 
 def _figures(plan: Plan) -> Iterator[Output]:

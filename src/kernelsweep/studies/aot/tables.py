@@ -15,15 +15,11 @@ def write_tables(results: Results, folder: Path) -> None:
     write_csv(gains(results)[COLUMNS], folder / "tables" / "aot.csv")
 
 
-def work_name(row: Any, names: Names) -> str:
-    return " ".join(filter(None, [names(row.algorithm, row.title), names(row.case), names(row.axes)]))
-
-
 def _at(row: Any, names: Names) -> str:
-    flagged = f"; flagged {row.flags.replace(';', ', ')}" * bool(row.flags)
+    flagged = f"; flagged {row.flags.replace(';', ', ')}" if row.flags else ""
     return (
         f"{duration(row.native_s)} against {duration(row.python_s)} from Python "
-        f"({work_name(row, names)} at {row.size:,}; "
+        f"({names.algorithm(row.algorithm, row.case, row.axes)} at {row.size:,}; "
         f"gain {row.gain:.2f}x, {row.ci_low:.2f} to {row.ci_high:.2f}{flagged})"
     )
 

@@ -11,7 +11,7 @@ from kernelsweep.core.request import Request
 from kernelsweep.planning.grid import Grid
 from kernelsweep.planning.schema import Count, Section, Values, one_of
 from kernelsweep.studies.device.catalogue import ARITHMETIC, TESTS, VECTOR_WIDTHS, DeviceOptions
-from kernelsweep.studies.shared.devices import chosen_devices
+from kernelsweep.studies.shared.planning import chosen_devices
 
 _Bytes = Annotated[Count, Field(ge=1 << 20)]
 

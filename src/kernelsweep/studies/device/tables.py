@@ -12,13 +12,12 @@ from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.series import (
     MEASURED,
     SOURCE_COLUMNS,
-    figure_text,
     imported_readings,
     measured_series,
     stacked,
 )
 from kernelsweep.analysis.tables import each_row, write_csv
-from kernelsweep.core.text import duration, plural
+from kernelsweep.core.text import duration, plural, significant
 from kernelsweep.studies.device.catalogue import ARITHMETIC, MAP, READ, UNMAP, WRITE
 
 UNITS = {
@@ -149,15 +148,15 @@ def _peaks(device: Any, rows: pd.DataFrame) -> Iterator[str]:
             gain = f", {peak / scalar:.2f}x the rate of scalar float" if peak > scalar else ""
             if scalar < peak < _NO_GAIN * scalar:
                 gain = ", but scalar float is about as fast"
-            yield f"{what} fastest as {case}, at {figure_text(peak)} {UNITS[test]}{gain}."
+            yield f"{what} fastest as {case}, at {significant(peak)} {UNITS[test]}{gain}."
     if pd.notna(ridge := device.ridge_flop_per_byte):
-        yield f"The ridge point is {figure_text(ridge)} flop a byte; below it, memory limits a kernel."
+        yield f"The ridge point is {significant(ridge)} flop a byte; below it, memory limits a kernel."
 
 
 def _types(device: Any) -> Iterator[str]:
     for baseline in ("compute_sp", "compute_int"):
         gains = [
-            f"{ARITHMETIC[test].title} {figure_text(ratio)}x"
+            f"{ARITHMETIC[test].title} {significant(ratio)}x"
             for name, (test, against) in _RATIOS.items()
             if against == baseline and pd.notna(ratio := getattr(device, name))
         ]
@@ -169,12 +168,12 @@ def _transfers(device: Any, rows: pd.DataFrame) -> Iterator[str]:
     if pd.notna(device.write_gbps) and pd.notna(device.read_gbps):
         cached = rows.loc[rows["case"] == WRITE, "in_cache"].eq(True).any()
         yield (
-            f"The host writes a buffer at {figure_text(device.write_gbps)} GB/s and reads one at "
-            f"{figure_text(device.read_gbps)} GB/s{', within the cache' if cached else ''}."
+            f"The host writes a buffer at {significant(device.write_gbps)} GB/s and reads one at "
+            f"{significant(device.read_gbps)} GB/s{', within the cache' if cached else ''}."
         )
     hollow = rows[rows["note"].str.endswith("moved no data")]
     if not hollow.empty:
-        yield f"Mapping shows up to {figure_text(hollow['value'].max())} GB/s because it moves no data."
+        yield f"Mapping shows up to {significant(hollow['value'].max())} GB/s because it moves no data."
 
 
 def _kernel_times(results: Results, device: Any) -> pd.Series:
@@ -194,7 +193,7 @@ def _launches(results: Results, device: Any) -> Iterator[str]:
     launch_s = known[-1][0]
     shortest_s = launch_s / _LAUNCH_SHARE
     reads = device.bandwidth_gbps * 1e3 * shortest_s
-    in_bytes = f", the time to read {figure_text(reads)} MB" if pd.notna(reads) else ""
+    in_bytes = f", the time to read {significant(reads)} MB" if pd.notna(reads) else ""
     yield f"That adds over {_LAUNCH_SHARE:.0%} to any kernel shorter than {duration(shortest_s)}{in_bytes}."
     if device.origin == MEASURED and len(times := _kernel_times(results, device)):
         yield (

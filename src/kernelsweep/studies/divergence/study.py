@@ -26,5 +26,5 @@ STUDY = Study(
     outputs=_figures,
     findings=f"{__package__}.tables:findings",
     method=f"{__package__}.tables:method",
-    page_columns=f"{__package__}.page:columns",
+    page_columns=f"{__package__}.tables:page_columns",
 )

@@ -11,7 +11,8 @@ from kernelsweep.analysis.listings import read_listings, write_listings
 from kernelsweep.analysis.measured import MeasuredCell
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.statistics.ratio import Ratio
-from kernelsweep.analysis.tables import write_csv
+from kernelsweep.analysis.tables import each_row, write_csv
+from kernelsweep.core.text import plural
 from kernelsweep.studies.divergence.cells import CONDITIONS, COUNTERS, KERNELS
 
 NO_BRANCHES = "no branches"
@@ -30,7 +31,7 @@ _CODE_COLUMNS = {
 }
 _COPIED = ["case", "backend", "device", "size", "status", "reason", "flags", "shard", "interval"]
 _TIMES = ["median_s", "ci_low_s", "ci_high_s"]
-_SLOWDOWN = ["slowdown", "slowdown_low", "slowdown_high"]
+_SLOWDOWN = ("slowdown", "slowdown_low", "slowdown_high")
 _COLUMNS = [
     *("case", "kernel", "condition", "paths", "backend", "build", "device", "size", "steps", "status"),
     *(*_TIMES, "uniform_case", *_SLOWDOWN),
@@ -102,14 +103,15 @@ def write_tables(results: Results, folder: Path) -> None:
     write_listings(results.cells_of("divergence"), folder)
 
 
-def build_label(backend: str, build: str) -> str:
+def build_flag(backend: str, build: str) -> str:
+    """What follows a back end's name to tell its builds apart."""
     flags = {("cuda", "debug"): " -G", ("c", "debug"): " -O0", ("c", "optimised"): " -O3"}
-    return backend + flags.get((backend, build), "")
+    return flags.get((backend, build), "")
 
 
 def form_label(row: Any) -> str:
     if row.kernel == "paths":
-        return f"{row.paths} path{'s' * int(row.paths > 1)} a warp"
+        return f"{plural(row.paths, 'path')} a warp"
     return f"{row.kernel.replace('_', '-')}, {row.condition.replace('_', ' ')}"
 
 
@@ -132,7 +134,7 @@ def _slowdowns(rows: pd.DataFrame) -> Iterator[str]:
     uneven = rows[rows["slowdown"].notna() & (rows["case"] != rows["uniform_case"])]
     for (device, backend, build), group in uneven.groupby(["device", "backend", "build"], sort=False):
         forms = "; ".join(map(_described, group.drop_duplicates("kernel", keep="last").itertuples()))
-        where = f"{build_label(str(backend), str(build))} on {device!s}"
+        where = f"{backend!s}{build_flag(str(backend), str(build))} on {device!s}"
         yield f"{where}, time against the uniform form: {forms}."
 
 
@@ -158,3 +160,9 @@ def method(results: Results) -> list[str]:
         "The arms of the divergent branches are the same 32-bit integer operations on every back end, "
         "so no compiler's rules for floats affect them."
     ]
+
+
+def page_columns(results: Results) -> dict[str, dict[str, list[Any]]]:
+    """Findings and figures name a build by its compiler flag, so a search must find that."""
+    builds = [row.backend + build_flag(row.backend, row.build) for row in each_row(table(results))]
+    return {"divergence.csv": {"built_as": builds}}

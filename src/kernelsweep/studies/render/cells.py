@@ -10,7 +10,7 @@ from kernelsweep.core.request import Request
 from kernelsweep.planning.grid import Grid
 from kernelsweep.planning.schema import Count, Section, Values, one_of
 from kernelsweep.studies.render.probes import is_software
-from kernelsweep.studies.shared.devices import chosen_devices
+from kernelsweep.studies.shared.planning import chosen_devices
 
 FAMILIES = ("geometry", "texture", "shading", "convolution", "conditionals", "function", "loop")
 GLMARK2, VKMARK, OURS = "glmark2", "vkmark", "kernelsweep"

@@ -12,13 +12,12 @@ from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.series import (
     MEASURED,
     SOURCE_COLUMNS,
-    figure_text,
     imported_readings,
     measured_series,
     stacked,
 )
 from kernelsweep.analysis.tables import each_row, write_csv
-from kernelsweep.core.text import duration, plural, slug
+from kernelsweep.core.text import duration, plural, significant, slug
 from kernelsweep.importers.scene_text import FULL_RUN_SCENES
 from kernelsweep.studies.render.cells import FAMILIES, GLMARK2, OURS, VKMARK
 from kernelsweep.studies.render.probes import is_software
@@ -151,7 +150,7 @@ def _score(run: Any) -> Iterator[str]:
     if pd.notna(run.kernelsweep_score):
         yield (
             f"kernelsweep's own score, the geometric mean of {run.scenes} scenes at {run.frame}, is "
-            f"{figure_text(run.kernelsweep_score)} frames a second."
+            f"{significant(run.kernelsweep_score)} frames a second."
         )
     if pd.notna(points := getattr(run, f"{run.suite}_score")) and run.suite != OURS:
         unlisted = "" if run.scenes else ", from a log that lists no scenes"
@@ -179,7 +178,7 @@ def _slowest(scenes: pd.DataFrame) -> Iterator[str]:
         longest_ms, median_ms = scenes["frame_ms"].max(), scenes["frame_ms"].median()
         yield (
             f"Slowest of {scenes['suite'].iloc[0]}'s scenes: {named}; the first takes "
-            f"{figure_text(longest_ms / median_ms)}x the median scene's {duration(median_ms / 1e3)}."
+            f"{significant(longest_ms / median_ms)}x the median scene's {duration(median_ms / 1e3)}."
         )
     if light := int(scenes["flags"].str.contains("near_empty_call").sum()):
         yield f"Clearing the frame and waiting take over a third of the time in {plural(light, 'scene')}."

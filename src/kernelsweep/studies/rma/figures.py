@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
+from matplotlib.figure import Figure
 
 from kernelsweep.analysis.figures import style
-from kernelsweep.analysis.figures.ticks import log_axis
+from kernelsweep.analysis.figures.looks import PALETTE, Look
+from kernelsweep.analysis.figures.plots import curve_panel, fit_axis, tidy
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.wording import Names
 from kernelsweep.core.text import plural
@@ -23,8 +25,9 @@ _ORDERS = {
     "mode": ("simt", "simd"),
     "transport": ("shm", "mpi", "cuda_ipc", "nvshmem"),
 }
-_COLOURS = [style.PALETTE[index] for index in (0, 1, 2, 4, 9, 5, 3)]  # neighbours differ most
+_COLOURS = [PALETTE[index] for index in (0, 1, 2, 4, 9, 5, 3)]  # neighbours differ most
 _LINEAR_UP_TO = 3
+_Line = tuple[pd.DataFrame, Look]
 _SHARED = "in the figure's legend"
 # Lines often coincide, so each one's markers are smaller than those under them.
 _MARKER_SIZES = (5.5, 4, 3, 2.2)
@@ -95,15 +98,6 @@ def _panels(cells: pd.DataFrame, imported: pd.DataFrame) -> Iterator[_Panel]:
         yield _panel(cells, usual, [], "Beside imported readings", imported=imported)
 
 
-def _line(axes: Any, rows: pd.DataFrame, column: str, label: str, **look: Any) -> None:
-    rows = rows.sort_values("size").astype({"size": float})
-    axes.plot(rows["size"], rows[column], label=label, **look)
-    if column == "median_us":
-        tails = rows.dropna(subset="p99_us")
-        axes.vlines(tails["size"], tails[column], tails["p99_us"], color=look["color"], linewidth=0.6)
-        axes.plot(tails["size"], tails["p99_us"], "_", color=look["color"], markeredgecolor=look["color"])
-
-
 def _series(rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
     """Rings may measure one point under different settings. Each then gets a line, named by what differs."""
     differing = [name for name in _SETTINGS if rows[name].nunique() > 1]
@@ -119,45 +113,41 @@ def _place(values: pd.Series) -> pd.Series:
     return values.map(order.index) if order else values
 
 
-def _draw_measured(axes: Any, panel: _Panel, copies: pd.DataFrame, column: str, names: Names) -> None:
+def _measured_lines(panel: _Panel, copies: pd.DataFrame, names: Names) -> Iterator[_Line]:
     """The panel's legend names the colours. Transports go by their lines, in the figure's legend."""
     places: dict[tuple[Any, ...], int] = {}
     # `none` has no bandwidth. It comes last, so that the other lines keep their colours in both figures.
     ordered = panel.cells.sort_values([*panel.varied, "transport"], key=_place, kind="stable")
-    for key, rows in ordered.groupby([*panel.varied, "transport", "link"], sort=False):
-        *values, transport, link = key
+    for (*values, transport, link), rows in ordered.groupby([*panel.varied, "transport", "link"], sort=False):
         place = places.setdefault(tuple(values), len(places))
-        colour, size = _COLOURS[place % len(_COLOURS)], _MARKER_SIZES[min(place, len(_MARKER_SIZES) - 1)]
+        look: Look = {"linestyle": "--", "marker": "s"} if transport in _LIBRARIES else {"marker": "o"}
         label = tables.transport_label(names(transport, _TRANSPORTS.get(str(transport), "")), str(link))
-        look = (
-            {"linestyle": "--", "marker": "s"}
-            if transport in _LIBRARIES
-            else {"linestyle": "-", "marker": "o"}
-        )
-        axes.plot([], [], label=label, color="0.15", gid=_SHARED, **look)
+        yield rows[:0], look | {"label": label, "color": "0.15", "gid": _SHARED}
+        look["color"] = _COLOURS[place % len(_COLOURS)]
+        look["markersize"] = _MARKER_SIZES[min(place, len(_MARKER_SIZES) - 1)]
         value = ", ".join(map(_value_label, panel.varied, values))
         for suffix, part in _series(rows):
-            _line(axes, part, column, (value + suffix).lstrip(", "), color=colour, markersize=size, **look)
+            yield part, look | {"label": (value + suffix).lstrip(", ")}
     beside = copies.merge(panel.cells[tables.SAME_WORK].drop_duplicates(), on=tables.SAME_WORK)
     for (cores, rows), marker in zip(beside.groupby("cores"), itertools.cycle("^vP*"), strict=False):
         label = f"copy, {_value_label('cores', cores)}" if "cores" in panel.varied else "plain copy"
         for suffix, part in _series(rows):
-            shared = None if suffix or "cores" in panel.varied else _SHARED
-            _line(axes, part, column, label + suffix, color="0.45", linestyle=":", marker=marker, gid=shared)
-    style.ring_flagged(axes, pd.concat([panel.cells, beside]).astype({"size": float}), "size", column)
+            gid = None if suffix or "cores" in panel.varied else _SHARED
+            yield (
+                part,
+                {"label": label + suffix, "color": "0.45", "linestyle": ":", "marker": marker, "gid": gid},
+            )
 
 
-def _draw_imported(axes: Any, imported: pd.DataFrame, column: str) -> None:
-    for index, (key, rows) in enumerate(imported.groupby(["source", "device"], sort=False), start=1):
-        label = f"imported{' mean' * (column == 'mean_us')}: {key[0]} ({key[1]})"
-        colour = style.PALETTE[index % len(style.PALETTE)]
-        # These names are long, and a file may hold many series, so they go below the panels.
-        wrapped = style.wrapped(label, 0.85 * style.page_width(), max_lines=3, placeholder="...")
-        look = {"color": colour, "linestyle": "-.", "marker": "D", "fillstyle": "none"}
-        _line(axes, rows, column, wrapped, gid=_SHARED, **look)
+def _imported_lines(imported: pd.DataFrame, word: str) -> Iterator[_Line]:
+    """Their names are long, and a file may hold many series, so they go below the panels."""
+    for index, ((source, device), rows) in enumerate(imported.groupby(["source", "device"], sort=False), 1):
+        label = style.wrapped(f"{word}: {source!s} ({device!s})", 0.85 * style.page_width(), max_lines=3)
+        look = {"color": PALETTE[index % len(PALETTE)], "linestyle": "-.", "marker": "D", "fillstyle": "none"}
+        yield rows, look | {"label": label, "gid": _SHARED}
 
 
-def _legends(figure: Any) -> None:
+def _legends(figure: Figure) -> None:
     entries = {}
     for axes in figure.axes:
         own: dict[str, Any] = {}
@@ -178,9 +168,17 @@ def draw(results: Results, metric: str) -> style.Drawing | None:
     every_row, rows = tables.table(results), tables.measured(results)
     imported, device = every_row[every_row["imported"]], (names := Names(results)).devices(rows)
     column, axis_label, title, caption = _METRICS[metric]
-    imported_column = column if metric == "bandwidth" else "mean_us"  # other tools report no median
-    rows = rows[rows[column] > 0]
-    imported = imported[(imported[imported_column] > 0) & (imported["size"] > 0)]
+    is_latency = metric == "latency"
+    rows = tidy(
+        rows,
+        x=rows["size"],
+        value=rows[column],
+        low=rows[column],
+        high=rows["p99_us" if is_latency else column],
+    )
+    # Other tools report no median.
+    imported = tidy(imported, x=imported["size"], value=imported["mean_us" if is_latency else column])
+    rows, imported = (each[(each["value"] > 0) & (each["x"] > 0)] for each in (rows, imported))
     is_copy = rows["operation"] == "copy"
     if not is_copy.all():
         panels = list(_panels(rows[~is_copy], imported))
@@ -190,17 +188,24 @@ def draw(results: Results, metric: str) -> style.Drawing | None:
         return None
     figure, all_axes = style.panels(len(panels), columns=2, size=(3.2, 1.45))
     for axes, panel in zip(all_axes, panels, strict=True):
-        _draw_measured(axes, panel, rows[is_copy], column, names)
+        lines = list(_measured_lines(panel, rows[is_copy], names))
         if panel.imported is not None:
-            _draw_imported(axes, panel.imported, imported_column)
-        axes.set(xlabel="bytes per transfer and core", ylabel=axis_label)
-        axes.set_title(panel.title)
-        log_axis(axes, "x", base=2)
-        if axes.dataLim.ymax > _LINEAR_UP_TO * axes.dataLim.ymin:
-            log_axis(axes, "y")
-        else:  # from zero, so that a few percent look like a few percent
-            axes.set_ylim(0, 1.1 * axes.dataLim.ymax)
+            lines += _imported_lines(panel.imported, "imported mean" if is_latency else "imported")
+        for look in (look for own, look in lines if own.empty):
+            axes.plot([], [], **look)
+        points = pd.concat(own.assign(series=str(index)) for index, (own, _) in enumerate(lines) if len(own))
+        points = points.assign(
+            title=panel.title, x_label="bytes per transfer and core", value_label=axis_label
+        )
+        curve_panel(axes, points, {str(index): look for index, (_, look) in enumerate(lines)})
+        fit_axis(
+            axes,
+            "y",
+            points,
+            "log" if points["value"].max() > _LINEAR_UP_TO * points["value"].min() else "zero",
+        )
     _legends(figure)
-    caption += " Each cell ran in one process." * (set(results.cells["repeats"]) == {1})
+    if set(results.cells["repeats"]) == {1}:
+        caption += " Each cell ran in one process."
     caption += "".join(f" {panel.title}: {panel.conditions}." for panel in panels if panel.conditions)
     return style.Drawing(figure, f"{title} on {device}" if device else f"{title}, imported", caption)

@@ -10,7 +10,7 @@ from kernelsweep.analysis.measured import MeasuredCell
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.statistics.ratio import Ratio
 from kernelsweep.analysis.tables import write_csv
-from kernelsweep.core.text import duration, plural
+from kernelsweep.core.text import byte_size, duration, plural
 from kernelsweep.studies.rma.bandwidth_csv import slowest_mean_s, typical_repeat
 from kernelsweep.studies.rma.imported import imported_rows
 
@@ -76,13 +76,6 @@ def transport_label(transport: str, link: str) -> str:
     return f"{transport} ({link})" if link in ("loopback", "two GPUs", "two hosts") else transport
 
 
-def size_label(size: int) -> str:
-    for unit, scale in (("MiB", 1 << 20), ("KiB", 1 << 10)):
-        if size >= scale:
-            return f"{size / scale:g} {unit}"
-    return f"{size} B"
-
-
 def write_tables(results: Results, folder: Path) -> None:
     write_csv(table(results).drop(columns="cell"), folder / "tables" / "rma.csv")
 
@@ -101,9 +94,9 @@ def findings(results: Results) -> list[str]:
         sentences.append(
             f"{transport_label(peak['transport'], peak['link'])} on {peak['device']} peaks at "
             f"{peak['bandwidth_gbps']:,.1f} GB/s ({peak['operation']}, {peak['mode']}, "
-            f"{size_label(peak['size'])} on {plural(peak['cores'], 'core')}, "
+            f"{byte_size(peak['size'])} on {plural(peak['cores'], 'core')}, "
             f"ring {'in' if peak['in_cache'] else 'beyond'} the cache). Its quickest median round takes "
-            f"{duration(quickest['median_us'] / 1e6)}, at {size_label(quickest['size'])} "
+            f"{duration(quickest['median_us'] / 1e6)}, at {byte_size(quickest['size'])} "
             f"on {plural(quickest['cores'], 'core')}."
         )
     for transport, baseline in (("shm", "mpi"), ("cuda_ipc", "nvshmem")):

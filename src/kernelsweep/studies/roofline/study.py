@@ -7,8 +7,7 @@ from kernelsweep.core.spec import FLOATS
 from kernelsweep.core.study import Output, Study, by_device, figure, grouped
 from kernelsweep.planning.plan import Plan
 from kernelsweep.studies.roofline.cells import expand
-from kernelsweep.studies.shared.roofs import roof_jobs
-from kernelsweep.studies.shared.shown import shown
+from kernelsweep.studies.shared.planning import roof_jobs, shown
 
 
 def _points(plan: Plan) -> list[Job]:

@@ -9,7 +9,7 @@ from kernelsweep.analysis.cells import records
 from kernelsweep.analysis.measured import MeasuredCell
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.statistics.ratio import Ratio
-from kernelsweep.studies.shared.launchers import AOT, PYTHON_SIDE
+from kernelsweep.studies.shared.planning import AOT, PYTHON_SIDE
 
 _SAME = ["device", "algorithm", "case", "axes", "variant", "toolchain", "timing", "width", "cores", "size"]
 _START_UP = ["export_s", "module_bytes", "runtime_start_s", "module_load_s", "first_call_s"]
@@ -41,14 +41,12 @@ def gains(results: Results) -> pd.DataFrame:
     cells = records(results.ok(AOT))
     by_place, rows = {_place(cell, cell.backend): cell for cell in cells}, []
     for cell in (cell for cell in cells if PYTHON_SIDE in cell.details):
-        row = cell.columns(*_SAME, "backend", "shard", "flags", "repeats", "dtype", "build", "cache")
-        row |= {name: cell.details[name] for name in (PYTHON_SIDE, "title", "size_unit")}
+        row = cell.columns(*_SAME, "backend", "shard", "flags", "repeats", "dtype", "build") | {"cell": cell}
+        row |= {name: cell.details[name] for name in (PYTHON_SIDE, "size_unit")}
         row |= {name: np.median([shard["details"][name] for shard in cell.shards]) for name in _START_UP}
         python = by_place.get(_place(cell, cell.details[PYTHON_SIDE]))
         rows.append(row | {"native_s": cell.median_s} | (_against(cell, python) if python else {}))
-    table = pd.DataFrame(
-        rows, columns=[*COLUMNS, "title", "size_unit", "repeats", "dtype", "build", "cache", "ratio"]
-    )
+    table = pd.DataFrame(rows, columns=[*COLUMNS, "size_unit", "repeats", "dtype", "build", "cell", "ratio"])
     table["module_bytes"] = table["module_bytes"].astype(float).round()
     table = table.astype(dict.fromkeys(("width", "cores", "module_bytes"), "Int64"))
     return table.sort_values(["backend", *_SAME], kind="stable", ignore_index=True)

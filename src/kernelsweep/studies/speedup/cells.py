@@ -5,10 +5,9 @@ from dataclasses import replace
 
 from kernelsweep.core.backend import Variant
 from kernelsweep.core.request import Request
+from kernelsweep.core.sides import NO_SWITCHES, PLAIN
 from kernelsweep.planning.algorithms import Algorithm
 from kernelsweep.planning.grid import Grid
-from kernelsweep.studies.shared.twins import NO_SWITCHES
-from kernelsweep.studies.speedup.pairing import PLAIN
 from kernelsweep.studies.speedup.question import Question
 
 

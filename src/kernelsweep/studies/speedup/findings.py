@@ -7,9 +7,8 @@ import pandas as pd
 
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.tables import distinct
-from kernelsweep.analysis.wording import percent_text, type_names
+from kernelsweep.analysis.wording import conditions, percent_text, type_names
 from kernelsweep.core.text import listed, plural
-from kernelsweep.studies.speedup import all_sizes
 from kernelsweep.studies.speedup.headline import (
     at_largest,
     headline_of,
@@ -26,7 +25,7 @@ def _headline(rows: pd.DataFrame, words: Words, parts: Parts) -> str:
     row: Any = pd.Series(headline_of(rows))
     subject = words.backend(row.subject)
     subject = subject if names_its_variant(rows) else f"the best {subject} variant"
-    over_values = " and over its axis values" * bool(distinct(rows["axes"]))
+    over_values = " and over its axis values" if distinct(rows["axes"]) else ""
     sentence = (
         f"On {words(row.device)}, {subject} reaches {percent_text(row.headline_pct)}% of "
         f"{words.baselines('speed', rows)} ({type_names(rows)}, {row.timing} timer, "
@@ -56,12 +55,11 @@ def _compiler(parts: Parts, words: Words) -> Iterator[str]:
     ends = (
         f"{percent_text(each[name])}% on {words.algorithm(name)}" for name in (each.idxmin(), each.idxmax())
     )
+    span = f", from {' to '.join(ends)}" if len(each) > 1 else ""
     yield (
         f"The compiler, like for like: plain {subject} reaches {mean_percent(rows)}% of "
         f"plain {baseline}'s speed (geometric mean over {_over(rows)}, "
-        "each at the largest size that both ran)"
-        + f", from {' to '.join(ends)}" * (len(each) > 1)
-        + f".{words.notes(rows)}"
+        f"each at the largest size that both ran){span}.{words.notes(rows)}"
     )
     if gains := [
         f"{name} {gain_text(mean_of(own).value)} times as fast ({_over(own)})"
@@ -83,11 +81,33 @@ def _switches(parts: Parts, words: Words) -> Iterator[str]:
     yield f"{start}: {listed(parts.switches)}. {end}"
 
 
+def _points(rows: pd.DataFrame) -> str:
+    return f"{_over(rows)}, {plural(len(rows), 'point')}"
+
+
+def _all_sizes(parts: Parts, words: Words) -> Iterator[str]:
+    if not parts.has_sizes:
+        return
+    subject = words.backend(parts.ceiling["subject"].iloc[0])
+    answers = [
+        f"{name} is {mean_percent(rows)}% ({_points(rows)})"
+        for name, rows in (("the ceiling", parts.all_ceiling), ("the compiler's figure", parts.all_compiler))
+        if len(rows)
+    ]
+    sentence = f"Over all sizes, for {subject} ({conditions(parts.ceiling)}), {listed(answers)}."
+    if len(pairs := parts.without_python):
+        sentence += (
+            f" Launched without Python, a call is {gain_text(mean_of(pairs).value)} times as fast "
+            f"({_points(pairs)}, external timer)."
+        )
+    yield sentence
+
+
 def findings(results: Results) -> list[str]:
     words, sentences = Words(results), []
     for rows, parts in zip(headline_slices(results), headline_parts(results), strict=True):
         sentences += [_headline(rows, words, parts), *_compiler(parts, words), *_switches(parts, words)]
-        sentences += all_sizes.findings(parts, words)
+        sentences += _all_sizes(parts, words)
     return sentences or [no_ratio(results)]
 
 

@@ -1,6 +1,7 @@
 """The headline: a subject's best variant against its baseline, at each algorithm's largest size."""
 
 import statistics
+from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
@@ -8,13 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from kernelsweep.analysis.cells import without_twins
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.statistics.ratio import Ratio
 from kernelsweep.analysis.tables import distinct
 from kernelsweep.analysis.wording import interval_of
+from kernelsweep.core.sides import PLAIN
 from kernelsweep.core.spec import type_order
-from kernelsweep.studies.shared.twins import without_twins
-from kernelsweep.studies.speedup.pairing import PLAIN
 from kernelsweep.studies.speedup.tables import (
     BEST,
     SLICE,
@@ -93,6 +94,13 @@ def mean_of(rows: pd.DataFrame) -> Ratio:
 
 def percent_by_algorithm(rows: pd.DataFrame) -> pd.Series:
     return rows.groupby("algorithm")["speedup_pct"].agg(statistics.geometric_mean)
+
+
+def with_rivals(rows: pd.DataFrame) -> set[str]:
+    """The algorithms with several variants besides plain and a ladder, which one `best` would hide."""
+    rivals = [cell for cell in rows["cell"] if cell.variant != PLAIN and "rung" not in cell.details]
+    counts = Counter(algorithm for algorithm, _ in {(cell.algorithm, cell.variant) for cell in rivals})
+    return {algorithm for algorithm, count in counts.items() if count > 1}
 
 
 def plain_of_all(rows: pd.DataFrame) -> pd.DataFrame:

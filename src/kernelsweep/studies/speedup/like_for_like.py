@@ -8,18 +8,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kernelsweep.analysis.cells import records
+from kernelsweep.analysis.cells import records, without_twins
 from kernelsweep.analysis.measured import MeasuredCell
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.statistics.ratio import Ratio
 from kernelsweep.analysis.tables import each_row, write_csv
 from kernelsweep.analysis.wording import interval_of
+from kernelsweep.core.sides import NO_SWITCHES, PLAIN
 from kernelsweep.studies.shared.launcher_gains import comparable
-from kernelsweep.studies.shared.launchers import PYTHON_SIDE
-from kernelsweep.studies.shared.twins import NO_SWITCHES
+from kernelsweep.studies.shared.planning import PYTHON_SIDE
 from kernelsweep.studies.speedup import headline, tables
 from kernelsweep.studies.speedup.headline import at_largest, in_slice, mean_of, on_most_cores
-from kernelsweep.studies.speedup.pairing import PLAIN
 from kernelsweep.studies.speedup.tables import BEST, POINT, WORK
 
 _GAIN_COLUMNS = [
@@ -58,7 +57,7 @@ def _gain(plain: MeasuredCell, best: MeasuredCell) -> dict[str, object]:
 @lru_cache(maxsize=1)
 def tuning_gains(results: Results) -> pd.DataFrame:
     """The plain variant's time over the fastest's, wherever a back end has that and another."""
-    points = tables.by_point(records(tables.without_twins(results.ok("speedup"))), "build")
+    points = tables.by_point(records(without_twins(results.ok("speedup"))), "build")
     rows = [
         _gain(plain, own[0]) for own in points for plain in own if plain.variant == PLAIN and len(own) > 1
     ]
@@ -81,6 +80,10 @@ class Parts:
     all_ceiling: pd.DataFrame  # these two at every size
     all_compiler: pd.DataFrame
     without_python: pd.DataFrame  # at the sizes of the ahead-of-time study
+
+    @property
+    def has_sizes(self) -> bool:
+        return len(self.all_ceiling) > len(self.ceiling)
 
     def columns(self) -> dict[str, Any]:
         found: dict[str, Any] = {"like_for_like_algorithms": self.compiler["algorithm"].nunique()}

@@ -17,7 +17,7 @@ def _toolchains(cells: pd.DataFrame, names: Names) -> Iterator[str]:
     for cell in each_row(cells.drop_duplicates("toolchain").sort_values("toolchain")):
         if found := cell.toolchain and cell.shards[0]["provenance"]["job"]["options"].get("toolchain"):
             added = " ".join([*found["cc"][1:], *found["flags"], *found["libs"]])
-            compiler = found["version"] + f", with {added}" * bool(added)
+            compiler = f"{found['version']}, with {added}" if added else found["version"]
             yield f"The toolchain {names(cell.toolchain)} was {compiler}."
 
 

@@ -12,14 +12,14 @@ from kernelsweep.analysis import latex
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.statistics.ratio import Ratio
 from kernelsweep.analysis.tables import each_row
-from kernelsweep.analysis.wording import interval_of, percent_text, type_names
+from kernelsweep.analysis.wording import cache_note, conditions, interval_of, percent_text, type_names
+from kernelsweep.core.sides import PLAIN
 from kernelsweep.core.text import latex_safe, listed, slug
 from kernelsweep.studies.speedup import headline, like_for_like, tables
 from kernelsweep.studies.speedup.headline import at_largest, in_slice, mean_of
 from kernelsweep.studies.speedup.like_for_like import Parts, headline_parts
-from kernelsweep.studies.speedup.pairing import PLAIN
 from kernelsweep.studies.speedup.tables import BEST
-from kernelsweep.studies.speedup.wording import Words, conditions, gain_text, mean_percent
+from kernelsweep.studies.speedup.wording import Words, gain_text, mean_percent
 
 
 def _what_speed_is(rows: pd.DataFrame, names: Words) -> str:
@@ -34,9 +34,15 @@ def _speed(ratio: Ratio) -> list[str]:
     return [_starred(ratio, 100), latex.span(100 * ratio.low, 100 * ratio.high)]
 
 
+def _marks(rows: pd.DataFrame, names: Words) -> str:
+    """What a star means and which cache it was, as sentences that each start with a space."""
+    sentences = ["* A cell is flagged."] if tables.count_flagged(rows) else []
+    sentences.append(cache_note(rows["cell"], names.algorithm))
+    return "".join(f" {sentence}" for sentence in sentences if sentence)
+
+
 def _note(names: Words, text: str, rows: pd.DataFrame) -> str:
-    flagged = " * A cell is flagged." * bool((rows["flags"] != "").any())
-    return f"{text} Interval: {interval_of(rows)}.{flagged}{names.notes(rows)}"
+    return f"{text} Interval: {interval_of(rows)}.{_marks(rows, names)}{names.notes(rows)}"
 
 
 def _title(rows: pd.DataFrame, names: Words) -> str:
@@ -67,7 +73,7 @@ def _times(rows: pd.DataFrame, names: Words) -> str:
             ["", "", "Fastest", "Its", "Subject", "Speed", ""],
             ["Algorithm", "Size", "baseline", "time", "time", r"(\%)", "Interval"],
         ],
-        [body, [mean] * (len(body) > 1)],
+        [body, [mean] if len(body) > 1 else []],
         _note(
             names,
             f"{_what_speed_is(rows, names)}, for its best variant at the largest size. "
@@ -143,7 +149,7 @@ def _three_table(
         + (f"No sw.: the same without the compiler switches {listed(switches)}. " if switches else "")
         + "Gain: a language's plain time over its best. Each is at its largest size, and a mean is "
         "geometric, over the algorithms that have it. The CSV tables have the intervals."
-        + " * A cell is flagged." * bool((every["flags"] != "").any())
+        + _marks(every, names)
         + names.notes(best),
     )
 
@@ -188,7 +194,7 @@ def _by_work(parts: Parts, names: Words) -> str:
         [latex.wrapping(names.algorithm(*work)), *_three_ratios(parts, partial(_of_work, work))]
         for work in works
     ]
-    mean = [[latex.wrapping("Geometric mean"), *_three_ratios(parts)]] * (len(body) > 1)
+    mean = [[latex.wrapping("Geometric mean"), *_three_ratios(parts)]] if len(body) > 1 else []
     return _three_table(_title(parts.ceiling, names), "Algorithm", [body, mean], [parts], names)
 
 

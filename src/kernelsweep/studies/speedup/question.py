@@ -1,11 +1,13 @@
-"""Checks `subjects` and `baselines` against the suite and the grid, before anything is measured."""
+"""Checks `subjects` and `baselines` before anything is measured, and says why cells give no ratio."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from kernelsweep.backends.registry import all_backends
 from kernelsweep.core.backend import Role
+from kernelsweep.core.cell import Cell
 from kernelsweep.core.errors import UserError, say, unknown_name
 from kernelsweep.core.sides import SIDE_KEYS, Selector, Sides, traits_of
+from kernelsweep.core.text import listed
 from kernelsweep.planning.algorithms import Algorithm
 from kernelsweep.planning.grid import Grid
 
@@ -19,9 +21,9 @@ class Question:
             "subject": self._sides.subjects,
             "baseline": self._sides.baselines,
         }
-        for selector in set(self._sides.subjects) & set(self._sides.baselines):
+        if in_both := set(self._sides.subjects) & set(self._sides.baselines):
             raise UserError(
-                f"config keys subjects and baselines: '{selector}' is in both, but can be one side only"
+                f"config keys subjects and baselines: '{min(in_both)}' is in both, but can be one side only"
             )
         for role, selectors in self._given.items():
             for selector in selectors:
@@ -68,3 +70,25 @@ class Question:
                 )
             for selector in idle:
                 say(f"config key {role}s: no cell of this grid matches {selector}")
+
+
+def has_a_ratio(cells: Sequence[Cell], sides: Sides) -> bool:
+    """`cells` do the same work on one device, under one timing mode."""
+    subjects, baselines = (
+        {cell.backend for cell in cells if sides.role(cell) == role} for role in ("subject", "baseline")
+    )
+    return any(sides.can_divide(one, other, cells[0].timing) for one in subjects for other in baselines)
+
+
+def why_no_ratio(built: Iterable[Selector], sides: Sides) -> str:
+    roles = {each: side.role if (side := sides.of(*each)) else None for each in sorted(built)}
+    if not roles:
+        return "no kernel was measured successfully"
+    for role in ("subject", "baseline"):
+        if role not in roles.values():
+            first, *others = roles
+            hint = (
+                f"; name the two sides, as in subjects=[{first}] baselines=[{others[-1]}]" if others else ""
+            )
+            return f"there is no {role} among {listed(roles)}{hint}"
+    return "no subject has a baseline on its device with the same work, timer, launcher, width and cores"

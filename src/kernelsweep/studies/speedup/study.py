@@ -2,18 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 
-from kernelsweep.core.cell import Job
-from kernelsweep.core.sides import SIDE_KEYS, Selector
+from kernelsweep.core.cell import Job, axis_values
+from kernelsweep.core.errors import UserError, unknown_name
+from kernelsweep.core.figure_settings import FigureSettings
+from kernelsweep.core.sides import PLAIN, SIDE_KEYS, Selector
 from kernelsweep.core.spec import type_order
 from kernelsweep.core.study import Output, Study, by_device, figure, grouped
 from kernelsweep.planning.plan import Plan
-from kernelsweep.studies.shared.launchers import AOT
-from kernelsweep.studies.shared.roofs import roof_jobs
-from kernelsweep.studies.shared.shown import refuse_unknown_algorithms, shown
+from kernelsweep.studies.shared.planning import refuse_unknown_algorithms, roof_jobs, shown
 from kernelsweep.studies.speedup.cells import expand
-from kernelsweep.studies.speedup.pairing import PLAIN, has_a_ratio, why_no_ratio
+from kernelsweep.studies.speedup.question import has_a_ratio, why_no_ratio
 
 _HERE = __package__
+_BARS, _CURVES = f"{_HERE}.bar_figures", f"{_HERE}.curve_figures"
 
 
 def _work(job: Job) -> tuple[str, ...]:
@@ -47,27 +48,22 @@ def _has_sizes(jobs: list[Job], plan: Plan) -> bool:
 def _curves(end: str, jobs: list[Job], roofs: list[Job], *, is_first_type: bool) -> Iterator[Output]:
     for algorithm, cells in grouped(jobs, lambda job: job.cell.algorithm).items():
         if any("rung" in job.cell_details for job in cells) and (is_first_type or _varies(cells, "size")):
-            yield figure(f"{algorithm}_ladder_{end}", f"{_HERE}.ladder:draw", _under_one_timer(cells), roofs)
+            yield figure(f"{algorithm}_ladder_{end}", f"{_CURVES}:ladder", _under_one_timer(cells), roofs)
     by_cores = grouped(main := _under_one_timer(jobs), lambda job: job.cell.cores or 0)
     if _varies(cells := by_cores[max(by_cores)], "size"):
-        yield figure(f"scaling_size_{end}", f"{_HERE}.scaling:by_size", cells, roofs)
+        yield figure(f"scaling_size_{end}", f"{_CURVES}:scaling_with_size", cells, roofs)
     if _varies(cells := [job for job in main if job.cell.cores], "cores"):
-        yield figure(f"scaling_cores_{end}", f"{_HERE}.scaling:by_cores", cells, roofs)
+        yield figure(f"scaling_cores_{end}", f"{_CURVES}:scaling_with_cores", cells, roofs)
 
 
 def _like_for_like(end: str, jobs: list[Job], roofs: list[Job], plan: Plan) -> Iterator[Output]:
     plain = [job for job in shown(jobs, plan) if job.cell.variant == PLAIN]
     if paired := {(_work(each), each.cell.backend) for point in _paired(plain, plan) for each in point}:
-        yield figure(f"like_for_like_{end}", f"{_HERE}.like_for_like_figures:draw", jobs, roofs)
+        yield figure(f"like_for_like_{end}", f"{_BARS}:like_for_like", jobs, roofs)
         if any(each.cell.variant != PLAIN and (_work(each), each.cell.backend) in paired for each in jobs):
-            yield figure(f"tuning_gain_{end}", f"{_HERE}.like_for_like_figures:draw_gains", jobs, roofs)
+            yield figure(f"tuning_gain_{end}", f"{_BARS}:tuning_gain", jobs, roofs)
         if _has_sizes(jobs, plan):
-            alike = (jobs[0].device, jobs[0].dtype, "external")
-            pairs = [
-                each for each in plan.running(AOT) if (each.device, each.dtype, each.cell.timing) == alike
-            ]
-            draw = f"{_HERE}.like_for_like_figures:draw_all_sizes"
-            yield figure(f"all_sizes_{end}", draw, [*jobs, *pairs], roofs)
+            yield figure(f"all_sizes_{end}", f"{_BARS}:all_sizes", jobs, roofs)
 
 
 def _figures_of(dtype: str, suffix: str, of_type: list[Job], plan: Plan) -> Iterator[Output]:
@@ -78,20 +74,41 @@ def _figures_of(dtype: str, suffix: str, of_type: list[Job], plan: Plan) -> Iter
         paired = {timing: cells for timing, cells in timings.items() if _has_a_ratio(cells, plan)}
         # These get every algorithm, since their mean is over all.
         for timing, cells in paired.items():
-            yield figure(f"speedup_{device}_{timing}_{dtype}", f"{_HERE}.figures:draw", cells, roofs)
+            yield figure(f"speedup_{device}_{timing}_{dtype}", f"{_BARS}:speedup", cells, roofs)
         yield from _like_for_like(f"{device}{suffix}", jobs, roofs, plan)
-        compared += [jobs] * bool(paired)
+        if paired:
+            compared.append(jobs)
         if not (jobs := shown(jobs, plan)):
             continue
         if _has_sizes(jobs, plan):
             has_sizes = True
-            yield figure(f"speedup_size_{device}{suffix}", f"{_HERE}.by_size:draw", jobs, roofs)
+            yield figure(f"speedup_size_{device}{suffix}", f"{_CURVES}:speed_with_size", jobs, roofs)
         yield from _curves(f"{device}{suffix}", jobs, roofs, is_first_type=not suffix)
     if len(compared) > 1:
         cells = [job for jobs in compared for job in jobs]
-        yield figure(f"speedup_devices{suffix}", f"{_HERE}.figures:across_devices", cells, all_roofs)
+        yield figure(f"speedup_devices{suffix}", f"{_BARS}:across_devices", cells, all_roofs)
         if has_sizes:
-            yield figure(f"speedup_size_devices{suffix}", f"{_HERE}.by_size:draw", cells, all_roofs)
+            yield figure(f"speedup_size_devices{suffix}", f"{_CURVES}:speed_with_size", cells, all_roofs)
+
+
+def _times(plan: Plan) -> Iterator[Output]:
+    """For each device and type, on the most cores. The axis along x is shown whole."""
+    x, jobs = FigureSettings.of(plan.config).x, shown(plan.running("speedup"), plan)
+    if (
+        x
+        and jobs
+        and x not in (valid := {"error", *(axis for job in jobs for axis in axis_values(job.cell, ""))})
+    ):
+        raise UserError(f"config key figures.x: {unknown_name('axis', x, valid)}")
+    for device, own in by_device(jobs).items():
+        roofs = [roof for roof in roof_jobs(plan) if roof.device == own[0].device]
+        if x != "cores":
+            by_cores = grouped(own, lambda job: job.cell.cores or 0)
+            own = by_cores[max(by_cores)]
+        types = {"": own} if x == "dtype" else grouped(own, lambda job: job.dtype)
+        for place, dtype in enumerate(sorted(types, key=type_order)):
+            name = f"time_{device}_{dtype}" if place else f"time_{device}"
+            yield figure(name, f"{_CURVES}:times", types[dtype], roofs)
 
 
 def _figures(plan: Plan) -> Iterator[Output]:
@@ -99,7 +116,8 @@ def _figures(plan: Plan) -> Iterator[Output]:
     if types := grouped(plan.running("speedup"), lambda job: job.dtype):
         refuse_unknown_algorithms(plan)
     for place, dtype in enumerate(sorted(types, key=type_order)):
-        yield from _figures_of(dtype, f"_{dtype}" * (place > 0), types[dtype], plan)
+        yield from _figures_of(dtype, f"_{dtype}" if place else "", types[dtype], plan)
+    yield from _times(plan)
 
 
 def _remark(plan: Plan) -> str:

@@ -6,15 +6,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from kernelsweep.analysis.cells import records
+from kernelsweep.analysis.cells import records, without_twins
 from kernelsweep.analysis.measured import MeasuredCell
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.statistics.ratio import Ratio
 from kernelsweep.analysis.tables import distinct, markdown_table, write_csv
 from kernelsweep.core.sides import Selector, Side, Sides
 from kernelsweep.core.text import markdown_safe, slug
-from kernelsweep.studies.shared.twins import without_twins
-from kernelsweep.studies.speedup.pairing import why_no_ratio
+from kernelsweep.studies.speedup.question import why_no_ratio
 
 BEST = "best"
 WORK = ["algorithm", "case", "axes"]
@@ -74,7 +73,7 @@ def _ratio_row(
 ) -> dict[str, object]:
     named = ("variant", "toolchain", "shard", "notes")
     return {
-        **subject.columns(*POINT, *named, "backend", "cache"),
+        **subject.columns(*POINT, *named, "backend"),
         **{f"baseline_{name}": value for name, value in baseline.columns(*named).items()},
         **Ratio.between(baseline, subject).columns("speedup_pct", "ci_low_pct", "ci_high_pct", scale=100),
         "subject": _side(subject, sides).name,
@@ -84,6 +83,7 @@ def _ratio_row(
         "baseline_s": baseline.median_s,
         "baseline_side": _side(baseline, sides).name,
         "against": against,
+        "cell": subject,
     }
 
 
@@ -95,7 +95,7 @@ def ratio_table(results: Results, cells: pd.DataFrame) -> pd.DataFrame:
         for subject in (cell for cell in point if sides.role(cell) == "subject"):
             for against, baseline in _rivals(subject, baselines, sides).items():
                 rows.append(_ratio_row(subject, baseline, against, sides))
-    table = pd.DataFrame(rows, columns=[*COLUMNS, "ratio", "repeats", "rank", "baseline_side", "cache"])
+    table = pd.DataFrame(rows, columns=[*COLUMNS, "ratio", "repeats", "rank", "baseline_side", "cell"])
     order = [*COLUMNS[:2], "axes", *COLUMNS[2:8], "toolchain", "against"]
     return table.astype({"width": "Int64", "cores": "Int64"}).sort_values(
         order, kind="stable", ignore_index=True

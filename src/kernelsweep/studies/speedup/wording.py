@@ -4,19 +4,13 @@ import pandas as pd
 
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.tables import distinct, each_row
-from kernelsweep.analysis.wording import Names, percent_text, type_names
+from kernelsweep.analysis.wording import Names, percent_text
 from kernelsweep.core.sides import Selector
-from kernelsweep.core.text import listed, plural
+from kernelsweep.core.text import listed
 from kernelsweep.studies.speedup.headline import mean_of
 
 _FASTEST = "the fastest baseline"
 _USUAL_VARIANTS = ("plain", "tuned", "library")
-
-
-def conditions(rows: pd.DataFrame) -> str:
-    cores = sorted(set(rows["cores"].dropna()))
-    threads = f", {plural(cores[0], 'core')}" if len(cores) == 1 else ""
-    return f"{type_names(rows)}, {rows['timing'].iloc[0]} timer{threads}"
 
 
 def gain_text(factor: float) -> str:
@@ -45,7 +39,8 @@ class Words(Names):
 
     def subject(self, rows: pd.DataFrame) -> str:
         against = rows["against"].iloc[0]
-        return self.backend(rows["subject"].iloc[0]) + f" against {self.backend(against)}" * bool(against)
+        name = self.backend(rows["subject"].iloc[0])
+        return f"{name} against {self.backend(against)}" if against else name
 
     def subject_on_device(self, rows: pd.DataFrame) -> str:
         return f"{self.subject(rows)} on {self.devices(rows)}"
@@ -60,7 +55,8 @@ class Words(Names):
             return self.backend(side._replace(variant=variants[0]) if is_telling else side)
         if not self._chosen:
             return _FASTEST
-        return f"the fastest {'of ' * (len(self._chosen) > 1)}{listed(map(self.backend, self._chosen))}"
+        chosen = listed(map(self.backend, self._chosen))
+        return f"the fastest of {chosen}" if len(self._chosen) > 1 else f"the fastest {chosen}"
 
     def plain_baseline(self, rows: pd.DataFrame) -> str:
         """Those that `rows` of like_for_like.csv have."""

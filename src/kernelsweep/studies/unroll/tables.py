@@ -11,12 +11,13 @@ import pandas as pd
 from kernelsweep.analysis.listings import read_listings, write_listings
 from kernelsweep.analysis.measured import MeasuredCell, joined_flags
 from kernelsweep.analysis.results import Results
-from kernelsweep.analysis.tables import write_csv
+from kernelsweep.analysis.tables import each_row, write_csv
 from kernelsweep.core.text import listed, plural
 from kernelsweep.studies.unroll.cells import AXES
 from kernelsweep.toolchain.instructions.loops import main_loop
 
 _LOOP = ["device", "backend", "kernel"]
+_HELD = [*_LOOP, *(axis for axis in AXES if axis != "factor")]
 # An interval from one process leaves out how processes differ, which is about this much.
 _LEAST_LEAD = 1.02
 _COPIED = ["backend", "device", "size", "status", "median_s", "ci_low_s", "ci_high_s"]
@@ -220,3 +221,11 @@ def method(results: Results) -> Iterator[str]:
             "square roots without fast math, but these loops have neither."
         )
     yield from _unlike_arithmetic(results)
+
+
+def page_columns(results: Results) -> dict[str, dict[str, list[Any]]]:
+    rows = table(results)
+    behind = {key: list(own["shard"]) for key, own in rows[rows["status"] == "ok"].groupby(_HELD)}
+    return {
+        "unroll_summary.csv": {"sums_up": [behind[tuple(row)] for row in each_row(summary(results)[_HELD])]}
+    }
