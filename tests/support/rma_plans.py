@@ -15,6 +15,8 @@ CACHE_BYTES = 32 << 20
 
 
 class MadeUpMachine(dict):
+    boot_id = ""
+
     def __init__(self, cpus=4, gpus=0, major=9):
         sizes = {"cache_bytes": CACHE_BYTES, "memory_bytes": 16 << 30}
         gpu = Fact("Some GPU", "gpu", sizes | {"count": gpus, "multiprocessors": 100, "major": major})

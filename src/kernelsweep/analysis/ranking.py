@@ -16,7 +16,7 @@ from kernelsweep.analysis.measured import FLAGS, WORST_FIRST, MeasuredCell, meas
 from kernelsweep.analysis.statistics.medians import ACROSS_PROCESSES, ONE_PROCESS, TOO_FEW
 from kernelsweep.analysis.statistics.ratio import Ratio
 from kernelsweep.core.backend import CPU_KERNEL_CLOCK
-from kernelsweep.core.sides import Sides
+from kernelsweep.core.sides import USUAL_VARIANTS, Sides
 from kernelsweep.core.text import byte_size, duration, listed, plural, printable, significant
 from kernelsweep.shard import Shard
 
@@ -88,15 +88,19 @@ class Table:
         )
 
 
+def variants_say_enough(cells: Sequence[MeasuredCell]) -> bool:
+    """Whether they need no back end's name: there is only one, or the user gave each a name of its own."""
+    codes = {(cell.build, cell.variant) for cell in cells}
+    variants = {variant for _, variant in codes}
+    are_named = len(variants) == len(codes) and not variants & set(USUAL_VARIANTS)
+    return "" not in variants and (are_named or len({build for build, _ in codes}) == 1)
+
+
 def implementation_names(cells: Sequence[MeasuredCell]) -> dict[tuple[str, str], str]:
-    """By build and variant. The back end is named unless it is the only one, or the user named them all."""
-    is_clear = len({cell.build for cell in cells}) == 1 or any("in_turns" in cell.details for cell in cells)
-    return {
-        (cell.build, cell.variant): cell.variant
-        if cell.variant and is_clear
-        else f"{cell.build} {cell.variant}".strip()
-        for cell in cells
-    }
+    """By build and variant."""
+    codes = [(cell.build, cell.variant) for cell in cells]
+    are_enough = variants_say_enough(cells)
+    return {code: code[1] if are_enough else " ".join(code).strip() for code in codes}
 
 
 def common_timing(cells: Iterable[MeasuredCell]) -> str:
@@ -116,8 +120,10 @@ def _time_headings(implementations: Sequence[Implementation]) -> dict[str, str]:
 
 
 def _baseline(implementations: Sequence[Implementation], timing: str, sides: Sides | None) -> Implementation:
-    """The fastest of a sweep's baselines, or else the first."""
+    """The fastest of a sweep's baselines. Where they are all that there is, or none, it is the first."""
     chosen = [each for each in implementations if sides and sides.role(each.worst) == "baseline"]
+    if len(chosen) == len(implementations):
+        return implementations[0]
     return min(chosen, key=lambda each: each.seconds(timing), default=implementations[0])
 
 
@@ -132,6 +138,9 @@ def _doubts(implementation: Implementation) -> list[str]:
     for timing, cell in implementation.cells.items():
         doubts = [FLAGS.get(flag, flag) for flag in cell.flags.split(";") if flag]
         doubts += [f"it ran with {note}" for note in cell.notes.split(";") if note]
+        doubts += [
+            f"it could not be checked whether {FLAGS[flag]}" for flag in cell.details.get("unchecked", ())
+        ]
         if cell.reason:  # an ok cell's names a wrong candidate of its search
             doubts.append(cell.reason if cell.status == "ok" else f"{cell.status}: {cell.reason}")
         for doubt in doubts:

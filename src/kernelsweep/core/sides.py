@@ -1,17 +1,20 @@
 """Which cells are subjects and which are baselines, from the keys `subjects` and `baselines`."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple, TypedDict
 
 from kernelsweep.core.backend import Backend, Role
-from kernelsweep.core.cell import Cell
+from kernelsweep.core.cell import Cell, Job
 
 SIDE_KEYS = ("subjects", "baselines", "baselines_apart", "headline")
 PLAIN = "plain"
+USUAL_VARIANTS = (PLAIN, "tuned", "library")
 NO_SWITCHES = "_no_switches"  # ends the name of a variant's twin, which leaves the compiler's switches alone
+# Families whose back ends are all baselines, and are compared with each other when they are alone.
+_LIBRARIES = ("library", "function")
 _SELECTOR = re.compile(r"([^/@]+)(?:/([^/@]+))?(?:@([^/@]+))?")
 
 
@@ -105,3 +108,24 @@ class Sides:
     def can_divide(self, subject: str, baseline: str, timing: str) -> bool:
         """By their back ends. The host's clock includes what launches a call, so that must be the same."""
         return timing == "kernel" or self.traits(subject)["launcher"] == self.traits(baseline)["launcher"]
+
+
+def sides_of_libraries(jobs: Iterable[Job], traits: Mapping[str, Traits]) -> dict[str, list[str]]:
+    """`subjects` and `baselines` for a grid of libraries alone, and else nothing.
+
+    The baseline is each algorithm's first implementation on each device.
+    """
+    problems: dict[tuple[str, str], dict[Selector, None]] = {}
+    for job in jobs:
+        if traits[job.cell.backend]["family"] not in _LIBRARIES:
+            return {}
+        built = Selector(job.cell.backend, job.cell.variant.lower())
+        problems.setdefault((job.device, job.cell.algorithm), {})[built] = None
+    baselines: list[Selector] = []
+    for first, *others in problems.values():
+        if others and not {first, *others} & set(baselines):
+            baselines.append(first)
+    subjects = [built.name for own in problems.values() for built in own if built not in baselines]
+    if not baselines:
+        return {}
+    return {"subjects": list(dict.fromkeys(subjects)), "baselines": list(map(str, baselines))}

@@ -26,6 +26,7 @@ def with_code(outputs: Iterable[Output]) -> list[Output]:
             functions.append(f"{__package__}.drawing:write_figure")
         if output.files[0] == REPORT:
             studies = [all_studies()[name] for name in output.manifest["studies"]]
+            functions.append(f"{__package__}.answer:answer")  # it is kept by the report's digest
             for study in studies:
                 functions += filter(None, (study.findings, study.method, study.page_columns))
             wording = [(study.title, [vars(clock) for clock in study.timers]) for study in studies]

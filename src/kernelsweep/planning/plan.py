@@ -13,7 +13,7 @@ from kernelsweep.core.errors import UserError
 from kernelsweep.core.files import KERNELS, home
 from kernelsweep.core.local_names import without_local_paths
 from kernelsweep.core.manifest import Manifest
-from kernelsweep.core.sides import Sides, Traits, traits_of
+from kernelsweep.core.sides import Sides, Traits, sides_of_libraries, traits_of
 from kernelsweep.machine.facts import Machine
 from kernelsweep.planning.dependencies import TracedFile, Tracer
 from kernelsweep.planning.grid import Grid
@@ -101,7 +101,7 @@ def plan(config: Config, machine: Machine | None = None, working_copy: Path | No
     tracer.save()
     backends = {job.cell.backend for job in jobs}
     sources = {name for job in jobs for name in job.sources}
-    return Plan(
+    planned = Plan(
         config=without_local_paths(config.model_dump())
         | {"imports": [Path(path).name for path in config.imports]},
         studies=[study.name for study in studies],
@@ -113,6 +113,11 @@ def plan(config: Config, machine: Machine | None = None, working_copy: Path | No
         node_cores=machine["cpu"].details["cores"],
         files=[file for file in tracer.files.values() if file.is_own or file.name in sources],
         code={job.code: tracer.code[job.code] for job in jobs},
+    )
+    if config.subjects or config.baselines:
+        return planned
+    return replace(
+        planned, config=planned.config | sides_of_libraries(planned.running("speedup"), planned.traits)
     )
 
 

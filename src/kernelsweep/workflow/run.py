@@ -1,5 +1,6 @@
 """One run of a sweep: what is out of date, and what must happen before its first job and after its last."""
 
+import json
 import sys
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
@@ -7,7 +8,7 @@ from typing import Any
 
 from kernelsweep.core.cell import Job, Outcome
 from kernelsweep.core.errors import UserError, say
-from kernelsweep.core.files import RESULTS, write_atomically
+from kernelsweep.core.files import CACHE, RESULTS, read_cache, write_atomically
 from kernelsweep.core.manifest import REPORT, STALE_MARKER
 from kernelsweep.core.study import Output
 from kernelsweep.machine.advice import NOEXEC, NOEXEC_FIX, is_noexec
@@ -16,7 +17,7 @@ from kernelsweep.outputs import shard_claims, verdict
 from kernelsweep.outputs.code import with_code
 from kernelsweep.outputs.earlier_runs import keep_replaced_grid
 from kernelsweep.outputs.listing import all_outputs, report_output, study_outputs, table_files
-from kernelsweep.outputs.stamps import Stamps
+from kernelsweep.outputs.stamps import Stamps, origin
 from kernelsweep.planning.config import load_config
 from kernelsweep.planning.inventory import DAMAGED, Inventory, set_aside
 from kernelsweep.planning.plan import plan
@@ -128,20 +129,32 @@ class Run:
         )
 
     def finish(self) -> bool:
-        """Print the summary. False if a cell is wrong or failed."""
+        """Print the answer and the summary. False if a cell is wrong or failed."""
         self._marker.unlink(missing_ok=True)
         inventory = self._inventory
         inventory.survey(
             job.shard for job in self._cells if job.shard in self._to_measure or job.shard in inventory.todo
         )
         # With --until and its kin, some were never measured.
-        cells = [job for job in self._cells if job.shard in inventory.held and (RESULTS / job.shard).exists()]
+        held = inventory.held
+        cells = [job for job in self._cells if job.shard in held and (RESULTS / job.shard).exists()]
+        endings = [verdict.Ending(job, held[job.shard].status, held[job.shard].reason) for job in cells]
         if cells:
-            print(
-                "",
-                *verdict.summary(cells, inventory.held, self._stamps.folder),
-                sep="\n",
-                file=sys.stderr,
-                flush=True,
-            )
-        return not verdict.broken(cells, inventory.held)
+            lines = [*verdict.summary(endings), *verdict.whereabouts(self._stamps.folder)]
+            for text in filter(None, [self._answer(cells), "\n".join(lines)]):
+                print(f"\n{text}", file=sys.stderr, flush=True)
+        return not any(ending.is_broken for ending in endings)
+
+    def _answer(self, cells: list[Job]) -> str:
+        """It is kept, so that a run with nothing to do reads no shard and imports no pandas."""
+        report, kept = self.outputs[REPORT], CACHE / "answers" / f"{self.plan.config['run']}.json"
+        contents = {job.shard: self._inventory.held[job.shard].content for job in cells}
+        made_from = origin(report, contents)
+        if (known := read_cache(kept)).get("origin") == made_from:
+            return str(known["text"])
+        from kernelsweep.analysis.results import Results
+        from kernelsweep.outputs.answer import answer
+
+        text = answer(Results(report.manifest | {"shards": list(contents)}, RESULTS))
+        write_atomically(kept, json.dumps({"origin": made_from, "text": text}))
+        return text

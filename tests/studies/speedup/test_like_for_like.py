@@ -62,8 +62,8 @@ def test_the_three_ratios_stand_apart_everywhere(tmp_path):
     )
     assert "real_matrix_scalarize=False" in " ".join(method.sentences(results))
     for draw, bars in (
-        (bar_figures.draw, {"50", "25", "20"}),
-        (bar_figures.draw_gains, {"4.0", "2.0"}),
+        (bar_figures.like_for_like, {"50", "25", "20"}),
+        (bar_figures.tuning_gain, {"4.0", "2.0"}),
     ):
         assert {text.get_text() for text in draw(results).figure.axes[0].texts} == bars
 
@@ -89,7 +89,7 @@ def test_over_all_sizes_each_algorithm_counts_once_and_python_is_left_on_the_hos
     ):
         details = native | {"python_backend": python, "title": "SAXPY", "size_unit": "", "dtype": "float32"}
         add(twin, size, 1, details, study="aot", timing=timing)
-        add(python, size, gain, study="aot", timing=timing)
+        add(python, size, gain, {"dtype": "float32"}, study="aot", timing=timing)
     results = maker.results(["speedup", "aot"])
     write_tables(results, tmp_path / "out")
     row = pd.read_csv(tmp_path / "out/tables/speedup_headline.csv").iloc[0]

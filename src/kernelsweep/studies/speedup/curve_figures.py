@@ -7,6 +7,7 @@ from kernelsweep.analysis.figures.looks import HOLLOW, Look, build_looks, in_tur
 from kernelsweep.analysis.figures.plots import MOST_PANELS, curve_figure, in_large_units, tidy, with_rate
 from kernelsweep.analysis.figures.style import Drawing
 from kernelsweep.analysis.figures.times import time_drawing
+from kernelsweep.analysis.ranking import variants_say_enough
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.wording import Names, conditions, interval_of
 from kernelsweep.core.figure_settings import FigureSettings
@@ -43,7 +44,7 @@ def times(results: Results) -> Drawing | None:
     names, cells = Names(results), without_twins(_without_middle_rungs(results.cells))
     cells = cells[cells["study"] == "speedup"]
     x = FigureSettings.of(results.config).x
-    if cells["backend"].nunique() == 1 and not cells["toolchain"].any():
+    if variants_say_enough(records(cells)):
         return time_drawing(records(cells), x, names, lambda cell: names(cell.variant))
     return time_drawing(records(cells), x, names, names.implementation)
 

@@ -103,6 +103,12 @@ def _all_sizes(parts: Parts, words: Words) -> Iterator[str]:
     yield sentence
 
 
+def headlines(results: Results) -> list[str]:
+    """A sentence for each device and subject."""
+    words, slices = Words(results), zip(headline_slices(results), headline_parts(results), strict=True)
+    return [_headline(rows, words, parts) for rows, parts in slices] or [no_ratio(results)]
+
+
 def findings(results: Results) -> list[str]:
     words, sentences = Words(results), []
     for rows, parts in zip(headline_slices(results), headline_parts(results), strict=True):

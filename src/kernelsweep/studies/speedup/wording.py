@@ -5,12 +5,11 @@ import pandas as pd
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.tables import distinct, each_row
 from kernelsweep.analysis.wording import Names, percent_text
-from kernelsweep.core.sides import Selector
+from kernelsweep.core.sides import USUAL_VARIANTS, Selector
 from kernelsweep.core.text import listed
 from kernelsweep.studies.speedup.headline import mean_of
 
 _FASTEST = "the fastest baseline"
-_USUAL_VARIANTS = ("plain", "tuned", "library")
 
 
 def gain_text(factor: float) -> str:
@@ -51,7 +50,7 @@ class Words(Names):
         if len(self._chosen) == 1 and len(used := distinct(rows["baseline_side"])) == 1:
             # A back end's only variant may say more than its name does, as SciPy's under NumPy.
             variants, side = distinct(rows["baseline_variant"]), Selector.parse(used[0])
-            is_telling = len(variants) == 1 and variants[0] not in _USUAL_VARIANTS
+            is_telling = len(variants) == 1 and variants[0] not in USUAL_VARIANTS
             return self.backend(side._replace(variant=variants[0]) if is_telling else side)
         if not self._chosen:
             return _FASTEST
