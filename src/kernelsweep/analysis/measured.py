@@ -1,13 +1,12 @@
 """Merges a cell's repeats into one record, with its median and its reasons for doubt. It needs no pandas."""
 
-import math
 import statistics
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
 from kernelsweep.analysis.statistics.medians import (
-    Repeats,
+    Timed,
     coverage,
     interval,
     median_draws,
@@ -17,7 +16,7 @@ from kernelsweep.core.cell import AXES, CELL_FIELDS, Cell, Status, axes_text
 from kernelsweep.core.files import canonical_json
 from kernelsweep.core.sides import Selector
 from kernelsweep.core.spec import FLOATS
-from kernelsweep.core.text import listed, plural
+from kernelsweep.core.text import joined_flags, listed, plural
 from kernelsweep.shard import Shard, columns
 
 KERNEL_STUDIES = ("speedup", "roofline")
@@ -48,19 +47,15 @@ _FROM_THE_SHARD = (
 
 
 @dataclass(frozen=True, kw_only=True)
-class MeasuredCell(Cell):
-    """A row of cells.csv, which docs/outputs.md explains. Only an `ok` cell has a time."""
+class MeasuredCell(Cell, Timed):
+    """A row of cells.csv, which docs/outputs.md explains."""
 
-    shards: list[Shard]  # one a repeat
-    repeats: int
-    shard: str
     device: str
     status: Status
     reason: str
     axes: str
     dtype: str
     build: str  # the back end, with its toolchain
-    timer: str
     cache: str
     in_cache: bool | None
     flops: float | None
@@ -72,30 +67,13 @@ class MeasuredCell(Cell):
     compile_s: float | None
     energy_j: float | None
     tuning: dict[str, Any]
-    details: dict[str, Any]
     commit: str
     commit_date: str
     measured_at: str
     notes: str
-    flags: str
-    samples: int = 0
-    median_s: float = math.nan
-    mean_s: float = math.nan
-    ci_low_s: float = math.nan
-    ci_high_s: float = math.nan
-    interval: str = ""
 
     def columns(self, *names: str) -> dict[str, object]:
         return {name: getattr(self, name) for name in names}
-
-    @property
-    def samples_s(self) -> Repeats:
-        return [shard["samples_s"] for shard in sorted(self.shards, key=lambda shard: shard["repeat"])]
-
-
-def joined_flags(*flags: str) -> str:
-    """Each flag of these cells once, in the form of the column `flags`."""
-    return ";".join(sorted(set(";".join(flags).split(";")) - {""}))
 
 
 def _median(values: Iterable[float | None]) -> float | None:

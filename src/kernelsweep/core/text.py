@@ -77,6 +77,11 @@ def natural_order(texts: Iterable[str]) -> list[str]:
     return sorted(sorted(texts), key=parts)
 
 
+def joined_flags(*flags: str) -> str:
+    """Each flag of these cells once, in the form of the column `flags`."""
+    return ";".join(sorted(set(";".join(flags).split(";")) - {""}))
+
+
 def listed(items: Iterable[object], last: str = "and") -> str:
     *others, final = map(str, items)
     return f"{', '.join(others)} {last} {final}" if others else final

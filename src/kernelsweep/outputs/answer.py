@@ -31,8 +31,8 @@ def _lines_of_tables(cells: Sequence[MeasuredCell]) -> int:
 
 
 def _first_findings(results: Results) -> Iterator[str]:
-    """Of each study but the speedup study."""
-    ran = set(results.cells.loc[results.cells["status"] == "ok", "study"]) - {"speedup"}
+    """For a run that has no kernels to rank."""
+    ran = set(results.cells.loc[results.cells["status"] == "ok", "study"])
     for name, study in all_studies().items():
         if name in ran and study.findings:
             yield from (
@@ -68,7 +68,7 @@ def answer(results: Results, *, as_tables: bool = False) -> str:
     elif kernels:
         hint = f"To rank an algorithm's implementations: kernelsweep show RUN {kernels[0].algorithm}"
         parts.append("\n".join(map(printable, [*headlines(results), hint])))
-    if not as_tables or not kernels:
+    else:
         parts.append("\n".join(map(printable, _first_findings(results))))
     if attention := _attention(cells):
         parts.append("\n  ".join(["Needs attention:", *map(printable, attention)]))

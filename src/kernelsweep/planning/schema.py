@@ -204,6 +204,7 @@ class Config(Section):
     no_switches: Annotated[str, one_of("choice of sizes", ("none", "large", "all"))] = "none"
     repeats: Count = 1
     imports: Values[Annotated[str, BeforeValidator(str)]] = []
+    pack: Values[Annotated[str, BeforeValidator(str)]] = []
     sampling: SamplingSettings = SamplingSettings()
     isolation: Annotated[str, one_of("isolation", ("worker", "process"))] = "worker"
     cache: Annotated[str, one_of("cache", ("spec", "cold", "warm"))] = "spec"

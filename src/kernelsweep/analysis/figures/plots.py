@@ -43,7 +43,7 @@ _LINE_INCHES, _PANEL_INCHES, _ROW_GAP = 0.125, 0.5, 0.35
 def tidy(rows: pd.DataFrame, **columns: Any) -> pd.DataFrame:
     """`rows` with these columns, and with the defaults of those that it still lacks."""
     points = rows.assign(**columns).reset_index(drop=True)
-    defaults = _DEFAULTS | {"title": points.get("panel", ""), "row_label": points["x"]}
+    defaults: dict[str, Any] = _DEFAULTS | {"title": points.get("panel", ""), "row_label": points["x"]}
     points = points.assign(**{name: value for name, value in defaults.items() if name not in points})
     return points.astype(dict.fromkeys(("value", "low", "high"), float))
 

@@ -10,8 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri, stdtrit
 
-from kernelsweep.analysis.measured import MeasuredCell
-from kernelsweep.analysis.statistics.medians import error_of_cell, error_within, log_medians
+from kernelsweep.analysis.statistics.medians import Timed, error_of_cell, error_within, log_medians
 
 FALSE_ALARM = 0.05
 FEWEST_WITNESSES = 8
@@ -43,25 +42,25 @@ def tail_bound(outside: float, ratios: int = 0) -> float:
     return float((tails * (outside ** (-1 / tails) - 1) if ratios else -np.log(outside)) / np.sqrt(2))
 
 
-def own_spread(a: MeasuredCell, b: MeasuredCell) -> float:
+def own_spread(a: Timed, b: Timed) -> float:
     """From the two cells' samples, or from their repeats where those say more."""
     freedom = a.repeats + b.repeats - 2
     few_repeats = stdtrit(freedom, FALSE_ALARM / 2) / ndtri(FALSE_ALARM / 2) if freedom else 1
     return float(np.hypot(error_of_cell(a.samples_s), error_of_cell(b.samples_s)) * few_repeats)
 
 
-def repeat_steps(a: MeasuredCell, b: MeasuredCell) -> np.ndarray:
+def repeat_steps(a: Timed, b: Timed) -> np.ndarray:
     """The logarithms of the ratios from each repeat to the next, in which nothing but noise changed."""
     return np.concatenate([np.diff(log_medians(cell.samples_s)) for cell in (a, b)])
 
 
-def is_disturbed(cell: MeasuredCell) -> bool:
+def is_disturbed(cell: Timed) -> bool:
     """Whether something interfered with enough repeats to move their median."""
     causes = {"busy_gpu", "throttled"} | (set() if cell.timer in _GPU_TIMERS else {"busy_cpu"})
     return 2 * sum(bool(causes & set(shard["flags"])) for shard in cell.shards) >= cell.repeats
 
 
-def interference(cell: MeasuredCell) -> float:
+def interference(cell: Timed) -> float:
     """The logarithm of how much other programs may have added: they never make a sample quicker."""
     if not is_disturbed(cell):
         return 0.0

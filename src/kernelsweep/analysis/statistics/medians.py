@@ -4,13 +4,17 @@ Neighbouring samples are alike, and processes differ by more than the samples wi
 evidence is never a sample: it is a process or, where there is only one, a stretch of its samples.
 """
 
+import math
 import zlib
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import numpy as np
 
 from kernelsweep.measure.sampling import ENOUGH_SAMPLES
+from kernelsweep.shard import Shard
 
 Repeats = Sequence[Sequence[float]]
 """The samples of each of a cell's processes, in the order taken."""
@@ -23,6 +27,28 @@ STRETCHES = 4
 # Repeats run seconds apart, and what disturbs a shared machine lasts as long.
 _NEIGHBOURS_CORRELATION = 0.5
 _SHORTEST_S = 1e-10  # a coarse clock can read zero, which has no logarithm
+
+
+@dataclass(frozen=True, kw_only=True)
+class Timed:
+    """The part of a measured cell that the statistics read. Only an `ok` cell has a time."""
+
+    shards: list[Shard]  # one a repeat
+    repeats: int
+    shard: str
+    timer: str
+    details: dict[str, Any]
+    flags: str
+    samples: int = 0
+    median_s: float = math.nan
+    mean_s: float = math.nan
+    ci_low_s: float = math.nan
+    ci_high_s: float = math.nan
+    interval: str = ""
+
+    @property
+    def samples_s(self) -> Repeats:
+        return [shard["samples_s"] for shard in sorted(self.shards, key=lambda shard: shard["repeat"])]
 
 
 @cache

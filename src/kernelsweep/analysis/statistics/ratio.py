@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from kernelsweep.analysis.measured import MeasuredCell, joined_flags
 from kernelsweep.analysis.statistics.medians import (
     DRAWS,
     STRETCHES,
     Repeats,
+    Timed,
     coverage,
     draws_around,
     error_within,
@@ -22,6 +22,7 @@ from kernelsweep.analysis.statistics.medians import (
     standard_error,
     weakest,
 )
+from kernelsweep.core.text import joined_flags
 from kernelsweep.measure.sampling import ENOUGH_SAMPLES
 
 
@@ -70,7 +71,7 @@ class Ratio:
     _evidence: _Evidence | None = field(default=None, repr=False)
 
     @staticmethod
-    def between(above: MeasuredCell, below: MeasuredCell) -> "Ratio":
+    def between(above: Timed, below: Timed) -> "Ratio":
         """The time of `above` over that of `below`, which is the speed of `below` against `above`."""
         flags = joined_flags(above.flags, below.flags)
         if above is below:

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kernelsweep.analysis.measured import joined_flags
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.statistics.between_runs import (
     interference,
@@ -22,7 +21,7 @@ from kernelsweep.commands.compare.verdicts import verdict
 from kernelsweep.core.cell import AXES
 from kernelsweep.core.errors import UserError
 from kernelsweep.core.files import canonical_json
-from kernelsweep.core.text import plural
+from kernelsweep.core.text import joined_flags, plural
 
 JUDGED = ("slower", "faster", "same", "inconclusive")
 BROKEN, NOT_COMPARED = "broken", "not compared"

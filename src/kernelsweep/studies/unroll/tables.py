@@ -9,10 +9,10 @@ from typing import Any
 import pandas as pd
 
 from kernelsweep.analysis.listings import read_listings, write_listings
-from kernelsweep.analysis.measured import MeasuredCell, joined_flags
+from kernelsweep.analysis.measured import MeasuredCell
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.tables import each_row, write_csv
-from kernelsweep.core.text import listed, plural
+from kernelsweep.core.text import joined_flags, listed, plural
 from kernelsweep.studies.unroll.cells import AXES
 from kernelsweep.toolchain.instructions.loops import main_loop
 
