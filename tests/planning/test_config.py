@@ -148,6 +148,12 @@ def test_an_algorithm_that_lacks_the_width_is_left_out_with_a_line(plan, project
     assert capsys.readouterr().err.count("fill is left out: it has 32-bit types") == 1
 
 
+def test_a_named_algorithm_with_no_variant_for_the_back_ends_is_left_out_with_a_line(plan, capsys):
+    plan("studies=speedup algorithms=[fill,pathtrace] backends=numpy")
+    said = capsys.readouterr().err
+    assert "pathtrace is left out: none of its variants" in said and "fill is left out" not in said
+
+
 def test_axes_that_do_not_apply_are_dropped(plan):
     cells = [job.cell for job in plan(SMALL + "backends=[numpy,cuda] cores=[1,4096]").jobs]
     assert sorted({(cell.backend, cell.timing, cell.cores or 0) for cell in cells}) == [

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from support import plan_for
 
-from kernelsweep.workflow.sweep import MOST_IN_GROUP, group_names
+from kernelsweep.workflow.scheduling import MOST_IN_GROUP, group_names
 
 GRID = "studies=speedup algorithms=fill backends=numpy timing=external sizes.fill=[10,20]"
 SALLOC = '#!/bin/sh\nwhile [ "$1" != --cpu-bind=none ]; do shift; done\nshift\nexec "$@"\n'

@@ -7,15 +7,15 @@ SEARCH = "searches/{algorithm}/{cell}.parquet"
 rule measure:
     """One cell. It compiles and is checked beside the others, and takes its samples alone."""
     input:
-        search=lambda wildcards: [ancient(path) for path in sweep.search_before(SHARD.format(**wildcards))],
+        search=lambda wildcards: ancient(sweep.schedule.search_before(SHARD.format(**wildcards))),
     output:
         f"results/{SHARD}",
     log:
         "results/logs/{study}.{algorithm}.{cell}.log",
-    priority: lambda wildcards: sweep.priority(SHARD.format(**wildcards))
+    priority: lambda wildcards: sweep.schedule.priority(SHARD.format(**wildcards))
     group:
-        lambda wildcards: sweep.group(SHARD.format(**wildcards))
-    threads: sweep.threads
+        lambda wildcards: sweep.schedule.group(SHARD.format(**wildcards))
+    threads: sweep.schedule.threads
     resources:
         cpus_per_task=sweep.node_cores,
     params:
@@ -30,10 +30,10 @@ rule search:
         f"results/{SEARCH}",
     log:
         "results/logs/searches.{algorithm}.{cell}.log",
-    priority: lambda wildcards: sweep.priority(SEARCH.format(**wildcards))
+    priority: lambda wildcards: sweep.schedule.priority(SEARCH.format(**wildcards))
     group:
-        lambda wildcards: sweep.group(SEARCH.format(**wildcards))
-    threads: sweep.threads
+        lambda wildcards: sweep.schedule.group(SEARCH.format(**wildcards))
+    threads: sweep.schedule.threads
     resources:
         cpus_per_task=sweep.node_cores,
     params:

@@ -195,8 +195,8 @@ def _validate(values: dict[str, Any]) -> Config:
     sections: dict[str, Any] = {
         name: (study.settings, {}) for name, study in studies.items() if study.settings
     }
-    for name in sections.keys() & Config.model_fields.keys():
-        raise UserError(f"the study '{name}' has the name of a config key, so it needs another")
+    if clashes := sections.keys() & Config.model_fields.keys():
+        raise UserError(f"the study '{min(clashes)}' has the name of a config key, so it needs another")
     sections["studies"] = (Values[Annotated[str, one_of("study", ["all", *studies])]], ...)
     values = {key: value for key, value in values.items() if value != {}}
     try:

@@ -13,6 +13,7 @@ from kernelsweep.core.errors import UserError, say
 from kernelsweep.core.local_names import without_local_paths
 from kernelsweep.core.request import Request
 from kernelsweep.core.study import Study
+from kernelsweep.core.text import listed
 from kernelsweep.measure import runner
 from kernelsweep.planning.cache import ShardCache
 from kernelsweep.planning.dependencies import Tracer
@@ -107,6 +108,18 @@ def _say_unused_sources(grid: Grid, planned: set[str]) -> None:
             say(f"{path} is not measured: no back end takes a file of that name, and no variant uses it")
 
 
+def _say_idle_algorithms(grid: Grid, planned: set[str]) -> None:
+    """Of those that the config names. The grid has spoken of one that lacks the widths."""
+    for algorithm in grid.algorithms:
+        is_named = algorithm.name.lower() in grid.config.algorithms
+        if is_named and algorithm.name not in planned and grid.widths(algorithm):
+            backends = listed(sorted({variant.backend for variant in algorithm.variants}) or ["no back end"])
+            say(
+                f"{algorithm.name} is left out: none of its variants runs with these backends, timing, cases "
+                f"and sizes; it has variants for {backends}"
+            )
+
+
 def make_jobs(grid: Grid, studies: list[Study], tracer: Tracer) -> list[Job]:
     """The studies' cells and their searches, in the order in which they run."""
     shards = ShardCache(grid.kernels.parent)
@@ -135,5 +148,8 @@ def make_jobs(grid: Grid, studies: list[Study], tracer: Tracer) -> list[Job]:
         searches |= new
         in_order += [*new.values(), *turns]
     shards.save()
-    _say_unused_sources(grid, {job.cell.algorithm for job in in_order})
+    planned = {job.cell.algorithm for job in in_order}
+    _say_unused_sources(grid, planned)
+    if any(study.name == "speedup" for study in studies):
+        _say_idle_algorithms(grid, planned)
     return in_order

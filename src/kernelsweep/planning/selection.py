@@ -35,7 +35,7 @@ def _names(cell: Cell) -> set[str]:
     axes, backend = _axes(cell), all_backends().get(cell.backend)
     names = {value for value in axes.values() if isinstance(value, str)}
     names |= {backend.family if backend else "", f"{cell.width}-bit" if cell.width else ""}
-    sides = [cell.backend, *[f"{cell.backend}/{cell.variant}"] * bool(cell.variant)]
+    sides = [cell.backend, f"{cell.backend}/{cell.variant}"] if cell.variant else [cell.backend]
     names |= {*sides, *(f"{side}@{cell.toolchain}" for side in sides if cell.toolchain)}
     return {name.lower() for name in names if name}
 
@@ -74,6 +74,6 @@ def select(cells: Iterable[Cell], words: Sequence[str]) -> list[Cell]:
         try:
             kept = _narrowed(kept, word)
         except ValueError as error:
-            among = f"among the cells of '{' '.join(words[:place])}', " * bool(place)
+            among = f"among the cells of '{' '.join(words[:place])}', " if place else ""
             raise UserError(f"{among}{error}") from None
     return kept

@@ -46,10 +46,11 @@ def _require_fit(function: ast.FunctionDef, candidates: list[dict[str, Any]]) ->
     ]
     taken = {*names[1:], *(each.arg for each in signature.kwonlyargs)}
     for candidate in candidates:
-        for name in () if signature.kwarg else candidate.keys() - taken:
-            raise ValueError(f"`search` has '{name}', which is no parameter of {function.name}")
-        for name in set(required) - candidate.keys():
-            raise ValueError(f"`search` gives no value for {function.name}'s parameter '{name}'")
+        unknown, missing = candidate.keys() - taken, set(required) - candidate.keys()
+        if unknown and not signature.kwarg:
+            raise ValueError(f"`search` has '{min(unknown)}', which is no parameter of {function.name}")
+        if missing:
+            raise ValueError(f"`search` gives no value for {function.name}'s parameter '{min(missing)}'")
 
 
 def _is_variant(decorator: ast.expr) -> bool:

@@ -4,19 +4,16 @@ import gc
 import os
 import re
 import sys
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from functools import cached_property
 from typing import Any
 
-from kernelsweep.core.cell import Job
+from snakemake.workflow import Workflow
+
 from kernelsweep.core.errors import UserError, plain_errors, say
 from kernelsweep.core.files import CONFIG, HOME_VARIABLE, RESULTS, home, shipped_files
 from kernelsweep.core.manifest import MANIFEST, REPORT, STALE_MARKER
 from kernelsweep.core.study import Output
-from kernelsweep.core.text import slug
-from kernelsweep.machine import cpus
 from kernelsweep.machine.facts import Machine
 from kernelsweep.machine.locks import lock_folder
 from kernelsweep.machine.node import Node
@@ -26,31 +23,17 @@ from kernelsweep.planning.registry import all_probes, all_studies
 from kernelsweep.planning.typed import as_typed
 from kernelsweep.workers.job_file import Header, read_header, read_jobs
 from kernelsweep.workers.messages import ADDRESS_VARIABLE
-from kernelsweep.workers.ordering import searches_before, starting_order
 from kernelsweep.workers.pool import Pool
 from kernelsweep.workflow.run import Run
+from kernelsweep.workflow.scheduling import TABLE_PRIORITY, Schedule
 from kernelsweep.workflow.snakemake_internals import Snakemake
 
 InputFunction = Callable[[Mapping[str, str]], list[str]]
 
-# Snakemake names each cell on the cluster job's command line, whose length is limited.
-MOST_IN_GROUP = 200
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 # Each input of each job costs Snakemake over a kilobyte.
 _MOST_SHARDS_AS_INPUTS = 1000
 _RUN_OF_TARGET = re.compile(rf"(?:\./)?{RESULTS}/([^/]+)(?:/.+|\.tar\.gz)")
-
-
-def group_names(jobs: Iterable[Job]) -> dict[str, str]:
-    """A cluster job for each shard: that of its problem, whose searches and cells then run on one node."""
-    counts: Counter[str] = Counter()
-    names = {}
-    for job in jobs:
-        cell = job.cell
-        problem = slug(f"{cell.algorithm}-{cell.case}-n{cell.size}-w{cell.width or 0}")
-        names[job.shard] = f"{problem}-{counts[problem] // MOST_IN_GROUP}"
-        counts[problem] += 1
-    return names
 
 
 def _with_sweep_of_targets(keys: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -72,10 +55,9 @@ def _machine(snakemake: Snakemake) -> Machine:
 class Sweep:
     """On a cluster node it reads the submitting host's jobs and plans nothing."""
 
-    # Snakemake's scheduler takes the highest first: cells, then tables, so that a failing figure leaves them.
-    FIGURE_PRIORITY, TABLE_PRIORITY = 0, 1
+    FIGURE_PRIORITY, TABLE_PRIORITY = 0, TABLE_PRIORITY
 
-    def __init__(self, workflow: Any, config: Mapping[str, Any]) -> None:
+    def __init__(self, workflow: Workflow, config: Mapping[str, Any]) -> None:
         # A graph is millions of objects that all stay, and the usual threshold has them searched too often.
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         self._snakemake = snakemake = Snakemake(workflow)
@@ -93,12 +75,11 @@ class Sweep:
         if snakemake.is_on_node:  # it ends with this process
             self._pool = Pool()
             os.environ[ADDRESS_VARIABLE] = self._pool.address
+        self.schedule = Schedule(self._jobs, snakemake)
         self.run, self.node_cores, self.studies = header.run, header.node_cores, all_studies()
         self.folder, self.archive = f"{RESULTS}/{self.run}", f"{RESULTS}/{self.run}.tar.gz"
-        self.working_copy, self.rules = (
-            snakemake.working_copy,
-            str(shipped_files() / "workflow/rules/all.smk"),
-        )
+        self.working_copy = snakemake.working_copy
+        self.rules = str(shipped_files() / "workflow/rules/all.smk")
 
     # What the rules of tables and figures ask. A `file` is relative to the run's folder.
 
@@ -184,51 +165,6 @@ class Sweep:
     def searches(self, _: Mapping[str, str]) -> list[str]:
         return self._measured(self._outputs[REPORT].manifest["searches"])
 
-    # What the rules `measure` and `search` ask. A `shard` is relative to results/.
-
-    def search_before(self, shard: str) -> list[str]:
-        with plain_errors():
-            if shard not in self._jobs:
-                raise UserError(f"{shard} is no cell of the current grid")
-        search = self._jobs[shard].search
-        searches = self._searches_before.get(shard, [search] if search else [])
-        return [str(RESULTS / each) for each in searches]
-
-    @cached_property
-    def _at_once(self) -> int:
-        """How many cells prepare side by side. More than there are CPUs would stretch their compile times."""
-        if self._snakemake.is_on_node or not self._snakemake.is_local:
-            return 1
-        return min(self._snakemake.cores, len(cpus.ALLOWED))
-
-    @cached_property
-    def _searches_before(self) -> dict[str, list[str]]:
-        return searches_before(list(self._jobs.values())) if self._at_once > 1 else {}
-
-    @cached_property
-    def _order(self) -> dict[str, int]:
-        jobs = starting_order(list(self._jobs.values()), self._at_once)
-        return {job.shard: place for place, job in enumerate(jobs)}
-
-    def priority(self, shard: str) -> int:
-        return self.TABLE_PRIORITY + 1 + len(self._order) - self._order.get(shard, len(self._order))
-
-    def threads(self, _: Mapping[str, str]) -> int:
-        """A cell that has no other beside it takes all cores, so that Snakemake starts nothing meanwhile."""
-        return 1 if self._at_once > 1 else self._snakemake.cores
-
-    @cached_property
-    def _groups(self) -> dict[str, str]:
-        return group_names(job for job in self._jobs.values() if not job.skip)
-
-    def group(self, shard: str) -> str | None:
-        """None off a cluster, where groups would only slow a dry run."""
-        if self._snakemake.is_local:
-            return None
-        name = self._groups.get(shard, "by-name")
-        self._snakemake.join_group(name, MOST_IN_GROUP)
-        return name
-
     # What happens around Snakemake's own steps.
 
     def _outputs_asked_for(self) -> list[Output]:
@@ -277,7 +213,7 @@ class Sweep:
             has_jobs = bool(files or shards) and self._snakemake.has_work
             self._run.start(has_jobs=has_jobs)
             if has_jobs:
-                pool = self._until_the_end.enter_context(Pool(self._at_once, total=len(to_measure)))
+                pool = self._until_the_end.enter_context(Pool(self.schedule.at_once, total=len(to_measure)))
                 os.environ[ADDRESS_VARIABLE] = pool.address
 
     @contextmanager
