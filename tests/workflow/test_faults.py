@@ -15,6 +15,7 @@ GRID = "studies=[speedup] algorithms=[fill] timing=[external] backends=[numpy] s
 # Notes when it starts and ends; at size 20 it waits for the file `go`.
 GATED = """
 import os, pathlib, time
+from kernelsweep.core import read_log
 from kernelsweep.plugin import variant
 
 @variant("numpy", name="library")
@@ -23,8 +24,9 @@ def gated(run):
         with open("events", "a") as events:
             print(event, run.size, os.getpid(), file=events)
     note("start")
-    while run.size == 20 and not pathlib.Path("go").exists():
-        time.sleep(0.02)
+    with read_log.paused():  # or the cell would depend on that file
+        while run.size == 20 and not pathlib.Path("go").exists():
+            time.sleep(0.02)
     note("end")
     out = run.array("out")
     return lambda: out.fill(run.inputs["value"])
@@ -37,6 +39,10 @@ def events(project):
     return [line.split() for line in path.read_text().splitlines()] if path.exists() else []
 
 
+def waiting_process(project):
+    return next((int(pid) for _, size, pid in events(project) if size == "20"), None)
+
+
 def is_alive(pid):
     try:
         os.kill(pid, 0)
@@ -46,15 +52,20 @@ def is_alive(pid):
 
 
 @pytest.fixture
-def stalled(project):
+def stalled(project, request):
     """A run whose first cell is done and whose second is under way."""
     (project.folder / "kernels/fill/library.py").write_text(GATED)
-    run = project.start(*project.command(GRID), start_new_session=True)
-    wait_until(lambda: len(events(project)) == 3, 120)
-    yield run
-    (project.folder / "go").touch()
-    if not run.stdout.closed:
-        run.communicate()
+    cores = getattr(request, "param", 1)
+    run = project.start(*project.command(GRID, "--cores", cores), start_new_session=True)
+    try:
+        wait_until(
+            lambda: waiting_process(project) and list(project.folder.glob("results/shards/**/*.parquet")), 120
+        )
+        yield run
+    finally:
+        (project.folder / "go").touch()
+        if not run.stdout.closed:
+            run.communicate()
 
 
 def test_after_kill_9_the_orphan_never_overlaps_the_next_measurement(project, stalled):
@@ -76,11 +87,12 @@ def test_after_kill_9_the_orphan_never_overlaps_the_next_measurement(project, st
     assert not (project.folder / "results/smoke/INCOMPLETE.txt").exists()
 
 
+@pytest.mark.parametrize("stalled", [2], indirect=True)
 def test_ctrl_c_ends_the_cell_and_the_next_run_carries_on(project, stalled):
     os.killpg(stalled.pid, signal.SIGINT)
     assert "Traceback" not in stalled.communicate()[0]
     assert stalled.returncode != 0
-    wait_until(lambda: not is_alive(int(events(project)[-1][2])), 120)
+    wait_until(lambda: not is_alive(waiting_process(project)), 120)
     assert len(project.shard_files()) == 1
     (project.folder / "go").touch()
     assert "1 cell to measure" in project.snakemake(GRID)

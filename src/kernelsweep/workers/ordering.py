@@ -64,9 +64,10 @@ def _stretches(jobs: Sequence[Job], most_searches: int) -> Iterator[list[Job]]:
     yield stretch
 
 
-def _compiling(search: Job) -> int:
-    """A guess at how long it takes."""
-    return len(search.options["candidates"]) * len(search.sources)
+def _expected_length(search: Job) -> tuple[int, float]:
+    """A guess, good enough for an order. Taichi and Triton take several times as long to compile."""
+    weight = 3 if search.cell.backend.startswith(("taichi", "triton")) else 1
+    return weight * len(search.options["candidates"]), search.options["host_bytes"]
 
 
 def starting_order(jobs: Sequence[Job], at_once: int) -> list[Job]:
@@ -81,7 +82,7 @@ def starting_order(jobs: Sequence[Job], at_once: int) -> list[Job]:
     for stretch in _stretches(jobs, _SEARCHES_AHEAD_FOR_EACH_CORE * at_once):
         ordered += [job for job in stretch if job.shard in waits]
         ordered += sorted(
-            (job for job in stretch if job.cell.study == "search"), key=_compiling, reverse=True
+            (job for job in stretch if job.cell.study == "search"), key=_expected_length, reverse=True
         )
         ordered += [job for job in stretch if job.shard not in waits and job.cell.study != "search"]
     return ordered
