@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from kernelsweep.commands.compare.options import add_verdict_options, percent, tolerance_of
-from kernelsweep.core.errors import UserError
+from kernelsweep.commands.compare.folder import mark_of, require_room
+from kernelsweep.commands.compare.options import add_noise_option, add_verdict_options, refuse_unfinished, tolerance_of
 from kernelsweep.core.files import run_name
 from kernelsweep.core.text import slug
 
@@ -13,12 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("a", type=Path, metavar="A", help="the earlier run: its folder or its archive")
     parser.add_argument("b", type=Path, metavar="B", help="the run to judge")
     add_verdict_options(parser)
-    parser.add_argument(
-        "--noise",
-        type=percent,
-        metavar="PCT",
-        help="how far a ratio moves between runs of one repeat, where that cannot be measured",
-    )
+    add_noise_option(parser)
     parser.add_argument("--out", type=Path, metavar="DIR", help="where to write (default: ./A-vs-B)")
 
 
@@ -27,18 +22,26 @@ def _name(path: Path) -> str:
 
 
 def run(options: argparse.Namespace) -> int:
-    from kernelsweep.commands.compare.ending import exit_status, show, write_files
+    from kernelsweep.commands.compare import ending
     from kernelsweep.commands.compare.ratios import compare
-    from kernelsweep.core.manifest import STALE_MARKER
     from kernelsweep.outputs.archive import open_run
 
     for path in (options.a, options.b):
-        if (path / STALE_MARKER).exists():
-            raise UserError(f"the sweep of {path} has not finished, so the folder holds the run before it")
+        refuse_unfinished(path)
     tolerance, names = tolerance_of(options), (str(options.a), str(options.b))
-    with open_run(options.a) as a, open_run(options.b) as b:
-        comparison = compare(a, b, tolerance, options.noise)
     folder = options.out or Path(f"{_name(options.a)}-vs-{_name(options.b)}")
-    write_files(comparison, tolerance, names, folder)
-    show(comparison, names, folder)
-    return exit_status(comparison, options.fail_slower, options.fail_inconclusive)
+    mark = mark_of(options.a, options.b)
+    with open_run(options.a) as a, open_run(options.b) as b:
+        require_room(folder, mark)
+        comparison = compare(a, b, tolerance, options.noise)
+    conditions = []
+    if (limit := options.fail_slower) is not None:
+        unsure = comparison.with_verdict("inconclusive")
+        unjudged = (unsure["ratio"] > 1 + limit / 100) & (unsure["ci_low"] == 0)
+        conditions.append(ending.fail_slower(comparison, limit, int(unjudged.sum())))
+    if options.fail_inconclusive:
+        conditions.append(ending.fail_inconclusive(comparison))
+    conclusions = list(map(str, conditions))
+    ending.write_files(comparison, tolerance, names, conclusions, folder, mark)
+    ending.show(comparison, names, conclusions, folder)
+    return int(any(condition.fails for condition in conditions))

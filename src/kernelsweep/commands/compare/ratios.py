@@ -15,9 +15,9 @@ from kernelsweep.analysis.statistics.between_runs import (
     own_spread,
     repeat_steps,
 )
+from kernelsweep.analysis.statistics.ratio import Ratio
 from kernelsweep.commands.compare.matching import Pair, has_series, match
 from kernelsweep.commands.compare.provenance import Difference, differences, is_unchanged, provenance_table
-from kernelsweep.commands.compare.verdicts import verdict
 from kernelsweep.core.cell import AXES
 from kernelsweep.core.errors import UserError
 from kernelsweep.core.files import canonical_json
@@ -32,17 +32,32 @@ COLUMNS = [
     *("note", "flags", "differs", "timer", "device_a", "device_b", "shard_a", "shard_b", "interval"),
     "toolchain",
 ]
+# B's own time, for services that follow a cell over many runs. Its `name` is the same in any grid.
+_TRACKED = ["name", "median_b_s", "low_b_s", "high_b_s"]
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """`cells` has `COLUMNS` and a `label`. `ratio` is B's time over A's."""
+    """`cells` has `COLUMNS`, `_TRACKED` and a short `label`. `ratio` is B's time over A's."""
 
     cells: pd.DataFrame
     provenance: pd.DataFrame
 
     def with_verdict(self, *verdicts: str) -> pd.DataFrame:
         return self.cells[self.cells["verdict"].isin(verdicts)]
+
+
+def no_comparison() -> Comparison:
+    return Comparison(pd.DataFrame(columns=[*COLUMNS, *_TRACKED, "label"]), provenance_table([]))
+
+
+def verdict(ratio: Ratio, tolerance_pct: float) -> str:
+    band = 1 + tolerance_pct / 100
+    if ratio.low > 1 and ratio.value > band:
+        return "slower"
+    if ratio.high < 1 and ratio.value < 1 / band:
+        return "faster"
+    return "same" if 1 / band <= ratio.low and ratio.high <= band else "inconclusive"
 
 
 def _obstacle(a: Any, b: Any) -> str:
@@ -62,7 +77,9 @@ def _obstacle(a: Any, b: Any) -> str:
 def _identity(a: Any, b: Any) -> dict[str, Any]:
     cell = b if a is None else a
     row = {axis: cell.shards[0][axis] for axis in (*AXES, "toolchain")}
-    row |= {"params": canonical_json(cell.params) if cell.params else "", "note": ""}
+    row |= {"params": canonical_json(cell.params) if cell.params else "", "note": "", "name": cell.cell.label()}
+    if b is not None and b.status == "ok" and b.median_s > 0:
+        row |= {"median_b_s": b.median_s, "low_b_s": b.ci_low_s, "high_b_s": b.ci_high_s}
     for side, each in (("a", a), ("b", b)):
         if each is not None:
             row |= {f"device_{side}": each.device, f"shard_{side}": each.shard}
@@ -104,8 +121,8 @@ def _judged(ratios: pd.DataFrame, tolerance_pct: float, noise_pct: float | None)
     drift = np.log(ratios["drift"])  # a cell may have shared the machine's drift, or not
     low = np.exp(log - margin - np.maximum(drift, 0) - ratios["added_to_b"])
     high = np.exp(log + margin - np.minimum(drift, 0) + ratios["added_to_a"])
-    verdicts = [verdict(*each, tolerance_pct) for each in zip(ratios["ratio"], low, high, strict=True)]
-    condition = ", if the noise is as assumed" * bool((ratios["witnesses"] == 0).any())
+    verdicts = [verdict(Ratio(*each), tolerance_pct) for each in zip(ratios["ratio"], low, high, strict=True)]
+    condition = ", if the noise is as assumed" if (ratios["witnesses"] == 0).any() else ""
     return ratios.assign(verdict=verdicts, ci_low=low, ci_high=high, interval=claim(len(ratios)) + condition)
 
 
@@ -155,20 +172,28 @@ def tabulate(
         else:
             rows.append(row | _measured(in_a, in_b, provenance[-1]) | evidence(in_a, in_b, provenance[-1]))
     cells = pd.DataFrame(rows)
-    cells = cells.reindex(columns=list(dict.fromkeys([*COLUMNS, *cells.columns])))
-    _refuse_without_ratios(pairs, cells)
+    cells = cells.reindex(columns=list(dict.fromkeys([*COLUMNS, *_TRACKED, *cells.columns])))
     return cells, provenance_table(provenance)
 
 
 def in_order(cells: pd.DataFrame) -> pd.DataFrame:
-    cells = cells[COLUMNS].astype(dict.fromkeys(("width", "cores", "witnesses"), "Int64"))
+    cells = cells[[*COLUMNS, *_TRACKED]].astype(dict.fromkeys(("width", "cores", "witnesses"), "Int64"))
     cells = cells.sort_values([*AXES, "toolchain", "params"], kind="stable", ignore_index=True)
-    return cells.assign(label=_labels(cells))
+    devices = cells["device_b"].fillna(cells["device_a"])
+    names = cells["name"].mask(cells["name"].duplicated(keep=False), cells["name"] + " on " + devices)
+    return cells.assign(label=_labels(cells), name=names)
 
 
-def compare(a: Results, b: Results, tolerance_pct: float, noise_pct: float | None = None) -> Comparison:
-    cells, provenance = tabulate(match(a, b), _evidence)
+def compare_pairs(pairs: list[Pair], tolerance_pct: float, noise_pct: float | None = None) -> Comparison:
+    cells, provenance = tabulate(pairs, _evidence)
     undecided = cells["verdict"].isna()
     if undecided.any():
         cells = pd.concat([cells[~undecided], _judged(cells[undecided], tolerance_pct, noise_pct)])
     return Comparison(in_order(cells), provenance)
+
+
+def compare(a: Results, b: Results, tolerance_pct: float, noise_pct: float | None = None) -> Comparison:
+    pairs = match(a, b)
+    comparison = compare_pairs(pairs, tolerance_pct, noise_pct)
+    _refuse_without_ratios(pairs, comparison.cells)
+    return comparison

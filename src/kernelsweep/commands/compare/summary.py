@@ -10,7 +10,7 @@ from kernelsweep.core.text import duration, plural
 _MOST_ROWS, _MOST_FACTS, _LONGEST_TEXT = 30, 12, 160
 
 
-def _clipped(text: str) -> str:
+def clipped(text: str) -> str:
     text = " ".join(text.split())
     return text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}..."
 
@@ -24,22 +24,24 @@ def _provenance(table: pd.DataFrame) -> list[str]:
         return ["Provenance: nothing differs."]
     lines = []
     for what, rows in table.groupby("what", sort=False):
-        a, b = (_clipped(rows[side].iloc[0]) or "none" for side in "ab")
-        others = f", and {plural(len(rows) - 1, 'other change')}" * (len(rows) > 1)
+        a, b = (clipped(rows[side].iloc[0]) or "none" for side in "ab")
+        others = f", and {plural(len(rows) - 1, 'other change')}" if len(rows) > 1 else ""
         lines.append(f"  {what}: {a} -> {b}{others} ({plural(int(rows['cells'].sum()), 'cell')})")
     return ["Provenance differs:", *_at_most(lines, _MOST_FACTS, "provenance.csv")]
 
 
-def _ratios(cells: pd.DataFrame) -> list[str]:
+def ranked(cells: pd.DataFrame) -> pd.DataFrame:
     """Verdicts first, and among those of one kind the largest changes."""
     order = cells["verdict"].map({"slower": 0, "faster": 1, "inconclusive": 2, "same": 3})
-    ranked = cells.assign(
-        order=order, change=-pd.concat([cells["ratio"], 1 / cells["ratio"]], axis=1).max(axis=1)
-    )
+    change = pd.concat([cells["ratio"], 1 / cells["ratio"]], axis=1).max(axis=1)
+    return cells.assign(order=order, change=-change).sort_values(["order", "change"], kind="stable")
+
+
+def _ratios(cells: pd.DataFrame) -> list[str]:
     lines = [
         f"  {cell['verdict']:<12} {cell['ratio']:6.2f} {cell['ci_low']:6.2f} {cell['ci_high']:6.2f} "
         f"{duration(cell['a_s']):>9} {duration(cell['b_s']):>9}  {cell['label']}"
-        for cell in ranked.sort_values(["order", "change"], kind="stable").to_dict("records")
+        for cell in ranked(cells).to_dict("records")
     ]
     heading = f"  {'verdict':<12} {'B/A':>6} {'low':>6} {'high':>6} {'A':>9} {'B':>9}  cell"
     return ["", heading, *_at_most(lines, _MOST_ROWS, "compare.csv"), ""]
@@ -49,7 +51,7 @@ def _span(percentages: pd.Series) -> str:
     return " to ".join(dict.fromkeys(f"{value:.1f}%" for value in (percentages.min(), percentages.max())))
 
 
-def _grounds(cells: pd.DataFrame) -> Iterator[str]:
+def grounds(cells: pd.DataFrame) -> Iterator[str]:
     yield f"The intervals are {cells['interval'].iloc[0]}."
     cells = cells[cells["witnesses"].notna()]  # the gate needs no estimate of the noise
     measured, assumed = (
@@ -75,15 +77,20 @@ def summary(comparison: Comparison) -> Iterator[str]:
     yield from _provenance(comparison.provenance)
     if len(ratios := cells[cells["interval"].notna()]):
         yield from _ratios(ratios)
-        yield from _grounds(ratios)
+        yield from grounds(ratios)
     if shared := int((cells["note"] == SAME_SHARDS).sum()):
         yield f"For {plural(shared, 'cell')}, {SAME_SHARDS}: runs in one folder share their cache."
     broken = comparison.with_verdict(BROKEN)
-    lines = [f"  broken: {cell.label}: {_clipped(str(cell.note))}" for cell in broken.itertuples()]
+    lines = [f"  broken: {cell.label}: {clipped(str(cell.note))}" for cell in broken.itertuples()]
     yield from _at_most(lines, _MOST_ROWS, "compare.csv")
     causes = comparison.with_verdict(NOT_COMPARED)["note"].value_counts()
-    lines = [f"  {count:,} not compared: {_clipped(str(note))}" for note, count in causes.items()]
+    lines = [f"  {count:,} not compared: {clipped(str(note))}" for note, count in causes.items()]
     yield from _at_most(lines, _MOST_FACTS, "compare.csv")
-    counts = cells["verdict"].value_counts()
-    shown = [*JUDGED, *(verdict for verdict in (BROKEN, NOT_COMPARED) if verdict in counts)]
-    yield f"{plural(len(cells), 'cell')}: {', '.join(f'{counts.get(each, 0):,} {each}' for each in shown)}"
+    yield counts(comparison)
+
+
+def counts(comparison: Comparison) -> str:
+    found = comparison.cells["verdict"].value_counts()
+    shown = [*JUDGED, *(verdict for verdict in (BROKEN, NOT_COMPARED) if verdict in found)]
+    parts = ", ".join(f"{found.get(each, 0):,} {each}" for each in shown)
+    return f"{plural(len(comparison.cells), 'cell')}: {parts}"
