@@ -17,7 +17,8 @@ import time
 from pathlib import Path
 
 from kernelsweep.commands.gate.rounds import Duel
-from kernelsweep.commands.gate.session import measure, planned
+from kernelsweep.commands.gate.session import open_gate
+from kernelsweep.commands.gate.table import comparison, unjudged
 
 ROOT = Path(__file__).resolve().parents[1]
 MOST_FAILED, LEAST_FOUND = 1 / 20, 9 / 10
@@ -94,13 +95,13 @@ def run_gates(options: argparse.Namespace, folder: Path) -> dict[str, list[list[
     turns = sorted((number / count, kind) for kind, count in counts.items() for number in range(count))
     gates: dict[str, list[list[Duel]]] = {kind: [] for kind in counts}
     with (
-        planned(folder, ("first", "commented"), grid) as commented,
-        planned(folder, ("first", "slowed"), grid) as slowed,
+        open_gate(folder, ("first", "commented"), grid.split()) as commented,
+        open_gate(folder, ("first", "slowed"), grid.split()) as slowed,
     ):
         kinds = {"commented": (commented, options.unchanged_limit), "slowed": (slowed, options.time_limit)}
         for kind in (kind for _, kind in turns if time.monotonic() < ends):
-            (a, b), seconds = kinds[kind]
-            duels = measure(a, b, a.cells, options.tolerance, options.tolerance, seconds)
+            gate, seconds = kinds[kind]
+            duels = gate.measure(gate.cells, options.tolerance, options.tolerance, seconds)
             for shard in (shards[-1] for duel in duels for shards in duel.shards.values()):
                 if shard["status"] != "ok":
                     sys.exit(f"the kernel is {shard['status']}: {shard['reason']}")
@@ -109,17 +110,20 @@ def run_gates(options: argparse.Namespace, folder: Path) -> dict[str, list[list[
 
 
 def report(title: str, gates: list[list[Duel]], tolerance_pct: float, least: float, most: float) -> bool:
-    from kernelsweep.commands.gate.table import comparison  # after measuring, as in the command
-
     cells = [comparison(duels, tolerance_pct).cells.iloc[0] for duels in gates]
     if not cells:
         print(f"MISSED {title}: no gate ran")
         return False
     verdicts, ratios = [cell["verdict"] for cell in cells], [cell["ratio"] for cell in cells]
     pairs = [len(duels[0].logs) for duels in gates]
-    met = least <= verdicts.count("slower") / len(cells) <= most
+    blind = sum(bool(unjudged(duels, tolerance_pct)) for duels in gates)  # these fail too, but find nothing
+    met = (
+        least <= verdicts.count("slower") / len(cells)
+        and (verdicts.count("slower") + blind) / len(cells) <= most
+    )
     print(
         f"{'met   ' if met else 'MISSED'} {title}: {verdicts.count('slower')} of {len(cells)} gates failed, "
+        f"{blind} more for too few pairs, "
         f"{verdicts.count('inconclusive')} inconclusive; ratios {min(ratios):.3f} to {max(ratios):.3f}; "
         f"{min(pairs)} to {max(pairs)} pairs, median {statistics.median(pairs):g}"
     )

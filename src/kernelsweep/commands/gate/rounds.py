@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from kernelsweep.analysis.statistics.ratio import Ratio
 from kernelsweep.analysis.statistics.sequential import estimate, last_look, planned_looks
-from kernelsweep.commands.compare.verdicts import verdict
+from kernelsweep.commands.compare.ratios import verdict
 from kernelsweep.shard import Shard
 
 Measure = Callable[[int], Shard]
@@ -41,7 +41,7 @@ class Duel:
 
 def _is_decided(found: Ratio, tolerance_pct: float, limit_pct: float) -> bool:
     """A slower cell stays open while it would pass the gate on its ratio, but not on its interval."""
-    said = verdict(found.value, found.low, found.high, tolerance_pct)
+    said = verdict(found, tolerance_pct)
     return said != "inconclusive" and not (
         said == "slower" and found.value <= 1 + limit_pct / 100 < found.high
     )
@@ -59,6 +59,7 @@ def run_rounds(
     for duel in duels:
         duel.add_pair(chance)
     cells, rounds = sum(duel.is_open for duel in duels), 1
+    report(rounds, cells)
     looks = planned_looks(max(cells, 1))
     look_at, outside = next(looks)
     while (waiting := [duel for duel in duels if duel.is_open]) and rounds < _MOST_ROUNDS and has_time():

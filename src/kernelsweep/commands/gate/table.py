@@ -1,18 +1,53 @@
 """The gate's result, in the form of a comparison."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 from kernelsweep.analysis.cells import cell_frame
-from kernelsweep.commands.compare.ratios import Comparison, claim, in_order, tabulate
-from kernelsweep.commands.compare.verdicts import verdict
+from kernelsweep.commands.compare.ratios import Comparison, claim, in_order, tabulate, verdict
 from kernelsweep.commands.gate.rounds import Duel
 from kernelsweep.core.text import plural
+
+# A cell whose interval would not even have shown this factor of slowdown was not gated.
+_LARGEST_UNSEEN_FACTOR = 2
+
+
+def _status(duel: Duel, side: str) -> str:
+    return duel.shards[side][-1]["status"] if side in duel.shards else "absent"
+
+
+def unjudged(duels: Sequence[Duel], tolerance_pct: float) -> dict[str, int]:
+    """The changed cells that could not have failed the gate, counted by cause."""
+    causes: Counter[str] = Counter()
+    statuses = Counter((_status(duel, "a"), _status(duel, "b")) for duel in duels)
+    for duel in duels:
+        a, b, found = _status(duel, "a"), _status(duel, "b"), duel.found
+        if (a, b) == ("ok", "ok"):
+            if not found:
+                causes["gave no time"] += 1
+            elif (
+                found.value > _LARGEST_UNSEEN_FACTOR * found.low
+                and verdict(found, tolerance_pct) == "inconclusive"
+            ):
+                causes["had too few pairs when time was up; raise --time-limit, or select fewer cells"] += 1
+        elif b in ("wrong", "failed") and a not in ("ok", "absent"):
+            causes["did not work in either revision"] += 1
+        elif (a, b) == ("ok", "skipped"):
+            causes["ran in A, but not in B"] += 1
+        elif b == "skipped" and all(pair[1] != "ok" for pair in statuses):
+            causes["changed, but cannot run on this machine; select the back ends that can"] += 1
+        elif (a, b) == ("absent", "ok") and statuses["ok", "absent"] and not statuses["ok", "ok"]:
+            causes[
+                "took the place of others, so no time was compared; keep names and sizes as they were"
+            ] += 1
+    return dict(causes)
 
 
 def comparison(duels: Sequence[Duel], tolerance_pct: float) -> Comparison:
     def rows(side: str) -> list[Any]:
-        cells = cell_frame([shard for duel in duels for shard in duel.shards.get(side, [])]).itertuples()
+        shards = [shard for duel in duels for shard in duel.shards.get(side, [])]
+        cells = cell_frame(shards).itertuples() if shards else iter(())
         return [next(cells) if side in duel.shards else None for duel in duels]
 
     pairs = list(zip(rows("a"), rows("b"), strict=True))
@@ -24,8 +59,8 @@ def comparison(duels: Sequence[Duel], tolerance_pct: float) -> Comparison:
             return {"verdict": "inconclusive", "note": "a process gave no time"}
         found = duel.found
         return {"ratio": found.value, "ci_low": found.low, "ci_high": found.high} | {
-            "verdict": verdict(found.value, found.low, found.high, tolerance_pct),
-            "note": plural(len(duel.logs), "pair") + ", until time was up" * duel.is_open,
+            "verdict": verdict(found, tolerance_pct),
+            "note": plural(len(duel.logs), "pair") + (", until time was up" if duel.is_open else ""),
             "interval": claim(sum(bool(each.logs) for each in duels)),
         }
 

@@ -1,0 +1,100 @@
+"""One revision in its checkout: its cells, and running them there."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import chdir, contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from kernelsweep.commands.gate.checkout import Checkout
+from kernelsweep.core.cell import Job
+from kernelsweep.core.files import canonical_json
+from kernelsweep.core.local_names import local_names
+from kernelsweep.machine import cpus
+from kernelsweep.machine.reads import State, files_read
+from kernelsweep.planning.cache import first_name
+from kernelsweep.planning.plan import Plan
+from kernelsweep.shard import Shard
+from kernelsweep.workers.job_file import Header
+from kernelsweep.workers.pool import Pool
+
+_FEWEST_SAMPLES = 3
+
+
+class Revision:
+    """`cells` are those that run the user's files, by a name that both revisions give them."""
+
+    def __init__(self, checkout: Checkout, environment: Mapping[str, str], plan: Plan) -> None:
+        self.checkout, self._environment, self._plan, self._header = (
+            checkout,
+            environment,
+            plan,
+            Header.of(plan),
+        )
+        own = (job for job in plan.jobs if job.sources)
+        self.cells = {canonical_json([vars(job.cell), job.device]): job for job in own}
+        self.files_read: set[Path] = set()
+
+    @contextmanager
+    def _inside(self) -> Iterator[None]:
+        """A pool takes the folder and the environment of its start, and stored paths are relative to both."""
+        before = dict(os.environ)
+        os.environ.clear()
+        os.environ.update(self._environment)
+        try:
+            with chdir(self.checkout.working_copy):
+                yield
+        finally:
+            os.environ.clear()
+            os.environ.update(before)
+
+    def pool(self, at_once: int = 1, lock: int | None = None) -> Pool:
+        with self._inside():
+            return Pool(at_once, lock=lock)
+
+    def _run(self, pool: Pool, jobs: Sequence[Job]) -> dict[str, Shard]:
+        jobs = [replace(job, commit=self.checkout.commit[:12]) for job in jobs]
+        with self._inside():
+            shards = {job.shard: shard for job, shard in pool.run_all(jobs, self._header)}
+            for shard in shards.values():
+                self.files_read.update(files_read(shard, self.checkout.working_copy))
+        return shards
+
+    def try_out(self, names: Sequence[str]) -> dict[str, list[Shard]]:
+        """Run each cell and its search quickly, side by side, only to learn what they read."""
+        if not names:
+            return {}
+        cells = {name: self.cells[name] for name in names}
+        brief = {"min_samples": _FEWEST_SAMPLES, "max_samples": _FEWEST_SAMPLES}
+        jobs = [
+            replace(job, sampling=job.sampling | brief) for job in self._plan.only([*cells.values()]).in_order
+        ]  # type: ignore[operator]
+        with self.pool(len(cpus.ALLOWED)) as pool:
+            shards = self._run(pool, jobs)
+        return {
+            name: [shards[each] for each in (job.search, job.shard) if each] for name, job in cells.items()
+        }
+
+    def reads_the_same(self, tried: Mapping[str, list[Shard]]) -> set[str]:
+        """Those of another revision's cells that would find here all that they read there."""
+        with self._inside():
+            state = State(local_names(self.checkout.working_copy))
+            return {
+                name
+                for name, shards in tried.items()
+                if all(
+                    each["status"] != "failed" and each["reads"] and state.is_as(each["reads"])
+                    for each in shards
+                )
+            }
+
+    def measure(self, pool: Pool, name: str, repeat: int) -> Shard:
+        """In a process that has done nothing else, and after a search of its own.
+
+        One search for all pairs would let its luck pass for a change of code.
+        """
+        job = replace(self.cells[name], repeat=repeat, isolation="process")
+        with self._inside():
+            job = replace(job, shard=first_name(job))
+        searches = [self._plan.by_shard[job.search]] if job.search and not job.skip else []
+        return self._run(pool, [*(replace(each, isolation="process") for each in searches), job])[job.shard]
