@@ -1,6 +1,7 @@
 """`kernelsweep compare`, on made-up runs."""
 
 import json
+import shutil
 from dataclasses import asdict
 
 import pandas as pd
@@ -36,6 +37,7 @@ def command(tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     def command(a, b, *flags):
+        shutil.rmtree("out", ignore_errors=True)
         status = main(["compare", str(a), str(b), "--out", "out", *flags])
         return status, "".join(capsys.readouterr())
 
@@ -131,6 +133,35 @@ def test_several_devices_are_matched_by_name(tmp_path):
             maker.timed("c", 8, samples(time), repeat=repeat)
     cells = compare(a.results(), b.results(), 5).cells.set_index("device_b")
     assert dict(cells["ratio"]) == pytest.approx({"cpu": 1, "new gpu": 3})
+
+
+def test_markdown_and_the_trackers_json(command, tmp_path):
+    a, b = kernels(tmp_path / "a", 0, {}), kernels(tmp_path / "b", 100, {"k1": 3})
+    b.timed("c", 16, samples(2e-3), algorithm="new", toolchain="clang")
+    b.add("c", 8, Outcome(status="wrong", reason=f"a|b @octocat {MARKUP}"), algorithm="bad")
+    assert command(saved(a), saved(b), "--fail-slower", "10")[0] == 1
+    text = (tmp_path / "out/compare.md").read_text()
+    assert "**--fail-slower 10 FAILS: 1 cell slower by more than that, 1 broken**" in text
+    assert "| k1 c n=8 | slower | 3." in text.partition("<details>")[0]
+    assert "a\\|b" in text and "@octocat" not in text and "<img" not in text.replace("\\<", "")
+
+    bencher = json.loads((tmp_path / "out/bencher.json").read_text())
+    latency = bencher["speedup k1 c tuned n=8 external 32-bit cores=1"]["latency"]
+    assert latency["lower_value"] < latency["value"] == pytest.approx(3e6, rel=0.02)
+    assert latency["value"] < latency["upper_value"] and len(bencher) == 13
+    entries = json.loads((tmp_path / "out/github-action-benchmark.json").read_text())
+    assert {(each["name"], each["unit"], each["value"]) for each in entries} == {
+        (name, "ns", each["latency"]["value"]) for name, each in bencher.items()
+    }
+
+
+def test_it_writes_over_nothing_but_its_own_comparison_of_the_same_runs(tmp_path, capsys):
+    a, b = (str(saved(kernels(tmp_path / name, 0, {}))) for name in "ab")
+    (mine := tmp_path / "provenance.csv").write_text("mine")
+    assert main(["compare", a, b, "--out", str(tmp_path)]) == 2 and mine.read_text() == "mine"
+    assert "provenance.csv would be overwritten" in capsys.readouterr().err
+    out = ["--out", str(tmp_path / "out")]
+    assert [main(["compare", *runs, *out]) for runs in ((a, b), (a, b), (b, a))] == [0, 0, 2]
 
 
 def test_bad_input_gets_a_plain_message(command, tmp_path, capsys):

@@ -1,39 +1,16 @@
-"""`kernelsweep gate`: its rounds on a simulated machine, and the command in a real repository."""
+"""`kernelsweep gate`: its rounds and its verdict, on a simulated machine."""
 
 import itertools
 import random
-import subprocess
 
 import numpy as np
-import pandas as pd
 import pytest
 from scipy.stats import wilcoxon
-from support import Project
 
 from kernelsweep.analysis.statistics.sequential import FALSE_ALARM, estimate, last_look, planned_looks
-from kernelsweep.cli import main
-from kernelsweep.commands.compare.verdicts import verdict
+from kernelsweep.commands.compare.ratios import verdict
 from kernelsweep.commands.gate.rounds import Duel, run_rounds
-
-GRID = ("sweep=smoke", "studies=speedup", "backends=numpy", "timing=external", "algorithms=[nap,fill]")
-SPEC = """import numpy as np
-import naps
-from kernelsweep.plugin import Cost, Expected
-
-SIZES = {"smoke": [8]}
-def inputs(problem): return {"x": np.arange(problem.size, dtype=problem.dtype) + problem.seed}
-def outputs(problem): return {"y": (problem.size,)}
-def reference(problem, inputs): return {"y": Expected(inputs["x"] + 1.0, tolerance=1e-3)}
-def cost(problem): return Cost(flops=8, bytes=64, footprint=64, memory_bound=False)
-"""
-LIBRARY = """import numpy as np
-import naps
-from kernelsweep.plugin import variant
-
-@variant("numpy")
-def library(run):
-    return lambda: np.add(run.array("x"), naps.STEP, out=run.array("y"))
-"""
+from kernelsweep.commands.gate.table import unjudged
 
 
 def simulated(seed, factors, noise=0.08, rounds=40, limit_pct=5):
@@ -58,7 +35,7 @@ def simulated(seed, factors, noise=0.08, rounds=40, limit_pct=5):
 
 
 def verdicts(duels):
-    return [verdict(duel.found.value, duel.found.low, duel.found.high, 5) for duel in duels]
+    return [verdict(duel.found, 5) for duel in duels]
 
 
 def test_all_intervals_hold_at_once_despite_the_looks():
@@ -82,6 +59,28 @@ def test_a_slowdown_is_found_and_clear_cells_stop_early():
 def test_too_few_pairs_decide_nothing():
     (duel,) = simulated(0, [100], rounds=4)
     assert (duel.is_open, duel.found.low, verdicts([duel])) == (True, 0, ["inconclusive"])
+    assert "too few pairs" in next(iter(unjudged([duel], 5)))
+    assert not unjudged(simulated(0, [1], rounds=12), 5)
+
+
+@pytest.mark.parametrize(
+    ("statuses", "cause"),
+    [
+        ([("failed", "failed")], "either revision"),
+        ([("ok", "skipped")], "not in B"),
+        ([("skipped", "skipped")], "cannot run on this machine"),
+        ([("ok", None), (None, "ok")], "took the place"),
+        ([("skipped", "skipped"), (None, "ok")], ""),
+        ([("wrong", "ok"), ("ok", None)], ""),
+    ],
+)
+def test_a_changed_cell_without_a_ratio_passes_only_if_it_is_new_mended_or_gone(statuses, cause):
+    def duel(pair):
+        shards = {side: [{"status": status}] for side, status in zip("ab", pair, strict=True) if status}
+        return Duel({}, shards, is_open=False)
+
+    causes = " ".join(unjudged(list(map(duel, statuses)), 5))
+    assert cause in causes and bool(cause) == bool(causes)
 
 
 def test_a_slower_cell_stays_open_while_it_may_be_beyond_the_limit():
@@ -103,55 +102,3 @@ def test_the_interval_ends_where_wilcoxons_test_rejects(pairs):
     found = estimate(logs, 0.01)
     for end, outward in zip(np.log([found.low, found.high]), (-1e-9, 1e-9), strict=True):
         assert 0.006 < wilcoxon(logs - end - outward, method="exact").pvalue <= 0.01
-
-
-def git(project, *arguments):
-    command = ["git", "-c", "user.name=t", "-c", "user.email=t@example.org", *arguments]
-    return subprocess.run(command, cwd=project.folder, check=True, capture_output=True, text=True).stdout
-
-
-@pytest.fixture(scope="module")
-def repository(tmp_path_factory):
-    """The working copy is a folder within the repository, and what changes is a module beside kernels/."""
-    project = Project(tmp_path_factory.mktemp("gate") / "copy")
-    project.environment["KERNELSWEEP_LOCK"] = str(tmp_path_factory.mktemp("lock") / "lock")
-    git(project, "init", "..")
-    project.write(
-        {"kernels/nap/spec.py": SPEC, "kernels/nap/library.py": LIBRARY, ".gitignore": ".snakemake"}
-    )
-    for tag, text in (("first", "STEP = 1"), ("reworded", "STEP = 2 - 1"), ("wrong", "STEP = 2")):
-        project.write({"naps.py": text})
-        git(project, "add", ".")
-        git(project, "commit", "-m", tag)
-        git(project, "tag", tag)
-    project.edit("kernels/nap/library.py", "np.add", "np.subtract")
-    return project
-
-
-def test_a_broken_revision_fails_and_the_repository_is_left_alone(repository):
-    before = repository.files("../**/*")
-    output = repository.run("-m", "kernelsweep", "gate", "first", "wrong", *GRID, status=1)
-    assert "1 cell to measure" in output and "1 with the same key" in output
-    assert "broken: nap numpy: wrong in B" in output and "uncommitted changes" in output
-    assert repository.files("../**/*") == before
-
-
-def test_a_gate_that_runs_out_of_time_fails_only_if_asked(repository, tmp_path):
-    flags = ("--time-limit", "0.001", "--fail-inconclusive", "--out", tmp_path)
-    output = repository.run("-m", "kernelsweep", "gate", "first", "reworded", *GRID, *flags, status=1)
-    assert "--fail-slower 5 passes" in output and "--fail-inconclusive FAILS: 1 cell" in output
-    (cell,) = pd.read_csv(tmp_path / "compare.csv").itertuples()
-    assert (cell.verdict, cell.note) == ("inconclusive", "1 pair, until time was up")
-    assert (tmp_path / "a" / cell.shard_a).is_file() and (tmp_path / "b" / cell.shard_b).is_file()
-
-
-def test_bad_input_gets_a_plain_message(repository, tmp_path, monkeypatch, capsys):
-    for folder, revision, cause in (
-        (repository.folder, "absent", "git knows no commit 'absent'"),
-        (tmp_path, "first", "run the gate in a working copy"),
-    ):
-        monkeypatch.chdir(folder)
-        assert (main(["gate", "first", revision]), cause in capsys.readouterr().err) == (2, True)
-    with pytest.raises(SystemExit):
-        main(["gate", "a", "b", "--time-limit", "nan"])
-    assert "not a number of seconds" in capsys.readouterr().err

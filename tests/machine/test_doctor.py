@@ -34,13 +34,15 @@ def test_a_noexec_temporary_folder_is_named_even_where_the_compiler_is_remembere
     assert "noexec" in fact.missing and "set TMPDIR" in fact.details["fix"]
 
 
-def test_a_package_with_no_build_for_arm_says_so(monkeypatch):
+def test_a_package_with_no_build_for_arm_or_this_python_says_so(monkeypatch):
     monkeypatch.setattr(packages, "version", lambda name: "1" * (name == "kernelsweep"))
     monkeypatch.setattr(
         packages.metadata, "requires", lambda _: ["taichi<1.8,>=1.7; platform_machine == 'x86_64'"]
     )
     monkeypatch.setattr(packages.platform, "machine", lambda: "aarch64")
     assert packages.package_fact("taichi").missing.endswith("has no build for aarch64")
+    monkeypatch.setattr(packages.metadata, "requires", lambda _: ["taichi<1.8; python_version < '3.0'"])
+    assert "has no build for Python 3." in packages.package_fact("taichi").missing
     assert packages.package_fact("tai").missing.endswith("is not installed")
 
 

@@ -17,6 +17,7 @@ SLIM_SUFFIX = ".tar.xz"
 # What planning remembers. It lies outside results/, which a mere look at the workflow leaves alone.
 NOTES = Path(".snakemake", "kernelsweep")
 HOME_VARIABLE = "KERNELSWEEP_HOME"
+_MFD_CLOEXEC = 1
 
 
 def home() -> Path:
@@ -57,6 +58,16 @@ def write_atomically(path: Path, content: bytes | str) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def memory_file(name: str) -> int:
+    """The descriptor of a file that lives in memory. Conda's builds of Python lack `os.memfd_create`."""
+    import ctypes
+
+    descriptor: int = ctypes.CDLL(None, use_errno=True).memfd_create(name.encode(), _MFD_CLOEXEC)
+    if descriptor < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return descriptor
 
 
 def read_cache(path: Path) -> dict[str, Any]:

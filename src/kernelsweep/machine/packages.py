@@ -1,7 +1,6 @@
 """The installed Python packages, read from their metadata and never imported."""
 
 import platform
-import re
 from contextlib import suppress
 from importlib import metadata
 from importlib.util import find_spec
@@ -27,7 +26,12 @@ def package_fact(*names: str) -> Fact:
     for name in names:
         if found := version(name):
             return Fact(name, f"{name} {found}")
-    if _is_for_other_processors(names[0]):
+    if _is_left_out(names[0], platform.machine()):
+        if _is_left_out(names[0], "x86_64"):
+            release = ".".join(platform.python_version_tuple()[:2])
+            return lacking(
+                f"{names[0]} has no build for Python {release}", "use an older Python for these cells"
+            )
         return lacking(
             f"the Python package {names[0]} has no build for {platform.machine()}",
             "use an x86-64 machine for these cells, or build the package from its source",
@@ -35,10 +39,11 @@ def package_fact(*names: str) -> Fact:
     return Fact(missing=f"the Python package {names[0]} is not installed")
 
 
-def _is_for_other_processors(name: str) -> bool:
-    """Whether kernelsweep's own requirements leave this distribution out on this kind of processor."""
+def _is_left_out(name: str, processor: str) -> bool:
+    """Whether kernelsweep's own requirements leave this distribution out, there and in this Python."""
+    from packaging.requirements import Requirement
+
     required = (metadata.requires(PACKAGE.name) if version(PACKAGE.name) else None) or []
-    only_on = (
-        re.fullmatch(rf"{re.escape(name)}\b.*; platform_machine == '(\w+)'", line) for line in required
-    )
-    return any(found and found[1] != platform.machine() for found in only_on)
+    own = (Requirement(line) for line in required if line.startswith(name) and "extra ==" not in line)
+    markers = (each.marker for each in own if each.name == name and each.marker)
+    return any(not marker.evaluate({"platform_machine": processor}) for marker in markers)

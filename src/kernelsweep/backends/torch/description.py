@@ -7,6 +7,7 @@ from pathlib import Path
 
 from kernelsweep.core.backend import CUPTI_CLOCK, Backend
 from kernelsweep.core.probe import Fact, Facts, Probe
+from kernelsweep.machine.advice import TORCH_FIX
 from kernelsweep.machine.packages import package_fact
 
 _VARIABLES = ("TORCH", "PYTORCH_", "ATEN_", "DNNL_", "ONEDNN_")
@@ -40,11 +41,7 @@ BACKENDS = [
         device="cuda",
         place=_place,
         needs=("torch",),
-        probes={
-            "torch": Probe(
-                "PyTorch back end (optional)", _torch, "./bootstrap pip install torch", variables=_VARIABLES
-            )
-        },
+        probes={"torch": Probe("PyTorch back end (optional)", _torch, TORCH_FIX, variables=_VARIABLES)},
         kernel_timer=CUPTI_CLOCK,
         role="baseline",
         colour="#ca9161",

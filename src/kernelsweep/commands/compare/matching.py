@@ -10,6 +10,8 @@ from kernelsweep.core.files import canonical_json
 
 Pair = tuple[Any, Any]
 """A row of `Results.cells` from each run; None where a run lacks the cell."""
+ByWork = dict[str, dict[str, Any]]
+"""Rows of `Results.cells`, by the work that they did and then by device."""
 
 
 def has_series(cell: Any) -> bool:
@@ -25,8 +27,8 @@ def _measurements(results: Results) -> Iterator[Any]:
         yield from measured_series(results, study).itertuples()
 
 
-def _by_work(results: Results) -> dict[str, dict[str, Any]]:
-    found: dict[str, dict[str, Any]] = {}
+def by_work(results: Results) -> ByWork:
+    found: ByWork = {}
     for cell in _measurements(results):
         work = canonical_json([*(cell.shards[0][axis] for axis in AXES), cell.params, cell.toolchain])
         found.setdefault(work, {})[cell.device] = cell
@@ -44,6 +46,5 @@ def _pair_devices(a: dict[str, Any], b: dict[str, Any]) -> Iterator[Pair]:
         yield from ((None, cell) for cell in only_b)
 
 
-def match(a: Results, b: Results) -> list[Pair]:
-    in_a, in_b = _by_work(a), _by_work(b)
-    return [pair for work in in_a | in_b for pair in _pair_devices(in_a.get(work, {}), in_b.get(work, {}))]
+def match_works(a: ByWork, b: ByWork) -> list[Pair]:
+    return [pair for work in a | b for pair in _pair_devices(a.get(work, {}), b.get(work, {}))]

@@ -16,7 +16,7 @@ from kernelsweep.analysis.statistics.between_runs import (
     repeat_steps,
 )
 from kernelsweep.analysis.statistics.ratio import Ratio
-from kernelsweep.commands.compare.matching import Pair, has_series, match
+from kernelsweep.commands.compare.matching import Pair, by_work, has_series, match_works
 from kernelsweep.commands.compare.provenance import Difference, differences, is_unchanged, provenance_table
 from kernelsweep.core.cell import AXES
 from kernelsweep.core.errors import UserError
@@ -77,7 +77,11 @@ def _obstacle(a: Any, b: Any) -> str:
 def _identity(a: Any, b: Any) -> dict[str, Any]:
     cell = b if a is None else a
     row = {axis: cell.shards[0][axis] for axis in (*AXES, "toolchain")}
-    row |= {"params": canonical_json(cell.params) if cell.params else "", "note": "", "name": cell.cell.label()}
+    row |= {
+        "params": canonical_json(cell.params) if cell.params else "",
+        "note": "",
+        "name": cell.cell.label(),
+    }
     if b is not None and b.status == "ok" and b.median_s > 0:
         row |= {"median_b_s": b.median_s, "low_b_s": b.ci_low_s, "high_b_s": b.ci_high_s}
     for side, each in (("a", a), ("b", b)):
@@ -193,7 +197,7 @@ def compare_pairs(pairs: list[Pair], tolerance_pct: float, noise_pct: float | No
 
 
 def compare(a: Results, b: Results, tolerance_pct: float, noise_pct: float | None = None) -> Comparison:
-    pairs = match(a, b)
+    pairs = match_works(by_work(a), by_work(b))
     comparison = compare_pairs(pairs, tolerance_pct, noise_pct)
     _refuse_without_ratios(pairs, comparison.cells)
     return comparison

@@ -68,7 +68,7 @@ class OutsideReads:
             return f"a copy of {copied}, which differs between the revisions; {_BY_RELATIVE_PATH}"
         is_library = bool(_LIBRARY.fullmatch(path.name)) and not _is_installed(path)
         if sources and ((is_library and name) or path in installed_from(self.source)):
-            return f"which was not built from it, although {sources[0]} changed; let --build COMMAND build it"
+            return f"which was not built from it, although {sources[0]} changed; give --build COMMAND"
         if is_library and not self.build_ns and (missed := [each for each in sources if each in unread]):
             return (
                 f"which may be built from {missed[0]}; that changed, and no cell reads it. "

@@ -129,7 +129,7 @@ def _build(command: str, checkout: Checkout, redirect: Redirect) -> None:
 
 
 def _set_apart(working_copy: Path, notes: Path) -> None:
-    """A tracked link must not lead into the user's results. With shared `notes`, the machine is probed once."""
+    """No tracked link may lead into the user's results. With shared `notes`, the machine is probed once."""
     for name in (RESULTS, RESULTS / "shards", RESULTS / "searches", RESULTS / "logs", NOTES.parent):
         if (working_copy / name).is_symlink():
             (working_copy / name).unlink()
