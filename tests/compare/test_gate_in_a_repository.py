@@ -19,15 +19,19 @@ from kernelsweep.commands.gate.session import open_gate
 from kernelsweep.core.errors import UserError
 
 GRID = ["sweep=smoke", "studies=speedup", "timing=external", "cores=1", "sampling.budget_s=0.001"]
+GRID += ["spot_checks.algorithms=[]"]
 IN_PYTHON, IN_C = [*GRID, "backends=numpy"], [*GRID, "backends=c"]
 CMAKE = "cmake -S . -B build -DCMAKE_BUILD_TYPE=Release && cmake --build build"
 FILES = {
     ".gitignore": "build\n.snakemake\n__pycache__\n",
     "README.md": "",
     "src/steps/__init__.py": "STEP = 1\n",
-    "include/step.h": "float step(void);\n",
-    "step.c": "float step(void) { return 1; }\n",
-    "CMakeLists.txt": "cmake_minimum_required(VERSION 3.10)\nproject(step C)\nadd_library(step SHARED step.c)\n",
+    "include/step.h": "float step_size(void);\n",
+    "step.c": "float step_size(void) { return 1; }\n",
+    "CMakeLists.txt": """cmake_minimum_required(VERSION 3.10)
+project(step C)
+add_library(step SHARED step.c)
+""",
     "bench/kernels/add/spec.py": """import numpy as np
 from kernelsweep.plugin import Cost, Expected
 
@@ -50,7 +54,7 @@ def plain(run):
     return lambda: np.add(run.array("x"), 1, out=run.array("y"))
 """,
     "bench/kernels/add/cpu.c": """#include <step.h>
-void run(const real *x, real *y) { for (int i = 0; i < 8; i++) y[i] = x[i] + step(); }
+void run(int64_t n, const real *x, real *y) { for (int i = 0; i < n; i++) y[i] = x[i] + step_size(); }
 """,
 }
 
@@ -120,9 +124,8 @@ from kernelsweep.plugin import variant
 def napping(run, nap):
     return lambda: (time.sleep(nap), np.add(run.array("x"), 1, out=run.array("y")))[1]
 """
-    for remark in ("", "# reworded\n"):
-        commit(top, {"bench/kernels/add/library.py": library + remark})
-    shutil.copy("config/sweep/smoke.yaml", "config/sweep/searched.yaml")
+    for addition in ("", "UNUSED = 1\n"):
+        commit(top, {"bench/kernels/add/library.py": library + addition})
     Path("config/config.yaml").write_text(
         Path("config/config.yaml").read_text().replace("search: none", "search: all")
     )
@@ -139,7 +142,7 @@ def napping(run, nap):
 def test_a_cmake_library_is_built_in_each_checkout_and_refused_if_not(top, gate, monkeypatch):
     needs("cc")
     subprocess.run(CMAKE, shell=True, cwd=top, check=True, capture_output=True)
-    commit(top, {"step.c": "float step(void) { return 2; }\n"})
+    commit(top, {"step.c": "float step_size(void) { return 2; }\n"})
     monkeypatch.setenv("CPATH", str(top / "include"))
     linked = f"toolchains.own.libs=[-L{top}/build,'-Wl,-rpath,{top}/build',step]"
     status, output = gate(*IN_C, linked)

@@ -12,6 +12,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 
+from kernelsweep.core.files import memory_file
+
 OPENED, WRITTEN, LOOKED_AT, MISSING, LISTED = "r", "w", "s", "m", "d"
 EXECUTED, LOADED, IMPORTED, VARIABLE = "x", "l", "i", "v"
 _STARTED = "t"  # the entries after it are from a cell that started at this time
@@ -65,7 +67,7 @@ def _hear_python_from_now_on() -> None:
 
 class _Log:
     def __init__(self) -> None:
-        self.file = os.memfd_create("kernelsweep-reads")
+        self.file = memory_file("kernelsweep-reads")
         self.path = f"/proc/{os.getpid()}/fd/{self.file}"
         self.appending = os.open(self.path, os.O_WRONLY | os.O_APPEND)
         self.start = f"{_STARTED}{time.time_ns()}\0".encode()

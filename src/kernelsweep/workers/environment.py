@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from kernelsweep.core.files import NOTES, digest, file_digest, write_atomically
+from kernelsweep.core.files import NOTES, digest, file_digest, memory_file, write_atomically
 from kernelsweep.machine import variables
 from kernelsweep.toolchain import c_compiler
 
@@ -65,7 +65,7 @@ def worker_environment() -> Iterator[dict[str, str]]:
             (folder / name).mkdir()
         if library := _preload_library():
             # A file in memory needs no folder that allows programs, and its path has no space.
-            file = stack.enter_context(os.fdopen(os.memfd_create("kernelsweep-preload"), "wb", buffering=0))
+            file = stack.enter_context(os.fdopen(memory_file("kernelsweep-preload"), "wb", buffering=0))
             file.write(library)
             own = f"/proc/{os.getpid()}/fd/{file.fileno()}"
             environment["LD_PRELOAD"] = ":".join(filter(None, (os.environ.get("LD_PRELOAD"), own)))

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from kernelsweep.core.cell import Job
+from kernelsweep.core.files import memory_file
 from kernelsweep.machine.limits import free_memory
 from kernelsweep.machine.locks import take_machine_lock
 from kernelsweep.workers import timeline
@@ -36,7 +37,7 @@ class Seat:
         self.wants_value = self.has_turn = self.has_paused_others = False
         self.started = self._stopped_at = time.perf_counter()
         self._waits, self._waited_s = 0, 0.0
-        self.waited_file = os.memfd_create("waited")  # for the worker's own clock
+        self.waited_file = memory_file("waited")  # for the worker's own clock
         os.ftruncate(self.waited_file, struct.calcsize("d"))
 
     def stop_clock(self) -> None:

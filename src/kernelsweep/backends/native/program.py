@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from kernelsweep.backends.native.recording import Clear, Launch, Span, Step
+from kernelsweep.core.files import memory_file
 from kernelsweep.measure import turns
 
 _WINDOW_BYTES = 32 << 20
@@ -49,7 +50,7 @@ class Program:
         self.transcript: list[str | Upload] = []
         self._buffers = 0
         self._modules: list[str] = []
-        self._window_file, self._log = os.memfd_create("window"), os.memfd_create("log")
+        self._window_file, self._log = memory_file("window"), memory_file("log")
         os.ftruncate(self._window_file, _WINDOW_BYTES)
         self._window = np.frombuffer(mmap.mmap(self._window_file, 0), np.uint8)
         with tempfile.TemporaryDirectory(prefix="kernelsweep-") as folder:

@@ -62,7 +62,7 @@ def verdict(ratio: Ratio, tolerance_pct: float) -> str:
 
 def _obstacle(a: Any, b: Any) -> str:
     """Why the two cells have no ratio; empty if they have one."""
-    if a is None or b is None:
+    if b is None or (a is None and b.status not in ("wrong", "failed")):
         return f"only in {'A' if b is None else 'B'}"
     for side, cell in (("B", b), ("A", a)):
         if cell.status != "ok":

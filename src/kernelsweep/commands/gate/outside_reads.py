@@ -46,7 +46,7 @@ class OutsideReads:
         return sorted(name for name in names if self.a.files.get(name) != self.b.files.get(name))
 
     def _copy_of(self, path: Path, name: str) -> bool:
-        """Whether `path` is the changed file `name` in another place, or an installed package that has it."""
+        """Whether `path` is the changed file `name` in another place, or a package that has it."""
         parts = Path(name).parts
         if path.is_dir():
             return path.name in parts[:-1] and path.joinpath(*parts[parts.index(path.name) + 1 :]).is_file()
@@ -68,11 +68,11 @@ class OutsideReads:
             return f"a copy of {copied}, which differs between the revisions; {_BY_RELATIVE_PATH}"
         is_library = bool(_LIBRARY.fullmatch(path.name)) and not _is_installed(path)
         if sources and ((is_library and name) or path in installed_from(self.source)):
-            return f"which was not built from it, although {sources[0]} changed; give --build COMMAND"
+            return f"which was not built from it, although {sources[0]} changed; give --build"
         if is_library and not self.build_ns and (missed := [each for each in sources if each in unread]):
             return (
                 f"which may be built from {missed[0]}; that changed, and no cell reads it. "
-                "Give --build COMMAND to build it in each checkout, or `--build true` if the two are unrelated"
+                "Let --build COMMAND build it in each checkout, or give `--build true` if not"
             )
         return ""
 

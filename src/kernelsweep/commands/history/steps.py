@@ -86,7 +86,7 @@ def _points(runs: list[_Run], tolerance_pct: float, noise_pct: float | None) -> 
 
 
 def _noise_pct(points: pd.DataFrame) -> float | None:
-    """That of the noisiest cell with enough runs. Most commits change no cell, so a median misses the steps."""
+    """That of the noisiest cell with enough runs. Steps are rare, so the median leaves them out."""
     fresh = points[points["verdict"].isin(JUDGED) & (points["note"] != SAME_SHARDS)]
     changes = [np.abs(np.log(own.astype(float))) for _, own in fresh.groupby("cell")["ratio"]]
     medians = [float(np.median(own)) for own in changes if len(own) >= _FEWEST_RATIOS_FOR_NOISE]
