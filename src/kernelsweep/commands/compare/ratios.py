@@ -145,7 +145,7 @@ def _labels(cells: pd.DataFrame) -> list[str]:
     )
     for more in ("params", "device_a"):
         labels = labels.mask(
-            labels.duplicated(keep=False), (labels + " " + cells[more].fillna("")).str.strip()
+            labels.duplicated(keep=False), (labels + " " + cells[more].astype(object).fillna("")).str.strip()
         )
     return list(labels)
 
@@ -183,7 +183,7 @@ def tabulate(
 def in_order(cells: pd.DataFrame) -> pd.DataFrame:
     cells = cells[[*COLUMNS, *_TRACKED]].astype(dict.fromkeys(("width", "cores", "witnesses"), "Int64"))
     cells = cells.sort_values([*AXES, "toolchain", "params"], kind="stable", ignore_index=True)
-    devices = cells["device_b"].fillna(cells["device_a"])
+    devices = cells["device_b"].astype(object).fillna(cells["device_a"])
     names = cells["name"].mask(cells["name"].duplicated(keep=False), cells["name"] + " on " + devices)
     return cells.assign(label=_labels(cells), name=names)
 

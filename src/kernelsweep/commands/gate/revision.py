@@ -21,6 +21,12 @@ from kernelsweep.workers.pool import Pool
 _FEWEST_SAMPLES = 3
 
 
+def _brief(job: Job) -> Job:
+    sampling = job.sampling.copy()
+    sampling["min_samples"] = sampling["max_samples"] = _FEWEST_SAMPLES
+    return replace(job, sampling=sampling)
+
+
 class Revision:
     """`cells` are those that run the user's files, by a name that both revisions give them."""
 
@@ -65,10 +71,7 @@ class Revision:
         if not names:
             return {}
         cells = {name: self.cells[name] for name in names}
-        brief = {"min_samples": _FEWEST_SAMPLES, "max_samples": _FEWEST_SAMPLES}
-        jobs = [
-            replace(job, sampling=job.sampling | brief) for job in self._plan.only([*cells.values()]).in_order
-        ]  # type: ignore[operator]
+        jobs = list(map(_brief, self._plan.only([*cells.values()]).in_order))
         with self.pool(len(cpus.ALLOWED)) as pool:
             shards = self._run(pool, jobs)
         return {
