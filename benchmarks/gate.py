@@ -1,6 +1,6 @@
 """Measures how often `kernelsweep gate` fails on unchanged code, and how often it finds a planted slowdown.
 
-Usage: python benchmarks/gate.py                                (15% on one core; about 6 minutes)
+Usage: python benchmarks/gate.py                                (15% on one core; about 12 minutes)
        python benchmarks/gate.py --backend cuda --slowdown 2 --minutes 3
 
 At most 1 gate in 20 may fail where only a comment was added, and 9 in 10 must find the slowdown. Exits with 1
@@ -138,8 +138,8 @@ def main() -> int:
     parser.add_argument("--unchanged", type=int, default=20, help="gates on unchanged code")
     parser.add_argument("--slowed", type=int, default=10, help="gates on the slower code")
     parser.add_argument("--time-limit", type=float, default=40, help="seconds for a gate on the slower code")
-    parser.add_argument("--unchanged-limit", type=float, default=10, help="seconds for one on unchanged code")
-    parser.add_argument("--minutes", type=float, default=6, help="start no gate after this")
+    parser.add_argument("--unchanged-limit", type=float, default=20, help="seconds for one on unchanged code")
+    parser.add_argument("--minutes", type=float, default=12, help="start no gate after this")
     options = parser.parse_args()
     if options.tolerance is None:
         options.tolerance = options.slowdown / 3

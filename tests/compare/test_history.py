@@ -49,7 +49,7 @@ def test_steps_are_found_at_their_commits_whatever_the_order_of_the_runs(tmp_pat
 def test_a_cell_that_was_broken_or_absent_is_held_against_its_last_time(tmp_path, capsys):
     times = [{"fill": 1, "scan": 1}, {"fill": None}, {"fill": 1, "scan": 5}]
     points = history(
-        dict(run_at(tmp_path, 9 - day, each, dated=False) for day, each in enumerate(times)), 5, 2
+        dict(run_at(tmp_path, 9 - day, each, dated=False) for day, each in enumerate(times)), 10, 2
     )
     assert list(points["verdict"]) == ["", "broken", "same", "", "slower"]
     assert "in the order given" in capsys.readouterr().err

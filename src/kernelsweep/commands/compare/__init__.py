@@ -4,7 +4,12 @@ import argparse
 from pathlib import Path
 
 from kernelsweep.commands.compare.folder import mark_of, require_room
-from kernelsweep.commands.compare.options import add_noise_option, add_verdict_options, refuse_unfinished, tolerance_of
+from kernelsweep.commands.compare.options import (
+    add_noise_option,
+    add_verdict_options,
+    refuse_unfinished,
+    tolerance_of,
+)
 from kernelsweep.core.files import run_name
 from kernelsweep.core.text import slug
 

@@ -64,7 +64,9 @@ def write_files(
         figure.draw(judged, tolerance_pct, names, folder)
 
 
-def show(comparison: Comparison, names: tuple[str, str], conclusions: Sequence[str], folder: Path | None) -> None:
+def show(
+    comparison: Comparison, names: tuple[str, str], conclusions: Sequence[str], folder: Path | None
+) -> None:
     lines = [f"A: {names[0]}", f"B: {names[1]}", *summary(comparison)]
     if folder:
         lines.append(f"Tables, figure, Markdown and JSON are in {folder}/")

@@ -29,7 +29,8 @@ def _table(heading: str, rule: str, rows: list[str]) -> list[str]:
 def _ratio_table(cells: pd.DataFrame) -> list[str]:
     rows = [
         f"| {_text(cell['label'])} | {cell['verdict']} | {cell['ratio']:.2f} "
-        f"| {cell['ci_low']:.2f} to {cell['ci_high']:.2f} | {duration(cell['a_s'])} | {duration(cell['b_s'])} |"
+        f"| {cell['ci_low']:.2f} to {cell['ci_high']:.2f} "
+        f"| {duration(cell['a_s'])} | {duration(cell['b_s'])} |"
         for cell in ranked(cells).to_dict("records")
     ]
     return _table("| Cell | Verdict | B/A | Interval | A | B |", "|---|---|--:|--:|--:|--:|", rows)
@@ -92,6 +93,6 @@ def github_action_benchmark(comparison: Comparison) -> str:
     for name, (median, low, high) in _times(comparison).items():
         entry = {"name": name, "unit": "ns", "value": median}
         if math.isfinite(high - low):
-            entry |= {"range": f"± {(high - low) / 2:.3g}", "extra": f"median, within {low:g} to {high:g} ns"}
+            entry |= {"range": f"± {(high - low) / 2:.6g}", "extra": f"median, within {low:g} to {high:g} ns"}
         entries.append(entry)
     return json.dumps(entries, indent=1) + "\n"

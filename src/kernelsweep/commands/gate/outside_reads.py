@@ -65,7 +65,7 @@ class OutsideReads:
         if self.build_ns and self.build_ns[0] <= path.stat().st_ctime_ns <= self.build_ns[1]:
             return "which --build wrote outside the checkout, once for each revision; let it write inside"
         if copied := next((each for each in unread if self._copy_of(path, each)), None):
-            return f"a copy of {copied}, which differs between the revisions; {_BY_RELATIVE_PATH}"
+            return f"a copy of {copied}, which changed; use the repository's own, as `pip install -e` does"
         is_library = bool(_LIBRARY.fullmatch(path.name)) and not _is_installed(path)
         if sources and ((is_library and name) or path in installed_from(self.source)):
             return f"which was not built from it, although {sources[0]} changed; give --build"

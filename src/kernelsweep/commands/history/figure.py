@@ -6,9 +6,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from kernelsweep.analysis.figures import plots
-from kernelsweep.analysis.figures.style import PALETTE, Drawing, panels, save_with_caption, shared_legend
+from kernelsweep.analysis.figures.looks import PALETTE
+from kernelsweep.analysis.figures.style import Drawing, panels, save_with_caption, shared_legend, styled
 from kernelsweep.analysis.figures.ticks import time_labels
 from kernelsweep.commands.history.steps import STEPS
+from kernelsweep.core.figure_settings import FigureSettings
 
 _COLOURS = {"slower": PALETTE[3], "faster": PALETTE[2]}
 _COLUMNS, _TICKS_ON_A_PAGE = 3, 36
@@ -30,7 +32,7 @@ def _mark_steps(axes: Axes, points: pd.DataFrame) -> None:
         )
 
 
-def draw(history: pd.DataFrame, folder: Path) -> None:
+def _drawing(history: pd.DataFrame) -> Drawing:
     ticks = history.drop_duplicates("place").sort_values("place")
     timed = history[history["median_s"].notna()]
     has_step = timed["verdict"].isin(STEPS).groupby(timed["cell"]).transform("any")
@@ -61,4 +63,9 @@ def draw(history: pd.DataFrame, folder: Path) -> None:
     if (cells := timed["cell"].nunique()) > len(parts):
         caption += f" Of {cells:,} cells, {len(parts)} are shown, those with a step first."
     devices = ", ".join(sorted(set(timed["device"])))
-    save_with_caption(Drawing(figure, f"Time over commits\n{devices}", caption), folder, "history")
+    return Drawing(figure, f"Time over commits\n{devices}", caption)
+
+
+def draw(history: pd.DataFrame, folder: Path) -> None:
+    with styled(FigureSettings()):
+        save_with_caption(_drawing(history), folder, "history")
