@@ -14,6 +14,7 @@ from kernelsweep.core.cell import AXES, Job, Key, Outcome, Status
 from kernelsweep.core.errors import UserError
 from kernelsweep.core.files import canonical_json, digest, write_atomically
 from kernelsweep.core.local_names import local_names, without_local_paths
+from kernelsweep.core.upgrade import upgrade
 
 SCHEMA_VERSION = 1
 
@@ -193,6 +194,6 @@ def read_shard(path: Path) -> Shard:
     if not intact:
         raise DamagedShard(f"{path} was changed after it was written")
     row["artifacts"] = {artifact["name"]: artifact["content"] for artifact in row["artifacts"]}
-    row |= {name: json.loads(row[name]) for name in _JSON if name != "reads"}
-    row["reads"] = _parse_reads(row.get("reads", "{}"))
-    return cast(Shard, {"toolchain": ""} | row)
+    for name in row.keys() & _JSON:
+        row[name] = _parse_reads(row[name]) if name == "reads" else json.loads(row[name])
+    return cast(Shard, upgrade(row))

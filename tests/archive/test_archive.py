@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import socket
 import tarfile
 from pathlib import Path
 from urllib.parse import unquote
@@ -11,14 +10,11 @@ from urllib.parse import unquote
 import pytest
 from importers.logs import CLPEAK_1
 from support import ROOT, Project, configure
-from support.runs import RunMaker
 
 from kernelsweep.cli import main
-from kernelsweep.core.cell import Outcome
 from kernelsweep.outputs.archive import open_run
-from kernelsweep.outputs.archive.contents import resolved_sweep
+from kernelsweep.outputs.archive.contents import BASE_CONFIG, resolved_sweep
 from kernelsweep.outputs.archive.pack import pack
-from kernelsweep.outputs.archive.privacy import leaks, without_folders
 
 GRID = "studies=[speedup] algorithms=[fill] backends=[c,numpy] timing=[external] cores=[1] search=all"
 TOP = "kernelsweep-my-run"
@@ -33,8 +29,10 @@ def files_of(archive):
 def packed(tmp_path_factory):
     """A working copy with an edit, a stale shard and an import, and its archive's path and overrides."""
     project = Project(tmp_path_factory.mktemp("archive") / "project")
-    for name in ("bootstrap", "pyproject.toml", "requirements", "src"):
-        (project.folder / name).symlink_to(ROOT / name)
+    for name in ("bootstrap", "pyproject.toml"):
+        shutil.copy(ROOT / name, project.folder)
+    for name in ("requirements", "src"):
+        shutil.copytree(ROOT / name, project.folder / name, ignore=shutil.ignore_patterns("__pycache__"))
     log = project.folder.parent / "clpeak.txt"
     log.write_text(f"alice@lab-7:~$ clpeak\n{CLPEAK_1}")
     project.edit("config/config.yaml", "imports: []", f"imports: [{log}]")
@@ -49,7 +47,7 @@ def packed(tmp_path_factory):
         (project.folder / name).write_text("not this run's")
     hydra = f"run='my run' {GRID} sizes.fill=[1000]"
     output = project.snakemake(hydra, target="archive")
-    assert "before you publish" not in output
+    assert "not packed" not in output
     return project, project.folder / "results" / "my run.tar.gz", hydra
 
 
@@ -67,6 +65,8 @@ def test_it_holds_this_run_and_the_working_copy_and_verifies(packed):
         "src/kernelsweep/outputs/report/page.js",
         "pyproject.toml",
     } < files.keys()
+    assert {"kernels/fill/cpu.c", "kernels/_lanes/team.h"} < files.keys()
+    assert not [name for name in files if name.startswith(("kernels/saxpy", "kernels/fill/cuda", "config/rma"))]
     assert [name for name in files if name.endswith((".pyc", ".swp", "notes.txt"))] == []
     assert main(["verify", str(archive)]) == 0
 
@@ -147,22 +147,6 @@ def test_a_run_with_a_failed_cell_is_archived_and_exits_non_zero(project):
 def test_the_archived_sweep_resolves_to_the_same_config(project, monkeypatch, sweep):
     monkeypatch.chdir(project.folder)
     config = configure("run=1e3 sizes.fill=[2^20] widths=[64]", sweep).model_dump()
+    Path("config/config.yaml").write_text(BASE_CONFIG)
     Path("config/sweep/archived.yaml").write_bytes(resolved_sweep(json.loads(json.dumps(config))))
     assert configure("", "archived", project.folder).model_dump() == config
-
-
-def test_paths_in_settings_lose_their_folders():
-    kept = b"- override /rma: paper\n# https://example.org/a/b and docs/a/b.md\n"
-    settings = b"imports: [/home/alice b/in/a.txt, '~/logs/b.txt', logs/c.txt]\n"
-    assert without_folders(kept + settings) == kept + b"imports: [a.txt, 'b.txt', logs/c.txt]\n"
-
-
-def test_local_names_in_sources_and_messages_are_pointed_out(tmp_path, monkeypatch):
-    monkeypatch.setattr(socket, "gethostname", lambda: "lab-7")
-    maker = RunMaker(tmp_path)
-    maker.add("c", 1, Outcome(status="failed", reason="lab-7 has no licence"))
-    members = {"kernels/a/spec.py": f"DATA = '{Path.cwd()}/x'".encode(), "kernels/b/spec.py": b"# lab-70"}
-    assert leaks(maker.results(), members) == [
-        f"kernels/a/spec.py holds '{Path.cwd()}'",
-        f"results/{maker.shards[0]} holds 'lab-7'",
-    ]

@@ -16,6 +16,7 @@ from kernelsweep.core.backend import Role
 from kernelsweep.core.errors import UserError
 from kernelsweep.core.manifest import MANIFEST, Manifest
 from kernelsweep.core.sides import Sides, Traits, traits_of
+from kernelsweep.core.upgrade import upgrade
 from kernelsweep.shard import Shard, read_shard
 
 _IMPORTED_COLUMNS = ["file", "tool", "device_index", "device", "test", "case", "value", "unit", "status"]
@@ -42,7 +43,7 @@ class Results:
             raise UserError(f"{folder} is not a run's folder: it has no {MANIFEST}")
         above = [*folder.resolve().parents, *folder.absolute().parents]
         root = next((each for each in above if (each / "shards").is_dir()), above[0])
-        return Results(json.loads((folder / MANIFEST).read_text()), root)
+        return Results(upgrade(json.loads((folder / MANIFEST).read_text())), root)
 
     @cached_property
     def shards(self) -> list[Shard]:

@@ -39,7 +39,7 @@ def run(options: argparse.Namespace) -> int:
     from kernelsweep.core.figure_settings import FIGURES
     from kernelsweep.core.manifest import REPORT
     from kernelsweep.outputs.archive.opening import archive_in, open_run, run_folder
-    from kernelsweep.outputs.archive.redraw import redraw
+    from kernelsweep.outputs.folder import redraw
     from kernelsweep.planning.config import figure_settings
 
     typed = [word for word in options.words if _OVERRIDE.match(word) and not Path(word).exists()]

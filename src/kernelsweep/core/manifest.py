@@ -8,12 +8,12 @@ from kernelsweep.core.sides import Traits
 MANIFEST, REPORT = "run.json", "report.html"
 # In a run's folder from the start of a sweep to its end.
 STALE_MARKER = "INCOMPLETE.txt"
-# Raised whenever the same shards give other numbers. archive/revised.py says which.
+# Raised whenever the same shards give other numbers. upgrade.py says which.
 ANALYSIS_VERSION = 3
 
 
 class Manifest(TypedDict):
-    """docs/outputs.md explains each key. The first release wrote none after `searches`."""
+    """docs/outputs.md explains each key. The part for one output has only some."""
 
     config: dict[str, Any]
     studies: list[str]

@@ -7,11 +7,14 @@ from pathlib import Path
 
 from kernelsweep.analysis.combined import Combined
 from kernelsweep.analysis.results import Results
-from kernelsweep.core.files import write_atomically
+from kernelsweep.core.errors import UserError, say
+from kernelsweep.core.files import read_cache, write_atomically
+from kernelsweep.machine.locks import lock_machine
+from kernelsweep.outputs.earlier_runs import refuse_another_run
 from kernelsweep.core.manifest import ANALYSIS_VERSION, MANIFEST, REPORT
 from kernelsweep.core.study import Output, Study
 from kernelsweep.outputs.listing import all_outputs
-from kernelsweep.outputs.making import make
+from kernelsweep.outputs.making import make, remove
 from kernelsweep.outputs.report.page import write_report
 from kernelsweep.planning.plan import recorded_plan
 from kernelsweep.planning.registry import all_studies
@@ -65,3 +68,17 @@ def write_outputs(results: Results, folder: Path) -> dict[str, str]:
     files = _write(_outputs(results), results, folder)
     finish_folder(results, folder, files)
     return files
+
+
+def redraw(results: Results, folder: Path) -> None:
+    """An earlier run's files in `folder` go only once the new ones are whole; other files stay."""
+    if folder.exists() and not (folder / MANIFEST).is_file() and any(folder.iterdir()):
+        raise UserError(f"{folder} is neither empty nor a run's folder; name another with --out")
+    refuse_another_run(folder, results.config["run"], results.manifest["shards"])
+    lock_machine(shared=True)
+    missing = missing_studies(results)
+    for study in missing:
+        say(f"the study '{study}' is not installed, so its cells are in tables/cells.csv alone")
+    earlier = read_cache(folder / MANIFEST).get("files", {})
+    written = write_outputs(results, folder)
+    remove(folder, (file for file, study in earlier.items() if file not in written and study not in missing))

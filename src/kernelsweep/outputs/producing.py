@@ -16,8 +16,6 @@ from kernelsweep.outputs.making import make, remove
 from kernelsweep.outputs.stamps import Stamp, Stamps, origin
 from kernelsweep.workers.job_file import find_output, read_header
 
-_MOST_NAMED = 10
-
 
 def shard_contents(output: Output) -> dict[str, str]:
     shards = (*output.manifest["shards"], *output.manifest.get("searches", ()))
@@ -98,19 +96,12 @@ def write_archive(run: Path, path: Path, log: Path | None = None) -> None:
     from kernelsweep.outputs.archive.contents import archive_members
     from kernelsweep.outputs.archive.opening import shard_paths
     from kernelsweep.outputs.archive.pack import pack
-    from kernelsweep.outputs.archive.privacy import leaks
     from kernelsweep.outputs.earlier_runs import keep_replaced_archive
 
     with _naming(path, log):
         lock_machine(shared=True)  # it would disturb a measurement from another folder
-        header, results = read_header(), Results.load(run)
-        names = {name for shard in results.shards for name in shard["provenance"]["sources"]}
-        sources = {
-            file.name: Path(file.path) for file in header.files if not file.is_own and file.name in names
-        }
-        members = archive_members(results, sources)
+        results = Results.load(run)
+        members = archive_members(results, read_header().files)
         keep_replaced_archive(path, shard_paths(results))
         pack(results, members, path)
         say(f"the archive is {path} ({len(members):,} files, {path.stat().st_size / 2**20:.1f} MiB)")
-        for leak in leaks(results, members)[:_MOST_NAMED]:
-            say(f"before you publish it: {leak}")

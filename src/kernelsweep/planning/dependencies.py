@@ -23,7 +23,7 @@ from kernelsweep.core.request import Sources
 from kernelsweep.machine import installed, packages
 
 OUTSIDE = "outside"
-_C_SUFFIXES = (".c", ".cu", ".cl", ".h", ".cuh")
+_C_SUFFIXES = (".c", ".cpp", ".cu", ".cl", ".h", ".hpp", ".cuh")
 _C_INCLUDE = re.compile(r"""^\s*#\s*include\s*["<]([^">\n]+)""", re.MULTILINE)
 _FILE_NAME = re.compile(r"[\w./*-]{1,200}\.(?!py$)[A-Za-z]\w{0,7}")
 _IMPORT = "import "
@@ -172,13 +172,20 @@ class Tracer:
 
     def _reach(self, modules: tuple[str, ...]) -> list[TracedFile]:
         followed = frozenset(module.partition(".")[0] for module in modules) - {PACKAGE.name}
-        waiting = [path for module in modules for path in self._imported(module, followed)]
+        return self._reach_from([path for module in modules for path in self._imported(module, followed)], followed)
+
+    def _reach_from(self, waiting: list[Path], followed: frozenset[str]) -> list[TracedFile]:
         seen: set[Path] = set()
         while waiting:
             if (path := waiting.pop()) not in seen:
                 seen.add(path)
                 waiting += self._used_by(path, frozenset() if self._file(path).is_own else followed)
         return sorted((self.files[path] for path in seen), key=lambda file: file.name)
+
+    def code_behind(self, paths: Iterable[Path]) -> list[TracedFile]:
+        """The user's sources that these files import, include or name. No key depends on this."""
+        reached = self._reach_from([_normal(path) for path in paths], frozenset())
+        return [file for file in reached if not file.is_own and file.path.endswith((".py", *_C_SUFFIXES))]
 
     def code_digest(self, modules: tuple[str, ...]) -> str:
         """For an output, whose reads nothing records: these modules, with all that they import and name."""

@@ -122,10 +122,8 @@ def plan(config: Config, machine: Machine | None = None, working_copy: Path | No
 
 
 def _recorded_job(shard: Shard) -> Job:
-    """As far as the shard tells. One that does not record its job counts by what came of it."""
-    provenance = shard["provenance"]
-    skip = "" if shard["status"] == "ok" else shard["status"]
-    job = provenance.get("job") or {"runner": "", "options": {"details": shard["details"]}, "skip": skip}
+    """As far as the shard tells."""
+    provenance, job = shard["provenance"], shard["provenance"]["job"]
     return Job(
         cell=cell_of(shard),
         repeat=shard["repeat"],

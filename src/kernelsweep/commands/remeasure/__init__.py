@@ -42,7 +42,7 @@ def _own_folder(name: str) -> Path:
 def _measure_and_redraw(jobs: "list[Job]", planned: "Plan", folder: Path) -> int:
     from kernelsweep.commands.remeasure.remeasuring import remeasure
     from kernelsweep.outputs.archive.opening import load_run
-    from kernelsweep.outputs.archive.redraw import redraw
+    from kernelsweep.outputs.folder import redraw
 
     write_atomically(folder / STALE_MARKER, _STALE_TEXT)
     aside = remeasure(jobs, planned)

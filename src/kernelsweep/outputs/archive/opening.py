@@ -30,7 +30,7 @@ class _Manifest(BaseModel):
 
 def shard_paths(results: Results) -> list[str]:
     """The run's shards and searches, relative to `results.root`."""
-    return [*results.manifest["shards"], *results.manifest.get("searches", [])]
+    return [*results.manifest["shards"], *results.manifest["searches"]]
 
 
 def archived_run_folder(root: Path) -> Path:
@@ -42,12 +42,18 @@ def archived_run_folder(root: Path) -> Path:
     return folders[0]
 
 
+def _has_its_shards(folder: Path) -> bool:
+    try:
+        load_run(folder)
+    except UserError:
+        return False
+    return True
+
+
 def archive_in(path: Path) -> Path:
-    """The one archive of a folder that `slim` laid out. Any other path is given back."""
-    if path.is_dir() and not any((path / name).is_file() for name in (MANIFEST, CRATE)):
-        archives = list(path.glob("*.tar.[gx]z"))
-        return archives[0] if len(archives) == 1 else path
-    return path
+    """The one archive of a published folder, which has no shards of its own. Any other path is given back."""
+    archives = list(path.glob("*.tar.[gx]z")) if path.is_dir() and not (path / CRATE).is_file() else []
+    return archives[0] if len(archives) == 1 and not _has_its_shards(path) else path
 
 
 def run_folder(folder: Path) -> Path:

@@ -9,11 +9,11 @@ from kernelsweep.analysis.results import Results
 from kernelsweep.core.cell import CELL_FIELDS
 from kernelsweep.core.digests import source_digest
 from kernelsweep.core.errors import UserError
-from kernelsweep.core.files import RESULTS, digest
+from kernelsweep.core.files import RESULTS, digest, read_cache
+from kernelsweep.outputs.archive.contents import ELSEWHERE, OWN_SOURCE, users_reads
 from kernelsweep.outputs.archive.opening import shard_paths
 from kernelsweep.shard import Shard, columns, key_digest, read_shard
 
-_PACKAGE = "src/kernelsweep"
 
 
 def _key_problems(shard: Shard, code: Mapping[str, Mapping[str, str]]) -> Iterator[str]:
@@ -38,7 +38,7 @@ def provenance_problems(results: Results, root: Path, checksums: Mapping[str, st
     own = {f"{RESULTS}/{path}": results.root / path for path in shard_paths(results)}
     stored = (name for name in checksums if name.startswith((f"{RESULTS}/shards/", f"{RESULTS}/searches/")))
     yield from (f"{name} is no shard of this run" for name in stored if name not in own)
-    code = results.manifest.get("code")
+    code, elsewhere = results.manifest["code"], read_cache(root / ELSEWHERE)
     for name, path in own.items():
         try:
             shard = read_shard(path)
@@ -47,12 +47,14 @@ def provenance_problems(results: Results, root: Path, checksums: Mapping[str, st
         except UserError as error:
             yield str(error)
         else:
-            if code is not None or "job" in shard["provenance"]:
-                yield from _key_problems(shard, code or {})
-            for source, measured in shard["provenance"]["sources"].items():
-                if not is_as_measured(source, measured):
+            if code or shard["provenance"]["job"]["runner"]:
+                yield from _key_problems(shard, code)
+            for source, measured in (shard["provenance"]["sources"] | users_reads(shard)).items():
+                entry = elsewhere.get(source, {})
+                is_named = "left_out" in entry and entry["digest"] == measured and source not in checksums
+                if not is_named and not is_as_measured(entry.get("member", source), measured):
                     yield f"{source} is not the source that was measured"
-    for files in code.values() if code and (root / _PACKAGE).is_dir() else ():
+    for files in code.values() if (root / OWN_SOURCE).is_dir() else ():
         for file, measured in files.items():
-            if not is_as_measured(f"{_PACKAGE}/{file}", measured):
-                yield f"{_PACKAGE}/{file} is not the code that measured"
+            if not is_as_measured(f"{OWN_SOURCE}/{file}", measured):
+                yield f"{OWN_SOURCE}/{file} is not the code that measured"

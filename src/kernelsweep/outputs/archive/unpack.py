@@ -72,9 +72,8 @@ def _crate_folder(folder: Path) -> Path:
     roots = [path.parent for path in (*folder.glob(CRATE), *folder.glob(f"*/{CRATE}"))]
     if not roots:
         raise UserError(f"it is not a kernelsweep archive: it has no {CRATE}")
-    if roots[0] != folder:
-        for stray in set(folder.iterdir()) - {roots[0]}:
-            raise UserError(f"the member {stray.name!r} would land outside the archive's folder")
+    if roots[0] != folder and (strays := set(folder.iterdir()) - {roots[0]}):
+        raise UserError(f"the member {min(strays).name!r} would land outside the archive's folder")
     return roots[0]
 
 

@@ -10,7 +10,7 @@ from kernelsweep.core.errors import UserError
 from kernelsweep.core.files import RESULTS, files_under
 from kernelsweep.core.manifest import MANIFEST, REPORT
 from kernelsweep.outputs.archive.crate import listed_checksums, sha256
-from kernelsweep.outputs.archive.likeness import added_macros, arrange_like, column_names, difference
+from kernelsweep.outputs.archive.diff import added_macros, arrange_like, column_names, difference
 from kernelsweep.outputs.archive.opening import (
     archive_in,
     archived_run_folder,
@@ -19,16 +19,12 @@ from kernelsweep.outputs.archive.opening import (
     shard_paths,
 )
 from kernelsweep.outputs.archive.provenance import provenance_problems
-from kernelsweep.outputs.archive.revised import Revised, revised_since
+from kernelsweep.core.upgrade import TableChanges, table_changes, was_written
+from kernelsweep.outputs.listing import CELLS_TABLE
 from kernelsweep.outputs.archive.unpack import CRATE, unpacked
 from kernelsweep.outputs.folder import missing_studies, write_tables
 
 LEFT_OUT_OF_SLIM = ("figures", "images", "listings", REPORT)
-# The first release's `run.json` has no list of files. These are its tables.
-_FIRST_TABLES = (
-    *("cells", "imported", "speedup", "speedup_summary", "roofline", "rma", "divergence"),
-    *("unroll", "unroll_summary", "device", "device_summary", "render", "render_summary"),
-)
 
 
 @dataclass
@@ -56,19 +52,12 @@ def _checksum_problems(listed: dict[str, str], found: dict[str, str]) -> Iterato
             yield f"{name} does not match its checksum"
 
 
-def _was_written(name: str, results: Results) -> bool:
-    """Whether the kernelsweep that made the archive wrote this file."""
-    if "files" in results.manifest:
-        return name in results.manifest["files"]
-    return not name.startswith("tables/") or Path(name).stem in _FIRST_TABLES
-
-
 def _compare_file(
     name: str,
     archived: dict[str, Path],
     rebuilt: dict[str, Path],
     shown: str,
-    revised: Revised,
+    changes: TableChanges,
     verdict: Verdict,
 ) -> None:
     table = str(Path(name).with_suffix(".csv"))
@@ -76,23 +65,25 @@ def _compare_file(
         column_names(files[table]) if table in archived.keys() & rebuilt else []
         for files in (archived, rebuilt)
     )
-    renamed = {then: now for then, now in revised.renamed.items() if then in old}
+    renamed = {then: now for then, now in changes.renamed.items() if then in old}
     added = [column for column in new if column not in old and column not in renamed.values()]
     if renamed and name == table:
         arrange_like(rebuilt[name], old, renamed)
-    if revised.has_other_form(name) or (added and name != table):
+    if changes.has_other_form(name) or (added and name != table):
         verdict.newer.append(f"{shown} has since changed its form, so only its checksum counts")
         return
-    columns = [column for column in old if column in revised.columns_of(name)]
-    flags = revised.flags if "flags" in old else ()
+    columns = [column for column in old if column in changes.columns_of(name)]
+    flags = changes.flags if "flags" in old else ()
     if found := difference(archived[name], rebuilt[name], [*added, *columns], flags):
         verdict.problems.append(f"{shown} differs from the rebuilt file: {found}")
         return
     unchecked = ", ".join([*columns, *(f"the flag {flag}" for flag in flags)])
-    notes = [f"predates the columns {', '.join(added)}"] * bool(added)
+    notes = [f"predates the columns {', '.join(added)}"] if added else []
     notes += [f"has the column {now} as {then}" for then, now in renamed.items() if name == table]
-    notes += ["predates some macros"] * bool(added_macros(archived[name], rebuilt[name]))
-    notes += [f"is from an earlier analysis, so only its checksum counts for {unchecked}"] * bool(unchecked)
+    if added_macros(archived[name], rebuilt[name]):
+        notes.append("predates some macros")
+    if unchecked:
+        notes.append(f"is from an earlier analysis, so only its checksum counts for {unchecked}")
     if notes:
         verdict.newer.append(f"{shown} {', and '.join(notes)}")
     else:
@@ -100,9 +91,11 @@ def _compare_file(
 
 
 def _compare_tables(results: Results, folder: Path, verdict: Verdict) -> None:
-    for study in missing_studies(results):
-        raise UserError(f"the study '{study}' is not installed")
-    revised = revised_since(results, folder)
+    if missing := missing_studies(results):
+        raise UserError(f"the study '{missing[0]}' is not installed")
+    cell_columns = column_names(folder / CELLS_TABLE) if (folder / CELLS_TABLE).is_file() else []
+    has_repeats = any(shard["repeat"] for shard in results.shards)
+    changes = table_changes(results.manifest["analysis"], cell_columns, has_repeats=has_repeats)
     unchecked = ("figures/", REPORT, MANIFEST)
     archived = {name: path for name, path in files_under(folder).items() if not name.startswith(unchecked)}
     left_out = tuple(f"{part}/" for part in LEFT_OUT_OF_SLIM if not (folder / REPORT).exists())
@@ -116,8 +109,8 @@ def _compare_tables(results: Results, folder: Path, verdict: Verdict) -> None:
                 verdict.problems.append(f"{shown} does not follow from the shards")
             elif name in archived:
                 if archived[name].read_bytes() != rebuilt[name].read_bytes():
-                    _compare_file(name, archived, rebuilt, shown, revised, verdict)
-            elif not _was_written(name, results):
+                    _compare_file(name, archived, rebuilt, shown, changes, verdict)
+            elif not was_written(name, results.manifest):
                 verdict.newer.append(f"{shown} is newer than the archive; `redraw` writes it")
             elif not name.startswith(left_out):
                 verdict.problems.append(f"{shown} follows from the shards, but is not in the archive")
