@@ -66,7 +66,9 @@ def test_it_holds_this_run_and_the_working_copy_and_verifies(packed):
         "pyproject.toml",
     } < files.keys()
     assert {"kernels/fill/cpu.c", "kernels/_lanes/team.h"} < files.keys()
-    assert not [name for name in files if name.startswith(("kernels/saxpy", "kernels/fill/cuda", "config/rma"))]
+    assert not [
+        name for name in files if name.startswith(("kernels/saxpy", "kernels/fill/cuda", "config/rma"))
+    ]
     assert [name for name in files if name.endswith((".pyc", ".swp", "notes.txt"))] == []
     assert main(["verify", str(archive)]) == 0
 

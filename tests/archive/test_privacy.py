@@ -44,7 +44,9 @@ def test_only_what_belongs_is_packed_until_more_is_asked_for(tmp_path):
     unused = [".env", "unused.txt", "kernels/fill/.env", "kernels/fill/id_rsa", "config/secrets.yaml"]
     used = ["ignored.txt", "../untracked.txt", "../../data/table.txt", "../../vault/behind.txt"]
     project.write(dict.fromkeys([*unused, *used, "../../.ssh/key.pem"], f"key: {SECRET}"))
-    project.write({"plain.txt": "1", "../tracked.txt": "2", "signed.txt": f"{home}/x", "../.gitignore": "ign*"})
+    project.write(
+        {"plain.txt": "1", "../tracked.txt": "2", "signed.txt": f"{home}/x", "../.gitignore": "ign*"}
+    )
     project.write({"requirements/base.txt": f"--extra-index-url https://me:{SECRET}@example.org/simple\n"})
     (project.folder / "private").symlink_to(home / "vault")
     project.edit("kernels/fill/spec.py", "def cost", f"{READS}\nAXES = {{'table': ['spec.py']}}\ndef cost")
@@ -56,7 +58,9 @@ def test_only_what_belongs_is_packed_until_more_is_asked_for(tmp_path):
     project.environment |= {"HOME": str(home), "LOGNAME": LOGIN, "MKL_API_KEY": SECRET, "MY_TOKEN": SECRET}
     project.environment["OMP_WAIT_POLICY"] = "passive"
     grid = "studies=speedup algorithms=fill backends=c timing=external cores=1 widths=32 sizes.fill=8 search=none"
-    grid += f" toolchains.a.cc={home}/bin/cc toolchains.b.cc={scratch}/bin/cc toolchains.b.flags=-I{home}/include"
+    grid += (
+        f" toolchains.a.cc={home}/bin/cc toolchains.b.cc={scratch}/bin/cc toolchains.b.flags=-I{home}/include"
+    )
     grid += f" axes.fill.table={home}/data/table.txt"
 
     output, archive = project.snakemake(grid, target="archive"), project.folder / "results/smoke.tar.gz"

@@ -88,7 +88,14 @@ def test_an_added_column_or_table_fails_no_older_archive(project):
 
 
 @pytest.mark.parametrize(
-    "name", ["plugin:variant", "plugin:Problem", "shard:read_shard", "importers:read_log", "backends.session:Session"]
+    "name",
+    [
+        "plugin:variant",
+        "plugin:Problem",
+        "shard:read_shard",
+        "importers:read_log",
+        "backends.session:Session",
+    ],
 )
 def test_documented_names_can_be_imported(name):
     module, attribute = name.split(":")

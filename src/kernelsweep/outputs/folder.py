@@ -9,10 +9,10 @@ from kernelsweep.analysis.combined import Combined
 from kernelsweep.analysis.results import Results
 from kernelsweep.core.errors import UserError, say
 from kernelsweep.core.files import read_cache, write_atomically
-from kernelsweep.machine.locks import lock_machine
-from kernelsweep.outputs.earlier_runs import refuse_another_run
 from kernelsweep.core.manifest import ANALYSIS_VERSION, MANIFEST, REPORT
 from kernelsweep.core.study import Output, Study
+from kernelsweep.machine.locks import lock_machine
+from kernelsweep.outputs.earlier_runs import refuse_another_run
 from kernelsweep.outputs.listing import all_outputs
 from kernelsweep.outputs.making import make, remove
 from kernelsweep.outputs.report.page import write_report

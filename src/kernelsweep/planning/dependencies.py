@@ -172,7 +172,9 @@ class Tracer:
 
     def _reach(self, modules: tuple[str, ...]) -> list[TracedFile]:
         followed = frozenset(module.partition(".")[0] for module in modules) - {PACKAGE.name}
-        return self._reach_from([path for module in modules for path in self._imported(module, followed)], followed)
+        return self._reach_from(
+            [path for module in modules for path in self._imported(module, followed)], followed
+        )
 
     def _reach_from(self, waiting: list[Path], followed: frozenset[str]) -> list[TracedFile]:
         seen: set[Path] = set()

@@ -114,7 +114,9 @@ def _used_files(shards: Iterable[Shard], planned: Iterable[TracedFile]) -> dict[
         used |= {name: _UsedFile(of_keys[name], digest) for name, digest in sources.items()}
         if shard["status"] != "ok":
             not_run |= {of_keys[name] for name in sources}
-        used |= {name: _UsedFile(Path(names.local(name)), digest) for name, digest in users_reads(shard).items()}
+        used |= {
+            name: _UsedFile(Path(names.local(name)), digest) for name, digest in users_reads(shard).items()
+        }
     # Another machine may run a cell that this one skipped, and then needs the code that it includes.
     for file in Tracer(home()).code_behind(not_run):
         if Path(file.name).is_relative_to(KERNELS):
@@ -157,7 +159,9 @@ def _sources(used: Mapping[str, _UsedFile], asked_for: list[str]) -> dict[str, C
     for name in sorted(left_out)[:_MOST_NAMED]:
         say(f"{name} is not packed, since {left_out[name]}")
     if left_out:
-        say(f"the archive names {plural(len(left_out), 'file')} by digest alone; the key pack=[GLOB] adds them")
+        say(
+            f"the archive names {plural(len(left_out), 'file')} by digest alone; the key pack=[GLOB] adds them"
+        )
     return members
 
 

@@ -97,7 +97,9 @@ def difference(
         for path in (archived, rebuilt)
     )
     added = added_macros(archived, rebuilt)
-    old, new = (_MACRO.sub(lambda line: "" if line[1] in added else line[0], text).split("\n") for text in texts)
+    old, new = (
+        _MACRO.sub(lambda line: "" if line[1] in added else line[0], text).split("\n") for text in texts
+    )
     for number, (old_line, new_line) in enumerate(zip(old, new, strict=False), 1):
         if old_line != new_line and (found := _line_difference(old_line, new_line)):
             return f"line {number} has {found}"

@@ -15,7 +15,6 @@ from kernelsweep.outputs.archive.opening import shard_paths
 from kernelsweep.shard import Shard, columns, key_digest, read_shard
 
 
-
 def _key_problems(shard: Shard, code: Mapping[str, Mapping[str, str]]) -> Iterator[str]:
     provenance, name = shard["provenance"], f"{RESULTS}/{shard['shard']}"
     key = key_digest(columns(shard, *CELL_FIELDS), shard["repeat"], shard["device"], provenance)

@@ -9,6 +9,7 @@ from kernelsweep.analysis.results import Results
 from kernelsweep.core.errors import UserError
 from kernelsweep.core.files import RESULTS, files_under
 from kernelsweep.core.manifest import MANIFEST, REPORT
+from kernelsweep.core.upgrade import TableChanges, table_changes, was_written
 from kernelsweep.outputs.archive.crate import listed_checksums, sha256
 from kernelsweep.outputs.archive.diff import added_macros, arrange_like, column_names, difference
 from kernelsweep.outputs.archive.opening import (
@@ -19,10 +20,9 @@ from kernelsweep.outputs.archive.opening import (
     shard_paths,
 )
 from kernelsweep.outputs.archive.provenance import provenance_problems
-from kernelsweep.core.upgrade import TableChanges, table_changes, was_written
-from kernelsweep.outputs.listing import CELLS_TABLE
 from kernelsweep.outputs.archive.unpack import CRATE, unpacked
 from kernelsweep.outputs.folder import missing_studies, write_tables
+from kernelsweep.outputs.listing import CELLS_TABLE
 
 LEFT_OUT_OF_SLIM = ("figures", "images", "listings", REPORT)
 
