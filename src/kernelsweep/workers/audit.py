@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
@@ -10,12 +10,12 @@ from types import ModuleType
 
 from kernelsweep.core import read_log
 from kernelsweep.core.cell import Job, Outcome
-from kernelsweep.core.files import KERNELS, PACKAGE, digest, home
+from kernelsweep.core.files import KERNELS, PACKAGE, boot_id, digest, home
 from kernelsweep.core.local_names import is_in_project
 from kernelsweep.machine import variables
 from kernelsweep.machine.reads import summary
-from kernelsweep.planning.dependencies import TracedFile
-from kernelsweep.workers.environment import run_folder, variables_of_run
+from kernelsweep.workers.environment import run_folder
+from kernelsweep.workers.job_file import Header
 from kernelsweep.workers.read_list import Places, ReadList
 
 _CODE = (".py", ".pyc", ".c", ".cc", ".cpp", ".cu", ".h", ".hpp", ".cuh")
@@ -59,12 +59,12 @@ def _loaded_modules() -> Iterator[tuple[str, str]]:
 
 
 class Audit:
-    """Create it before the cell loads anything, and always call `finish`. `files` are those of its key."""
+    """Create it before the cell loads anything, and always call `finish`."""
 
-    def __init__(self, job: Job, files: Iterable[TracedFile], *, is_planned_here: bool = True) -> None:
-        self._job, self._files, self._is_planned_here = job, list(files), is_planned_here
+    def __init__(self, job: Job, header: Header) -> None:
+        self._job, self._header, self._files = job, header, header.files_of(job)
         self._times, self._modules = self._change_times(), set(sys.modules)
-        self._places, self._variables = Places(), variables_of_run()
+        self._places = Places()
         self._environment = dict(os.environ)
         if folder := run_folder():
             # Only cells that share one `compile_s` share a cache.
@@ -116,13 +116,13 @@ class Audit:
         os.environ.clear()
         os.environ.update(self._environment)
         entries = self._with_earlier_reads(entries, self._forget_users_modules())
-        found = ReadList(entries, self._places, self._variables)
+        found = ReadList(entries, self._places, self._header)
         if reason := _EDITED.format(found.edited[0]) if found.edited else self.edit():
             return Outcome(status="failed", reason=reason)
         # A library cannot be unloaded, and would count for every later cell.
         libraries = (os.path.abspath(path) for path in read_log.loaded_libraries())  # noqa: PTH100
         holds_library = any(is_in_project(self._places.names.portable(path)) for path in libraries)
-        reads = found.reads if self._is_planned_here else found.for_another_machine()
+        reads = found.reads if boot_id() == self._header.boot_id else found.for_another_machine()
         return replace(
             outcome,
             provenance=outcome.provenance | {"read": summary(reads, self._job.sources)},

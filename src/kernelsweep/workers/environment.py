@@ -1,7 +1,6 @@
 """The environment that workers start in: it records their reads, and gives compilers empty caches."""
 
 import fcntl
-import json
 import os
 import platform
 import shutil
@@ -15,7 +14,7 @@ from kernelsweep.machine import variables
 from kernelsweep.toolchain import c_compiler
 
 _FOLDER_VARIABLE, _PREFIX = "KERNELSWEEP_RUN_FOLDER", "kernelsweep-caches-"
-_VARIABLES = "variables.json"
+_LOCKED = "locked"  # a file that is there only once the folder's run holds its lock
 _SOURCE = Path(__file__).with_name("preload.c")
 
 
@@ -42,7 +41,7 @@ def _lock(folder: Path, stack: ExitStack) -> None:
 def _remove_folders_of_killed_runs() -> None:
     for folder in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
         with suppress(OSError), ExitStack() as stack:
-            if folder.lstat().st_uid == os.geteuid() and (folder / _VARIABLES).exists():
+            if folder.lstat().st_uid == os.geteuid() and (folder / _LOCKED).exists():
                 _lock(folder, stack)
                 shutil.rmtree(folder)
 
@@ -56,9 +55,7 @@ def worker_environment() -> Iterator[dict[str, str]]:
         stack.callback(shutil.rmtree, folder, ignore_errors=True)
         with suppress(OSError):  # where folders cannot be locked, no other run can remove it either
             _lock(folder, stack)
-        (folder / _VARIABLES).write_text(
-            json.dumps({name: variables.value_digest(name) for name in os.environ})
-        )
+        (folder / _LOCKED).touch()
         environment = os.environ | {_FOLDER_VARIABLE: str(folder)}
         for name in (*variables.BUILD_CACHES, *variables.PROCESS_CACHES):
             environment[name] = str(folder / name)
@@ -75,10 +72,3 @@ def worker_environment() -> Iterator[dict[str, str]]:
 def run_folder() -> Path | None:
     """In a worker, a folder that lasts as long as the run."""
     return Path(os.environ[_FOLDER_VARIABLE]) if _FOLDER_VARIABLE in os.environ else None
-
-
-def variables_of_run() -> dict[str, str]:
-    """Their digests as the planner saw them, before any library set its own."""
-    if folder := run_folder():
-        return dict(json.loads((folder / _VARIABLES).read_text()))
-    return {name: variables.value_digest(name) for name in os.environ}

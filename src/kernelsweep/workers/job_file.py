@@ -1,6 +1,7 @@
 """The current run on disk, a line for each job, so that a job finds its own without planning again."""
 
 import json
+import os
 import shutil
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from kernelsweep.core.cell import Job
 from kernelsweep.core.errors import UserError
 from kernelsweep.core.files import CACHE, RESULTS, home, write_atomically
 from kernelsweep.core.study import Output
+from kernelsweep.machine import installed, variables
 from kernelsweep.planning.dependencies import TracedFile
 
 if TYPE_CHECKING:
@@ -30,6 +32,9 @@ class Header:
     node_cores: int
     files: list[TracedFile]
     code: dict[str, dict[str, str]]
+    # As the planner sees them, since it is the one that will check a shard's reads.
+    module_path: list[str]
+    variables: dict[str, str]  # their digests
 
     @staticmethod
     def of(plan: "Plan") -> "Header":
@@ -40,6 +45,8 @@ class Header:
             node_cores=plan.node_cores,
             files=plan.files,
             code=plan.code,
+            module_path=installed.module_path(),
+            variables={name: variables.value_digest(name) for name in os.environ},
         )
 
     def files_of(self, job: Job) -> list[TracedFile]:

@@ -6,7 +6,6 @@ import stat
 import sys
 import sysconfig
 import tempfile
-from collections.abc import Mapping
 from contextlib import suppress
 from importlib.util import source_from_cache
 from pathlib import Path
@@ -17,6 +16,7 @@ from kernelsweep.core.local_names import is_in_project, local_names
 from kernelsweep.machine import installed, reads, variables
 from kernelsweep.shard import Reads
 from kernelsweep.workers.environment import run_folder
+from kernelsweep.workers.job_file import Header
 
 # No file has this digest, so the cell is measured again.
 _EDITED = "edited meanwhile"
@@ -109,9 +109,10 @@ class Places:
 class ReadList:
     """`edited` names the project's files that changed after a cell which read them had started."""
 
-    def __init__(self, entries: read_log.Entries, places: Places, run_variables: Mapping[str, str]) -> None:
-        self._places, self._names, self._run_variables = places, places.names, run_variables
+    def __init__(self, entries: read_log.Entries, places: Places, header: Header) -> None:
+        self._places, self._names, self._header = places, places.names, header
         self._state = reads.State(self._names)
+        self._state.module_path = header.module_path
         self.reads: Reads = {}
         self.edited: list[str] = []
         by_path: dict[str, dict[str, int]] = {}
@@ -136,7 +137,7 @@ class ReadList:
 
     def _add_variable(self, name: str) -> None:
         if variables.can_change_results(name):
-            self._add(reads.VARIABLES, name, self._run_variables.get(name, reads.ABSENT))
+            self._add(reads.VARIABLES, name, self._header.variables.get(name, reads.ABSENT))
 
     def _add_import(self, name: str) -> None:
         folder, _, module = name.rpartition("/")
@@ -194,8 +195,13 @@ class ReadList:
 
     def for_another_machine(self) -> Reads:
         """A cluster's planner cannot see a node's system folders. The node's probes stand for them."""
+
+        def is_shared(kind: str, name: str, then: str) -> bool:
+            is_users_file = kind != reads.FOLDERS and then and not name.startswith(reads.SYSTEM_FOLDERS)
+            return bool(is_users_file) or not name.startswith("/")
+
         return {
-            kind: {name: then for name, then in found.items() if not name.startswith(reads.SYSTEM_FOLDERS)}
+            kind: {name: then for name, then in found.items() if is_shared(kind, name, then)}
             for kind, found in self.reads.items()
             if kind not in (reads.PROGRAMS, reads.LIBRARIES)
         }

@@ -106,10 +106,9 @@ def _settle_on_this_machine(job: Job) -> str:
 
 def _outcome(order: RunCell, pool: _Pool, run_family: Family) -> Outcome:
     job, header = order.job, order.header
-    is_planned_here = boot_id() == header.boot_id
-    if not is_planned_here and (difference := _settle_on_this_machine(job)):
+    if boot_id() != header.boot_id and (difference := _settle_on_this_machine(job)):
         return Outcome(status="failed", reason=difference)
-    pool.audit = audit = Audit(job, header.files_of(job), is_planned_here=is_planned_here)
+    pool.audit = audit = Audit(job, header)
     if edit := audit.edit():
         return audit.finish(Outcome(status="failed", reason=edit))
     cell_turns = turns.Turns(pool.turn, pool.waited_s, has_company=order.place is not None)

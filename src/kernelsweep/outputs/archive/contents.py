@@ -159,9 +159,7 @@ def _sources(used: Mapping[str, _UsedFile], asked_for: list[str]) -> dict[str, C
     for name in sorted(left_out)[:_MOST_NAMED]:
         say(f"{name} is not packed, since {left_out[name]}")
     if left_out:
-        say(
-            f"the archive names {plural(len(left_out), 'file')} by digest alone; the key pack=[GLOB] adds them"
-        )
+        say(f"the archive names {plural(len(left_out), 'file')} by digest alone; pack=[GLOB] adds them")
     return members
 
 
