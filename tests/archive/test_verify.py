@@ -9,7 +9,6 @@ from pathlib import Path
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest
-from kernelsweep.outputs.archive.likeness import difference
 from support import ROOT
 from support.runs import SOURCE, RunMaker
 
@@ -20,6 +19,7 @@ from kernelsweep.core.cell import Outcome
 from kernelsweep.core.errors import UserError
 from kernelsweep.outputs.archive import open_run, unpack
 from kernelsweep.outputs.archive.crate import bytes_of
+from kernelsweep.outputs.archive.diff import difference
 from kernelsweep.outputs.archive.pack import pack
 
 CELLS, RUN_JSON = "results/smoke/tables/cells.csv", "results/smoke/run.json"

@@ -1,4 +1,4 @@
-"""Compiles a transport's native code once, and keeps it under results/.cache."""
+"""Compiles a transport's native code, once in a run."""
 
 import json
 import os
