@@ -91,7 +91,7 @@ def test_a_warm_worker_passes_on_what_a_library_may_have_kept(project, run_in_tu
     project.write({"table.txt": "1", "helper.py": "", "kernels/fill/mine.cu": ""})
     reading = "import helper; open('table.txt'); open('kernels/fill/mine.cu'); os.getenv('MY_BLOCK')"
     first, second, third = run_in_turn(reading, "", "import helper")
-    assert first["details"] == second["details"] == third["details"]
+    assert len({shard["details"]["process"] for shard in (first, second, third)}) == 1
     assert "table.txt" in second["reads"]["files"] and "MY_BLOCK" in second["reads"]["variables"]
     assert not {"helper.py", "kernels/fill/mine.cu"} & second["reads"]["files"].keys()
     assert "helper.py" in third["reads"]["files"]

@@ -61,7 +61,8 @@ class RunMaker:
     def results(self, studies=("speedup",), imported=()):
         manifest = {"config": self.config, "studies": list(studies), "imported": list(imported)}
         return Results(
-            manifest | {"shards": self.shards, "searches": [], "code": {digest({}): {}}}, self.root
+            manifest | {"shards": self.shards, "searches": [], "roles": {}, "code": {digest({}): {}}},
+            self.root,
         )
 
 
