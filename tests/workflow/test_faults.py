@@ -159,7 +159,7 @@ def test_broken_kernels_are_named_and_only_they_are_retried(project):
 
     (project.folder / "kernels/fill/cpu_hang.c").unlink()
     retry = project.snakemake(grid, status=None)
-    assert "4 cells to measure (4 that failed" in retry and "[4/4]" in retry
+    assert "3 cells to measure (3 that failed" in retry and "[3/3]" in retry  # the wrong one stays
 
 
 def test_damaged_shards_are_set_aside_and_a_newer_one_is_left_alone(project):

@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING
 from kernelsweep.core.cell import Job
 from kernelsweep.core.errors import UserError
 from kernelsweep.core.files import CACHE, RESULTS, home, write_atomically
-from kernelsweep.core.study import Output
 from kernelsweep.machine import installed, variables
 from kernelsweep.planning.dependencies import TracedFile
 
 if TYPE_CHECKING:
+    from kernelsweep.core.study import Output
     from kernelsweep.planning.plan import Plan
 
 FOLDER = CACHE / "jobs"
@@ -78,7 +78,7 @@ def _find_line(path: Path, start: str) -> str:
         return next((line for line in lines if line.startswith(start)), "")
 
 
-def write_jobs(header: Header, jobs: Sequence[Job], outputs: Iterable[Output]) -> None:
+def write_jobs(header: Header, jobs: Sequence[Job], outputs: Iterable["Output"]) -> None:
     """`jobs` are those to measure, in their order."""
     shutil.rmtree(FOLDER, ignore_errors=True)
     by_file: dict[Path, list[Job]] = {}
@@ -108,7 +108,9 @@ def find_job(shard: str) -> Job:
     raise UserError(f"{shard} is no cell that this run has to measure")
 
 
-def find_output(first_file: str) -> Output:
+def find_output(first_file: str) -> "Output":
+    from kernelsweep.core.study import Output  # it imports pydantic, which would slow every worker's start
+
     if line := _find_line(TASKS, json.dumps({"files": [first_file]})[:-2]):
         return Output(**json.loads(line))
     raise UserError(f"{first_file} is no output of the current grid")

@@ -15,6 +15,9 @@ from kernelsweep.measure.processes import name_process
 from kernelsweep.workers import worker
 from kernelsweep.workers.messages import Preload, receive_file
 
+# Importing these would otherwise take a good part of a small cell's time.
+_USED_BY_EVERY_CELL = ("kernelsweep.workers.job_file", "numpy.random", "zoneinfo")
+
 
 def _import(modules: tuple[str, ...]) -> None:
     for module in modules:
@@ -56,6 +59,7 @@ def main(server: Connection) -> None:
         if not is_warm:
             pin(request.cores)  # libraries size their thread pools when they are imported
             worker.warm_up_parquet()
+            _import(_USED_BY_EVERY_CELL)
             is_warm = True
         _import(request.modules)
         server.send(None)

@@ -41,6 +41,8 @@ def _start_bar(total: int) -> "rich.progress.Progress":
         TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=True, ratio=1)),
         console=Console(stderr=True, markup=False, highlight=False, emoji=False),
         auto_refresh=False,  # a thread that redraws would disturb the samples
+        redirect_stdout=False,
+        redirect_stderr=False,
         transient=True,
         expand=True,
     )
