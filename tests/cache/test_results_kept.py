@@ -20,6 +20,15 @@ from kernelsweep.workers.job_file import Header
 from kernelsweep.workers.pool import Pool
 
 GRID = "studies=speedup algorithms=fill backends=numpy timing=external cores=1 widths=32 sizes.fill=8"
+TORCH_VARIANT = """
+import torch
+from kernelsweep.plugin import variant
+@variant("torch")
+def compiled(run):
+    out, value = run.array("out"), torch.tensor(run.inputs["value"], device=run.place)
+    fill = torch.compile(lambda out, value: out.copy_(value * 1))
+    return lambda: fill(out, value)
+"""
 RUNNER = """
 import os, pathlib
 from kernelsweep.core.cell import Outcome
@@ -123,6 +132,20 @@ def test_without_a_compiler_what_python_opens_is_still_seen(project, run_in_turn
     project.write({"table.txt": "1", "helper.py": ""})
     (shard,) = run_in_turn("open('table.txt'); import helper")
     assert {"table.txt", "helper.py"} < shard["reads"]["files"].keys()
+
+
+@pytest.mark.slow
+def test_a_torch_compile_variant_runs_and_stays_cached(project, planned, monkeypatch):
+    needs("torch", "cc")
+    project.write({"kernels/fill/library.py": TORCH_VARIANT})
+    whole = planned("backends=torch")
+    with Pool() as pool:
+        shard = pool.run(whole.jobs[0], Header.of(whole))
+    assert (shard["status"], shard["reason"]) == ("ok", "")
+    assert "torchinductor_" not in repr(shard["reads"]) and shard["reads"]["programs"]
+    assert planned("backends=torch").jobs[0].shard == shard["shard"]
+    monkeypatch.setenv("TORCHINDUCTOR_CPP_MIN_CHUNK_SIZE", "1")
+    assert planned("backends=torch").jobs[0].shard != shard["shard"]
 
 
 def test_a_timed_call_runs_with_no_hook(monkeypatch):

@@ -19,13 +19,11 @@ PROCESS_CACHES = (
     *("CUPY_CACHE_DIR", "CUDA_CACHE_PATH", "PYTORCH_KERNEL_CACHE_PATH", "POCL_CACHE_DIR"),
     *("MESA_SHADER_CACHE_DIR", "__GL_SHADER_DISK_CACHE_PATH"),
 )
-# Importing threadpoolctl sets the first.
+# Inductor keeps these headers in the user's temporary folder, whatever its cache's folder is.
+NO_OTHER_CACHES = {"TORCHINDUCTOR_CPP_CACHE_PRECOMPILE_HEADERS": "0"}
 _SET_FOR_CELLS = {
-    "KMP_DUPLICATE_LIB_OK",
-    *THREAD_VARIABLES,
-    *PLACEMENT_VARIABLES,
-    *BUILD_CACHES,
-    *PROCESS_CACHES,
+    *(*THREAD_VARIABLES, *PLACEMENT_VARIABLES, *BUILD_CACHES, *PROCESS_CACHES, *NO_OTHER_CACHES),
+    "KMP_DUPLICATE_LIB_OK",  # by importing threadpoolctl
 }
 
 # These say where things are, or which device to take: what is found there has an identity of its own.

@@ -56,7 +56,7 @@ def worker_environment() -> Iterator[dict[str, str]]:
         with suppress(OSError):  # where folders cannot be locked, no other run can remove it either
             _lock(folder, stack)
         (folder / _LOCKED).touch()
-        environment = os.environ | {_FOLDER_VARIABLE: str(folder)}
+        environment = os.environ | variables.NO_OTHER_CACHES | {_FOLDER_VARIABLE: str(folder)}
         for name in (*variables.BUILD_CACHES, *variables.PROCESS_CACHES):
             environment[name] = str(folder / name)
             (folder / name).mkdir()
