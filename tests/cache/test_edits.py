@@ -65,7 +65,7 @@ BODIES = {
     os.environ.get("_YM"[::-1] + "BLOCK"), "MY_SWITCH" in os.environ, dict(os.environ)
     Path("made.txt").write_text("1"), Path("made.txt").read_text()""",
     "native": """ctypes.CDLL("lib/libouter.so"), ctypes.CDLL("libonpath.so")
-    subprocess.run(["cat", "child.txt"], check=True)
+    subprocess.run(["env", "-i", "cat", "child.txt"], check=True)
     subprocess.run(["/bin/cat", "bare.txt"], env={}, check=True)""",
 }
 C = """

@@ -182,3 +182,18 @@ def test_only_a_known_setting_keeps_its_value(monkeypatch):
         monkeypatch.setenv(name, "AVX2")
     found = {name: value.split()[0] for name, value in variables.settings(("MKL_", "TORCH")).items()}
     assert found == {"MKL_CBWR": "AVX2", "MKL_API_KEY": "digest", "TORCHINDUCTOR_FX_GRAPH_CACHE": "digest"}
+
+
+@pytest.mark.gpu
+@pytest.mark.slow
+def test_a_gpu_cell_stays_cached_until_a_header_that_nvrtc_read_changes(project, planned):
+    project.write({"kernels/fill/more.cuh": "\n"})
+    project.edit("kernels/fill/cuda.cu", 'extern "C"', '#include "more.cuh"\nextern "C"')
+    grid = "backends=[cuda,cupy,taichi_cuda] timing=[kernel,external] energy=false"
+    whole = planned(grid)
+    with Pool() as pool:
+        assert {shard["status"] for _, shard in pool.run_all(whole.in_order, Header.of(whole))} == {"ok"}
+    assert planned(grid).by_shard.keys() == whole.by_shard.keys()
+    project.write({"kernels/fill/more.cuh": "\n\n"})
+    stale = {job.cell.backend for job in planned(grid).jobs if job.shard not in whole.by_shard}
+    assert stale == {"cuda"}

@@ -137,7 +137,7 @@ def test_a_glob_or_the_home_folder_may_name_files_and_an_override_may_drop_toolc
     assert [job.cell.params["table"] for job in jobs] == [
         "a.txt",
         "b.txt",
-        f"{project.folder}/kernels/add/a.txt",
+        "<project>/kernels/add/a.txt",
     ]
     project.edit("config/config.yaml", "toolchains: {}", "toolchains: {gone: {cc: nonesuch}}")
     for dropped in ("toolchains={}", "toolchains=null", "toolchains.gone=null"):

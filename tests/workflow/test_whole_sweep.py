@@ -40,11 +40,8 @@ def test_speedups_roofline_and_provenance(project):
     shard = read_shard(project.folder / "results" / row["shard"])
     assert len(shard["samples_s"]) == row["samples"] and shard["compile_s"] > 0
     provenance = shard["provenance"]
-    assert set(provenance["sources"]) == {
-        "kernels/saxpy/cpu.c",
-        "kernels/saxpy/spec.py",
-        "kernels/_lanes/team.h",
-    }
+    assert set(provenance["sources"]) == {"kernels/saxpy/cpu.c", "kernels/saxpy/spec.py"}
+    assert {"kernels/_lanes/team.h", "package numpy"} < provenance["read"].keys()
     assert set(provenance["environment"]) == {"cpu", "numpy", "cc"} and "-O3" in provenance["flags"][0]
 
 

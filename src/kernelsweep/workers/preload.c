@@ -261,6 +261,13 @@ HOOK(int, execve, const char *path, char *const *arguments, char *const *given) 
 
 HOOK(int, execv, const char *path, char *const *arguments) { return hook_execve(path, arguments, environ); }
 
+HOOK(int, execvp, const char *name, char *const *arguments) {
+  char *variables[count_of(environ) + 3];
+  struct Added added;
+  if (strchr(name, '/')) note_program(name);
+  return execvpe(name, arguments, for_child(environ, variables, &added));
+}
+
 #define HOOK_SPAWN(name) \
   HOOK(int, name, int *child, const char *path, void *actions, void *settings, char *const *arguments, \
        char *const *given) { \
