@@ -33,16 +33,15 @@ def follow(folder):
     programs = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     for language, text in BLOCK.findall((ROOT / "docs/tutorial.md").read_text()):
         if language == "sh":
-            # The gate gets one round. That checks both revisions, and is too few to call either slower.
             done = subprocess.run(
-                ["bash", "-ec", re.sub(r"--time-limit \d+", "--time-limit 0.1", text)],
+                ["bash", "-ec", text],
                 cwd=folder,
                 env=os.environ | AUTHOR | {"PATH": programs},
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 text=True,
             )
-            assert done.returncode == 0, done.stdout
+            assert done.returncode == (1 if "kernelsweep gate" in text else 0), done.stdout
             folder /= "".join(re.findall(r"^cd (\S+)$", text, re.MULTILINE))
             yield done.stdout
         elif name := re.match(r"(?:#|//) (\S+/\S+)\n", text):
@@ -73,4 +72,4 @@ def test_the_tutorial_goes_from_init_to_a_figure_an_explanation_and_a_gate(tmp_p
     assert all(word in loaded for word in ("scattered", "scipy", "clang"))
     assert re.search(r"c/simd@gcc +c/rows@gcc \(baseline\)", explained)
     assert re.search(r"limiting roof +memory: ", explained)
-    assert "2 cells to measure" in gate and "--fail-slower 10 passes" in gate
+    assert "1 cell to measure" in gate and "--fail-slower 10 FAILS: 1 cell slower" in gate
