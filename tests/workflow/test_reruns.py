@@ -149,5 +149,6 @@ def test_a_figure_that_raises_fails_alone_and_names_itself(project):
     project.edit("src/kernelsweep/studies/speedup/curve_figures.py", '"Scaling with size"', "1 / 0")
     output = project.snakemake(B, status=None)
     assert re.search(r"figures/scaling_size\S+png cannot be made: ZeroDivisionError", output)
+    assert ".parquet" not in output
     assert set(project.table()["size"]) == {64, 100} and project.table("speedup").empty
     assert (project.folder / "results/smoke/INCOMPLETE.txt").exists()

@@ -28,6 +28,8 @@ _LOOKING = re.compile(
 _CHATTER = re.compile(
     r"Select jobs to execute|Execute \d+ jobs|Complete log|Elapsed time|Missing metadata for"
 )
+# The command of a failed job is repeated. Its list of inputs would push the cause off the screen.
+_PIPED_INPUTS = re.compile(r"(?<=printf '%s\\n' ).*(?= \| .*returned non-zero exit status)")
 _NO_JOB_LINES = {Quietness.RULES, Quietness.PROGRESS}
 
 
@@ -164,6 +166,8 @@ class Snakemake:
         def is_shown(record: logging.LogRecord) -> bool:
             if is_silent and record.levelno < logging.WARNING:
                 return False
+            if record.levelno >= logging.ERROR:
+                record.msg = _PIPED_INPUTS.sub("...", str(record.msg))
             return not _CHATTER.match(str(record.msg))
 
         logging.getLogger("snakemake.logging").addFilter(is_shown)
