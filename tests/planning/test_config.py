@@ -209,6 +209,7 @@ def test_repeats_take_turns_between_the_sides_of_a_ratio(plan):
 
 
 @pytest.mark.parametrize("sweep", ["smoke", "default", "paper", "reference_cpu", "reference_gpu"])
+@pytest.mark.slow
 def test_each_shipped_sweep_plans_without_importing_a_back_end(project, sweep):
     # Snakemake's graph of all of `paper` takes a minute, and its rules are those of one small algorithm's.
     hydra = "algorithms=[mpm2d] studies=[speedup,aot,divergence,device,render]" * (sweep == "paper")
@@ -218,6 +219,7 @@ def test_each_shipped_sweep_plans_without_importing_a_back_end(project, sweep):
     assert not imported & {"taichi", "cupy", "torch", "pyopencl", "moderngl"}
 
 
+@pytest.mark.slow
 def test_the_whole_paper_grid_is_within_the_limit():
     plan = plan_for(sweep="paper")
     assert {job.cell.study for job in plan.jobs} == set(plan.studies)
@@ -255,6 +257,7 @@ def test_a_sweeps_file_keeps_names_and_still_gives_numbers(project):
         configure("sweep=2.0", home=project.folder)
 
 
+@pytest.mark.slow
 def test_snakemakes_own_guess_at_a_name_is_undone(project):
     command = project.command(SMALL, "--dry-run", target="results/1.10/tables/cells.csv")
     assert "cells to measure" in project.run(*command, "run=1.10")

@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from dataclasses import replace
 
+import pytest
 from support import plan_for
 
 from kernelsweep.workflow.scheduling import MOST_IN_GROUP, group_names
@@ -15,6 +16,7 @@ print("remote:", [each.name for each in workflow.rules if each.name not in workf
 """
 
 
+@pytest.mark.slow
 def test_a_node_is_asked_and_only_measuring_is_sent_there(project):
     project.write({"bin/salloc": SALLOC})
     (project.folder / "bin/salloc").chmod(0o755)

@@ -6,6 +6,8 @@ import sys
 import pytest
 from support import ROOT
 
+pytestmark = pytest.mark.slow
+
 ENTRY_POINTS = "[kernelsweep.backends]\npython = mylab.describe:PYTHON\n"
 ENTRY_POINTS += "[kernelsweep.studies]\nsleep = mylab.describe:SLEEP\n"
 GRID = "studies=[speedup,sleep] algorithms=[fill] sizes.fill=[50,100] backends=[python,numpy] timing=external"
@@ -35,6 +37,7 @@ def test_they_get_their_tables_figures_and_place_in_the_report(extended):
         "sleep",
         "speedup",
         "scaling",
+        "time",
     }
     page = (folder / "report.html").read_text()
     assert all(text in page for text in ("<h2>Sleeping</h2>", "figures/sleep.png", "A sleep overshoots"))

@@ -11,6 +11,8 @@ import pyarrow.parquet as pq
 import pytest
 from support import needs, wait_until
 
+pytestmark = pytest.mark.slow
+
 GRID = "studies=[speedup] algorithms=[fill] timing=[external] backends=[numpy] sizes.fill=[10,20]"
 # Notes when it starts and ends; at size 20 it waits for the file `go`.
 GATED = """

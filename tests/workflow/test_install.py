@@ -36,6 +36,7 @@ def repository(tmp_path_factory):
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.slow
 def test_install_init_new_and_run(repository, tmp_path, source):
     needs("cc")
     pip, requirement = [sys.executable, "-m", "pip"], f"git+{repository.as_uri()}"
@@ -82,6 +83,7 @@ def test_init_and_new_overwrite_nothing(tmp_path, monkeypatch, capsys):
     assert [path.name for path in tmp_path.glob("**/*") if path.is_file()] == ["Snakefile"]
 
 
+@pytest.mark.slow
 def test_one_added_file_is_a_stronger_baseline(project):
     slow = "import time\nfrom kernelsweep.plugin import variant\n@variant('numpy')\ndef {name}(run):\n"
     slow += (
@@ -95,6 +97,7 @@ def test_one_added_file_is_a_stronger_baseline(project):
     assert set(project.table("speedup")["baseline_variant"]) == {"mine"}
 
 
+@pytest.mark.slow
 def test_doctor_names_what_is_missing_and_the_fix(monkeypatch, capsys):
     monkeypatch.setenv("CC", "no-such-cc")
     assert main(["doctor"]) == 0

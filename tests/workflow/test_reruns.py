@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 from support import Project, needs
 
+pytestmark = pytest.mark.slow
+
 GRID = "studies=speedup algorithms=[saxpy,fill] backends=[c,numpy] timing=external sizes.fill=64 sizes.saxpy="
 A, B = GRID + "64", GRID + "[64,100]"
 

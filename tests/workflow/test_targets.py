@@ -20,6 +20,7 @@ def measured(project):
     return sorted(path.split("/")[2] for path in project.shard_files())
 
 
+@pytest.mark.slow
 def test_a_table_needs_its_own_studys_cells(project):
     needs("cc")
     output = project.run("-m", "snakemake", "results/smoke/tables/speedup.csv", "--config", f"hydra={GRID}")
@@ -29,6 +30,7 @@ def test_a_table_needs_its_own_studys_cells(project):
     assert "not among" in project.snakemake(GRID, target="unroll", status=None)
 
 
+@pytest.mark.slow
 def test_an_rma_csv_is_measured_from_its_name(project):
     needs("cc")
     name = "results/smoke/rma/shm/seg64/8_1_get_simt_11-12_w5l20_t1024_.csv"
@@ -42,6 +44,7 @@ def test_an_rma_csv_is_measured_from_its_name(project):
     assert "unknown operation 'take'" in refusal and "Traceback" not in refusal
 
 
+@pytest.mark.slow
 def test_a_users_rule_takes_a_table_on_a_fresh_tree(project):
     rule = 'rule mine:\n    input: f"{sweep.folder}/tables/cells.csv"\n    output: "mine.txt"\n'
     with (project.folder / "Snakefile").open("a") as snakefile:
@@ -51,6 +54,7 @@ def test_a_users_rule_takes_a_table_on_a_fresh_tree(project):
     assert (project.folder / "mine.txt").read_text() == "2\n"
 
 
+@pytest.mark.slow
 def test_a_table_is_made_from_its_rules_inputs(project):
     with (project.folder / "Snakefile").open("a") as snakefile:
         snakefile.write(
@@ -61,6 +65,7 @@ def test_a_table_is_made_from_its_rules_inputs(project):
     assert list(project.table()["size"]) == [99] and len(project.shard_files()) == 1
 
 
+@pytest.mark.slow
 def test_it_is_a_module_of_a_workflow_in_another_folder(project, tmp_path):
     paper = tmp_path / "paper"
     paper.mkdir()
@@ -90,6 +95,7 @@ def finished(tmp_path_factory):
 
 
 @pytest.mark.parametrize("flag", ["--dag", "--list-rules", "--summary", "--dry-run"])
+@pytest.mark.slow
 def test_looking_changes_nothing(finished, flag):
     before = finished.files()
     with (finished.folder / "results/.cache/run.lock").open() as lock:
@@ -98,6 +104,7 @@ def test_looking_changes_nothing(finished, flag):
     assert finished.files() == before
 
 
+@pytest.mark.slow
 def test_touch_removes_nothing_and_leaves_no_marker(finished, project):
     shutil.copytree(finished.folder / "results", project.folder / "results")
     project.write({"kernels/fill/cpu_broken.c": "not C"})
@@ -106,6 +113,7 @@ def test_touch_removes_nothing_and_leaves_no_marker(finished, project):
     assert project.files().keys() == before
 
 
+@pytest.mark.slow
 def test_snakemakes_report_has_the_figures_and_tables(finished, tmp_path):
     before = finished.files()
     finished.snakemake(SMALL, "--report", str(tmp_path / "report.zip"))
@@ -121,6 +129,7 @@ def edges(dot):
     return {(names[start], names[end]) for start, end in re.findall(r"(\d+) -> (\d+)", dot)}
 
 
+@pytest.mark.slow
 def test_a_job_of_very_many_shards_waits_for_the_tables_only_if_those_are_asked_for(project):
     needs("cc")
     grid = "studies=[speedup] algorithms=[fill] backends=[c,numpy] timing=[external] repeats=10 "
@@ -130,6 +139,7 @@ def test_a_job_of_very_many_shards_waits_for_the_tables_only_if_those_are_asked_
     assert ("measure", "cells") not in whole and alone == {("measure", "cells")}
 
 
+@pytest.mark.slow
 def test_the_picture_in_the_docs_is_the_rule_graph(project):
     needs("cc", "opencl", "egl")
     drawn = edges(project.snakemake("", "--rulegraph", target="archive", sweep="default"))
@@ -143,11 +153,13 @@ def test_a_studys_rule_names_the_tables_that_it_writes(study):
     assert tuple(outputs) == all_studies()[study].tables
 
 
+@pytest.mark.slow
 def test_a_quiet_dry_run_prints_only_the_forecast(project):
     output = project.snakemake(GRID, "--dry-run", "--quiet", "all")
     assert "cells to measure" in output and len(output.splitlines()) <= 3
 
 
+@pytest.mark.slow
 def test_snakemake_has_one_lint_which_is_waived(project):
     """Cells must run in the environment that was probed and keyed, so no rule brings its own."""
     output = project.run("-m", "snakemake", "--lint", "--config", "sweep=smoke", status=None)

@@ -7,6 +7,8 @@ from support import machine, needs
 
 from kernelsweep.shard import read_shard
 
+pytestmark = pytest.mark.slow
+
 CONTRACT_COLUMNS = (
     "study,algorithm,case,backend,variant,size,timing,width,cores,device,status,reason,samples,median_s,"
     "mean_s,ci_low_s,ci_high_s,gbps,gflops,roof_pct,in_cache,error,shard,"
