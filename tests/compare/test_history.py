@@ -1,15 +1,20 @@
 """`kernelsweep history`, on made-up runs."""
 
 import json
+import subprocess
 
 import pandas as pd
 import pytest
 from PIL import Image
+from support import plan_for
 from support.runs import RunMaker, samples
 
 from kernelsweep.cli import main
 from kernelsweep.commands.history.steps import history
 from kernelsweep.core.cell import Outcome
+from kernelsweep.outputs.listing import report_output
+from kernelsweep.outputs.stamps import origin
+from kernelsweep.shard import read_shard, write_shard
 
 
 def run_at(root, day, times, dated=True):
@@ -53,6 +58,24 @@ def test_a_cell_that_was_broken_or_absent_is_held_against_its_last_time(tmp_path
     )
     assert list(points["verdict"]) == ["", "broken", "same", "", "slower"]
     assert "in the order given" in capsys.readouterr().err
+
+
+def test_a_run_records_its_commit_but_a_new_commit_alone_outdates_nothing(project, monkeypatch):
+    origins = set()
+    git = ["git", "-C", project.folder, "-c", "user.name=t", "-c", "user.email=t@example.org"]
+    subprocess.run([*git, "init"], check=True)
+    for date in ("2026-03-01T12:00:00+01:00", "2026-03-02T12:00:00+01:00"):
+        monkeypatch.setenv("GIT_COMMITTER_DATE", date)
+        subprocess.run([*git, "commit", "--allow-empty", "-m", "change"], check=True)
+        plan = plan_for("studies=[speedup] algorithms=[fill] backends=[numpy]", home=project.folder)
+        report = report_output(plan, [])
+        write_shard(project.folder / "results", plan.jobs[0], Outcome(status="skipped"))
+        provenance = read_shard(project.folder / "results" / plan.jobs[0].shard)["provenance"]
+        head = subprocess.check_output([*git, "rev-parse", "HEAD"], text=True)[:12]
+        for record in (report.manifest, provenance):
+            assert (record["commit"], record["commit_date"]) == (head, date)
+        origins.add(origin(report, {}))
+    assert len(origins) == 1
 
 
 def test_bad_input_gets_a_plain_message(tmp_path, capsys):

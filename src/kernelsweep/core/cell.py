@@ -115,6 +115,7 @@ class Job(Generic[Options]):
     sampling: SamplingRule
     timeout_s: float
     commit: str
+    commit_date: str = ""
     search: str = ""
     skip: str = ""
     worker: str = ""  # cells that have the same one may share a process

@@ -25,3 +25,5 @@ class Manifest(TypedDict):
     code: NotRequired[dict[str, dict[str, str]]]
     files: NotRequired[dict[str, str]]
     analysis: NotRequired[int]
+    commit: NotRequired[str]
+    commit_date: NotRequired[str]

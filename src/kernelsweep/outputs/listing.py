@@ -70,6 +70,8 @@ def report_output(plan: Plan, parts: Iterable[Output]) -> Output:
         "searches": [job.shard for job in plan.searches],
         "roles": plan.roles,
         "code": plan.code,
+        "commit": plan.jobs[0].commit,
+        "commit_date": plan.jobs[0].commit_date,
     }
     return Output(
         (REPORT, MANIFEST),

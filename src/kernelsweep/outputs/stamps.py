@@ -5,7 +5,7 @@ Snakemake's own records cannot do this: they know neither the code nor a grid th
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from kernelsweep.core.files import CACHE, RESULTS, digest, file_digest, read_cache, write_atomically
@@ -26,6 +26,8 @@ class Stamp:
 def origin(output: Output, contents: Mapping[str, str]) -> str:
     """`contents` has a digest for each shard that can be used."""
     shards = (*output.manifest["shards"], *output.manifest.get("searches", ()))
+    if "commit" in output.manifest:  # a commit that changes no cell outdates nothing
+        output = replace(output, manifest=output.manifest | {"commit": "", "commit_date": ""})
     return digest([output.to_json(), [contents.get(shard) for shard in shards]])
 
 

@@ -22,12 +22,20 @@ from kernelsweep.planning.grid import MAX_CELLS, Grid
 _MAX_WITH_REPEATS = 250_000
 
 
-def _commit(home: Path) -> str:
+def _ask_git(home: Path, *arguments: str) -> str:
+    """Empty outside a repository."""
     try:
-        command = ["git", "describe", "--always", "--dirty", "--abbrev=12", "--exclude=*"]
-        return subprocess.run(command, capture_output=True, text=True, timeout=10, cwd=home).stdout.strip()
+        return subprocess.run(
+            ["git", *arguments], capture_output=True, text=True, timeout=10, cwd=home
+        ).stdout.strip()
     except (OSError, subprocess.TimeoutExpired):
         return ""
+
+
+def _commit(home: Path) -> tuple[str, str]:
+    """With its date."""
+    commit = _ask_git(home, "describe", "--always", "--dirty", "--abbrev=12", "--exclude=*")
+    return commit, _ask_git(home, "log", "-1", "--no-show-signature", "--format=%cI") if commit else ""
 
 
 class _JobMaker:
@@ -35,7 +43,8 @@ class _JobMaker:
         self._shards = shards
         self._machine, self._config = grid.machine, grid.config
         self._sampling = SamplingRule(**grid.config.sampling.model_dump())  # type: ignore[typeddict-item]
-        self._commit, self._tracer = _commit(grid.kernels.parent), tracer
+        self._tracer = tracer
+        self._commit, self._commit_date = _commit(grid.kernels.parent)
         self._surroundings = cache(self._look)
         self._python = {"python": ".".join(platform.python_version_tuple()[:2])}
 
@@ -70,6 +79,7 @@ class _JobMaker:
             sampling=self._sampling,
             timeout_s=self._config.timeout_s,
             commit=self._commit,
+            commit_date=self._commit_date,
             search=search,
             skip=missing or request.skip,
             # Repeats are there to differ as processes do, so no two share one. Nor can a GPU that admits one.

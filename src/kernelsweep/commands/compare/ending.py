@@ -10,6 +10,7 @@ from kernelsweep.commands.compare.folder import BENCHER, FIGURE_FILES, GITHUB_AC
 from kernelsweep.commands.compare.ratios import BROKEN, COLUMNS, JUDGED, Comparison
 from kernelsweep.commands.compare.summary import summary
 from kernelsweep.core.files import write_atomically
+from kernelsweep.core.local_names import without_local_paths
 from kernelsweep.core.text import plural, printable
 
 
@@ -51,6 +52,7 @@ def write_files(
     folder: Path,
     mark: str = "",
 ) -> None:
+    names = without_local_paths(names[0]), without_local_paths(names[1])  # these files get published
     write_atomically(folder / MARKDOWN, exports.markdown(comparison, names, conclusions) + mark)
     write_atomically(folder / BENCHER, exports.bencher(comparison))
     write_atomically(folder / GITHUB_ACTION, exports.github_action_benchmark(comparison))

@@ -3,13 +3,14 @@
 from pathlib import Path
 
 import pandas as pd
+from matplotlib.ticker import MaxNLocator
 
 from kernelsweep.analysis.figures import plots
 from kernelsweep.analysis.figures.looks import PALETTE, Look
 from kernelsweep.analysis.figures.style import Drawing, save_with_caption, styled
 from kernelsweep.core.figure_settings import FigureSettings
 
-_MOST_ROWS = 70
+_MOST_ROWS, _NARROW_RANGE = 70, 8
 _LOOKS: dict[str, Look] = {
     "inconclusive": {"color": "0.55", "marker": "o"},
     "same": {"color": PALETTE[0], "marker": "s"},
@@ -47,6 +48,8 @@ def draw(cells: pd.DataFrame, tolerance_pct: float, names: tuple[str, str], fold
     (axes,) = figure.axes
     axes.axvspan(1 / band, band, color="0.9", zorder=0)
     axes.set_xlim(least, most)
+    if most < _NARROW_RANGE * least:  # a logarithmic axis would have hardly a tick
+        axes.xaxis.set_major_locator(MaxNLocator(8))
     axes.grid(False, axis="y")  # it would look like intervals
     sides = (
         f"{side.upper()}: {name} on {', '.join(sorted(set(cells[f'device_{side}'])))}"

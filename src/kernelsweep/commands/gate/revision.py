@@ -31,12 +31,9 @@ class Revision:
     """`cells` are those that run the user's files, by a name that both revisions give them."""
 
     def __init__(self, checkout: Checkout, environment: Mapping[str, str], plan: Plan) -> None:
-        self.checkout, self._environment, self._plan, self._header = (
-            checkout,
-            environment,
-            plan,
-            Header.of(plan),
-        )
+        self.checkout, self._environment, self._plan = checkout, environment, plan
+        with self._inside():
+            self._header = Header.of(plan)
         own = (job for job in plan.jobs if job.sources)
         self.cells = {canonical_json([vars(job.cell), job.device]): job for job in own}
         self.files_read: set[Path] = set()
