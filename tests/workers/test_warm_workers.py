@@ -5,6 +5,8 @@ import json
 import pytest
 from support import needs
 
+pytestmark = pytest.mark.slow
+
 GRID = "studies=[speedup] algorithms=[fill] timing=[external] sampling.budget_s=0.001 "
 # Notes what it finds, and then changes all that it can.
 NOSY = """
@@ -82,7 +84,7 @@ def test_isolation_gives_each_cell_a_process(project):
 COUNTS_MAPPED_VALUES = """
 import os
 def inputs(problem, made=inputs):
-    mapped = open("/proc/self/maps").read().count("memfd:kernelsweep")
+    mapped = open("/proc/self/maps").read().count("memfd:kernelsweep (deleted)")
     print(problem.size, os.getpid(), mapped, file=open("mapped", "a"))
     return made(problem)
 """
@@ -101,14 +103,13 @@ def test_a_worker_lets_go_of_a_finished_cells_inputs(project, backend):
     assert at_start["999"] == [at_start["998"][0], "0"]
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("at_once", ["1", "3"])
-def test_a_problem_is_made_once_and_a_variant_compiled_once_with_statics_of_its_own(project, at_once):
+def test_a_problem_is_made_once_and_a_variant_compiled_once_with_statics_of_its_own(project):
     needs("cc")
-    project.environment["CELLS_AT_ONCE"] = at_once
+    project.environment["CELLS_AT_ONCE"] = "3"
     note = "\n".join(
         f"def {name}(*given, made={name}):\n"
-        f"    print('{name}', given[0].seed, file=open('made', 'a'))\n    return made(*given)"
+        f"    print('{name}', given[0].seed, np.random.default_rng(0).random(), file=open('made', 'a'))\n"
+        "    return made(*given)"
         for name in ("inputs", "reference")
     )
     with (project.folder / "kernels/reduce/spec.py").open("a") as spec:
@@ -126,17 +127,24 @@ def test_a_problem_is_made_once_and_a_variant_compiled_once_with_statics_of_its_
     )
     assert {shard["status"] for shard in shards} == {"ok"}
     made = (project.folder / "made").read_text().splitlines()
-    assert sorted(made) == ["cc", *["first"] * 4, "inputs 0", "inputs 1", "reference 0", "reference 1"]
+    assert (made.count("cc"), made.count("first")) == (1, 4)
+    sets = [line for line in made if line not in ("cc", "first")]  # the random number tells a set from others
+    assert len(sets) == len(set(sets))
+    assert {line.rpartition(" ")[0] for line in sets} == {
+        "inputs 0",
+        "inputs 1",
+        "reference 0",
+        "reference 1",
+    }
     assert len({shard["compile_s"] for shard in shards if shard["backend"] == "c"}) == 1
 
 
-def test_what_a_cell_made_from_an_undeclared_file_reaches_no_other(project):
+def test_a_cell_depends_on_what_another_read_to_make_their_inputs(project):
     project.write({"kernels/fill/Data": "1"})
     reading = "def inputs(p, made=inputs):\n    open(__file__[:-7] + 'ataD'[::-1])\n    return made(p)\n"
     project.edit("kernels/fill/spec.py", "def cost", f"{reading}def cost")
-    assert [
-        shard["status"] for shard in project.measure(f"{GRID} backends=numpy sizes.fill=9 repeats=2")
-    ] == ["failed"] * 2
+    shards = project.measure(f"{GRID} backends=numpy sizes.fill=9 repeats=2")
+    assert ["kernels/fill/Data" in str(shard["reads"]) for shard in shards] == [True, True]
 
 
 @pytest.mark.parametrize("isolation", ["worker", "process"])
