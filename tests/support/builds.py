@@ -67,11 +67,14 @@ def c_build(job):
 class _DeviceArray(np.ndarray):
     data = set = mock.MagicMock(ptr=0)
 
+    def get(self, out):
+        return np.asarray(self)
+
 
 def _record_cuda(capability):
     cupy = sys.modules["cupy"] = mock.MagicMock()
     cupy.empty = cupy.zeros = lambda *arguments, **options: np.zeros(*arguments, **options).view(_DeviceArray)
-    cuda_driver.call, builds = mock.Mock(), {}
+    cuda_driver.call, cuda_driver.context_settings, builds = mock.Mock(), dict, {}
     for job in first_jobs("cuda", "[32]", capability):
         cupy.RawModule.reset_mock()
         _build(Harness(job))

@@ -27,7 +27,7 @@ def _texts(cell: MeasuredCell) -> dict[str, str]:
 
 
 def _files(cell: MeasuredCell) -> dict[str, str]:
-    stem = slug("-".join([cell.case, cell.backend, cell.variant, cell.device]))[:200]
+    stem = slug("-".join([cell.case, cell.build, cell.variant, cell.device]))[:200]
     return {f"listings/{cell.study}/{stem}.{language}": text for language, text in _texts(cell).items()}
 
 

@@ -44,6 +44,16 @@ def test_c_unrolls_by_the_factor(run):
     assert rows["integer_per_element"].iloc[0] > 4 * rows["integer_per_element"].iloc[2]
 
 
+@pytest.mark.slow
+def test_each_toolchain_gets_its_own_rows_and_listings(run):
+    needs("cc", "objdump")
+    toolchains = "toolchains.usual.cc=cc toolchains.unfused.flags=[-ffp-contract=off]"
+    rows = run("unroll", f"{loops(['dot'], 'c', factors=['off', 4])} {toolchains} unroll.base.fma=true")
+    assert list(rows["toolchain"]) == ["unfused", "unfused", "usual", "usual"]
+    assert list(rows["copies"]) == [1, 4, 1, 4] and rows["listings"].is_unique
+    assert not rows["fused"].iloc[:2].any()
+
+
 def test_c_vectors_fma_and_spills(run):
     needs("cc", "objdump")
     overrides = loops(["chain"], "c", lanes=[1, 2, 4], fma=[True, False], tiles=[1, 32])

@@ -154,8 +154,10 @@ def expand(grid: Grid) -> Iterator[Request]:
             continue
         params = point | {"trips": trips, "team": _WARP if gpu else 1}
         named = replace(variant, name=_name(point))
-        request = listed_request(grid, loops, named, kernel, size, params, _flags(variant, point["fma"]))
         too_long = (
             _too_long_for_taichi(settings, params) if grid.backend(variant.backend).family == "taichi" else ""
         )
-        yield replace(request, skip=request.skip or too_long)
+        flags = _flags(variant, point["fma"])
+        for toolchain in grid.toolchains(variant.backend):
+            request = listed_request(grid, loops, named, kernel, size, params, flags, toolchain)
+            yield replace(request, skip=request.skip or too_long)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from kernelsweep.analysis.figures.looks import Look, backend_look
+from kernelsweep.analysis.figures.looks import Look, build_looks
 from kernelsweep.analysis.figures.plots import curve_figure, in_large_units, tidy, with_rate
 from kernelsweep.analysis.figures.style import Drawing
 from kernelsweep.analysis.results import Results
@@ -33,7 +33,7 @@ def _value_name(axis: str, value: object) -> str:
 
 def _points(curve: pd.DataFrame, x: str, y: str, names: Names) -> pd.DataFrame:
     """One back end's curve in one panel."""
-    kernel, name = curve["kernel"].iloc[0], names.backend(curve["backend"].iloc[0])
+    kernel, name = curve["kernel"].iloc[0], names.backend(curve["build"].iloc[0])
     points = with_rate(curve, curve[y]) if y == "gflops" else curve.assign(value=curve[y], flags="")
     points = points.assign(
         name=name,
@@ -74,8 +74,9 @@ def _draw(results: Results, plots: list[tuple[str, str]], title: str) -> Drawing
     if not panels:
         return None
     points, looks = pd.concat(panels, ignore_index=True), {}
-    for name, backend in sorted(set(zip(points["name"], points["backend"], strict=True))):
-        looks[name] = backend_look(backend)
+    for build, look in build_looks(points["build"]).items():
+        name = names.backend(build)
+        looks[name] = look
         looks[f"{name} auto"] = looks[name] | {"label": ""}
     caption = (
         "A rate is that at the median time, and the vertical line through it a "

@@ -14,6 +14,7 @@ def _has_curve(jobs: list[Job], axis: str) -> bool:
     def rest(job: Job) -> tuple[object, ...]:
         return (
             job.cell.backend,
+            job.cell.toolchain,
             job.cell.case,
             *(job.cell.params[each] for each in AXES if each != axis),
         )

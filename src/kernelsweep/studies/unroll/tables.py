@@ -16,11 +16,12 @@ from kernelsweep.core.text import joined_flags, listed, plural
 from kernelsweep.studies.unroll.cells import AXES
 from kernelsweep.toolchain.instructions.loops import main_loop
 
-_LOOP = ["device", "backend", "kernel"]
+# A build is a back end with its toolchain, such as `c@clang`. The files have a column for each of the two.
+_LOOP = ["device", "backend", "toolchain", "kernel"]
 _HELD = [*_LOOP, *(axis for axis in AXES if axis != "factor")]
 # An interval from one process leaves out how processes differ, which is about this much.
 _LEAST_LEAD = 1.02
-_COPIED = ["backend", "device", "size", "status", "median_s", "ci_low_s", "ci_high_s"]
+_COPIED = ["backend", "toolchain", "build", "device", "size", "status", "median_s", "ci_low_s", "ci_high_s"]
 _ORIGIN = ["reason", "flags", "shard", "interval"]
 _CODE_TYPES = {
     "code_bytes": "Int64",
@@ -96,9 +97,7 @@ def table(results: Results) -> pd.DataFrame:
         | code_facts(cell)
         for cell in results.cells_of("unroll")
     ]
-    rows.sort(
-        key=lambda row: [row["kernel"], row["backend"], *(axis_order(row[axis]) for axis in AXES[::-1])]
-    )
+    rows.sort(key=lambda row: [row["kernel"], row["build"], *(axis_order(row[axis]) for axis in AXES[::-1])])
     return pd.DataFrame(rows, columns=_COLUMNS).astype(_CODE_TYPES | {"may_reorder": "boolean"})
 
 
@@ -150,7 +149,7 @@ def summary(results: Results) -> pd.DataFrame:
 
 
 def write_tables(results: Results, folder: Path) -> None:
-    write_csv(table(results), folder / "tables" / "unroll.csv")
+    write_csv(table(results).drop(columns="build"), folder / "tables" / "unroll.csv")
     write_csv(summary(results), folder / "tables" / "unroll_summary.csv")
     write_listings(results.cells_of("unroll"), folder)
 
@@ -169,8 +168,9 @@ def _in_words(verdict: dict[str, Any]) -> str:
 
 def _best_factors(results: Results) -> Iterator[str]:
     verdicts: dict[str, list[str]] = {}
-    for verdict in map(_verdict, curves(results, "factor")):
-        verdicts.setdefault(f"{verdict['backend']} on {verdict['device']}", []).append(_in_words(verdict))
+    for curve in curves(results, "factor"):
+        where = f"{curve['build'].iloc[0]} on {curve['device'].iloc[0]}"
+        verdicts.setdefault(where, []).append(_in_words(_verdict(curve)))
     yield from (f"{where}. {'; '.join(parts)}." for where, parts in verdicts.items())
 
 
@@ -186,7 +186,7 @@ def _surprises(rows: pd.DataFrame) -> Iterator[str]:
         "fused multiply-adds although FMA is off": ~read["fma"] & read["fused"],
         "spilled registers": read["spill_bytes"].fillna(0) > 0,
     }.items():
-        counts = read[found.astype(bool)].groupby("backend", sort=False).size()
+        counts = read[found.astype(bool)].groupby("build", sort=False).size()
         if not counts.empty:
             where = ", ".join(f"{plural(count, 'cell')} of {backend}" for backend, count in counts.items())
             yield f"The compiler {what} in {where}."
@@ -203,7 +203,7 @@ def _unlike_arithmetic(results: Results) -> Iterator[str]:
     if not (compared := curves(results, "factor")):
         return
     for device, rows in pd.concat(compared).dropna(subset=["fused", "may_reorder"]).groupby("device"):
-        kinds = {str(backend): _arithmetic(own) for backend, own in rows.groupby("backend")}
+        kinds = {str(backend): _arithmetic(own) for backend, own in rows.groupby("build")}
         if len(set(kinds.values())) > 1:
             each = "; ".join(f"{backend} has {kind}" for backend, kind in kinds.items())
             yield f"On {device!s} the arithmetic differs, so compare factors and not back ends: {each}."
