@@ -7,7 +7,7 @@ defaults:
   - override /render: smoke
 
 preset: smoke
-backends: [taichi_cpu, taichi_cuda, cuda, cupy, torch, c, numpy, numba, triton]
+backends: [taichi_cpu, taichi_cuda, cuda, cupy, torch, c, numpy, numba, triton, function, function_cuda]
 spot_checks: {algorithms: [reduce], backends: [numba, triton]}
 widths: [32]
 cores: [all]

@@ -30,6 +30,9 @@ Reads = dict[str, dict[str, str]]
 """What a cell read: by kind and name, what it found. machine/reads.py has the kinds."""
 
 
+Row = dict[str, Any]  # a shard as it is stored
+
+
 class Shard(TypedDict):
     """docs/outputs.md explains each column."""
 
@@ -132,10 +135,7 @@ def _scrubbed(artifact: bytes) -> bytes:
         return artifact
 
 
-def write_shard(results: Path, job: Job, outcome: Outcome, wall_s: float = 0.0) -> None:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
+def make_row(job: Job, outcome: Outcome, wall_s: float = 0.0) -> Row:
     provenance = {
         "commit": job.commit,
         "threads": job.cell.cores,
@@ -160,19 +160,37 @@ def write_shard(results: Path, job: Job, outcome: Outcome, wall_s: float = 0.0) 
     row["provenance"] |= _stored_key(job)
     row |= {name: canonical_json(row[name]) for name in _JSON}
     row["checksum"] = _checksum(row)
+    return row
+
+
+def write_row(results: Path, row: Row) -> None:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
 
     sink = pa.BufferOutputStream()
     table = pa.Table.from_pylist([row], schema=_schema())
     pq.write_table(
         table, sink, compression="zstd", write_statistics=False, use_dictionary=False, store_schema=False
     )
-    write_atomically(results / job.shard, sink.getvalue().to_pybytes())
+    write_atomically(results / row["shard"], sink.getvalue().to_pybytes())
+
+
+def write_shard(results: Path, job: Job, outcome: Outcome, wall_s: float = 0.0) -> None:
+    write_row(results, make_row(job, outcome, wall_s))
 
 
 @lru_cache(maxsize=1024)
 def _parse_reads(text: str) -> Reads:
     """The lists are long, and a variant's shards have the same one."""
     return dict(json.loads(text))
+
+
+def parse_row(row: Row) -> Shard:
+    parsed = {
+        name: (_parse_reads if name == "reads" else json.loads)(row[name]) for name in row.keys() & _JSON
+    }
+    artifacts = {artifact["name"]: artifact["content"] for artifact in row["artifacts"]}
+    return cast(Shard, upgrade(row | parsed | {"artifacts": artifacts}))
 
 
 def read_shard(path: Path) -> Shard:
@@ -193,7 +211,4 @@ def read_shard(path: Path) -> Shard:
         raise DamagedShard(f"{path} is truncated or not a shard") from error
     if not intact:
         raise DamagedShard(f"{path} was changed after it was written")
-    row["artifacts"] = {artifact["name"]: artifact["content"] for artifact in row["artifacts"]}
-    for name in row.keys() & _JSON:
-        row[name] = _parse_reads(row[name]) if name == "reads" else json.loads(row[name])
-    return cast(Shard, upgrade(row))
+    return parse_row(row)

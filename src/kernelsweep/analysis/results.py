@@ -38,11 +38,11 @@ class Results:
 
     @staticmethod
     def load(folder: Path) -> "Results":
-        """A run's folder, with `shards/` beside it or beside a folder that it was moved into."""
+        """A run's folder, with `shards/` in it, beside it, or beside a folder that it was moved into."""
         if not (folder / MANIFEST).is_file():
             raise UserError(f"{folder} is not a run's folder: it has no {MANIFEST}")
-        above = [*folder.resolve().parents, *folder.absolute().parents]
-        root = next((each for each in above if (each / "shards").is_dir()), above[0])
+        above = [folder.resolve(), *folder.resolve().parents, *folder.absolute().parents]
+        root = next((each for each in above if (each / "shards").is_dir()), above[1])
         return Results(upgrade(json.loads((folder / MANIFEST).read_text())), root)
 
     @cached_property

@@ -16,7 +16,7 @@ from kernelsweep.measure.arrays import aligned_empty, fingerprint, glimpse, pois
 from kernelsweep.measure.check import Tolerance
 from kernelsweep.measure.checking import WrongResult
 from kernelsweep.measure.flush import CpuFlush
-from kernelsweep.measure.foreign import device_memory, is_on_host, to_numpy
+from kernelsweep.measure.foreign import fingerprint_of, is_on_host, to_numpy
 from kernelsweep.measure.memory import device_peak_bytes, host_peak_bytes
 from kernelsweep.measure.problem_data import ProblemData, plain_arrays
 from kernelsweep.measure.timers import Coverage, Timer, cupti_timer, pause_cupti
@@ -59,7 +59,10 @@ class Session(ABC):
     place; any other starts out poisoned. The call returns the outputs that the variant has not taken.
     """
 
+    data_type = ProblemData
     cache_bytes: int
+    defined_at = ""  # where the variant is defined, for a message
+    remark = ""  # a doubt that its result should carry
     timer_tick_s = 0.0  # of the kernel timer, if a call can be shorter than that
 
     def __init__(self, job: Job, algorithm: Kernels, problem: Problem) -> None:
@@ -67,7 +70,7 @@ class Session(ABC):
         self.size, self.dtype, self.cores = problem.size, problem.dtype, job.cell.cores
         self.fast_math: bool = algorithm.spec.fast_math
         tolerance = job.options.get("tolerance")
-        self.data = ProblemData(algorithm, problem, Tolerance(**tolerance) if tolerance else None)
+        self.data = self.data_type(algorithm, problem, Tolerance(**tolerance) if tolerance else None)
         self.inputs: Arrays = self.data.private_inputs()
         self.outputs = self.data.outputs
         self.transfer_s = 0.0
@@ -207,11 +210,7 @@ class Session(ABC):
     def fingerprints(self) -> tuple[Hashable, ...]:
         """Equal for equal outputs in the same layout."""
         bound = (self._fingerprint(bound) for bound in self._bound_outputs().values())
-        return *bound, *map(self._fingerprint_of_returned, self._returned_outputs().values())
-
-    def _fingerprint_of_returned(self, value: Any) -> Hashable:
-        array = to_numpy(value)
-        return array.shape, array.dtype.name, fingerprint(array)
+        return *bound, *map(fingerprint_of, self._returned_outputs().values())
 
     @property
     def has_own_layout(self) -> bool:
@@ -226,10 +225,13 @@ class Session(ABC):
         for place, read in self._guards:
             if (read() != GUARD_VALUE).any():
                 return f"it wrote {place}"
-        for name in plain_arrays(self._loaded.inputs):
-            if name not in self.outputs and not self._is_intact(name):
-                return f"it changed its input {name}; list that among the spec's outputs if it should"
+        for name in self._inputs_to_keep():
+            if not self._is_intact(name):
+                return f"it changed its input {name}, which is not among the outputs"
         return ""
+
+    def _inputs_to_keep(self) -> list[str]:
+        return [name for name in plain_arrays(self._loaded.inputs) if name not in self.outputs]
 
     def _is_intact(self, name: str) -> bool:
         if name not in self._bound:
@@ -264,7 +266,10 @@ class Session(ABC):
         """Untimed calls follow."""
 
     def _build(self, file: str, function: str, tuning: dict[str, Any]) -> Call:
-        return getattr(self.algorithm.load(file), function)(self, **tuning)
+        builder = getattr(self.algorithm.load(file), function)
+        if code := getattr(builder, "__code__", None):
+            self.defined_at = f"{code.co_filename}, line {code.co_firstlineno}"
+        return builder(self, **tuning)
 
     def _restore(self, name: str) -> None:
         bound = self._bound[name]
@@ -315,6 +320,15 @@ class Session(ABC):
     def _download(self, device: Any) -> np.ndarray: ...
 
 
+def guarded_memory(length: int, guard: Callable[[str, Callable[[], np.ndarray]], None]) -> np.ndarray:
+    """Aligned bytes of the host. `guard` gets each side's name, and a way to read its guard bytes."""
+    raw = aligned_empty(length + 2 * GUARD_BYTES, np.uint8)
+    for side, beside in (("start", raw[:GUARD_BYTES]), ("end", raw[-GUARD_BYTES:])):
+        beside.fill(GUARD_VALUE)
+        guard(side, beside.view)
+    return raw[GUARD_BYTES:-GUARD_BYTES]
+
+
 class HostSession(Session):
     """NumPy, and the base of every CPU back end, so that all get the same memory and the same flush."""
 
@@ -340,11 +354,7 @@ class HostSession(Session):
         return lambda: one.fill(0)
 
     def _allocate(self, shape: tuple[int, ...], dtype: np.dtype, **options: Any) -> Any:
-        raw = aligned_empty(int(np.prod(shape)) * dtype.itemsize + 2 * GUARD_BYTES, np.uint8)
-        for side, guard in (("start", raw[:GUARD_BYTES]), ("end", raw[-GUARD_BYTES:])):
-            guard.fill(GUARD_VALUE)
-            self._guard(side, guard.view)
-        return raw[GUARD_BYTES:-GUARD_BYTES].view(dtype).reshape(shape)
+        return guarded_memory(int(np.prod(shape)) * dtype.itemsize, self._guard).view(dtype).reshape(shape)
 
     def glimpse(self) -> list[bytes]:
         bound = [glimpse(self._download(bound.device)) for bound in self._bound_outputs().values()]
@@ -427,15 +437,6 @@ class CudaDeviceSession(Session):
         if not address or bound.host.nbytes % 4:
             return super()._fingerprint(bound)
         return cuda_driver.fingerprint(address, bound.host.nbytes // 4)
-
-    def _fingerprint_of_returned(self, value: Any) -> Hashable:
-        if (memory := device_memory(value)) and memory.length % 4 == 0:
-            return (
-                str(value.dtype),
-                memory.length,
-                cuda_driver.fingerprint(memory.address, memory.length // 4),
-            )
-        return super()._fingerprint_of_returned(value)
 
     def _guard_range(self, side: str, address: int, length: int, owner: object) -> None:
         """`owner` keeps that memory allocated."""

@@ -40,6 +40,7 @@ class Clock:
 
 HOST_CLOCK = Clock("host", "the host's clock around the call and its synchronisation")
 CPU_KERNEL_CLOCK = Clock("cpu_kernel", "the time spent inside the CPU kernel")
+GRAPH_CLOCK = Clock("graph", "the device's time for many calls replayed from a CUDA graph, over their number")
 CUPTI_CLOCK = Clock(
     "cupti",
     "the time for which CUPTI shows the device busy with a call's kernels, memsets and copies",
@@ -78,6 +79,11 @@ class Backend:
     place: Callable[["Backend", Facts], "Backend"] | None = None
     colour: str = ""  # in figures, as Matplotlib writes them; left empty, an unused one is taken
     marker: str = ""
+
+    def clock(self, timing: str) -> Clock:
+        if timing == "graph":
+            return GRAPH_CLOCK
+        return self.kernel_timer if timing == "kernel" and self.kernel_timer else HOST_CLOCK
 
     def on(self, machine: Facts) -> "Backend":
         return self.place(self, machine) if self.place else self

@@ -1,5 +1,6 @@
 """An algorithm's work and check, in the one form that the rest of kernelsweep reads."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -65,9 +66,42 @@ class Cost:
 
     flops: float
     bytes: float
-    footprint: float
-    memory_bound: bool
+    footprint: float = 0.0  # left out, the size of its arrays
+    memory_bound: bool = False
     items: float | None = None
+
+
+# That of a spec which gives none. Its cells have no rates.
+NO_COST = Cost(flops=0, bytes=0)
+
+
+def _axis_value(value: Any) -> Any:
+    """As it comes back from a job's JSON. A type travels as its name."""
+    if isinstance(value, list | tuple):
+        return list(map(_axis_value, value))
+    if isinstance(value, np.dtype | type):
+        return np.dtype(value).name
+    value = value.item() if isinstance(value, np.generic) else value
+    if not isinstance(value, str | int) and not math.isfinite(value):
+        raise ValueError
+    return value
+
+
+def read_axes(declared: Any) -> dict[str, list[Any]]:
+    """Raises `ValueError` or `TypeError` unless each axis has a name of its own and a list of values."""
+    if not isinstance(declared, Mapping) or any(isinstance(values, str) for values in declared.values()):
+        raise ValueError
+    axes = {name: list(map(_axis_value, values)) for name, values in declared.items()}
+    names = {name.lower() for name in axes if isinstance(name, str) and name.isidentifier()}
+    if len(names) < len(axes) or not all(axes.values()):
+        raise ValueError
+    return axes
+
+
+def width_of(type_name: str) -> int:
+    """In bits. A complex number computes at its parts' width."""
+    dtype = np.dtype(type_name)
+    return dtype.itemsize * (4 if dtype.kind == "c" else 8)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,7 +112,7 @@ class Spec:
     inputs: Callable[[Problem], Arrays]
     outputs: Callable[[Problem], Mapping[str, Any]]
     reference: Callable[[Problem, Arrays], Mapping[str, Any]]
-    cost: Callable[[Problem], Cost]
+    cost: Callable[[Problem], Cost] = lambda problem: NO_COST
     invariants: Callable[[Problem, Arrays, Arrays], Iterable[Any]] | None = None
     defines: Callable[[Problem], dict[str, Any]] = lambda problem: {}
     artifacts: Callable[[Problem, Arrays], dict[str, bytes]] = lambda problem, outputs: {}
@@ -99,7 +133,7 @@ class Spec:
     def problem(self, cell: Cell) -> Problem:
         width = cell.width or 32
         params = with_local_paths(cell.params) if cell.params else cell.params
-        return Problem(cell.size, width, cell.case, params, type_name=self.dtypes[width])
+        return Problem(cell.size, width, cell.case, params, type_name=self.dtypes.get(width, ""))
 
     if not TYPE_CHECKING:
 

@@ -5,16 +5,19 @@ from collections.abc import Hashable
 
 import numpy as np
 
+from kernelsweep.core.spec import Arrays
 from kernelsweep.measure import sharing
-from kernelsweep.measure.arrays import poison, same_bytes
+from kernelsweep.measure.arrays import poison
 from kernelsweep.measure.check import Check
 from kernelsweep.measure.empty_checks import refuse_empty_checks
+from kernelsweep.measure.foreign import fingerprint_of
 from kernelsweep.measure.problem_data import ProblemData
 from kernelsweep.measure.target import Target
 
 _STILL_AT_WORK = "its output changed after the call had returned, so a thread of it was still at work"
-_KEEPS_ANSWER = "it gave the earlier inputs' result, so it works in set-up or keeps an earlier answer"
-_TIME_TO_SETTLE_S = 0.25
+_KEEPS_ANSWER = "it gave the earlier inputs' result, so it works in set-up, keeps answers or skips an element"
+# A thread that has not even begun to write may be further from its end.
+_SETTLE_S, _SETTLE_IF_UNWRITTEN_S = 0.02, 0.25
 
 
 class WrongResult(Exception):
@@ -25,8 +28,16 @@ class WrongResult(Exception):
         self.error = error
 
 
-def _is_poison(array: np.ndarray) -> bool:
-    return np.array_equal(array, np.full_like(array, poison(array.dtype)), equal_nan=True)
+def _is_unwritten(data: ProblemData, outputs: Arrays) -> bool:
+    def is_as_before(name: str, values: np.ndarray) -> bool:
+        if name in data.inputs:
+            return np.array_equal(values, data.inputs[name])
+        is_number = values.dtype.kind in "fciu"
+        return is_number and np.array_equal(
+            values, np.full_like(values, poison(values.dtype)), equal_nan=True
+        )
+
+    return all(is_as_before(name, values) for name, values in outputs.items())
 
 
 class Checker:
@@ -61,25 +72,26 @@ class Checker:
 
     def _judge_derived(self, data: ProblemData, fingerprints: tuple[Hashable, ...]) -> Check:
         """The variant never promised to be right on these inputs, but it must not ignore them."""
-        if fingerprints in self._verdicts[self._target.data]:
-            check = data.judge(self._target.results())
-            if not check.passed:
+        if data.origin and fingerprints in self._verdicts.get(data.origin, ()):
+            outputs = self._target.results()
+            check = data.judge(outputs)
+            if not check.passed and data.origin.judge(outputs).passed:
                 return check
         return Check(True, 0.0)
 
     def _likely_cause(self, data: ProblemData) -> str:
         """Only for outputs that are wrong, so it may take its time."""
         target = self._target
-        before = {name: np.array(values) for name, values in target.results().items()}
-        time.sleep(_TIME_TO_SETTLE_S)
+        before = {name: fingerprint_of(values) for name, values in target.results().items()}
+        time.sleep(_SETTLE_IF_UNWRITTEN_S if _is_unwritten(data, target.results()) else _SETTLE_S)
         target.synchronize()
         outputs = target.results()
-        if not all(same_bytes(before[name], outputs[name]) for name in outputs) or data.judge(outputs).passed:
-            return _STILL_AT_WORK
-        if all(
-            np.array_equal(values, data.inputs[name]) if name in data.inputs else _is_poison(values)
-            for name, values in outputs.items()
+        if (
+            any(fingerprint_of(outputs[name]) != before[name] for name in outputs)
+            or data.judge(outputs).passed
         ):
+            return _STILL_AT_WORK
+        if _is_unwritten(data, outputs):
             return "the call wrote nothing"
         if any(other is not data and other.judge(outputs).passed for other in self._verdicts):
             return _KEEPS_ANSWER
@@ -103,7 +115,7 @@ class Checker:
         data = self._target.data
 
         def examine() -> bool:
-            refuse_empty_checks(data, self._target.results() if data.spec.invariants else {})
+            refuse_empty_checks(data, self._target.results() if data.has_invariants else {})
             return all(expected.at is None for expected in data.expected.values())
 
         return sharing.once(self._key(data, "sound"), examine)

@@ -57,6 +57,8 @@ def _refuse_loose_tolerance(data: ProblemData, name: str, outputs: Arrays) -> No
 def _refuse_blind_invariants(data: ProblemData, name: str, outputs: Arrays) -> None:
     remedy = f"Return an Expected for {name} from `reference`, or check it in `invariants`"
     shape, dtype = data.outputs[name]
+    if np.dtype(dtype).kind not in "fciub":  # texts and objects have no zeros
+        return
     if _passes_invariants(data, outputs | {name: np.full(shape, poison(dtype), dtype)}):
         raise BadSpec(f"nothing checks the output {name}. {remedy}")
     for label, values in _idle_results(data, name).items():
@@ -71,7 +73,7 @@ def refuse_empty_checks(data: ProblemData, outputs: Arrays) -> None:
     if not data.outputs:
         raise BadSpec("`outputs` names nothing, so nothing can be checked")
     for name in data.outputs:
-        if name in data.expected:
-            _refuse_loose_tolerance(data, name, outputs)
-        else:
+        if name not in data.expected:
             _refuse_blind_invariants(data, name, outputs)
+        elif not data.has_derived_tolerance:
+            _refuse_loose_tolerance(data, name, outputs)

@@ -1,48 +1,90 @@
 """Arrays of other libraries, without importing any of them."""
 
-from typing import Any, NamedTuple
+import sys
+from collections.abc import Hashable
+from typing import Any
 
 import numpy as np
 
-
-class DeviceMemory(NamedTuple):
-    address: int
-    length: int
+from kernelsweep.measure.arrays import fingerprint
+from kernelsweep.toolchain import cuda_driver
 
 
-def _is_tensor(value: object) -> bool:
-    return hasattr(value, "is_cuda")
+def library_of(value: object) -> str:
+    """Whose array this is. Empty for anything else."""
+    kind = type(value)
+    if kind in (np.ndarray, np.memmap):
+        return "numpy"
+    if hasattr(kind, "is_cuda"):
+        return "torch"
+    if hasattr(kind, "block_until_ready"):
+        return "jax"
+    if hasattr(kind, "from_numpy") and hasattr(kind, "to_numpy"):
+        return "taichi"
+    if hasattr(kind, "copy_to_host"):
+        return "numba"
+    return "cupy" if hasattr(kind, "__cuda_array_interface__") else ""
 
 
 def is_on_gpu(value: Any) -> bool:
-    if _is_tensor(value):
+    """On an NVIDIA GPU."""
+    library = library_of(value)
+    if library == "torch":
         return bool(value.is_cuda)
-    if hasattr(value, "devices"):  # JAX
+    if library == "jax":
         return any(device.platform == "gpu" for device in value.devices())
-    return hasattr(type(value), "__cuda_array_interface__")
+    if library == "taichi":
+        taichi = sys.modules["taichi"]
+        return bool(taichi.lang.impl.current_cfg().arch == taichi.cuda)
+    return library in ("cupy", "numba")
 
 
-def is_on_host(value: object) -> bool:
-    """Whether NumPy can look at it where it lies."""
-    return isinstance(value, np.ndarray) or (_is_tensor(value) and not is_on_gpu(value))
+def is_on_host(value: Any) -> bool:
+    """Whether NumPy can look at it where it lies, with nothing to wait for."""
+    return isinstance(value, np.ndarray) or (library_of(value) == "torch" and value.is_cpu)
+
+
+def wait_for(value: Any) -> None:
+    library = library_of(value)
+    if library == "jax":
+        if not value.is_deleted():  # a function may have taken over its memory
+            value.block_until_ready()
+    elif library == "taichi":
+        sys.modules["taichi"].sync()
+    elif is_on_gpu(value):
+        cuda_driver.synchronize()
 
 
 def to_numpy(value: Any) -> np.ndarray:
-    if _is_tensor(value):
+    library = library_of(value)
+    if library == "torch":
         return value.detach().resolve_conj().cpu().numpy()
-    if hasattr(value, "to_numpy"):  # Taichi
+    if library == "taichi":
         return value.to_numpy()
-    if hasattr(value, "copy_to_host"):  # Numba on CUDA
+    if library == "numba":
         return value.copy_to_host()
-    if hasattr(value, "get") and is_on_gpu(value):  # CuPy
-        return value.get()
-    return np.asarray(value)
+    if library == "cupy":
+        return value.get(order="A")
+    return np.asarray(value.toarray() if hasattr(value, "toarray") else value)
 
 
-def device_memory(value: Any) -> DeviceMemory | None:
-    """Where an array's elements lie side by side on a GPU, if they do."""
-    if not is_on_gpu(value):
+def device_span(value: Any) -> tuple[int, int] | None:
+    """The address and length of an array whose elements lie side by side on a GPU."""
+    if library_of(value) == "taichi" or not is_on_gpu(value):
         return None
-    interface = (value.detach() if _is_tensor(value) else value).__cuda_array_interface__
+    interface = (value.detach() if library_of(value) == "torch" else value).__cuda_array_interface__
     length = int(np.prod(interface["shape"])) * np.dtype(interface["typestr"]).itemsize
-    return None if interface.get("strides") or not length else DeviceMemory(interface["data"][0], length)
+    return (interface["data"][0], length) if length and not interface.get("strides") else None
+
+
+def fingerprint_of(value: Any) -> Hashable:
+    """Equal for equal arrays. One on a GPU is hashed there."""
+    span = device_span(value)
+    if span and span[1] % 4 == 0:
+        return tuple(value.shape), str(value.dtype), cuda_driver.fingerprint(span[0], span[1] // 4)
+    array = to_numpy(value)
+    return (
+        array.shape,
+        array.dtype.name,
+        repr(array.tolist()) if array.dtype.hasobject else fingerprint(array),
+    )

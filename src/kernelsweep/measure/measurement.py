@@ -6,7 +6,9 @@ are flushed. Between two timed calls lies one on other inputs, so that keeping a
 
 import math
 import statistics
-from collections.abc import Callable
+from bdb import BdbQuit
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal
 
@@ -107,7 +109,7 @@ class Measurement:
         except WrongResult as wrong:
             if not self.checked_calls:
                 raise
-            inputs = "the timed inputs" if data is self._data else "other inputs"
+            inputs = "the timed inputs" if data is self._data else data.description
             when = (
                 f"after {self.checked_calls} right calls" if self.checked_calls > 1 else "after a right call"
             )
@@ -125,7 +127,7 @@ class Measurement:
 
     def check_first(self) -> None:
         """The variant has been called already, so that a kernel that is right only once does not pass."""
-        has_invariants = bool(self._data.spec.invariants)
+        has_invariants = self._data.has_invariants
         if not has_invariants:
             is_whole = self.checker.require_sound_spec()
         for _ in range(_CALLS_THAT_MAY_COMPILE):
@@ -157,19 +159,28 @@ class Measurement:
             self._check_last_call()
             self._other, self.other_names = other, names
 
+    @contextmanager
+    def _allowing_refusal(self) -> Iterator[None]:
+        """A variant or a reference may take only the spec's own values."""
+        try:
+            yield
+        except (WrongResult, BdbQuit):
+            raise
+        except Exception:
+            self._unchecked = None
+
     def check_other_inputs(self) -> None:
         """Those that the spec gives for `seed` 1, or else the timed ones halved."""
         self._try_other(self._data.further())
         if self._other:
             self.checked.append(f"unseen inputs {', '.join(self.other_names)}")
         else:
-            try:
+            with self._allowing_refusal():
                 self._try_other(self._data.scaled(0.5))
-            except WrongResult:
-                raise
-            except Exception:  # the variant or the reference takes only the spec's own values
-                self._unchecked = None
             self.checked.append("outputs written anew")
+        with self._allowing_refusal():
+            for probe in self._data.probes():
+                self.check_call(probe)
         self._checking_s = 0.0
 
     def _require_coverage(self) -> None:
@@ -219,6 +230,14 @@ class Measurement:
             while not (self.sampler.is_done or self.sampler.is_slower_than(hopeless_s)):
                 self.sampler.take()
         return self.sampler.samples
+
+    def take_turn(self, count: int) -> None:
+        """Take a few samples after other kernels have run."""
+        if not self._other:  # else the call on those warms the caches
+            self._run(self._data, self._timing.timer)
+        for _ in range(count):
+            if not self.sampler.is_out_of_time:
+                self.sampler.take()
 
     def _is_faster_on_known_inputs(self, salt: int) -> bool:
         assert self._other

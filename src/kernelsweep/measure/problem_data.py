@@ -58,26 +58,65 @@ def plain_arrays(inputs: Arrays) -> dict[str, np.ndarray]:
     }
 
 
+def float_arrays(inputs: Arrays) -> dict[str, np.ndarray]:
+    return {name: array for name, array in plain_arrays(inputs).items() if array.dtype.kind in "fc"}
+
+
+def _fingerprints(inputs: Arrays) -> dict[str, int]:
+    return {name: fingerprint(array) for name, array in plain_arrays(inputs).items()}
+
+
 class ProblemData:
     """`inputs` are for the checks. A variant gets a `private_inputs()`, so it cannot move its own goal.
 
-    `key` tells this set from every other. `is_derived` marks values that the spec did not make itself.
+    `key` tells this set from every other. A set that the spec did not make itself has the `origin` from
+    which it was derived.
     """
 
-    is_derived = False
+    description = "other inputs"
 
     def __init__(
         self, kernels: Kernels, problem: Problem, tolerance: Tolerance | None = None, salt: int = 0
     ) -> None:
         self._kernels, self._salt = kernels, salt
         self.spec, self.problem, self.tolerance = kernels.spec, problem, tolerance
-        self.key: list[Any] = [str(kernels.folder), vars(problem), salt]
+        self.origin: ProblemData | None = None
+        self._inputs_key = [str(kernels.folder), vars(problem), salt, "inputs"]
+        self.inputs, self._fingerprints = sharing.once(self._inputs_key, self._make_inputs)
+        # Inputs without a seed differ each time they are made, and must not meet another set's reference.
+        self.key: list[Any] = [*self._inputs_key, self._fingerprints]
+
+    def _make_inputs(self) -> tuple[Arrays, dict[str, int]]:
         with self._running_spec():
-            self.inputs: Arrays = sharing.once([*self.key, "inputs"], lambda: self.spec.inputs(problem))
-        self.outputs: dict[str, tuple[Any, Any]] = {
-            name: shape if shape and isinstance(shape[0], tuple) else (shape, problem.dtype)
-            for name, shape in self.spec.outputs(problem).items()
+            inputs = self.spec.inputs(self.problem)
+        return inputs, _fingerprints(inputs)
+
+    @cached_property
+    def outputs(self) -> dict[str, tuple[Any, Any]]:
+        """Each one's shape and type."""
+        return {
+            name: shape if shape and isinstance(shape[0], tuple) else (shape, self.problem.dtype)
+            for name, shape in self.spec.outputs(self.problem).items()
         }
+
+    @property
+    def is_derived(self) -> bool:
+        return self.origin is not None
+
+    @property
+    def has_derived_tolerance(self) -> bool:
+        return False
+
+    @property
+    def has_invariants(self) -> bool:
+        return self.spec.invariants is not None
+
+    @property
+    def nbytes(self) -> int:
+        """Of its arrays and outputs."""
+        outputs = [each for name, each in self.outputs.items() if name not in self.inputs]
+        lengths = [int(np.prod(shape)) * np.dtype(dtype).itemsize for shape, dtype in outputs]
+        return sum(lengths) + sum(array.nbytes for array in plain_arrays(self.inputs).values())
 
     @contextmanager
     def _running_spec(self) -> Iterator[None]:
@@ -86,15 +125,11 @@ class ProblemData:
 
     @contextmanager
     def _guarding_inputs(self, function: str) -> Iterator[None]:
-        before = self._fingerprints
+        self._fingerprints = self._fingerprints or _fingerprints(self.inputs)
         yield
-        for name, array in plain_arrays(self.inputs).items():
-            if fingerprint(array) != before[name]:
+        for name, now in _fingerprints(self.inputs).items():
+            if now != self._fingerprints[name]:
                 raise BadSpec(f"{function} changes the input {name}; let it work on a copy")
-
-    @cached_property
-    def _fingerprints(self) -> dict[str, int]:
-        return {name: fingerprint(array) for name, array in plain_arrays(self.inputs).items()}
 
     @property
     def type_name(self) -> str:
@@ -105,34 +140,47 @@ class ProblemData:
         return str(max(arrays, key=lambda array: array.nbytes).dtype.name)
 
     def private_inputs(self) -> Arrays:
-        return sharing.private_copy([*self.key, "inputs"]) or copy.deepcopy(self.inputs)
+        shared = sharing.private_copy(self._inputs_key)
+        return shared[0] if shared else copy.deepcopy(self.inputs)
 
     def further(self, salt: int = 1) -> "ProblemData":
         """The spec's inputs for `seed` 1. Each salt gives other random numbers."""
-        return ProblemData(self._kernels, replace(self.problem, seed=1), self.tolerance, salt)
+        return type(self)(self._kernels, replace(self.problem, seed=1), self.tolerance, salt)
 
     def _with_inputs(self, inputs: Arrays, label: object) -> "ProblemData":
         changed = copy.copy(self)
-        for cached in ("expected", "_fingerprints"):
-            vars(changed).pop(cached, None)
-        changed.key, changed.inputs = [*self.key, label], inputs
+        for name in vars(self):
+            if isinstance(getattr(type(self), name, None), cached_property):
+                delattr(changed, name)
+        changed.key, changed.inputs, changed._fingerprints = [*self.key, label], inputs, {}
         return changed
 
     def mixed_with(self, earlier: "ProblemData", names: list[str]) -> "ProblemData":
         """The earlier inputs, but for `names`."""
-        return self._with_inputs(earlier.inputs | {name: self.inputs[name] for name in names}, names)
+        if all(name in names or value is self.inputs.get(name) for name, value in earlier.inputs.items()):
+            return self
+        mixed = earlier.inputs | {name: self.inputs[name] for name in names}
+        return self._with_inputs(mixed, [earlier.key, names])
+
+    def derived(self, arrays: Arrays, description: str) -> "ProblemData":
+        derived = self._with_inputs(self.inputs | arrays, description)
+        derived.origin, derived.description = self, description
+        return derived
 
     def scaled(self, factor: float) -> "ProblemData":
         """For a spec with one set of inputs. A positive factor keeps their order, signs and symmetry."""
-        with default_float_mode():
-            floats = {
-                name: array * array.dtype.type(factor)
-                for name, array in plain_arrays(self.inputs).items()
-                if array.dtype.kind in "fc"
-            }
-        scaled = self._with_inputs(self.inputs | floats, factor)
-        scaled.is_derived = True
-        return scaled
+
+        def scale() -> Arrays:
+            with default_float_mode():
+                return {
+                    name: each * each.dtype.type(factor) for name, each in float_arrays(self.inputs).items()
+                }
+
+        return self.derived(sharing.once([*self.key, factor], scale), f"its inputs times {factor:.3g}")
+
+    def probes(self) -> list["ProblemData"]:
+        """Derived sets that bring out what the tolerance cannot. Each comes after its origin."""
+        return []
 
     def _reference(self) -> dict[str, Expected]:
         with self._running_spec(), self._guarding_inputs("`reference`"):

@@ -1,7 +1,7 @@
 """Values that one cell makes and its pool's other cells reuse: inputs, references, verdicts and builds.
 
 Each is a nameless file in memory that the pool holds open, so nothing is left when a run is killed.
-Outside a pool nothing is kept.
+Outside a pool they are kept only `within_process`.
 """
 
 import mmap
@@ -16,7 +16,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 import numpy as np
 
 from kernelsweep.core import read_log
-from kernelsweep.core.files import digest
+from kernelsweep.core.files import digest, memory_file
 from kernelsweep.measure import turns
 from kernelsweep.measure.arrays import in_chunks
 
@@ -46,6 +46,7 @@ class _Cell:
 
 
 _cell: _Cell | None = None
+_own_values: dict[str, Any] | None = None
 
 
 def _aligned(offset: int) -> int:
@@ -57,7 +58,7 @@ def _store(entry: _Entry) -> int:
     body = pickle.dumps(entry, protocol=5, buffer_callback=buffers.append)
     arrays = [np.frombuffer(buffer.raw(), np.uint8) for buffer in buffers]
     head = pickle.dumps((body, [array.size for array in arrays]))
-    file, offset = os.memfd_create("kernelsweep"), _aligned(_LENGTH.size + len(head))
+    file, offset = memory_file("kernelsweep"), _aligned(_LENGTH.size + len(head))
     os.ftruncate(file, offset + sum(_aligned(array.size) for array in arrays))
     os.pwrite(file, _LENGTH.pack(len(head)) + head, 0)
     whole = np.frombuffer(mmap.mmap(file, 0), np.uint8)
@@ -98,6 +99,17 @@ def through(store: Store) -> Iterator[None]:
             os.close(file)
 
 
+@contextmanager
+def within_process() -> Iterator[None]:
+    """For measurements that follow each other in this process. They get the same objects, not copies."""
+    global _own_values
+    before, _own_values = _own_values, {}
+    try:
+        yield
+    finally:
+        _own_values = before
+
+
 def _fetch(cell: _Cell, name: str, *, will_make: bool) -> _Entry | None:
     if name not in cell.files:
         file = cell.store.get(name, will_make=will_make)
@@ -125,9 +137,13 @@ def once(key: object, make: Callable[[], Value], *, is_build: bool = False) -> V
 
     A build's time counts on `turns.clock` for every cell that takes it, so that each `compile_s` is true.
     """
+    name = digest(key)
+    if _own_values is not None:
+        if name not in _own_values:
+            _own_values[name] = make()
+        return _own_values[name]
     if not (cell := _cell):
         return make()
-    name = digest(key)
     if entry := _fetch(cell, name, will_make=True):
         if is_build:
             turns.borrow(entry.making_s)

@@ -3,15 +3,19 @@
 import glob
 import itertools
 import re
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
+from kernelsweep.backends.function.description import ON_CPU, ON_CUDA
 from kernelsweep.backends.registry import all_backends
 from kernelsweep.core.backend import Variant
-from kernelsweep.core.errors import UserError
+from kernelsweep.core.errors import UserError, say
 from kernelsweep.core.files import KERNELS
 from kernelsweep.core.request import Sources
 from kernelsweep.machine import packages
+from kernelsweep.planning.benchmarks import Placement, placement
 from kernelsweep.planning.folder import KernelFolder
 from kernelsweep.planning.variants import read_variants
 
@@ -22,8 +26,37 @@ _SOURCES = (
 
 
 class Algorithm(KernelFolder):
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        self._placements: dict[str, Placement] = {}
+
+    def placement(self, params: Mapping[str, Any]) -> Placement:
+        """Of a benchmark. Only an axis of texts, such as type names, is taken to change it."""
+        first = {name: values[0] for name, values in self.spec.axes.items()}
+        texts = {name: value for name, value in params.items() if isinstance(value, str)}
+        if (key := repr(texts)) not in self._placements:
+            self._placements[key] = placement(self, first | texts)
+        return self._placements[key]
+
+    def _functions(self) -> list[Variant]:
+        on_gpu = self.placement({}).on_gpu
+        return [
+            Variant(
+                backend=(ON_CUDA if each.name in on_gpu else ON_CPU).name,
+                name=each.name,
+                file=self.file.name,
+                function=each.name,
+                candidates=[{}],
+                tolerance=self.benchmark.tolerance_of(each),
+                place=place,
+            )
+            for place, each in enumerate(self.benchmark.candidates)
+        ]
+
     @cached_property
     def variants(self) -> list[Variant]:
+        if self.is_one_file:
+            return self._functions()
         variants = list(read_variants(self.folder, all_backends()))
         for first, second in itertools.combinations(variants, 2):
             clash = (first.backend, first.name) == (second.backend, second.name)
@@ -55,6 +88,8 @@ class Algorithm(KernelFolder):
 
     def sources(self, variant: Variant) -> Sources:
         """The files that are known to decide the variant's result before it has run."""
+        if self.is_one_file:
+            return Sources((self.file,))
         declared_files, declared_packages = self._declared
         backend = all_backends()[variant.backend]
         names = (
@@ -100,6 +135,13 @@ def require_valid_name(name: str) -> None:
 def find_algorithms(root: Path = KERNELS) -> dict[str, Algorithm]:
     """The suite, by lower-case name."""
     folders = sorted(spec.parent for spec in root.glob("*/spec.py") if spec.parent.name[0] not in "_.")
+    for file in root.glob("[!._]*.py"):
+        if re.search(rb"^BENCHMARK\b", file.read_bytes(), re.MULTILINE):
+            if file.with_suffix("").is_dir():
+                raise UserError(f"{file} and the folder beside it have one name; rename either")
+            folders.append(file.with_suffix(""))
+        elif b"Benchmark(" in file.read_bytes():
+            say(f"{file} is not measured: it must set BENCHMARK = kernelsweep.Benchmark(...)")
     for folder in folders:
         require_valid_name(folder.name)
-    return {folder.name.lower(): Algorithm(folder) for folder in folders}
+    return {folder.name.lower(): Algorithm(folder) for folder in sorted(folders)}

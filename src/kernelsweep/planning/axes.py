@@ -78,7 +78,7 @@ class Axes:
         self._folders = (algorithm.folder, algorithm.folder.parents[1])
         declared, key = algorithm.spec.axes, f"config key axes.{algorithm.name}"
         for name in chosen.keys() - {name.lower() for name in declared}:
-            absent = f"{algorithm.folder / 'spec.py'} declares no AXES, so it has no axis '{name}'"
+            absent = f"{algorithm.file} declares no AXES, so it has no axis '{name}'"
             raise UserError(f"{key}: {unknown_name('axis', name, declared) if declared else absent}")
         values = {}
         for name, own in declared.items():

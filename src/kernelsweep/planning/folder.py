@@ -1,4 +1,4 @@
-"""Imports the files of one folder under `kernels/`."""
+"""Imports one algorithm under `kernels/`: the files of a folder, or a single file."""
 
 import importlib
 import sys
@@ -6,21 +6,31 @@ from functools import cached_property
 from pathlib import Path
 from types import ModuleType
 
-from kernelsweep.core.errors import UserError
+from kernelsweep.backends.function.benchmark import Benchmark
+from kernelsweep.core.errors import UserError, describe_error
 from kernelsweep.core.files import digest
 from kernelsweep.core.spec import Spec
-from kernelsweep.planning.specs import describe_failure, read_spec
+from kernelsweep.planning.specs import read_spec
 
 
 class KernelFolder:
-    """A folder with a `spec.py`. One whose name starts with `_` belongs to a study, not to the suite."""
+    """A folder with a `spec.py`. One whose name starts with `_` belongs to a study, not to the suite.
+
+    Where there is only a `<folder>.py`, its `BENCHMARK` is the algorithm. `file` is whichever there is.
+    """
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.name = folder.name.lstrip("_")
+        single = folder.with_name(f"{folder.name}.py")
+        self.is_one_file = single.is_file() and not (folder / "spec.py").is_file()
+        self.file = single if self.is_one_file else folder / "spec.py"
 
     def load(self, file: str) -> ModuleType:
         """Import one of the folder's files, so that relative imports reach its siblings."""
+        return self._import(f"{self.folder.name}.{Path(file).stem}")
+
+    def _import(self, name: str) -> ModuleType:
         root = self.folder.parent.resolve()
         package = f"kernelsweep_plugins_{digest(str(root))}"
         if package not in sys.modules:
@@ -29,15 +39,27 @@ class KernelFolder:
         # Bytecode is keyed by whole seconds and length, so it could outlive an edit.
         previous, sys.dont_write_bytecode = sys.dont_write_bytecode, True
         try:
-            return importlib.import_module(f"{package}.{self.folder.name}.{Path(file).stem}")
+            return importlib.import_module(f"{package}.{name}")
         finally:
             sys.dont_write_bytecode = previous
 
     @cached_property
-    def spec(self) -> Spec:
-        path = self.folder / "spec.py"
+    def _module(self) -> ModuleType:
         try:
-            module = self.load("spec.py")
+            return self._import(self.folder.name) if self.is_one_file else self.load(self.file.name)
         except (Exception, SystemExit) as error:
-            raise UserError(f"{path} cannot be imported: {describe_failure(error)}") from error
-        return read_spec(module, path, self.name)
+            raise UserError(f"{self.file} cannot be imported: {describe_error(error)}") from error
+
+    @property
+    def benchmark(self) -> Benchmark:
+        if not isinstance(found := getattr(self._module, "BENCHMARK", None), Benchmark):
+            raise UserError(f"{self.file} must set BENCHMARK = kernelsweep.Benchmark(...)")
+        return found
+
+    @cached_property
+    def spec(self) -> Spec:
+        return (
+            self.benchmark.spec(self.name)
+            if self.is_one_file
+            else read_spec(self._module, self.file, self.name)
+        )

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from kernelsweep.backends.registry import all_backends
-from kernelsweep.core.backend import HOST_CLOCK, Backend, Variant
+from kernelsweep.core.backend import Backend, Variant
 from kernelsweep.core.cell import Cell, KernelOptions
 from kernelsweep.core.errors import UserError, say, unknown_name
 from kernelsweep.core.files import KERNELS
 from kernelsweep.core.request import Request, Sources
-from kernelsweep.core.spec import FLOATS, Cost
+from kernelsweep.core.spec import FLOATS, Cost, width_of
 from kernelsweep.core.text import listed
 from kernelsweep.machine.facts import Machine
 from kernelsweep.planning.algorithms import Algorithm, find_algorithms
@@ -101,6 +101,8 @@ class Grid:
 
     def _choose_widths(self, algorithm: Algorithm) -> list[int]:
         """The sweeps name the floats' widths, which must not leave out an algorithm that has neither."""
+        if algorithm.is_one_file:
+            return [width_of(algorithm.placement({}).dtype)]
         offered = algorithm.spec.dtypes.keys()
         if self._widths and FLOATS.keys() >= set(self._widths) and not offered & FLOATS:
             return list(offered)
@@ -128,7 +130,7 @@ class Grid:
         return Algorithm(self.kernels / f"_{name}")
 
     def _read_preset(self, algorithm: Algorithm) -> list[int]:
-        preset, sizes, path = self.config.preset, algorithm.spec.sizes, algorithm.folder / "spec.py"
+        preset, sizes, path = self.config.preset, algorithm.spec.sizes, algorithm.file
         named = self.config.sizes.get(algorithm.name.lower())
         if sizes is None:
             if named is None:
@@ -143,7 +145,7 @@ class Grid:
         name, smallest = algorithm.name.lower(), algorithm.spec.min_size
         sizes = self.config.sizes[name] if name in self.config.sizes else self._preset_sizes(algorithm)
         if sizes and sizes[0] < smallest:
-            where = f"config key sizes.{name}" if name in self.config.sizes else algorithm.folder / "spec.py"
+            where = f"config key sizes.{name}" if name in self.config.sizes else algorithm.file
             raise UserError(f"{where}: {sizes[0]} is below the smallest size, {smallest}")
         return sizes
 
@@ -255,6 +257,9 @@ class Grid:
         spot_checks: bool = True,
     ) -> Iterator[Request]:
         """The product of these, the toolchains and the spec's axes, searched where the config says so."""
+        if algorithm.is_one_file:
+            yield from self._function_requests(study, algorithm, variants)
+            return
         large, width_sizes = self._preset_sizes(algorithm)[-1], self._width_sizes(algorithm)
         for variant in variants:
             for case, point in itertools.product(
@@ -268,6 +273,20 @@ class Grid:
                         self.config.search == "large" and basic and point.size >= large
                     )
                     yield from self.point_requests(study, algorithm, variant, case, point, search=search)
+
+    def _function_requests(
+        self, study: str, algorithm: Algorithm, variants: Iterable[Variant]
+    ) -> Iterator[Request]:
+        """A benchmark's inputs settle its sizes and types, and no spot check thins it."""
+        full = [count for count in self.core_counts if count not in self.config.spot_checks.cores]
+        for variant, params in itertools.product(variants, self.axes(algorithm).points):
+            on_cpu = self.device(variant.backend) == "cpu"
+            timings = ["external"] if on_cpu else algorithm.benchmark.timings or self.config.timing
+            core_counts: Sequence[int | None] = (full or self.core_counts) if on_cpu else [None]
+            width = width_of(algorithm.placement(params).dtype)
+            for timing, cores in itertools.product(timings, core_counts):
+                point = Point(1, timing, width, cores)
+                yield self.kernel_request(study, algorithm, variant, "", point, params=params)
 
     def point_requests(
         self, study: str, algorithm: Algorithm, variant: Variant, case: str, point: Point, *, search: bool
@@ -320,12 +339,17 @@ class Grid:
             self._costs[problem] = algorithm.spec.cost(algorithm.spec.problem(cell))
         cost, sources = self._costs[problem], self._sources_of(algorithm, variant, cell, values)
         needs = [name for name in backend.needs if not (toolchain and name == c_compiler.PROBE)]
-        dtype, slowdown = algorithm.spec.dtypes[point.width], self._slowdown(algorithm, variant, device)
+        dtype = (
+            algorithm.placement(cell.params).dtype
+            if algorithm.is_one_file
+            else algorithm.spec.dtypes[point.width]
+        )
+        slowdown = self._slowdown(algorithm, variant, device)
         # The host keeps two sets of inputs, the device's copy or the outputs read back, and a reference.
         host_bytes = 3.5 * float(cost.footprint)
 
         def run_by(runner: str, **more: Any) -> Request:
-            clock = (point.timing == "kernel" and backend.kernel_timer) or HOST_CLOCK
+            clock = backend.clock(point.timing)
             timers = "both" if backend.shares_across_timers else point.timing
             options: KernelOptions = {
                 "folder": f"{algorithm.folder.parent.name}/{algorithm.folder.name}",
@@ -342,6 +366,8 @@ class Grid:
                 options["tolerance"] = variant.tolerance
             if self.config.cache != "spec" and algorithm in self.suite.values():
                 options["cache"] = self.config.cache
+            elif algorithm.is_one_file and algorithm.benchmark.cache:
+                options["cache"] = algorithm.benchmark.cache
             return Request(
                 cell=cell,
                 runner=f"{_KERNEL_RUNNERS}:{runner}",

@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 
 from kernelsweep.core.cell import axes_text
-from kernelsweep.core.errors import UserError
-from kernelsweep.core.spec import C_TYPES, Cost, Problem, Spec
+from kernelsweep.core.errors import UserError, describe_error
+from kernelsweep.core.spec import C_TYPES, Cost, Problem, Spec, read_axes
 
-_REQUIRED = ("inputs", "outputs", "reference", "cost")
+_REQUIRED = ("inputs", "outputs", "reference")
 _ARGUMENTS = {
     **dict.fromkeys(("inputs", "outputs", "cost", "defines"), ("problem",)),
     "reference": ("problem", "inputs"),
@@ -63,24 +63,6 @@ def _factors(value: Any) -> dict[str, int]:
     return {_text(name): _whole(factor) for name, factor in dict(value).items()}
 
 
-def _axis_value(value: Any) -> Any:
-    """As it comes back from a job's JSON."""
-    if isinstance(value, list | tuple):
-        return list(map(_axis_value, value))
-    value = value.item() if isinstance(value, np.generic) else value
-    if not isinstance(value, str | int) and not math.isfinite(value):
-        raise ValueError
-    return value
-
-
-def _axes(value: Any) -> dict[str, list[Any]]:
-    if not isinstance(value, Mapping) or not all(map(len, value.values())):
-        raise ValueError
-    if len({name.lower() for name in value if _text(name).isidentifier()}) < len(value):
-        raise ValueError
-    return {name: list(_each(_axis_value)(values)) for name, values in value.items()}
-
-
 def _dtypes(value: Any) -> dict[int, str]:
     types = _each(np.dtype)(value)
     by_width = {8 * each.itemsize: each.name for each in types if each.name in C_TYPES}
@@ -97,15 +79,9 @@ _CONSTANTS: dict[str, tuple[Callable[[Any], Any], str]] = {
     "AWKWARD_SIZES": (_each(_whole), "a list of whole numbers"),
     "FAST_MATH": (_switch, "True or False"),
     "CPU_SLOWDOWN": (_factors, 'a whole factor for each variant, such as {"plain": 20}'),
-    "AXES": (_axes, 'a list of numbers, texts or shapes for each axis, such as {"k": [32, 64]}'),
+    "AXES": (read_axes, 'a list of numbers, texts or shapes for each axis, such as {"k": [32, 64]}'),
     "DTYPES": (_dtypes, f"a list with at most one type of each width, out of {', '.join(C_TYPES)}"),
 }
-
-
-def describe_failure(error: BaseException) -> str:
-    if isinstance(error, SystemExit):
-        return f"it calls sys.exit({'' if error.code is None else repr(error.code)})"
-    return f"{type(error).__name__}: {error}"
 
 
 def _misspellings(module: ModuleType, path: Path) -> Iterator[str]:
@@ -142,7 +118,7 @@ def _checked_cost(cost: Callable[[Problem], Any], path: Path) -> Callable[[Probl
         try:
             found = cost(problem)
         except (Exception, SystemExit) as error:
-            raise UserError(f"{place} fails: {describe_failure(error)}") from error
+            raise UserError(f"{place} fails: {describe_error(error)}") from error
         if not all(hasattr(found, name) for name in Cost.__dataclass_fields__):
             raise UserError(f"{place} must return a kernelsweep.plugin.Cost, not {found!r:.80}")
         for name in ("flops", "bytes", "footprint", *["items"] * (found.items is not None)):
@@ -166,5 +142,6 @@ def read_spec(module: ModuleType, path: Path, name: str) -> Spec:
         for each in _CONSTANTS
         if getattr(module, each, None) is not None
     }
-    fields["cost"] = _checked_cost(module.cost, path)
+    if "cost" in fields:
+        fields["cost"] = _checked_cost(module.cost, path)
     return Spec(module=module, **fields)

@@ -1,6 +1,7 @@
 """The few CUDA driver calls that must be the same under Taichi, CuPy and PyTorch."""
 
 import ctypes
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ FINGERPRINT_KERNEL = Path(__file__).with_name("fingerprint.ptx")
 # printf's buffer, malloc's heap, two for launches from the device, L2's fetch size and its persisting share.
 # The stack's limit is left out, since the driver raises it by itself for a kernel that needs more.
 _LIMITS = range(1, 7)
+_DEVICE_ORDINAL = 9  # among a pointer's attributes
 
 
 @cache
@@ -44,6 +46,46 @@ def uuid(device: int) -> bytes:
 
 def synchronize() -> None:
     call("cuCtxSynchronize")
+
+
+def use_first_device() -> None:
+    """Its primary context is the one that every library uses. Some make it current only around a launch."""
+    context = ctypes.c_void_p()
+    call("cuInit", 0)
+    call("cuDevicePrimaryCtxRetain", ctypes.byref(context), 0)
+    call("cuCtxSetCurrent", context)
+
+
+def device_of(device_address: int) -> int:
+    number = ctypes.c_int()
+    call("cuPointerGetAttribute", ctypes.byref(number), _DEVICE_ORDINAL, ctypes.c_uint64(device_address))
+    return number.value
+
+
+def touch() -> None:
+    """The least work that the device can be given."""
+    fill_bytes(_lasting_memory("touch", 4), 0, 4)
+
+
+@cache
+def _events() -> tuple[ctypes.c_void_p, ctypes.c_void_p]:
+    events = ctypes.c_void_p(), ctypes.c_void_p()
+    for event in events:
+        call("cuEventCreate", ctypes.byref(event), 0)
+    return events
+
+
+def elapsed_seconds(launch: Callable[[], object]) -> float:
+    """The device's time for what `launch` puts on the default stream. It is called twice."""
+    (start, end), milliseconds = _events(), ctypes.c_float()
+    synchronize()
+    launch()  # the device is still busy with this one while the host launches the next
+    call("cuEventRecord", start, None)
+    launch()
+    call("cuEventRecord", end, None)
+    synchronize()
+    call("cuEventElapsedTime", ctypes.byref(milliseconds), start, end)
+    return milliseconds.value / 1e3
 
 
 def upload(device_address: int, host_address: int, length: int) -> None:

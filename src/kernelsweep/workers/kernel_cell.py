@@ -15,9 +15,10 @@ from kernelsweep.backends.session import Session
 from kernelsweep.core.cell import Job, KernelOptions, Outcome, Status
 from kernelsweep.core.errors import BadSpec, Skip, describe_error
 from kernelsweep.core.files import RESULTS, home
-from kernelsweep.core.spec import Call, Kernels
+from kernelsweep.core.spec import NO_COST, Call, Kernels
 from kernelsweep.machine.limits import free_memory
 from kernelsweep.measure import sharing, turns
+from kernelsweep.measure.arrays import same_bytes
 from kernelsweep.measure.checking import WrongResult
 from kernelsweep.measure.conditions import gpu_watches
 from kernelsweep.measure.measurement import Measurement, Timing, cache_state
@@ -54,6 +55,11 @@ class CallsElsewhere(Protocol):
     def details(self) -> dict[str, Any]: ...
 
 
+@runtime_checkable
+class ReplaysGraphs(Protocol):
+    def graph_timer(self) -> Timer: ...
+
+
 def _require_free_memory(host_bytes: float) -> None:
     free = free_memory()
     if host_bytes > free:
@@ -63,18 +69,9 @@ def _require_free_memory(host_bytes: float) -> None:
 
 
 def _have_same_values(first: object, second: object) -> bool:
-    if isinstance(first, np.ndarray | np.generic | int | float | complex):
-        return np.array_equal(first, np.asarray(second))
+    if first is not second and isinstance(first, np.ndarray | np.generic | int | float | complex):
+        return np.asarray(first).dtype.hasobject or same_bytes(np.asarray(first), np.asarray(second))
     return True  # other objects cannot be compared
-
-
-@contextmanager
-def entering_wrong(outcome: Outcome) -> Iterator[None]:
-    """A wrong result ends the block, and becomes the outcome's verdict."""
-    try:
-        yield
-    except WrongResult as wrong:
-        outcome.status, outcome.reason, outcome.error = "wrong", str(wrong), wrong.error
 
 
 class Harness:
@@ -92,16 +89,35 @@ class Harness:
         _require_free_memory(job.options["host_bytes"])
         self.session: Session = resolve_name(job.options["session"])(job, self.algorithm, self.problem)
 
+    @property
+    def _footprint(self) -> float:
+        return self.cost.footprint or self.session.data.nbytes
+
     @cached_property
     def timing(self) -> Timing:
         session, wanted = self.session, self.job.options.get("cache")
         is_cold = wanted == "cold" if wanted else self.cost.memory_bound
-        cache = cache_state(is_cold, self.cost.footprint, session.cache_bytes)
+        cache = cache_state(is_cold, self._footprint, session.cache_bytes)
+        if self.job.cell.timing == "graph" and isinstance(session, ReplaysGraphs):
+            return Timing(session.graph_timer())
         if self.job.cell.timing == "kernel":
             return Timing(session.kernel_timer(), True, cache, session.timer_tick_s)
         if isinstance(session, CallsElsewhere):
             return Timing(session.external_timer(), False, cache)
         return Timing(host_timer(session.synchronize), False, cache)
+
+    def enter_wrong(self, outcome: Outcome, wrong: WrongResult) -> None:
+        place = self.session.defined_at or "/".join((self.job.options["folder"], self.job.options["file"]))
+        outcome.status, outcome.error = "wrong", wrong.error
+        outcome.reason = f"{wrong} ({place})" if place.strip("/") else str(wrong)
+
+    @contextmanager
+    def entering_wrong(self, outcome: Outcome) -> Iterator[None]:
+        """A wrong result ends the block, and becomes the outcome's verdict."""
+        try:
+            yield
+        except WrongResult as wrong:
+            self.enter_wrong(outcome, wrong)
 
     def _variant(self, tuning: Tuning) -> list[Any]:
         options, cell = self.job.options, self.job.cell
@@ -135,10 +151,11 @@ class Harness:
             timer=self.job.options["timer"],
             # A later build of the run takes what the first has compiled.
             compile_s=sharing.once([*self._variant(tuning), "compile_s"], lambda: seconds),
-            flops=cost.flops,
-            bytes=cost.bytes,
+            reason=session.remark,
+            flops=None if cost is NO_COST else cost.flops,
+            bytes=None if cost is NO_COST else cost.bytes,
             items=cost.items,
-            in_cache=is_warm and cost.footprint <= session.cache_bytes,
+            in_cache=is_warm and self._footprint <= session.cache_bytes,
             tuning=tuning,
             details={
                 **self.job.options.get("details", {}),
@@ -151,7 +168,7 @@ class Harness:
             },
             provenance=session.provenance(),
         )
-        with entering_wrong(outcome):
+        with self.entering_wrong(outcome):
             measurement.check_first()
         outcome.error = outcome.error or measurement.checker.error
         return measurement, outcome
@@ -188,7 +205,7 @@ class Harness:
             return outcome
         if hasattr(self.spec.module, "artifacts"):
             outcome.artifacts = self.spec.artifacts(self.problem, self.session.results())
-        with entering_wrong(outcome):
+        with self.entering_wrong(outcome):
             measurement.check_other_inputs()
             empty = self.empty_call()
             with turns.alone():
@@ -203,7 +220,9 @@ class Harness:
         empty()
         return empty
 
-    def time_empty_call(self, empty: Call) -> float:
+    def time_empty_call(self, empty: Call) -> float | None:
+        if self.job.cell.timing == "graph":  # which is there to leave the launch out
+            return None
         return statistics.median(self.timing.timer(empty) for _ in range(_EMPTY_CALLS))
 
     def finish(self, measurement: Measurement, outcome: Outcome) -> None:
@@ -257,7 +276,7 @@ def _try_each(harness: Harness, attempt: Callable[[Measurement, Outcome], None])
         try:
             measurement, outcome = harness.prepare(tuning)
             if outcome.status == "ok":
-                with entering_wrong(outcome):
+                with harness.entering_wrong(outcome):
                     attempt(measurement, outcome)
         except BadSpec:
             raise

@@ -123,9 +123,9 @@ class NativeSession(Session):
         started = turns.clock()
         with self._recording():
             call = super().build(file, function, tuning, data)
+        set_up, steps = self._steps, common_steps([self._steps_of(call) for _ in range(RECORDED_CALLS)])
         if not self._bound.keys() >= self.outputs.keys():
             raise CannotReplay("it returns an output, in place of writing one from `run.array`")
-        set_up, steps = self._steps, common_steps([self._steps_of(call) for _ in range(RECORDED_CALLS)])
 
         def export() -> tuple[Files, float]:
             return self._export([*set_up, *steps]), turns.clock() - started - self.transfer_s

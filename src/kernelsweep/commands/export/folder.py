@@ -15,7 +15,7 @@ from kernelsweep.commands.export.plan import PlanWriter
 from kernelsweep.core.cell import Job, Outcome
 from kernelsweep.core.errors import UserError
 from kernelsweep.workers.job_file import Header
-from kernelsweep.workers.kernel_cell import Harness, entering_wrong
+from kernelsweep.workers.kernel_cell import Harness
 from kernelsweep.workers.pool import Pool
 
 _TEMPLATES = Environment(
@@ -43,7 +43,7 @@ def _check_and_write(harness: Harness, session: NativeSession, folder: Path) -> 
     if outcome.status != "ok":
         return outcome
     plan = PlanWriter(session, folder)
-    with entering_wrong(outcome):
+    with harness.entering_wrong(outcome):
         plan.write(measurement)
         write_files(folder, session.files)
         measurement.check_more()

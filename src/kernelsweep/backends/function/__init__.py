@@ -1,0 +1,1 @@
+"""Ordinary functions, as `bench` and one-file algorithms take them."""

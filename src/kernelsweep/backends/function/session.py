@@ -1,0 +1,218 @@
+"""Sessions for a benchmark's functions, which take their arrays as arguments."""
+
+import sys
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from kernelsweep.backends.function.answer import changed_arguments, output_arguments, returned_values
+from kernelsweep.backends.function.arguments import TEMPLATE, Arguments, leaves, slots_of
+from kernelsweep.backends.function.benchmark import Candidate, Functions
+from kernelsweep.backends.function.data import FunctionData
+from kernelsweep.backends.function.graph import Graph
+from kernelsweep.backends.session import CudaDeviceSession, HostSession, guarded_memory
+from kernelsweep.core.cell import Job
+from kernelsweep.core.errors import Skip
+from kernelsweep.core.spec import Arrays, Call, Problem
+from kernelsweep.measure import foreign, turns
+from kernelsweep.measure.arrays import glimpse, same_bytes
+from kernelsweep.measure.problem_data import ProblemData, plain_arrays
+from kernelsweep.measure.timers import Timer, detach_cupti
+from kernelsweep.toolchain import cuda_driver
+
+
+def runs_on_gpu(function: Candidate, inputs: Arrays) -> bool:
+    try:
+        return _has_arrays_on_gpu(function, inputs)
+    except Exception:  # its cell will meet the same error, and report it
+        return False
+
+
+def _has_arrays_on_gpu(function: Candidate, inputs: Arrays) -> bool:
+    """By where its arrays lie. A function without any is called, to see where its result does."""
+    slots = [slot for slot in slots_of(inputs) if slot.library != "list"]
+    if slots and function.convert:
+        smallest = min((inputs[slot.name] for slot in slots), key=np.size)
+        return foreign.is_on_gpu(function.convert(smallest.copy()))
+    if slots or not {"torch", "cupy", "jax"} & sys.modules.keys():
+        return any(slot.is_on_gpu for slot in slots)
+    arguments = Arguments(None)
+    arguments.hold(inputs)
+    arguments.assemble(inputs)
+    return any(map(foreign.is_on_gpu, leaves(function.function(*arguments.values))))
+
+
+class FunctionSession(HostSession):
+    data_type = FunctionData
+    data: FunctionData
+    algorithm: Functions
+    _arguments: Arguments
+
+    def __init__(self, job: Job, algorithm: Functions, problem: Problem) -> None:
+        # The inputs choose their own type, so cells of any width share them.
+        super().__init__(job, algorithm, Problem(1, params=problem.params))
+
+    def _guarded(self, name: str, length: int) -> np.ndarray:
+        self._allocating = name
+        return guarded_memory(length, self._guard)
+
+    def build(
+        self, file: str, function: str, tuning: dict[str, Any], data: ProblemData | None = None
+    ) -> Call:
+        candidate, started = self.algorithm.benchmark.named(function), turns.clock()
+        self._forget_arrays()
+        self.defined_at, self.remark = candidate.place, self.data.reference.remark
+        self._arguments = arguments = Arguments(candidate.convert, self._guarded)
+        self._changed: list[str] | None = None  # known after the first call
+        self._has_called, self._waits = False, True
+        self._before: dict[ProblemData, dict[str, Hashable]] = {}
+        self.load(data or self.data)
+        self.transfer_s = turns.clock() - started
+        users = candidate.function
+
+        def call() -> None:
+            self._returned = users(*arguments.values)
+            self._has_called = True
+
+        return call
+
+    def _learn_from_first_call(self) -> None:
+        if self._changed is None and self._has_called:
+            self._changed = changed_arguments(self._arguments, self._before[self._loaded])
+            self._waits = not all(
+                foreign.is_on_host(each) or not foreign.library_of(each) for each in self._asynchronous()
+            )
+
+    def _asynchronous(self) -> list[Any]:
+        return [*leaves(self._returned), *(argument.live for argument in self._arguments.arrays.values())]
+
+    def synchronize(self) -> None:
+        if self._waits:
+            for each in self._asynchronous():
+                foreign.wait_for(each)
+
+    def replaceable(self, other: ProblemData) -> list[str]:
+        """Every argument is passed anew, so all change together."""
+        old, new = plain_arrays(self.data.inputs), plain_arrays(other.inputs)
+        if old.keys() != new.keys() or all(
+            old[name] is new[name] or same_bytes(old[name], new[name]) for name in old
+        ):
+            return []
+        return [*old, TEMPLATE]
+
+    def load(self, data: ProblemData) -> None:
+        self._learn_from_first_call()
+        self._loaded, self._returned = data, None
+        if data not in self._before:
+            self._arguments.hold(data.inputs, again=list(data.inputs))
+            self.synchronize()
+            self._before[data] = self._arguments.fingerprints()
+        else:
+            self._arguments.hold(data.inputs)
+
+    def reset(self) -> None:
+        self._learn_from_first_call()
+        self._returned = None
+        self._arguments.hold(self._loaded.inputs, again=self._written())
+        self._arguments.assemble(self._loaded.inputs)
+
+    def _written(self) -> list[str]:
+        return [*(self._changed or ()), *self.data.reference.exact.changed]
+
+    def _returned_outputs(self) -> Arrays:
+        """All of them, the changed arguments too, under the reference's names."""
+        self._learn_from_first_call()
+        reference, changed = self.data.reference.exact, self._changed or []
+        returned = returned_values(self._returned, self._arguments, changed)
+        count, names = output_arguments(len(returned), changed, reference)
+        outputs = [*returned[:count], *(self._arguments.arrays[name].readable for name in names)]
+        return dict(zip(reference.values, outputs, strict=True))
+
+    def _bound_outputs(self) -> dict[str, Any]:
+        return {}
+
+    def results(self) -> Arrays:
+        return {name: foreign.to_numpy(value) for name, value in self._returned_outputs().items()}
+
+    def glimpse(self) -> list[bytes]:
+        written = (self._arguments.arrays[name].readable for name in self._written())
+        on_host = filter(foreign.is_on_host, (*leaves(self._returned), *written))
+        return [glimpse(foreign.to_numpy(each)) for each in on_host]
+
+    def _inputs_to_keep(self) -> list[str]:
+        return [name for name in self._arguments.arrays if name not in self._written()]
+
+    def _is_intact(self, name: str) -> bool:
+        return self._arguments.arrays[name].fingerprint() == self._before[self._loaded][name]
+
+    def peak_bytes(self, call: Call) -> int | None:
+        def call_and_wait() -> None:
+            call()
+            self.synchronize()
+
+        return self._allocated_by(call_and_wait)
+
+    def empty_call(self) -> Call:
+        return lambda: None
+
+    def provenance(self) -> dict[str, Any]:
+        return {}
+
+
+class CudaFunctionSession(FunctionSession, CudaDeviceSession):
+    """The arrays are a library's own, so they have no guards."""
+
+    flush_cache = CudaDeviceSession.flush_cache
+
+    def __init__(self, job: Job, algorithm: Functions, problem: Problem) -> None:
+        cuda_driver.use_first_device()
+        if job.cell.timing == "external":
+            detach_cupti()
+        super().__init__(job, algorithm, problem)
+        self.cache_bytes = job.details["cache_bytes"]
+
+    def synchronize(self) -> None:
+        if self._waits:  # JAX launches from a thread of its own, and Taichi queues
+            super().synchronize()
+        cuda_driver.synchronize()
+
+    def _learn_from_first_call(self) -> None:
+        if self._changed is None and self._has_called:
+            super()._learn_from_first_call()
+            arrays = self._asynchronous()
+            self._libraries = {foreign.library_of(each) for each in arrays if foreign.is_on_gpu(each)}
+            self._waits = bool(self._libraries & {"jax", "taichi"})
+            if any(cuda_driver.device_of(span[0]) for span in filter(None, map(foreign.device_span, arrays))):
+                raise Skip(
+                    "its arrays are not on the first visible GPU; choose one with CUDA_VISIBLE_DEVICES"
+                )
+
+    def _allocated_by(self, call: Call) -> int | None:
+        is_counted = self._libraries <= {"torch", "cupy"}
+        return CudaDeviceSession._allocated_by(self, call) if is_counted else None
+
+    def empty_call(self) -> Call:
+        return cuda_driver.touch
+
+    def graph_timer(self) -> Timer:
+        """A graph holds its arguments, so there is one for each set of inputs."""
+        graphs: dict[ProblemData, tuple[Graph, object]] = {}
+
+        def restore() -> None:
+            self._arguments.hold(self._loaded.inputs, again=self._written())
+
+        def timed(call: Call) -> float:
+            if self._loaded not in graphs:
+                library = min(self._libraries) if len(self._libraries) == 1 else ""
+                graph = Graph(library, call, restore if self._written() else None)
+                graphs[self._loaded] = graph, self._returned
+            graph, self._returned = graphs[self._loaded]
+            # Work that the capture has missed must not find the result of the call that was captured.
+            live = {foreign.device_span(argument.live) for argument in self._arguments.arrays.values()}
+            for span in set(map(foreign.device_span, leaves(self._returned))) - live:
+                if span and not any(own and own[0] <= span[0] < sum(own) for own in live):
+                    cuda_driver.fill_bytes(span[0], 0xFF, span[1])
+            return graph.seconds_per_call()
+
+        return timed

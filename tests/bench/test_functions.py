@@ -1,0 +1,231 @@
+"""`bench` on NumPy functions of every usual form."""
+
+import bdb
+import functools
+import os
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+
+import kernelsweep as ks
+from kernelsweep.core.errors import UserError
+
+
+def normal(*shape, dtype="float32"):
+    return np.random.default_rng().normal(size=shape).astype(dtype)
+
+
+def softmax(x):
+    raised = np.exp(x - x.max(axis=-1, keepdims=True))
+    return raised / raised.sum(axis=-1, keepdims=True)
+
+
+def softmax_by_logs(x):
+    return np.exp(x - np.logaddexp.reduce(x, axis=-1, keepdims=True))
+
+
+def broken(x):
+    raise ZeroDivisionError("no luck")
+
+
+def test_wrong_and_raising_candidates_are_named_with_their_line_and_the_others_measured(verdicts):
+    def transposed(x):
+        return softmax(x.T).T
+
+    found = verdicts([broken, softmax, transposed, softmax_by_logs], lambda: (normal(8, 50),))
+    assert found["softmax"] == found["softmax_by_logs"] == "ok"
+    assert found["broken"].startswith("failed ZeroDivisionError: no luck")
+    assert f"test_functions.py, line {broken.__code__.co_firstlineno + 1})" in found["broken"]
+    assert found["transposed"].startswith("wrong result[0, 0] is")
+    assert f"test_functions.py, line {transposed.__code__.co_firstlineno})" in found["transposed"]
+
+
+def test_outputs_may_be_numbers_several_complex_masked_or_of_any_length(verdicts):
+    for right, wrong in (
+        (lambda x: float(x.max()), lambda x: float(x.min())),
+        (lambda x: (x.argmax(), x * 2), lambda x: (x.argmin(), x * 2)),
+        (lambda x: {"low": x.min(), "high": x.max()}, lambda x: x.min()),
+        (np.fft.fft, lambda x: np.fft.fft(x).real),
+        (lambda x: np.where(x > 0, x, -np.inf), lambda x: np.where(x > 0, x, np.nan)),
+        (lambda x: x[x > 0], lambda x: x[x > 0][:-1]),
+        (lambda x: np.array(["low", "high"])[(x > 0) * 1], lambda x: np.array(["high", "low"])[(x > 0) * 1]),
+    ):
+        found = verdicts({"right": right, "again": right, "wrong": wrong}, lambda: (normal(64),))
+        assert found["right"] == found["again"] == "ok" and found["wrong"].startswith("wrong"), found
+
+
+def test_one_function_may_return_what_another_leaves_in_its_argument(verdicts):
+    def in_place(x):
+        assert (np.diff(x) < 0).any()
+        x.sort()
+
+    def in_place_and_returned(x):
+        in_place(x)
+        return x
+
+    def spoiling(x):
+        result = np.sort(x)
+        x[0] = 0
+        return result
+
+    x = normal(100)
+    before = x.copy()
+    for first in (np.sort, in_place):
+        candidates = {
+            "first": first,
+            "a": in_place,
+            "b": in_place_and_returned,
+            "c": np.sort,
+            "idle": lambda x: None,
+        }
+        found = verdicts(candidates, (x,))
+        assert found.pop("idle").startswith("wrong") and set(found.values()) == {"ok"}
+    assert "changed its input a" in verdicts([np.sort, spoiling], (x,))["spoiling"]
+    assert np.array_equal(x, before)
+
+
+def test_lists_and_other_objects_are_fresh_for_every_call(verdicts):
+    def sort(numbers):
+        assert numbers[0] == 3
+        numbers.sort()
+
+    assert set(verdicts([sorted, sort], ([3, 1, 2],)).values()) == {"ok"}
+    assert verdicts([lambda items: items.pop() * 1.0], ({5},)) == {"lambda": "ok"}
+
+
+def test_an_array_keeps_its_strides_and_may_lie_in_a_container(verdicts):
+    x = normal(6, 8)
+    for view in (x.T, x[::-2, 1::3], np.broadcast_to(x[0], (3, 8))):
+
+        def total(arrays, view=view):
+            assert arrays["x"].dtype == np.float64 or arrays["x"].strides == view.strides
+            return arrays["x"] * 2
+
+        assert verdicts([total], ({"x": view},)) == {"total": "ok"}
+
+
+def test_check_takes_outputs_in_any_order(verdicts):
+    candidates = {
+        "forward": lambda x: x[x > 0],
+        "backward": lambda x: x[x > 0][::-1],
+        "short": lambda x: x[x > 0][1:],
+    }
+
+    def same_elements(result, expected, inputs):
+        assert len(result) == (inputs[0] > 0).sum()
+        np.testing.assert_allclose(np.sort(result), np.sort(expected))
+
+    for check in ("unordered", same_elements):
+        found = verdicts(candidates, lambda: (normal(50),), check=check)
+        assert found["forward"] == found["backward"] == "ok" and found["short"].startswith("wrong")
+    assert verdicts(candidates, lambda: (normal(50),))["backward"].startswith("wrong")
+    with pytest.raises(UserError, match="nothing checks the output"):
+        verdicts(candidates, lambda: (normal(50),), check=lambda result, expected: True)
+
+
+def test_a_tolerance_is_one_candidates_own_and_the_error_shows_in_ulps():
+    def rough(x):
+        return np.exp(x) * np.where(x < -3, np.float32(1.09), np.float32(1))
+
+    candidates = [np.exp, rough, ks.candidate(rough, name="declared", rtol=0.1)]
+    cells = ks.bench(candidates, (np.linspace(-20, 20, 99, dtype="float32"),), budget_s=0.002).cells
+    cells = cells.set_index("variant")
+    assert list(cells["status"][["exp", "rough", "declared"]]) == ["ok", "wrong", "ok"]
+    assert cells["error_ulp"]["exp"] < 4 and cells["error_ulp"]["declared"] > 7e5
+    with pytest.raises(UserError, match="zeros would pass"):
+        ks.bench([softmax], (normal(2, 9000),), atol=0.1)
+
+
+def test_a_cached_answer_gets_no_time(verdicts):
+    @functools.cache
+    def of_bytes(content):
+        time.sleep(0.02)
+        return np.frombuffer(content, "float32") * 2
+
+    found = verdicts(
+        {"plain": lambda x: x * 2, "cached": lambda x: of_bytes(x.tobytes())}, lambda: (normal(9),)
+    )
+    assert found["cached"].startswith("skipped") and "keeps answers" in found["cached"]
+
+
+def test_the_debuggers_quit_ends_the_whole_measurement(monkeypatch):
+    def stopping(x):
+        breakpoint()
+
+    def quit_at_once():
+        assert sys._getframe(1).f_code is stopping.__code__
+        raise bdb.BdbQuit
+
+    monkeypatch.setattr(sys, "breakpointhook", quit_at_once)
+    with pytest.raises(bdb.BdbQuit):
+        ks.bench([softmax, stopping], (normal(4),))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"candidates": []}, "is empty"),
+        ({"candidates": [3]}, "must be a function"),
+        ({"candidates": [broken]}, "no reference, because broken raises"),
+        ({"axes": {"n": [1]}}, "must be a function of them"),
+        ({"axes": {"n": [1]}, "inputs": lambda m: ()}, "function of the axes"),
+        ({"axes": {"n": 5}}, "`axes` must be"),
+        ({"timing": "grph"}, "did you mean 'graph'"),
+        ({"cache": "hot"}, "unknown cache"),
+        ({"rtol": -1}, "from 0 up"),
+    ],
+)
+def test_a_mistake_gets_one_message(options, message):
+    with pytest.raises(UserError, match=message):
+        ks.bench(**{"candidates": [softmax], "inputs": (normal(4),)} | options)
+
+
+@pytest.fixture(scope="module")
+def result():
+    def slow(x):
+        time.sleep(0.002)
+        return softmax(x)
+
+    return ks.bench(
+        [slow, softmax, broken],
+        lambda columns: (normal(100, columns),),
+        axes={"columns": [16, 256]},
+        cost=lambda columns: ks.Cost(flops=500 * columns, bytes=800 * columns),
+        budget_s=0.05,
+    )
+
+
+def test_the_result_is_a_ranked_table_a_frame_and_a_figure(result):
+    text = str(result)
+    assert text.index("softmax") < text.index("slow") and "warm cache" in text and "ULP" in text
+    assert "<table" in result._repr_html_()
+    cells = result.cells.set_index(["variant", "columns"])
+    assert cells["speedup_pct"]["slow", 16] == 100 and cells["speedup_pct"]["softmax", 16] > 100
+    assert cells["peak_bytes"]["softmax", 256] >= 2 * 4 * 100 * 256 and cells["gflops"]["softmax", 256] > 0
+    assert result.plot().axes[0].get_xlabel().startswith("columns") and result.plot("error").axes
+
+
+@pytest.mark.slow
+def test_a_saved_result_is_a_run(result, tmp_path, project):
+    folder = result.save(project.folder / "saved").rename(project.folder / "moved")
+    assert sorted(ks.load(folder).cells["median_s"].dropna()) == sorted(result.cells["median_s"].dropna())
+    assert "softmax" in project.run("-m", "kernelsweep", "show", "moved")
+    project.run("-m", "kernelsweep", "compare", "moved", "moved", status=0)
+    project.run("-m", "kernelsweep", "redraw", "moved", "--out", "redrawn")
+    assert list((project.folder / "redrawn/figures").glob("*.png"))
+    with pytest.raises(UserError, match="saved over nothing"):
+        result.save(folder)
+
+
+def test_it_writes_no_file_and_imports_no_heavy_library(tmp_path):
+    program = (
+        "import sys, numpy as np, kernelsweep as ks\n"
+        "print(ks.bench([np.sort, np.sort], (np.arange(9.0)[::-1],), budget_s=0.002))\n"
+        "assert not {'pandas', 'matplotlib', 'scipy', 'snakemake', 'pyarrow'} & sys.modules.keys()"
+    )
+    places = dict.fromkeys(("HOME", "TMPDIR"), str(tmp_path)) | {"KERNELSWEEP_LOCK": str(tmp_path / "lock")}
+    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, env=os.environ | places, check=True)
+    assert not list(tmp_path.iterdir())
