@@ -138,6 +138,7 @@ def _scrubbed(artifact: bytes) -> bytes:
 def make_row(job: Job, outcome: Outcome, wall_s: float = 0.0) -> Row:
     provenance = {
         "commit": job.commit,
+        "commit_date": job.commit_date,
         "threads": job.cell.cores,
         "python": sys.version.split()[0],
         "measured_at": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
