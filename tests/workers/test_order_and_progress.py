@@ -68,5 +68,5 @@ def test_a_terminal_gets_a_bar_and_keeps_the_lines_of_faults(monkeypatch):
         while b"2/3" not in shown:
             shown += os.read(screen, 1 << 16)
     os.close(screen)
-    assert b"[bold]fill: ok 1 ms" in shown and b"scan: wrong: out[3] is nan\r\n" in shown
+    assert b"ok 1 ms     [bold]fill" in shown and b"scan: wrong: out[3] is nan\r\n" in shown
     assert b"[1/3" not in shown and b"[2/3" not in shown

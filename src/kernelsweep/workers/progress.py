@@ -14,7 +14,7 @@ from kernelsweep.workers.messages import Finished
 if TYPE_CHECKING:
     import rich.progress
 
-_LONGEST_REASON = 2000
+_LONGEST_REASON, _RESULT_WIDTH = 2000, 10
 
 
 def finished_as(shard: Shard) -> Finished:
@@ -61,7 +61,8 @@ class Progress:
         self._lock = threading.Lock()
 
     def report(self, label: str, finished: Finished) -> None:
-        text = printable(f"{label}: {_in_words(finished)}")
+        label, result = printable(label), printable(_in_words(finished))
+        text = f"{label}: {result}"
         with self._lock, suppress(OSError):
             self._done += 1
             if not self._total:
@@ -77,9 +78,8 @@ class Progress:
             self._bar = self._bar or _start_bar(total)
             if finished.reason and finished.status != "skipped":
                 self._bar.console.print(text, soft_wrap=True)
-            self._bar.update(
-                self._bar.task_ids[0], completed=self._done, description=f"{left}  {text}", refresh=True
-            )
+            latest = f"{left}  {result[:_RESULT_WIDTH]:{_RESULT_WIDTH}}  {label}"
+            self._bar.update(self._bar.task_ids[0], completed=self._done, description=latest, refresh=True)
             if self._done == total:
                 self.close()
 
