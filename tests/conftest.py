@@ -32,7 +32,9 @@ def own_lock(tmp_path, monkeypatch):
 @pytest.fixture(autouse=True)
 def turn_on_the_gpu(request, tmp_path_factory):
     """A test marked `gpu(alone=True)` waits for those of the other `-n` workers: any may use the card."""
-    marker, folder = request.node.get_closest_marker("gpu"), tmp_path_factory.getbasetemp().parent
+    marker, folder = request.node.get_closest_marker("gpu"), tmp_path_factory.getbasetemp()
+    if hasattr(request.config, "workerinput"):  # each worker has a folder of its own within the session's
+        folder = folder.parent
     with (folder / "gpu.lock").open("w") as lock:
         with (folder / "gpu-queue.lock").open("w") as queue:  # so that later tests cannot overtake it
             fcntl.flock(queue, fcntl.LOCK_EX)
