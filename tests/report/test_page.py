@@ -41,8 +41,8 @@ def test_the_page_shows_every_figure_and_asks_for_nothing(page, run, tmp_path):
     assert [url for url in urls if not url.startswith("data:")] == [(tmp_path / "report.html").as_uri()]
 
 
-def test_it_opens_with_the_machine_and_the_findings(page, run):
-    assert page.read("h2")[:2] == ["Machine", "Findings"]
+def test_it_opens_with_the_findings_and_names_the_machine(page, run):
+    assert page.read("h2")[:2] == ["Findings", "Which implementation to use"]
     assert "taichi 0.0.7" in page.read("#machine")[0]
     assert page.read("#findings li") == findings(run) != []
     assert page.read(".counts a") == ["24 ok", "1 wrong", "1 failed", "1 skipped", "1 flagged"]

@@ -8,7 +8,7 @@ import pytest
 from support import wait_until
 
 from kernelsweep.analysis.measured import FLAGS
-from kernelsweep.outputs.report.methods import methods_paragraph
+from kernelsweep.outputs.report.methods import methods_text
 
 SPEEDUP = "#table-speedup"
 
@@ -79,7 +79,7 @@ def test_a_table_is_saved_as_it_is_filtered(page, run, tmp_path):
 
 def test_the_headline_figure_comes_first_and_can_be_saved_and_enlarged(page, run, tmp_path):
     (pdf,) = run.root.glob("smoke/figures/speedup_*float32.pdf")
-    assert page.read("#study-speedup .file")[0] == f"figures/{pdf.stem}.png"
+    assert page.read("#study-speedup figure .file")[0] == f"figures/{pdf.stem}.png"
     assert page.read(".caption")[0] == pdf.with_suffix(".txt").read_text().strip()
     assert saved(page, "figure a[download]", tmp_path / pdf.name).read_bytes() == pdf.read_bytes()
     page.press_enter("[data-enlarge]")
@@ -89,8 +89,8 @@ def test_the_headline_figure_comes_first_and_can_be_saved_and_enlarged(page, run
 def test_the_methods_and_latex_are_copied_by_keyboard(page, run):
     page.evaluate("navigator.clipboard.writeText = async (text) => { window.copied = text; }")
     page.press_enter("#methods .copyable button")
-    assert page.evaluate("window.copied") == methods_paragraph(run)
-    page.press_enter("#study-speedup summary")
+    assert page.evaluate("window.copied") == methods_text(run)
+    page.press_enter("#study-speedup > details summary")
     page.press_enter("#study-speedup .copyable button")
     assert page.evaluate("window.copied") == (run.root / "smoke/tables/speedup_headline.tex").read_text()
     assert set(page.read(".copy", "tabIndex")) == {0}
@@ -149,14 +149,16 @@ def test_print_has_every_row_and_column_within_the_page(page):
     width, note = page.evaluate("document.documentElement.scrollWidth"), page.read("#cells .printed p")
     page.call("Emulation.setEmulatedMedia", media="")
     assert set(rows) == {27} and note == ["Rows 1 to 27 of 27."] and width <= 720
-    assert [name for name in names if name != "row"] == page.read("#cells .scroll th")
+    assert [name for name in names if name != "row"] == page.read("#cells .scroll th button")
     assert base64.b64decode(page.call("Page.printToPDF", pageRanges="1")["data"]).startswith(b"%PDF")
 
 
 def test_on_a_phone_row_labels_stay_and_the_dialogs_values_have_room(page):
     narrow_to(page, 390)
     page.evaluate("document.querySelector('#cells .scroll').scrollLeft = 1e4")
-    left = page.read("#cells td[data-column=backend]", "getBoundingClientRect().left")[0]
+    left = page.read("#cells tbody .label", "getBoundingClientRect().left")[0]
+    labels = page.read("#cells tbody .label", "innerText")
+    assert len(set(labels)) == len(labels) == 20
     assert page.read("#cells .scroll", "scrollLeft")[0] > 390 and 0 < left < 195
     page.press_enter(f"{SPEEDUP} tbody tr")
     assert min(page.read("#cell .repeat[open] dd", "offsetWidth")) > 120

@@ -9,7 +9,7 @@ from support.runs import RunMaker, samples
 from kernelsweep.core.cell import Outcome
 from kernelsweep.outputs.folder import write_outputs, write_tables
 from kernelsweep.outputs.report.data import pack_samples
-from kernelsweep.outputs.report.methods import methods_paragraph
+from kernelsweep.outputs.report.methods import methods_text
 from kernelsweep.outputs.report.page import write_report
 
 
@@ -43,12 +43,19 @@ def test_a_run_with_no_ok_cell_has_a_report(tmp_path):
 
 def test_the_methods_follow_the_config_and_the_cells(tmp_path, run):
     maker = RunMaker(tmp_path, "Chip 9", "repeats=4 sampling.budget_s=7.5")
-    maker.timed("c", 8, samples(1e-3), algorithm="fill")
-    text, other = methods_paragraph(maker.results()), methods_paragraph(run)
-    for phrase in ("Chip 9 (model 1)", "4 separate processes", "7.5 s", "their spread", "fill on C"):
+    for repeat in range(4):
+        maker.timed("c", 8, samples(1e-3), algorithm="fill", repeat=repeat)
+    text, other = methods_text(maker.results()), methods_text(run)
+    for phrase in (
+        "Chip 9 (model 1)",
+        "4 separate processes",
+        "7.5 s",
+        "each configuration, we report",
+        "fill on C",
+    ):
         assert phrase in text
         assert phrase not in other
-    assert "1 configuration that gave a wrong result" in other
+    assert "their spread" in text and "1 configuration that gave a wrong result" in other
     assert not re.search("left out 1|CUPTI|Roofs", text)
 
 
@@ -71,7 +78,7 @@ def test_a_cell_adds_little_to_the_page(tmp_path):
 
 
 def test_the_methods_name_each_used_device_once_then_the_host_then_software(tmp_path):
-    maker, host = RunMaker(tmp_path, "GPU 7"), {"cpu": "Host CPU (model 6)"}
+    maker, host = RunMaker(tmp_path, "GPU 7"), {"cpu": "Host CPU (model 6, vector set 80a046)"}
     probes = {
         "cuda": ("GPU 7", "GPU 7, 132 multiprocessors, driver 580.1"),
         "egl": ("GPU 7/PCIe/SSE2", "GPU 7/PCIe/SSE2, 3.3.0 NVIDIA 580.1; moderngl 5.13"),
@@ -85,7 +92,36 @@ def test_the_methods_name_each_used_device_once_then_the_host_then_software(tmp_
         maker.timed("cuda", size, samples(1e-3))
     assert re.match(
         r"We measured 3 configurations with kernelsweep on GPU 7 \(132 multiprocessors, driver 580.1\)\. "
-        r"The host was Host CPU \(model 6\)\. The software was moderngl 5.13; OpenCL \(CUDA 580.1\); "
-        r"OpenGL \(3.3.0 NVIDIA 580.1\); pyopencl 2.1; Python [\d.]+\. ",
-        methods_paragraph(maker.results()),
+        r"The host was Host CPU \(model 6\)\. The software was moderngl 5.13, OpenCL \(CUDA 580.1\), "
+        r"OpenGL \(3.3.0 NVIDIA 580.1\), pyopencl 2.1 and Python [\d.]+\.\n",
+        methods_text(maker.results()),
     )
+
+
+def test_the_methods_say_what_the_shards_show(tmp_path):
+    maker = RunMaker(tmp_path, "Chip 9")
+    for algorithm, cache, fast_math in (("saxpy", "cold", True), ("svd", "warm", False)):
+        for backend in ("c", "taichi_cpu", "numpy"):
+            facts = {"details": {"cache": cache}, "provenance": {"fast_math": fast_math}}
+            outcome = Outcome(timer="host", samples_s=[0.4] * 8, in_cache=cache == "warm", **facts)
+            maker.add(backend, 8, outcome, algorithm=algorithm)
+    maker.add(
+        "c",
+        8,
+        Outcome(timer="cpu_kernel", samples_s=[0.1] * 9, details={"unchecked": ["throttled"]}),
+        timing="kernel",
+    )
+    maker.add("cuda", 8, Outcome(status="skipped", reason="it has no such mode"))
+    text = methods_text(maker.results())
+    for phrase in (
+        "Code for C and Taichi (CPU) was compiled with fast math",
+        "operations, except for svd.",
+        "The cache was cold for saxpy, and warm for svd.",
+        "In 3 configurations, of svd, the data stayed in the cache.",
+        "For 1 configuration of the speedup study, times came from the time spent inside the CPU kernel",
+        "8 to 9 samples, which added up to at most 3.2 s",
+        "geometric mean of those speedups",
+        "We skipped 1 configuration (it has no such mode).",
+        "would not tell whether the GPU lowered its clock",
+    ):
+        assert phrase in text

@@ -111,6 +111,7 @@ def test_loopback_is_named_in_the_table_the_findings_and_the_figures(tmp_path):
     rows = rma.table(results)
     assert rows["loopback"].tolist() == (rows["transport"] == "cuda_ipc").tolist()
     assert "cuda_ipc (loopback)" in rma.findings(results)[0]
+    assert "For cuda_ipc, both sides were on one GPU (loopback)" in " ".join(rma.method(results))
     drawn = {file for file in write_outputs(results, tmp_path / "run") if file.endswith(".png")}
     assert drawn == {"figures/rma_bandwidth_some-gpu.png", "figures/rma_latency_some-gpu.png"}
     figure = figures.draw(results, "latency").figure

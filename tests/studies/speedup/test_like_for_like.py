@@ -96,7 +96,8 @@ def test_over_all_sizes_each_algorithm_counts_once_and_python_is_left_on_the_hos
     assert [row.headline_pct, row.all_sizes_pct, row.like_for_like_all_sizes_pct] == [100, 50, 25]
     assert "\\ksAllSizes{50}" in (tmp_path / "out/tables/speedup_macros.tex").read_text()
     sentence = findings.findings(results)[-1]
-    assert "ceiling is 50% (2 algorithms, 3 points)" in sentence and "figure is 25%" in sentence
+    assert "best reaches 50% (2 algorithms, 3 points)" in sentence and "plain reaches 25%" in sentence
+    assert "ceiling" not in sentence + bar_figures.all_sizes(results).caption  # that is the headline alone
     assert "3.0 times as fast (1 algorithm, 2 points" in sentence
     texts = [text.get_text() for text in bar_figures.all_sizes(results).figure.axes[0].texts]
     assert sorted(map(int, texts)) == [13, 25, 25, 50, 50, 100]

@@ -1,18 +1,18 @@
-// The address is `#place?speedup.size=%3E100&row=speedup:3`: where the reader is, the tables' states, the dialog.
+// The address is `#place?speedup.size=%3E100&row=speedup:1x9k`: where the reader is, the tables' states, the dialog.
 
 const dialog = byId("cell");
 let place = "";
 let opened = {};
 
-// The table and the row that "speedup:3" names.
+// The table and the row that `Table.nameOfRow` gave this name.
 function rowAt(text) {
-  const [, key, row] = (text ?? "").match(/^(.*):(\d+)$/) ?? [];
-  const table = tables.find((each) => each.key === key);
-  return table?.rows.includes(Number(row)) ? [table, Number(row)] : [];
+  const table = tables.find(({ key }) => text?.startsWith(`${key}:`));
+  const row = table?.rows.find((each) => table.nameOfRow(each) === text);
+  return row === undefined ? [] : [table, row];
 }
 
 function address() {
-  const states = tables.flatMap((table) => Object.entries(table.state).map(([name, value]) => [table.key + name, value]));
+  const states = views.flatMap((table) => Object.entries(table.state).map(([name, value]) => [table.key + name, value]));
   const query = String(new URLSearchParams([...states, ...Object.entries(opened).filter(([, value]) => value)]));
   return `#${place}${query && `?${query}`}`;
 }
@@ -21,13 +21,14 @@ const keepAddress = () => history.replaceState(history.state, "", address());
 
 function goTo(id) {
   place = id;
-  history.pushState(null, "", address());
+  history.pushState({}, "", address());
   byId(id)?.scrollIntoView();
 }
 
 function dialogContent() {
   const [table, row] = rowAt(opened.row);
   if (table) return rowView(table, row, opened.side ?? "");
+  if (opened.row) return [html("h2", {}, "This run does not have the row that the link names.")];
   const trigger = [...document.querySelectorAll("[data-enlarge]")].find((each) => each.dataset.enlarge === opened.figure);
   const image = trigger?.closest("figure").querySelector("img");
   return image ? [html("img", { class: "enlarged", src: image.src, alt: image.alt })] : [];
@@ -44,7 +45,8 @@ function showDialog() {
   dialog.scrollTop = 0;
 }
 
-function openDialog(what) {
+function openDialog(what, where = place) {
+  place = where;
   opened = what;
   history.pushState({ isDialog: true }, "", address());
   showDialog();
@@ -53,11 +55,15 @@ function openDialog(what) {
 function followAddress() {
   const [, id, query] = location.hash.match(/^#?([^?]*)\??(.*)$/s);
   const pairs = [...new URLSearchParams(query)];
-  for (const table of tables) {
+  for (const table of views) {
     const own = pairs.filter(([name]) => [".", "~"].some((sign) => name.startsWith(table.key + sign)));
     table.state = Object.fromEntries(own.map(([name, value]) => [name.slice(table.key.length), value]));
   }
-  if (id !== place) byId(id)?.scrollIntoView();
+  // The browser itself returns to where the reader was at an address that has been seen.
+  if (!history.state) {
+    byId(id)?.scrollIntoView();
+    history.replaceState({}, "");
+  }
   place = id;
   opened = Object.fromEntries(pairs.filter(([name]) => ["row", "side", "figure"].includes(name)));
   showDialog();

@@ -60,8 +60,16 @@ function repeatView(repeat, open, wanted) {
   return view;
 }
 
-const cellValue = (index, name) => cells.column(name).values[index];
+const cellValue = (index, name) => cells.value(name, index);
 const cellLabel = (index, names) => names.map((name) => cellValue(index, name)).filter(Boolean).join(" ");
+
+// Such as "N-body on Taichi (CUDA), tuned".
+function cellTitle(index) {
+  const [study, algorithm, form, backend] = ["study", "algorithm", "case", "backend"].map((name) => cellValue(index, name));
+  const work = new Set([study === "speedup" ? null : nameOf(study), nameOf(algorithm), form]);
+  const code = [nameOf(backend), cellValue(index, "toolchain"), cellValue(index, "variant")];
+  return `${[...work].filter(Boolean).join(", ").replaceAll("_", " ")} on ${code.filter(Boolean).join(", ")}`;
+}
 
 function medianText(index) {
   const [median, low, high] = ["median_s", "ci_low_s", "ci_high_s"].map((name) => cellValue(index, name));
@@ -71,8 +79,9 @@ function medianText(index) {
 }
 
 function cellView({ role, index, series }) {
-  const label = cellLabel(index, ["study", "algorithm", "case", "axes", "backend", "toolchain", "variant"]);
-  const facts = ["device", "size", "timing", "width", "cores"].map((name) => [name, cellValue(index, name)]);
+  const label = cellTitle(index);
+  const facts = ["device", "size", "timing", "width", "dtype", "cores", "cache"].map((name) => [name, cellValue(index, name)]);
+  facts.push(...Object.entries(JSON.parse(cellValue(index, "params") ?? "{}")));
   const median = medianText(index);
   const interval = words.claims[cellValue(index, "interval")] ?? words.intervals[repeatsOf(index).length];
   if (median) facts.push(["median", median], ["interval", interval]);
@@ -91,7 +100,7 @@ function ratioView(table, row, links) {
   const [speedup, low, high] = ["speedup_pct", "ci_low_pct", "ci_high_pct"].map((name) => table.value(name, row));
   if (speedup === null) return [];
   const range = low === null || high === null ? "" : ` (${shortNumber(low)} to ${shortNumber(high)}%)`;
-  const side = ({ role, index }) => [`${role || "subject"}: ${cellLabel(index, ["backend", "toolchain", "variant"])}`, medianText(index)];
+  const side = ({ role, index }) => [`${role || "subject"}: ${implementation(index)}`, medianText(index)];
   const heading = html("h2", {}, `${shortNumber(speedup)}% of the baseline's speed${range}`);
   return [html("header", { class: "ratio" }, heading, factList(links.map(side)))];
 }

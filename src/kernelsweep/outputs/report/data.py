@@ -10,11 +10,15 @@ from typing import Any
 
 from markupsafe import Markup
 
+from kernelsweep.analysis.cells import records
 from kernelsweep.analysis.measured import FLAGS
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.statistics.medians import TOO_FEW
-from kernelsweep.analysis.wording import FEW_SAMPLES, interval_name
+from kernelsweep.analysis.wording import FEW_SAMPLES, Names, interval_name
+from kernelsweep.core.sides import NO_SWITCHES
 from kernelsweep.core.text import spreadsheet_safe
+from kernelsweep.outputs.report import glossary
+from kernelsweep.planning.registry import all_studies
 from kernelsweep.shard import Shard, columns
 
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:\.\d+)?(?:e[-+]\d\d)?")
@@ -65,6 +69,7 @@ class PageData:
     """Texts and facts recur in many rows and cells, so each is stored once, in a pool, and named by index."""
 
     def __init__(self, results: Results) -> None:
+        self._results = results
         self._cells: list[list[Shard]] = list(results.cells["shards"])
         self._cell_of = {
             shard["shard"]: index for index, shards in enumerate(self._cells) for shard in shards
@@ -85,7 +90,8 @@ class PageData:
         else:
             indices = {text: self._pooled(_as_measured(text)) for text in dict.fromkeys(texts)}
             kind, values = "text", [indices[text] for text in texts]
-        return {"name": name, "kind": kind, "values": values}
+        described = {"unit": glossary.unit(name), "meaning": glossary.meaning(name)}
+        return {"name": name, "kind": kind, "values": values} | described
 
     def _added(self, name: str, values: list[Any]) -> dict[str, Any]:
         if name == "sums_up":
@@ -105,9 +111,24 @@ class PageData:
         return _script_json(packed)
 
     def words(self) -> Markup:
-        """What each flag means, and what an interval is for each count of repeats."""
-        intervals = {count: interval_name([count]) for count in set(map(len, self._cells))}
-        return _script_json({"flags": FLAGS, "intervals": intervals, "claims": {TOO_FEW: FEW_SAMPLES}})
+        """What the script says in words: names as the figures have them, flags, intervals and units."""
+        cells, names = records(self._results.cells), Names(self._results)
+        titles = {name: study.title for name, study in all_studies().items()}
+        titles |= {
+            cell.algorithm: names.algorithm(cell.algorithm) for cell in cells if cell.algorithm not in titles
+        }
+        titles |= {backend: names.backend(backend) for backend in {cell.backend for cell in cells}}
+        units = {cell.algorithm: unit for cell in cells if (unit := cell.details.get("size_unit"))}
+        return _script_json(
+            {
+                "names": titles,
+                "sizeUnits": units,
+                "twin": NO_SWITCHES,
+                "flags": FLAGS,
+                "intervals": {count: interval_name([count]) for count in set(map(len, self._cells))},
+                "claims": {TOO_FEW: FEW_SAMPLES},
+            }
+        )
 
     def _repeat(self, shard: Shard) -> dict[str, Any]:
         groups = {

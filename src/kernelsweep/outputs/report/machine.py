@@ -12,6 +12,9 @@ from dataclasses import dataclass
 from kernelsweep.analysis.results import Results
 
 _HOST, _NAME = "cpu", "\0"
+# What only tells two machines apart for the cache.
+_FINGERPRINT = re.compile(r", (?:vector set \w+|driver 0x\w+)")
+_BETWEEN_PRODUCTS = re.compile(r", (?![^(]*\))")
 _VERSION = re.compile(r"\d\.\d")
 _INTERFACES = {"opencl": "OpenCL", "egl": "OpenGL"}  # their versions do not say what they are of
 
@@ -60,7 +63,9 @@ def machine_of(results: Results) -> Machine:
     shards = [shard for shard in results.shards if shard["status"] != "skipped"]
     provenances = [shard["provenance"] for shard in shards]
     seen = Counter(
-        (each["device"], *item) for each in shards for item in each["provenance"]["environment"].items()
+        (each["device"], probe, _FINGERPRINT.sub("", identity))
+        for each in shards
+        for probe, identity in each["provenance"]["environment"].items()
     )
     hosts = {
         identity.rpartition(" (")[0] or identity: identity for _, probe, identity in seen if probe == _HOST
@@ -78,6 +83,7 @@ def machine_of(results: Results) -> Machine:
             software.update(named)
             if own is not None and details.setdefault(plain[device], own) != own:
                 software.update(_versions(probe, own))
+    software = {part for text in software for part in _BETWEEN_PRODUCTS.split(text) if _VERSION.search(part)}
     days = sorted({each["measured_at"][:10] for each in provenances})
     return Machine(
         devices=[Device(name, details.get(name, ""), count) for name, count in counts.most_common()],

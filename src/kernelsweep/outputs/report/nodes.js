@@ -42,6 +42,16 @@ function duration(seconds) {
   return `${Number((seconds / scale).toPrecision(4))} ${unit}`;
 }
 
+// As findings and figures have it, such as "N-body" for "nbody".
+const nameOf = (value) => (Object.hasOwn(words.names, value) ? words.names[value] : value);
+
+// Short, and the same for the same text. This is FNV-1a.
+function digest(text) {
+  let hash = 0xcbf29ce484222325n;
+  for (const letter of text) hash = BigInt.asUintN(64, (hash ^ BigInt(letter.codePointAt(0))) * 0x100000001b3n);
+  return hash.toString(36);
+}
+
 const shownText = (value) => (typeof value === "number" ? shortNumber(value) : (value ?? ""));
 const flagMeanings = (flags) =>
   flags.split(";").map((flag) => (Object.hasOwn(words.flags, flag) ? `${flag}: ${words.flags[flag]}` : flag));

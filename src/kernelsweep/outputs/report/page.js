@@ -7,6 +7,7 @@ cells.rows.sort((a, b) => urgency(a) - urgency(b));
 const isDoubtful = (row) => cells.value("status", row) !== "ok" || cells.value("flags", row);
 const doubtfulColumns = ["status", "flags", "reason", ...AXES, "shard"].map((name) => cells.column(name));
 tables.push(new Table(byId("doubtful"), doubtfulColumns, cells.rows.filter(isDoubtful)));
+const views = [...tables, new AlgorithmView(byId("algorithm-view"))];
 followAddress();
 
 // Left to the browser, a link within the page would drop the filters from the address.

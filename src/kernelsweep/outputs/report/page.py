@@ -14,17 +14,26 @@ import yaml
 from kernelsweep.analysis.combined import runs_of
 from kernelsweep.analysis.results import Results
 from kernelsweep.core.text import latex_safe, plural
-from kernelsweep.outputs.report import overview
+from kernelsweep.outputs.report import glossary, overview
 from kernelsweep.outputs.report.data import PageData
 from kernelsweep.outputs.report.machine import machine_of
-from kernelsweep.outputs.report.methods import methods_paragraph
+from kernelsweep.outputs.report.methods import methods_text
 from kernelsweep.outputs.report.pictures import IMAGE_SUFFIXES, embed_figure, embed_image, weight_of
 from kernelsweep.planning.registry import all_studies
 
 _HERE = Path(__file__).parent
 _CELLS = "tables/cells.csv"
 # They share one scope, in this order.
-_SCRIPTS = ("nodes.js", "filters.js", "export.js", "table.js", "cell.js", "address.js", "page.js")
+_SCRIPTS = (
+    "nodes.js",
+    "filters.js",
+    "export.js",
+    "table.js",
+    "cell.js",
+    "algorithms.js",
+    "address.js",
+    "page.js",
+)
 
 
 @dataclass
@@ -44,9 +53,8 @@ def _section(name: str, results: Results, files: list[Path], folder: Path) -> Se
     section = Section(name, study.title if study else name.capitalize())
     for label, run in runs_of(results).items():
         if study and study.findings and name in run.studies:
-            section.findings += [
-                f"{label}: " * bool(label) + each for each in resolve_name(study.findings)(run)
-            ]
+            findings = resolve_name(study.findings)(run)
+            section.findings += [f"{label}: {each}" if label else each for each in findings]
     if study and study.page_columns:
         section.columns = resolve_name(study.page_columns)(results)
     kinds = {
@@ -88,6 +96,7 @@ def write_report(results: Results, files: Mapping[str, str], path: Path) -> None
         "image": embed_image,
         "latex": lambda text: "\n\n".join(map(latex_safe, text.split("\n\n"))),
         "plural": plural,
+        "table_title": glossary.title,
         "policy_hash": _policy_hash,
         "within_run": lambda file: str(file.relative_to(folder)),
     }
@@ -102,7 +111,7 @@ def write_report(results: Results, files: Mapping[str, str], path: Path) -> None
         doubts=overview.doubts(results),
         sections=_sections(results, files, folder),
         cells_table=folder / _CELLS,
-        methods="\n\n".join(methods_paragraph(run) for run in runs.values()),
+        methods="\n\n".join(methods_text(run) for run in runs.values()),
         config=yaml.safe_dump_all(
             [run.config for run in runs.values()], allow_unicode=True, default_flow_style=None
         ),

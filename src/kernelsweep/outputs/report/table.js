@@ -7,6 +7,12 @@ const ROW_LABELS = [
   ...["case", "condition", "mode", "device"],
 ];
 const PINNED_SHARE = 0.45;
+// The columns that say what a row is of, and not what came of it.
+const IDENTITY = [
+  ...ROW_LABELS,
+  ...["study", "axes", "toolchain", "timing", "width", "dtype", "cores", "subject", "against", "build", "lanes", "tile", "fma"],
+  ...["segment_kb", "thread_count", "ub_size", "warmup_loops", "loops", "tool", "suite", "file", "device_index"],
+];
 
 function readColumns(holder) {
   return JSON.parse(holder.querySelector("script").textContent).map((column) => ({
@@ -24,12 +30,16 @@ class Table {
     this.shown = columns.filter((column) => ["text", "number"].includes(column.kind) && hasValue(column));
     this.search = this.input(`Search ${holder.dataset.name}`, { type: "search", placeholder: "Search" });
     this.count = html("span", { class: "quiet count", "aria-live": "polite" });
-    this.previous = button("Previous", () => this.draw(this.page - 1));
-    this.next = button("Next", () => this.draw(this.page + 1));
-    this.head = html("tr", {}, ...this.shown.map((column) => this.heading(column)));
+    this.previous = button("Previous", () => this.turnTo(this.page - 1));
+    this.next = button("Next", () => this.turnTo(this.page + 1));
+    const varies = ({ values }) => rows.some((row) => values[row] !== values[rows[0]]);
+    this.labels = IDENTITY.map((name) => this.column(name)).filter((column) => this.shown.includes(column));
+    this.telling = this.labels.filter(varies);
+    this.headings = this.shown.map((column) => this.heading(column));
+    this.head = html("tr", {}, html("th", { class: "label" }, "row"), ...this.headings);
     this.body = html("tbody");
     this.scroller = html("div", { class: "scroll" }, html("table", {}, html("thead", {}, this.head), this.body));
-    holder.append(...(rows.length ? [this.controls(), this.scroller] : [html("p", {}, "No rows.")]));
+    holder.append(...(rows.length ? [this.controls(), this.scroller, this.glossary()] : [html("p", {}, "No rows.")]));
   }
 
   controls() {
@@ -42,6 +52,25 @@ class Table {
       ...[...shortcut("Any flag", "flags", "*"), ...shortcut("Not ok", "status", "!=ok")],
       ...[button("Save CSV", () => saveCsv(this)), this.count],
     );
+  }
+
+  glossary() {
+    const entries = this.shown.filter(({ meaning }) => meaning).map(({ name, unit, meaning }) => [unit ? `${name} (${unit})` : name, meaning]);
+    return entries.length ? html("details", { class: "glossary" }, html("summary", {}, "What the columns mean"), factList(entries)) : "";
+  }
+
+  // It says what the row is of, so that a link finds the same row after a rerun.
+  nameOfRow(row) {
+    const own = this.labels.filter(({ values }) => values[row] !== null).map(({ name, values }) => `${name}=${values[row]}`);
+    const cell = this.linksOf(row).slice(0, 1).map(({ index }) => cellLabel(index, [...AXES, "dtype"]));
+    return `${this.key}:${digest([...own, ...cell].join("\n"))}`;
+  }
+
+  // On a narrow screen this one text stays in view, in place of the pinned columns.
+  labelOfRow(row) {
+    const known = (this.telling.length ? this.telling : this.labels).filter(({ values }) => values[row] !== null);
+    const text = ({ name, kind, values }) => (kind === "number" ? `${name}\u00a0${shortNumber(values[row])}` : values[row]);
+    return [...new Set(known.map(text))].join(", ");
   }
 
   column(name) {
@@ -65,12 +94,14 @@ class Table {
   heading(column) {
     this.filters.set(column, this.input(`Filter ${column.name}`, { size: 1 }));
     const sort = () => this.change({ ...this.state, "~sort": this.order === column.name ? `-${column.name}` : column.name });
-    return html("th", { class: column.kind, "data-column": column.name }, button(column.name, sort), this.filters.get(column));
+    const unit = column.unit ? html("span", { class: "unit" }, column.unit) : "";
+    const attributes = { class: column.kind, "data-column": column.name, title: column.meaning };
+    return html("th", attributes, button(column.name, sort), unit, this.filters.get(column));
   }
 
   get state() {
     const filters = [...this.filters].map(([{ name }, input]) => [`.${name}`, input.exact ?? input.value]);
-    const others = Object.entries({ "~search": this.search.value, "~sort": this.order, "~within": this.within });
+    const others = Object.entries({ "~search": this.search.value, "~sort": this.order, "~within": this.within, "~page": this.page && String(this.page + 1) });
     return Object.fromEntries([...filters, ...others].filter(([, value]) => value));
   }
 
@@ -79,18 +110,24 @@ class Table {
     [this.search.value, this.order, this.within] = ["~search", "~sort", "~within"].map((key) => state[key] ?? "");
     // An input drops line breaks, which a reason may hold.
     for (const [{ name }, input] of this.filters) input.value = input.exact = state[`.${name}`] ?? "";
-    this.filter();
+    this.filter(Number.parseInt(state["~page"]) - 1 || 0);
   }
 
+  turnTo(page) {
+    this.draw(page);
+    keepAddress();
+  }
+
+  // Other rows or another order start at the first page.
   change(state) {
-    this.state = state;
+    this.state = { ...state, "~page": "" };
     keepAddress();
   }
 
   sorted(rows) {
     const [column, direction] = [this.column(this.order.replace(/^-/, "")), this.order.startsWith("-") ? -1 : 1];
     const way = direction > 0 ? "ascending" : "descending";
-    this.shown.forEach((each, place) => (this.head.children[place].ariaSort = each === column ? way : null));
+    this.shown.forEach((each, place) => (this.headings[place].ariaSort = each === column ? way : null));
     if (!column) return rows;
     const order = column.kind === "number" ? (a, b) => a - b : collator.compare;
     return rows.sort((first, second) => {
@@ -99,18 +136,18 @@ class Table {
     });
   }
 
-  filter() {
-    const tests = [...this.filters].filter(([, input]) => input.value).map(([{ kind, values }, input]) => {
-      const test = valueTest(kind, input.exact ?? input.value);
-      return (row) => test(values[row]);
+  filter(page = 0) {
+    const tests = [...this.filters].filter(([, input]) => input.value).map(([column, input]) => {
+      const test = valueTest(column, input.exact ?? input.value);
+      return (row) => test(column.values[row]);
     });
-    for (const test of searchTests(this.search.value)) tests.push((row) => this.shown.some(({ values }) => test(values[row])));
+    tests.push(...searchTests(this.search.value, this.shown));
     const [summary, summaryRow] = rowAt(this.within);
     const summedUp = new Set(summary?.value("sums_up", summaryRow));
     if (summedUp.size) tests.push((row) => summedUp.has(this.value("shard", row)));
     this.cause = summedUp.size ? ` to those behind a row of ${summary.holder.dataset.name}` : "";
     this.matching = this.sorted(this.rows.filter((row) => tests.every((test) => test(row))));
-    this.draw(0);
+    this.draw(Math.max(Math.min(page, Math.ceil(this.matching.length / PAGE_ROWS) - 1), 0));
   }
 
   countText(first, count) {
@@ -132,10 +169,8 @@ class Table {
 
   // As many labels as leave room for the numbers stay in view when the table scrolls sideways.
   pinLabels() {
-    const varies = ({ values }) => this.rows.some((row) => values[row] !== values[this.rows[0]]);
-    const labels = ROW_LABELS.map((name) => this.column(name)).filter((column) => this.shown.includes(column));
-    const candidates = [labels.filter(varies), labels, this.shown.slice(0, 1)].find((some) => some.length) ?? [];
-    const widths = [...this.head.children].map((node) => node.getBoundingClientRect().width);
+    const candidates = [this.telling, this.labels, this.shown.slice(0, 1)].find((some) => some.length) ?? [];
+    const widths = this.headings.map((node) => node.getBoundingClientRect().width);
     const pinned = new Set();
     let room = PINNED_SHARE * this.scroller.clientWidth;
     for (const place of candidates.map((column) => this.shown.indexOf(column))) {
@@ -145,7 +180,7 @@ class Table {
     }
     for (const line of [this.head, ...this.body.children]) {
       let left = 0;
-      [...line.children].forEach((node, place) => {
+      [...line.children].slice(1).forEach((node, place) => {
         node.style.left = node.classList.toggle("pinned", pinned.has(place)) ? `${left}px` : "";
         if (pinned.has(place)) left += widths[place];
       });
@@ -153,7 +188,7 @@ class Table {
   }
 
   drawRow(row) {
-    const node = html("tr");
+    const node = html("tr", {}, html("th", { class: "label", scope: "row" }, this.labelOfRow(row)));
     for (const { name, kind, values } of this.shown) {
       const title = name === "flags" && values[row] ? flagMeanings(values[row]).join("\n") : (values[row] ?? "");
       node.append(html("td", { class: kind, title, "data-column": name }, shownText(values[row])));
@@ -183,12 +218,12 @@ class Table {
 
   // What a click on the row does: open its cells or, for a summary, list the rows that it sums up.
   leadFrom(row) {
-    if (this.linksOf(row).length) return (side) => openDialog({ row: `${this.key}:${row}`, side });
+    if (this.linksOf(row).length) return (side) => openDialog({ row: this.nameOfRow(row), side }, this.holder.id);
     const section = this.holder.closest("section");
     if (this.links.length || section.id === "study-imported") return null;
     return () => {
       const detail = tables.find((table) => table.links.length && section.contains(table.holder)) ?? cells;
-      detail.state = this.column("sums_up") ? { "~within": `${this.key}:${row}` } : this.sharedWith(detail, row);
+      detail.state = this.column("sums_up") ? { "~within": this.nameOfRow(row) } : this.sharedWith(detail, row);
       goTo(detail.holder.id);
       (detail.body.querySelector("[tabindex]") ?? detail.holder).focus({ preventScroll: true });
     };

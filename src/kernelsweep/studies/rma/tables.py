@@ -1,5 +1,6 @@
 """The RMA study's table and findings."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +10,8 @@ import pandas as pd
 from kernelsweep.analysis.measured import MeasuredCell
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.statistics.ratio import Ratio
-from kernelsweep.analysis.tables import write_csv
-from kernelsweep.core.text import byte_size, duration, plural
+from kernelsweep.analysis.tables import distinct, write_csv
+from kernelsweep.core.text import byte_size, duration, listed, plural
 from kernelsweep.studies.rma.bandwidth_csv import slowest_mean_s, typical_repeat
 from kernelsweep.studies.rma.imported import imported_rows
 
@@ -19,6 +20,10 @@ _COUNTS = ["width", "cores", "size", "segment_kb", "thread_count", "ub_size", "w
 _FIGURES = ["bandwidth_gbps", "mean_us", "median_us", "p99_us", "max_us"]
 _FACTS = ["loopback", "in_cache", "imported"]
 _ORIGIN = ["link", "device", "status", "reason", "flags", "source"]
+_LINKS = {
+    "loopback": "both sides were on one GPU (loopback), so no byte crossed a link between devices",
+    "one host": "both sides were on one host, so no byte crossed a network",
+}
 # Two cells do the same work under the same clock where these agree.
 SAME_WORK = ["device", "cores", "size", "segment_kb", "warmup_loops", "loops"]
 
@@ -80,8 +85,13 @@ def write_tables(results: Results, folder: Path) -> None:
     write_csv(table(results).drop(columns="cell"), folder / "tables" / "rma.csv")
 
 
-def method(results: Results) -> list[str]:
-    return ["Remote memory access ran a fixed number of rounds, and every byte was verified."]
+def method(results: Results) -> Iterator[str]:
+    rows = measured(results)
+    rounds = listed(distinct(rows["loops"]), "or")
+    yield f"Remote memory access was timed over {rounds} rounds, and every byte was verified."
+    for link, meaning in _LINKS.items():
+        if transports := distinct(rows.loc[rows["link"] == link, "transport"]):
+            yield f"For {listed(transports)}, {meaning}."
 
 
 def findings(results: Results) -> list[str]:

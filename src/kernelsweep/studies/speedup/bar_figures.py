@@ -27,7 +27,11 @@ _RATIOS = {
     "ceiling": ("ceiling: best against best", PALETTE[0]),
     "no_switches": ("ceiling without compiler switches", PALETTE[9]),
 }
-_ALL_SIZES = {"all_compiler": _RATIOS["compiler"], "all_ceiling": _RATIOS["ceiling"]}
+# Only the headline, at the largest sizes, is called the ceiling.
+_ALL_SIZES = {
+    "all_compiler": ("plain against plain", PALETTE[1]),
+    "all_ceiling": ("best against best", PALETTE[0]),
+}
 _GAINS = {
     "subject_gain": ("the subject's language", PALETTE[0]),
     "baseline_gain": ("the baseline's language", PALETTE[1]),
@@ -214,8 +218,8 @@ def all_sizes(results: Results) -> Drawing | None:
     return Drawing(
         _figure(bars, words, _looks(_ALL_SIZES), "speed (% of the baseline)"),
         f"Over all sizes on {words.devices(best)}",
-        "A bar is a geometric mean over the sizes that ran. For the compiler it is of the plain baseline's "
-        f"time over the plain subject's, and for the ceiling of {words.baselines('time', best)} over the "
+        "A bar is a geometric mean over the sizes that ran: of the plain baseline's time "
+        f"over the plain subject's, or of {words.baselines('time', best)} over the "
         f"best subject's. The dashed line is parity. {_notes_of_parts(bars)}{words.notes(best)}",
         weight=best["algorithm"].nunique() + 1 / best["width"].min() - 0.1,
     )

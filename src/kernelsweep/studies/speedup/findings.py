@@ -90,8 +90,11 @@ def _all_sizes(parts: Parts, words: Words) -> Iterator[str]:
         return
     subject = words.backend(parts.ceiling["subject"].iloc[0])
     answers = [
-        f"{name} is {mean_percent(rows)}% ({_points(rows)})"
-        for name, rows in (("the ceiling", parts.all_ceiling), ("the compiler's figure", parts.all_compiler))
+        f"{name} reaches {mean_percent(rows)}% ({_points(rows)})"
+        for name, rows in (
+            ("best against best", parts.all_ceiling),
+            ("plain against plain", parts.all_compiler),
+        )
         if len(rows)
     ]
     sentence = f"Over all sizes, for {subject} ({conditions(parts.ceiling)}), {listed(answers)}."

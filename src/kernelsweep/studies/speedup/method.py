@@ -4,13 +4,19 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from kernelsweep.analysis.cells import records
+from kernelsweep.analysis.measured import MeasuredCell
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.tables import distinct, each_row
-from kernelsweep.analysis.wording import Names
+from kernelsweep.analysis.wording import Names, cache_note, conditions
 from kernelsweep.core.sides import Sides
 from kernelsweep.core.spec import type_order
-from kernelsweep.core.text import listed
+from kernelsweep.core.text import listed, plural
+from kernelsweep.studies.speedup.headline import headline_slices
 from kernelsweep.studies.speedup.like_for_like import like_for_like, recorded
+
+# The families that compile a variant as its spec says. A library runs as its makers built it.
+_WITH_FAST_MATH = ("c", "cuda", "numba", "taichi", "taichi_aot")
 
 
 def _toolchains(cells: pd.DataFrame, names: Names) -> Iterator[str]:
@@ -31,7 +37,7 @@ def _ratios(cells: pd.DataFrame, sides: Sides, names: Names) -> Iterator[str]:
         return
     yield (
         f"Speedup is the time of the fastest correct implementation on {listed(baselines, 'or')}"
-        f"{', each taken apart' * sides.apart}, with the same device, work, precision, timer and "
+        f"{', each taken apart' if sides.apart else ''}, with the same device, work, precision, timer and "
         f"thread count, over the time on {listed(subjects, 'or')}."
     )
     launchers = sorted({sides.traits(name)["launcher"] for name in distinct(cells["backend"])})
@@ -48,7 +54,7 @@ def _like_for_like(results: Results, names: Names) -> Iterator[str]:
     storage, switches = recorded(results, "storage"), recorded(results, "switches")
     for backend, own in rows.groupby("backend"):
         if kinds := sorted({storage[shard] for shard in own["shard"]} - {None, ""}):
-            yield f"The storage of plain {names.backend(backend)} was {listed(kinds, 'or')}."
+            yield f"Plain {names.backend(backend)} kept its arrays in {listed(kinds, 'or')} storage."
     for backend, own in results.ok("speedup").groupby("backend"):
         if changed := {
             f"{name}={value}" for shard in own["shard"] for name, value in (switches[shard] or {}).items()
@@ -56,21 +62,72 @@ def _like_for_like(results: Results, names: Names) -> Iterator[str]:
             yield f"Variants on {names.backend(backend)} set the compiler switches {listed(sorted(changed))}."
 
 
+def _fast_math(cells: list[MeasuredCell], sides: Sides, names: Names) -> Iterator[str]:
+    compiled = [
+        cell
+        for cell in cells
+        if sides.traits(cell.backend)["family"] in _WITH_FAST_MATH
+        and "fast_math" in cell.shards[0]["provenance"]
+    ]
+    if not compiled:
+        return
+    backends = listed(sorted({names.backend(cell.backend) for cell in compiled}))
+    strict = {
+        names.algorithm(cell.algorithm) for cell in compiled if not cell.shards[0]["provenance"]["fast_math"]
+    }
+    if strict == {names.algorithm(cell.algorithm) for cell in compiled}:
+        yield f"Code for {backends} was compiled without fast math."
+    else:
+        exceptions = f", except for {listed(sorted(strict))}" if strict else ""
+        yield (
+            f"Code for {backends} was compiled with fast math, which may reorder and approximate "
+            f"floating-point operations{exceptions}."
+        )
+
+
+def _cache(cells: list[MeasuredCell], names: Names) -> Iterator[str]:
+    if note := cache_note(cells, names.algorithm):
+        yield note
+        if any(cell.cache == "cold" for cell in cells):
+            yield "A cold cache was overwritten before each sample, unless the data evicted itself."
+    else:  # shards from before version 0.2 do not say
+        yield "The caches were emptied between samples only where an algorithm's spec calls it memory-bound."
+    if cached := [cell for cell in cells if cell.in_cache]:
+        algorithms = listed(sorted({names.algorithm(cell.algorithm) for cell in cached}))
+        yield f"In {plural(len(cached), 'configuration')}, of {algorithms}, the data stayed in the cache."
+
+
+def _headline(results: Results) -> Iterator[str]:
+    if not (slices := headline_slices(results)):
+        return
+    yield (
+        f"The headline ({conditions(slices[0])}) takes the subject's fastest variant at each algorithm's "
+        "largest size. It is the geometric mean of those speedups, first over an algorithm's cases and axis "
+        "values and then over the algorithms, so that each algorithm counts once."
+    )
+    if slices[0]["repeats"].min() > 1:
+        yield (
+            "A speedup is the median of the ratios within pairs of repeats, and the interval of a mean comes "
+            "from how that mean differs between the repeats."
+        )
+
+
 def sentences(results: Results) -> Iterator[str]:
     cells, names = results.ok("speedup"), Names(results)
     cores, backends = distinct(cells["cores"]), distinct(cells["backend"])
-    threads = f", with {listed(cores, 'or')} CPU thread{'s' * (cores != [1])}" if cores else ""
+    threads = f", with {listed(cores, 'or')} CPU {'thread' if cores == [1] else 'threads'}" if cores else ""
     types = listed(sorted(distinct(cells["dtype"]), key=type_order), "or")
     algorithms = listed(sorted(map(names.algorithm, distinct(cells["algorithm"]))))
     yield f"We ran {algorithms} on {listed(map(names.backend, backends))}, in {types}{threads}."
     yield from _toolchains(cells, names)
-    reference = "float64 reference" if cells["dtype"].str.startswith("float").all() else "reference"
+    yield from _fast_math(records(cells), results.sides, names)
     is_rechecked = all("checked" in details for details in cells["details"])
-    when = "before and after" if is_rechecked else "before"
     yield (
-        "These kernels got the same seeded inputs on every back end, and each result was checked "
-        f"against a {reference} {when} it was timed. The first call, which compiles, was left "
-        "out, and memory-bound kernels ran with a cold cache."
+        "Every implementation got the same inputs, and its result was checked against a reference "
+        f"{'before and after' if is_rechecked else 'before'} it was timed. The first call, which may "
+        "compile, was left out."
     )
+    yield from _cache(records(cells), names)
     yield from _ratios(cells, results.sides, names)
+    yield from _headline(results)
     yield from _like_for_like(results, names)

@@ -163,7 +163,7 @@ def _in_words(verdict: dict[str, Any]) -> str:
     gain = verdict["speedup_over_off"]
     over_off = f", {gain:.2f}x the speed of off" if pd.notna(gain) and verdict["best_factor"] != "off" else ""
     doubt = f", flagged {verdict['flags'].replace(';', ' and ')}" if verdict["flags"] else ""
-    return f"{verdict['kernel']}: {choice} ({verdict['gflops']:,.1f} GFLOP/s{over_off}{doubt})"
+    return f"its {verdict['kernel']} loop: {choice} ({verdict['gflops']:,.1f} GFLOP/s{over_off}{doubt})"
 
 
 def _best_factors(results: Results) -> Iterator[str]:
@@ -171,7 +171,10 @@ def _best_factors(results: Results) -> Iterator[str]:
     for curve in curves(results, "factor"):
         where = f"{curve['build'].iloc[0]} on {curve['device'].iloc[0]}"
         verdicts.setdefault(where, []).append(_in_words(_verdict(curve)))
-    yield from (f"{where}. {'; '.join(parts)}." for where, parts in verdicts.items())
+    yield from (
+        f"The unrolling study's own kernels, for {where}. In {'; in '.join(parts)}."
+        for where, parts in verdicts.items()
+    )
 
 
 def _surprises(rows: pd.DataFrame) -> Iterator[str]:

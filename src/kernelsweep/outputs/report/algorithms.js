@@ -1,0 +1,158 @@
+// Which implementation of an algorithm to use: time and share of the roof against size, and each size's winner.
+
+const COLOURS = ["#0173b2", "#de8f05", "#029e73", "#d55e00", "#cc78bc", "#332288", "#56b4e9", "#555555", "#882255", "#ca9161"];
+const DASHES = ["", "5 3", "1 3"];
+const CHART = { width: 480, height: 280, left: 62, right: 24, top: 10, bottom: 42 };
+// Times compare only where all of these agree.
+const SETTINGS = ["device", "case", "axes", "dtype", "timing", "timer", "cores"];
+
+function groupBy(items, key) {
+  const groups = new Map();
+  for (const item of items) groups.set(key(item), [...(groups.get(key(item)) ?? []), item]);
+  return groups;
+}
+
+// Without twins, and without code that gave a wrong result under another timer.
+function rankedCells() {
+  const kernels = cells.rows.filter((row) => cellValue(row, "study") === "speedup");
+  const work = (row) => cellLabel(row, ["algorithm", "case", "axes", "backend", "toolchain", "variant", "size", "dtype", "cores", "device"]);
+  const wrong = new Set(kernels.filter((row) => cellValue(row, "status") === "wrong").map(work));
+  const isTwin = (row) => String(cellValue(row, "variant")).endsWith(words.twin);
+  return kernels.filter((row) => cellValue(row, "median_s") !== null && !wrong.has(work(row)) && !isTwin(row));
+}
+
+function implementation(row) {
+  const toolchain = cellValue(row, "toolchain");
+  return `${nameOf(cellValue(row, "backend"))}${toolchain ? ` (${toolchain})` : ""}, ${cellValue(row, "variant")}`;
+}
+
+function settingName(row) {
+  const [device, form, axes, dtype, timing, timer, cores] = SETTINGS.map((name) => cellValue(row, name));
+  const clock = timer === "host" || !timer ? `${timing} timer` : `${timing} timer (${timer})`;
+  return [device, form, axes, dtype, clock, cores && `${cores} core${cores > 1 ? "s" : ""}`].filter(Boolean).join(", ");
+}
+
+function logScale(values, from, to) {
+  const [low, high] = [Math.min(...values), Math.max(...values)];
+  const share = (value) => (high > low ? Math.log(value / low) / Math.log(high / low) : 0.5);
+  return (value) => from + (to - from) * (0.04 + 0.92 * share(value));
+}
+
+function timeAxis(times) {
+  const [low, high] = [Math.min(...times), Math.max(...times)];
+  const powers = Array.from({ length: 14 }, (_, place) => 10 ** (place - 9)).filter((tick) => low <= tick && tick <= high);
+  const scale = logScale(times, CHART.height - CHART.bottom, CHART.top);
+  return { scale, ticks: powers.length > 1 ? powers : [...new Set([low, high])], text: duration };
+}
+
+function shareAxis(shares) {
+  const [most, floor] = [Math.max(100, ...shares), CHART.height - CHART.bottom];
+  return { scale: (value) => floor - ((floor - CHART.top) * value) / most, ticks: [0, 25, 50, 75, 100], text: (value) => `${shortNumber(value)}%` };
+}
+
+function chart(title, series, column, axisOf, sizeUnit) {
+  const known = [...series.values()].map((rows) => rows.filter((row) => cellValue(row, column) !== null));
+  if (!known.flat().length) return [];
+  const sizes = [...new Set(known.flat().map((row) => cellValue(row, "size")))].sort((a, b) => a - b);
+  const x = logScale(sizes, CHART.left, CHART.width - CHART.right);
+  const y = axisOf(known.flat().map((row) => cellValue(row, column)));
+  const node = svg("svg", { viewBox: `0 0 ${CHART.width} ${CHART.height}`, role: "img", "aria-label": title });
+  for (const tick of y.ticks) {
+    const level = y.scale(tick);
+    node.append(svg("line", { x1: CHART.left, x2: CHART.width - CHART.right, y1: level, y2: level }));
+    node.append(svg("text", { x: CHART.left - 6, y: level + 4, "text-anchor": "end" }, y.text(tick)));
+  }
+  let taken = -Infinity;
+  for (const size of sizes) {
+    const text = size.toLocaleString("en", size < 1e5 ? {} : { notation: "compact" });
+    if (x(size) - taken < 46) continue;
+    taken = x(size);
+    node.append(svg("text", { x: taken, y: CHART.height - 26, "text-anchor": "middle" }, text));
+  }
+  node.append(svg("text", { x: CHART.width / 2, y: CHART.height - 6, "text-anchor": "middle" }, sizeUnit));
+  known.forEach((rows, place) => {
+    const points = rows.map((row) => [x(cellValue(row, "size")), y.scale(cellValue(row, column))]);
+    node.append(svg("polyline", { points: points.join(" "), ...lineLook(place) }));
+    rows.forEach((row, index) => {
+      const hint = svg("title", {}, `${implementation(row)}: ${y.text(cellValue(row, column))}`);
+      node.append(svg("circle", { cx: points[index][0], cy: points[index][1], r: 3, fill: lineLook(place).stroke }, hint));
+    });
+  });
+  return [html("figure", {}, html("figcaption", {}, title), node)];
+}
+
+function lineLook(place) {
+  const dashes = DASHES[Math.floor(place / COLOURS.length) % DASHES.length];
+  return { fill: "none", stroke: COLOURS[place % COLOURS.length], "stroke-width": 1.8, "stroke-dasharray": dashes || "none" };
+}
+
+function winnerRow(size, rows) {
+  const [best, ...others] = [...rows].sort((a, b) => cellValue(a, "median_s") - cellValue(b, "median_s"));
+  const tied = others.filter((row) => cellValue(row, "ci_low_s") <= cellValue(best, "ci_high_s"));
+  const next = others.find((row) => !tied.includes(row));
+  const slower = (row) => `${implementation(row)}: ${(cellValue(row, "median_s") / cellValue(best, "median_s")).toFixed(2)}x the time`;
+  const share = cellValue(best, "roof_pct");
+  const open = button(implementation(best), () => openDialog({ row: cells.nameOfRow(best) }));
+  const texts = [duration(cellValue(best, "median_s")), share === null ? "" : `${share.toFixed(0)}%`];
+  return html(
+    "tr",
+    {},
+    html("td", { class: "number" }, shortNumber(size)),
+    html("td", { class: "winner" }, open),
+    ...texts.map((text) => html("td", { class: "number" }, text)),
+    ...[tied.map(implementation).join("; "), next === undefined ? "" : slower(next), cellValue(best, "flags") ?? ""].map((text) => html("td", {}, text)),
+  );
+}
+
+function settingView(algorithm, rows) {
+  const bySize = [...rows].sort((a, b) => cellValue(a, "size") - cellValue(b, "size"));
+  const series = new Map([...groupBy(bySize, implementation)].sort(([a], [b]) => collator.compare(a, b)));
+  const unit = words.sizeUnits[algorithm] ?? "size";
+  const key = (name, place) => html("li", {}, svg("svg", { viewBox: "0 0 24 8" }, svg("polyline", { points: "0,4 24,4", ...lineLook(place), "stroke-width": 3 })), name);
+  const headings = [unit, "fastest", "time", "share of the roof", "as fast, within the intervals", "next", "flags"];
+  const head = html("tr", {}, ...headings.map((text, place) => html("th", { class: [0, 2, 3].includes(place) ? "number" : "" }, text)));
+  const winners = [...groupBy(bySize, (row) => cellValue(row, "size"))].map(([size, own]) => winnerRow(size, own));
+  return [
+    html("div", { class: "charts" }, ...chart("Time", series, "median_s", timeAxis, unit), ...chart("Share of the roof", series, "roof_pct", shareAxis, unit)),
+    html("ul", { class: "legend" }, ...[...series.keys()].map(key)),
+    html("div", { class: "scroll" }, html("table", {}, html("thead", {}, head), html("tbody", {}, ...winners))),
+  ];
+}
+
+// Its `state` is what the page's address keeps of it, as a table's is.
+class AlgorithmView {
+  constructor(holder) {
+    const byAlgorithm = groupBy(rankedCells(), (row) => String(cellValue(row, "algorithm")));
+    this.byAlgorithm = new Map([...byAlgorithm].sort(([a], [b]) => collator.compare(nameOf(a), nameOf(b))));
+    this.key = "view";
+    this.buttons = new Map([...this.byAlgorithm.keys()].map((name) => [name, button(nameOf(name), () => this.change({ ".algorithm": name }))]));
+    this.choice = html("select", { "aria-label": "Device, type and timer" });
+    this.choice.addEventListener("change", () => this.change({ ".algorithm": this.algorithm, ".setting": this.choice.value }));
+    this.content = html("div");
+    if (!this.byAlgorithm.size) holder.append(html("p", {}, "No algorithm has a time in this run."));
+    else holder.append(html("div", { class: "controls" }, ...this.buttons.values()), this.choice, this.content);
+  }
+
+  get state() {
+    return this.chosen ?? {};
+  }
+
+  set state(state) {
+    if (!this.byAlgorithm.size || JSON.stringify(state) === JSON.stringify(this.chosen)) return;
+    this.chosen = state;
+    this.algorithm = this.byAlgorithm.has(state[".algorithm"]) ? state[".algorithm"] : [...this.byAlgorithm.keys()][0];
+    // The one with the most cells leads, and of equals the one that times the kernels alone.
+    const worth = ([, rows]) => rows.length + (cellValue(rows[0], "timing") === "kernel") / 2;
+    const settings = new Map([...groupBy(this.byAlgorithm.get(this.algorithm), settingName)].sort((a, b) => worth(b) - worth(a)));
+    const setting = settings.has(state[".setting"]) ? state[".setting"] : [...settings.keys()][0];
+    for (const [name, node] of this.buttons) node.ariaPressed = String(name === this.algorithm);
+    this.choice.replaceChildren(...[...settings.keys()].map((name) => html("option", { value: name }, name)));
+    this.choice.value = setting;
+    this.content.replaceChildren(...settingView(this.algorithm, settings.get(setting)));
+  }
+
+  change(state) {
+    this.state = state;
+    keepAddress();
+  }
+}
