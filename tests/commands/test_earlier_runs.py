@@ -93,6 +93,14 @@ def test_a_grid_that_never_finished_is_kept_too():
     assert main(["prune", "--delete"]) == 0 and stored() == 2
 
 
+def test_a_saved_result_with_its_own_shards_moves_aside():
+    maker = RunMaker(Path("results/default"))
+    maker.timed("c", 7, samples(1e-3))
+    Path("results/default/run.json").write_text(json.dumps(maker.results().manifest))
+    sweep([1])
+    assert (sizes_of("results/default.1"), sizes_of("results/default")) == ([7], [1])
+
+
 @pytest.mark.parametrize("place", ["results/old/2025/first", "paper/first"])
 def test_a_moved_run_keeps_its_shards(place):
     sweep([1])

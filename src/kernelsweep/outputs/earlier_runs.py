@@ -89,6 +89,8 @@ def keep_replaced_grid(config: Mapping[str, object], jobs: Mapping[str, Job]) ->
     """Call it before a sweep changes its run's folder. `config` is as the manifest will have it."""
     name, grid = str(config["run"]), _Grid(_digest(config), list(jobs))
     kept: list[Path] = []
+    if (RESULTS / name / "shards").is_dir():  # a saved result of `bench`, which shares nothing with a sweep
+        kept.append((RESULTS / name).rename(_free_folder(name)))
     for earlier, is_finished in _earlier_grids(name):
         if _loses_measurements(earlier, grid, jobs.values()):
             kept.append(_kept_folder(name, earlier.shards) or _keep(name, earlier, is_finished=is_finished))
