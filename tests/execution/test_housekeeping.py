@@ -13,6 +13,7 @@ from support.runs import samples
 
 import kernelsweep
 from kernelsweep.cli import main
+from kernelsweep.commands.remeasure.remeasuring import jobs_of
 from kernelsweep.core.cell import Cell, Outcome
 from kernelsweep.core.errors import UserError
 from kernelsweep.core.request import Sources
@@ -48,6 +49,16 @@ def test_remeasure_takes_every_repeat_of_flagged_cells_and_keeps_the_old_shards(
     assert aside == {before[path] for path in changed}
     assert list(measured.table()["median_s"] > 0.9) == [True, False]
     assert not (measured.folder / "results/smoke/INCOMPLETE.txt").exists()
+
+
+def test_remeasure_takes_a_search_again_only_if_it_found_no_right_candidate(project, monkeypatch):
+    monkeypatch.chdir(project.folder)
+    plan = plan_for(f"{GRID} backends=[c] timing=[external] search=all repeats=1", home=project.folder)
+    wrong, right = plan.searches
+    write_shard(project.folder / "results", wrong, Outcome(status="wrong"))
+    write_shard(project.folder / "results", right, Outcome())
+    first, second = plan.jobs
+    assert jobs_of([{"shard": first.shard}, {"shard": second.shard}], plan) == [wrong, first, second]
 
 
 def test_remeasure_lists_cells_by_selection_and_refuses_what_it_cannot_do(measured, capsys):

@@ -12,7 +12,7 @@ from kernelsweep.core.text import plural
 from kernelsweep.planning.inventory import set_aside
 from kernelsweep.planning.plan import Plan, recorded_plan
 from kernelsweep.planning.selection import cell_of
-from kernelsweep.shard import Shard
+from kernelsweep.shard import Shard, read_shard
 from kernelsweep.workers.job_file import Header
 from kernelsweep.workers.pool import Pool
 from kernelsweep.workers.progress import Progress, finished_as
@@ -43,7 +43,9 @@ def jobs_of(shards: list[Shard], planned: Plan) -> list[Job]:
     for job in jobs:
         if job.search and not (RESULTS / job.search).is_file():
             raise UserError(f"the search before '{job.cell.label()}' is gone; run the sweep again")
-    return jobs
+    # A cell only repeats the verdict of a search that found no right candidate.
+    names |= {job.search for job in jobs if job.search and read_shard(RESULTS / job.search)["status"] != "ok"}
+    return [job for shard, job in planned.by_shard.items() if shard in names]
 
 
 def remeasure(jobs: list[Job], planned: Plan) -> Path:
