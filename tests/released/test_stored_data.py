@@ -5,6 +5,7 @@ Each archive is from `snakemake archive` at the commit of its name, and the .tar
 
 import importlib
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -16,7 +17,8 @@ from kernelsweep.cli import main
 from kernelsweep.core.errors import UserError
 from kernelsweep.core.manifest import ANALYSIS_VERSION, Manifest
 from kernelsweep.core.upgrade import table_changes, upgrade
-from kernelsweep.outputs.archive import open_run
+from kernelsweep.outputs.archive import open_run, verify
+from kernelsweep.outputs.folder import write_tables
 from kernelsweep.shard import Shard
 
 HERE = Path(__file__).parent
@@ -76,15 +78,18 @@ def test_a_renamed_column_is_still_checked(tmp_path, capsys):
         table_changes(ANALYSIS_VERSION + 1, [], has_repeats=False)
 
 
-def test_an_added_column_or_table_fails_no_older_archive(project):
-    project.own_package()
-    tables = "src/kernelsweep/studies/speedup/tables.py"
-    line = '    tables = folder / "tables"\n'
-    project.edit(tables, line, f'{line}    write_csv(summary(results), tables / "added.csv")\n')
-    project.edit(tables, '"cases", "shards"]]', '"cases", "shards"]].assign(added="x")')
-    output = project.run("-m", "kernelsweep", "verify", HERE / "08c80db.tar.gz")
+def test_an_added_column_or_table_fails_no_older_archive(monkeypatch, capsys):
+    def write_more(results, folder):
+        write_tables(results, folder)
+        summary = folder / "tables/speedup_summary.csv"
+        shutil.copy(summary, folder / "tables/added.csv")
+        summary.write_text(summary.read_text().replace("\n", ",added\n"))
+
+    monkeypatch.setattr(verify, "write_tables", write_more)
+    assert main(["verify", str(HERE / "08c80db.tar.gz")]) == 0
+    output = capsys.readouterr().out
     assert "added.csv is newer than the archive" in output
-    assert "speedup_summary.csv predates the columns" in output
+    assert re.search("speedup_summary.csv predates the columns .*added", output)
 
 
 @pytest.mark.parametrize(

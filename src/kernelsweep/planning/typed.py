@@ -14,7 +14,8 @@ from kernelsweep.core.errors import UserError
 
 # Their values are names, or get their type later.
 _NAMES = re.compile(
-    r"(run|sweep|imports|algorithms|cases|axes|toolchains|subjects|baselines|headline|spot_checks\.algorithms"
+    r"(run|sweep|imports|pack|algorithms|cases|axes|toolchains|subjects|baselines|headline"
+    r"|spot_checks\.algorithms"
     r"|figures\.(font|algorithms|labels|style))(\..*)?"
 )
 _NEVER_NULL = re.compile(r"run|figures\.labels\..*")

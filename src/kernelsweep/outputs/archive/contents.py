@@ -106,7 +106,8 @@ def users_reads(shard: Shard) -> dict[str, str]:
 
 def _used_files(shards: Iterable[Shard], planned: Iterable[TracedFile]) -> dict[str, _UsedFile]:
     """By the names that shards give them."""
-    names, used = local_names(), {}
+    names = local_names()
+    used: dict[str, _UsedFile] = {}
     of_keys = {file.name: Path(file.path) for file in planned if not file.is_own}
     not_run = set()
     for shard in shards:
