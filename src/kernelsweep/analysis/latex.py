@@ -3,9 +3,41 @@
 import math
 from collections.abc import Mapping, Sequence
 
+import jinja2
+
 from kernelsweep.core.text import duration, latex_safe
 
 Row = Sequence[str]
+
+# Jinja's usual braces are LaTeX's own.
+_JINJA = jinja2.Environment("<%", "%>", "<<", ">>", "<#", "#>", trim_blocks=True, keep_trailing_newline=True)
+_TABLE = _JINJA.from_string(r"""\par\noindent\begin{minipage}{\linewidth}
+\ifdim\linewidth<300pt\scriptsize\else\footnotesize\fi\setlength{\tabcolsep}{1pt}
+<< title >>\par\smallskip
+\begin{tabular*}{\linewidth}{@{\extracolsep{\fill}}<< columns | join >>@{}}
+<% for rows in blocks if rows %>
+\hline\noalign{\vskip 2pt}
+<% for row in rows %>
+<< row | join(" & ") >> \\
+<% endfor %>
+<% endfor %>
+\hline
+\end{tabular*}\par\smallskip
+<< note >>
+\end{minipage}\par
+""")
+_MACROS = _JINJA.from_string(
+    r"""% << comment >>
+<% for name, value in named.items() %>
+\def\ks<< name >>{<< value >>}
+<% endfor %>
+\def\ksValue#1{\ifcsname ks:#1\endcsname\csname ks:#1\endcsname"""
+    r"""\else\errmessage{kernelsweep has no value #1}\fi}
+<% for key, value in keyed.items() %>
+\expandafter\def\csname ks:<< key >>\endcsname{<< value >>}
+<% endfor %>
+"""
+)
 
 
 def wrapping(text: str) -> str:
@@ -52,25 +84,11 @@ def count(value: int) -> str:
 
 def table(title: str, columns: Row, head: Sequence[Row], blocks: Sequence[Sequence[Row]], note: str) -> str:
     """`title` and `note` are text; the cells are LaTeX. A rule stands between two blocks of rows."""
-    lines = [
-        r"\par\noindent\begin{minipage}{\linewidth}",
-        r"\ifdim\linewidth<300pt\scriptsize\else\footnotesize\fi\setlength{\tabcolsep}{1pt}",
-        rf"{wrapping(title)}\par\smallskip",
-        rf"\begin{{tabular*}}{{\linewidth}}{{@{{\extracolsep{{\fill}}}}{''.join(columns)}@{{}}}}",
-    ]
-    for block in filter(None, (head, *blocks)):
-        lines += [r"\hline\noalign{\vskip 2pt}", *(" & ".join(row) + r" \\" for row in block)]
-    lines += [r"\hline", r"\end{tabular*}\par\smallskip", latex_safe(note), r"\end{minipage}\par"]
-    return "\n".join(lines) + "\n"
+    return _TABLE.render(
+        title=wrapping(title), columns=columns, blocks=[head, *blocks], note=latex_safe(note)
+    )
 
 
 def macros(comment: str, named: Mapping[str, str], keyed: Mapping[str, str]) -> str:
     r"""`\ksName` for each of `named`, and `\ksValue{key}`, which stops LaTeX at a key that the run lacks."""
-    lines = [
-        f"% {' '.join(comment.split())}",
-        *(rf"\def\ks{name}{{{value}}}" for name, value in named.items()),
-        r"\def\ksValue#1{\ifcsname ks:#1\endcsname\csname ks:#1\endcsname"
-        r"\else\errmessage{kernelsweep has no value #1}\fi}",
-        *(rf"\expandafter\def\csname ks:{key}\endcsname{{{value}}}" for key, value in keyed.items()),
-    ]
-    return "\n".join(lines) + "\n"
+    return _MACROS.render(comment=" ".join(comment.split()), named=named, keyed=keyed)

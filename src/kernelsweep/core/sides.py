@@ -43,9 +43,8 @@ class Selector(NamedTuple):
         return Selector(*found.groups(""))
 
     def __str__(self) -> str:
-        return (
-            self.name + f"/{self.variant}" * bool(self.variant) + f"@{self.toolchain}" * bool(self.toolchain)
-        )
+        name = f"{self.name}/{self.variant}" if self.variant else self.name
+        return f"{name}@{self.toolchain}" if self.toolchain else name
 
 
 @dataclass(frozen=True)

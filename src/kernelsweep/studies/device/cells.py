@@ -47,7 +47,7 @@ def _request(test: str, settings: Settings, name: str, device: dict[str, Any]) -
         runner=f"{__package__}.{runner}:measure",
         device="opencl",
         device_name=name,
-        needs=("numpy", *["cpu"] * device.get("is_cpu", False)),
+        needs=("numpy", "cpu") if device.get("is_cpu") else ("numpy",),
         options=options,
         skip=skip,
     )

@@ -58,7 +58,9 @@ def distinct(devices: list[dict[str, Any]]) -> dict[str, dict[str, Any]]:
     }
     models = Counter(device["model"] for device in newest.values())
     named = {
-        device["model"] + f" ({device['platform']})" * (models[device["model"]] > 1): device
+        f"{device['model']} ({device['platform']})"
+        if models[device["model"]] > 1
+        else device["model"]: device
         for device in newest.values()
     }
     return dict(sorted(named.items()))

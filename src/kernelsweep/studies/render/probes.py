@@ -31,11 +31,12 @@ def is_software(renderer: str) -> bool:
 
 
 def renderer_name(renderer: str) -> str:
-    return renderer + " (software)" * is_software(renderer)
+    return f"{renderer} (software)" if is_software(renderer) else renderer
 
 
 def _identity(renderer: str, version: str) -> str:
-    return f"{renderer}, {version}" + f", {len(cpus.ALLOWED)} cores" * is_software(renderer)
+    cores = f", {len(cpus.ALLOWED)} cores" if is_software(renderer) else ""
+    return f"{renderer}, {version}{cores}"
 
 
 def egl_context(index: int) -> Any:

@@ -70,7 +70,10 @@ def _imported(results: Results, suite: str) -> pd.DataFrame:
         scenes.append(
             group.iloc[0].to_dict()
             | {"suite": suite, "scene": scene, "frame": "", "frame_ms": frame_ms}
-            | {"status": "ok" if pd.notna(frame_ms) else "invalid", "note": "from the rounded FPS" * from_fps}
+            | {
+                "status": "ok" if pd.notna(frame_ms) else "invalid",
+                "note": "from the rounded FPS" if from_fps else "",
+            }
         )
     return pd.DataFrame(scenes)
 
@@ -126,7 +129,7 @@ def summary(results: Results, rows: pd.DataFrame) -> pd.DataFrame:
         alone, suite = source | {"frame": "", "scenes": 0, "complete": False}, source["suite"]
         run = runs.setdefault((source["label"], suite), alone)
         partial = shortened or 0 < run["scenes"] < FULL_RUN_SCENES[suite]
-        run[f"{'partial_' * partial}{suite}_score"] = points
+        run[f"partial_{suite}_score" if partial else f"{suite}_score"] = points
     table = stacked([pd.DataFrame(runs.values())], [*_SUMMARY_COLUMNS, *_VKMARK_COLUMNS, "label"])
     return table.assign(software=[is_software(name) for name in table["device"]])
 
@@ -135,12 +138,12 @@ def write_tables(results: Results, folder: Path) -> None:
     rows = readings(results)
     write_csv(rows[_COLUMNS], folder / "tables" / "render.csv")
     runs = summary(results, rows)
-    columns = _SUMMARY_COLUMNS + _VKMARK_COLUMNS * (VKMARK in set(runs["suite"]))
+    columns = [*_SUMMARY_COLUMNS, *_VKMARK_COLUMNS] if VKMARK in set(runs["suite"]) else _SUMMARY_COLUMNS
     write_csv(runs[columns], folder / "tables" / "render_summary.csv")
     for cell in results.cells[results.cells["study"] == "render"].to_dict("records"):
         shard = next(shard for shard in cell["shards"] if shard["shard"] == cell["shard"])
         for name, content in shard["artifacts"].items():
-            verdict = "wrong" * (cell["status"] == "wrong")
+            verdict = "wrong" if cell["status"] == "wrong" else ""
             stem = slug(f"render {verdict} {cell['algorithm']} {Path(name).stem} {cell['device']}")
             (folder / "images").mkdir(exist_ok=True)
             (folder / "images" / f"{stem[:150]}.png").write_bytes(content)

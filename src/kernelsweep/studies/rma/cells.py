@@ -122,7 +122,8 @@ def expand(grid: Grid) -> Iterator[Request]:
             continue
         core_counts = ring.core_counts(_device_facts(grid, device)["device_cores"])
         kinds = list(itertools.product(ring.op_types, ring.data_sizes, transports, ring.vf_types))
-        kinds += [("copy", None, copy, "")] * ring.plain_copy  # type: ignore[list-item]
+        if ring.plain_copy:
+            kinds.append(("copy", None, copy, ""))  # type: ignore[arg-type]
         for cores, size, (case, width, backend, mode) in itertools.product(core_counts, ring.sizes, kinds):
             axes = {"case": case, "backend": backend, "variant": mode, "width": width}
             yield _request(grid, settings, ring, size=size, cores=cores, **axes)

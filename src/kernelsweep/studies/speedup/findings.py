@@ -9,38 +9,37 @@ from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.tables import distinct
 from kernelsweep.analysis.wording import conditions, percent_text, type_names
 from kernelsweep.core.text import listed, plural
-from kernelsweep.studies.speedup.headline import (
-    at_largest,
-    headline_of,
-    headline_slices,
-    mean_of,
-    percent_by_algorithm,
-)
+from kernelsweep.studies.speedup.headline import mean_of, percent_by_algorithm, plain_of_all
 from kernelsweep.studies.speedup.like_for_like import Parts, headline_parts
-from kernelsweep.studies.speedup.tables import BEST, no_ratio, summary
+from kernelsweep.studies.speedup.tables import no_ratio, summary
 from kernelsweep.studies.speedup.wording import Words, gain_text, mean_percent, names_its_variant
 
 
-def _headline(rows: pd.DataFrame, words: Words, parts: Parts) -> str:
-    row: Any = pd.Series(headline_of(rows))
-    subject = words.backend(row.subject)
+def _span(rows: pd.DataFrame, words: Words) -> str:
+    each = percent_by_algorithm(rows)
+    if len(each) == 1:
+        return ""
+    return (
+        f", from {percent_text(each.min())}% on {words.algorithm(each.idxmin())} "
+        f"to {percent_text(each.max())}% on {words.algorithm(each.idxmax())}"
+    )
+
+
+def _headline(parts: Parts, words: Words) -> str:
+    rows, best = parts.every, parts.ceiling
+    subject = words.backend(rows["subject"].iloc[0])
     subject = subject if names_its_variant(rows) else f"the best {subject} variant"
     over_values = " and over its axis values" if distinct(rows["axes"]) else ""
     sentence = (
-        f"On {words(row.device)}, {subject} reaches {percent_text(row.headline_pct)}% of "
-        f"{words.baselines('speed', rows)} ({type_names(rows)}, {row.timing} timer, "
-        f"geometric mean over {plural(row.algorithms, 'algorithm')}, each at its largest size{over_values})"
+        f"On {words.devices(rows)}, {subject} reaches {mean_percent(best)}% of "
+        f"{words.baselines('speed', rows)} ({type_names(rows)}, {rows['timing'].iloc[0]} timer, "
+        f"geometric mean over {_over(best)}, each at its largest size{over_values}){_span(best, words)}"
     )
-    if row.algorithms > 1:
-        sentence += (
-            f", from {percent_text(row.lowest_pct)}% on {words.algorithm(row.lowest_algorithm)} "
-            f"to {percent_text(row.highest_pct)}% on {words.algorithm(row.highest_algorithm)}"
-        )
     if len(parts.compiler):
         sentence += ". This is the ceiling: best against best"
-    elif pd.notna(row.plain_pct):
-        sentence += f"; the plain one reaches {percent_text(row.plain_pct)}% of the same"
-    return f"{sentence}.{words.notes(at_largest(rows, BEST))}"
+    elif len(plain := plain_of_all(rows)):
+        sentence += f"; the plain one reaches {mean_percent(plain)}% of the same"
+    return f"{sentence}.{words.notes(best)}"
 
 
 def _over(rows: pd.DataFrame) -> str:
@@ -51,15 +50,10 @@ def _compiler(parts: Parts, words: Words) -> Iterator[str]:
     if (rows := parts.compiler).empty:
         return
     subject, baseline = words.backend(rows["subject"].iloc[0]), words.plain_baseline(rows)
-    each: Any = percent_by_algorithm(rows)
-    ends = (
-        f"{percent_text(each[name])}% on {words.algorithm(name)}" for name in (each.idxmin(), each.idxmax())
-    )
-    span = f", from {' to '.join(ends)}" if len(each) > 1 else ""
     yield (
         f"The compiler, like for like: plain {subject} reaches {mean_percent(rows)}% of "
         f"plain {baseline}'s speed (geometric mean over {_over(rows)}, "
-        f"each at the largest size that both ran){span}.{words.notes(rows)}"
+        f"each at the largest size that both ran){_span(rows, words)}.{words.notes(rows)}"
     )
     if gains := [
         f"{name} {gain_text(mean_of(own).value)} times as fast ({_over(own)})"
@@ -89,13 +83,9 @@ def _all_sizes(parts: Parts, words: Words) -> Iterator[str]:
     if not parts.has_sizes:
         return
     subject = words.backend(parts.ceiling["subject"].iloc[0])
+    means = {"best against best": parts.all_ceiling, "plain against plain": parts.all_compiler}
     answers = [
-        f"{name} reaches {mean_percent(rows)}% ({_points(rows)})"
-        for name, rows in (
-            ("best against best", parts.all_ceiling),
-            ("plain against plain", parts.all_compiler),
-        )
-        if len(rows)
+        f"{name} reaches {mean_percent(rows)}% ({_points(rows)})" for name, rows in means.items() if len(rows)
     ]
     sentence = f"Over all sizes, for {subject} ({conditions(parts.ceiling)}), {listed(answers)}."
     if len(pairs := parts.without_python):
@@ -108,14 +98,14 @@ def _all_sizes(parts: Parts, words: Words) -> Iterator[str]:
 
 def headlines(results: Results) -> list[str]:
     """A sentence for each device and subject."""
-    words, slices = Words(results), zip(headline_slices(results), headline_parts(results), strict=True)
-    return [_headline(rows, words, parts) for rows, parts in slices] or [no_ratio(results)]
+    words = Words(results)
+    return [_headline(parts, words) for parts in headline_parts(results)] or [no_ratio(results)]
 
 
 def findings(results: Results) -> list[str]:
     words, sentences = Words(results), []
-    for rows, parts in zip(headline_slices(results), headline_parts(results), strict=True):
-        sentences += [_headline(rows, words, parts), *_compiler(parts, words), *_switches(parts, words)]
+    for parts in headline_parts(results):
+        sentences += [_headline(parts, words), *_compiler(parts, words), *_switches(parts, words)]
         sentences += _all_sizes(parts, words)
     return sentences or [no_ratio(results)]
 
@@ -124,6 +114,6 @@ def page_columns(results: Results) -> dict[str, dict[str, list[Any]]]:
     behind = {
         "speedup_summary.csv": list(summary(results)["shards"]),
         "speedup_by_case.csv": list(summary(results, by_case=True)["shards"]),
-        "speedup_headline.csv": [list(at_largest(rows, BEST)["shard"]) for rows in headline_slices(results)],
+        "speedup_headline.csv": [list(parts.ceiling["shard"]) for parts in headline_parts(results)],
     }
     return {file: {"sums_up": shards} for file, shards in behind.items()}

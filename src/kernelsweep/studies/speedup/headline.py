@@ -16,14 +16,7 @@ from kernelsweep.analysis.tables import distinct
 from kernelsweep.analysis.wording import interval_of
 from kernelsweep.core.sides import PLAIN
 from kernelsweep.core.spec import type_order
-from kernelsweep.studies.speedup.tables import (
-    BEST,
-    SLICE,
-    WORK,
-    best_speedups,
-    count_flagged,
-    speedups,
-)
+from kernelsweep.studies.speedup.tables import BEST, SLICE, WORK, best_speedups, count_flagged, speedups
 
 _NAMED_BY = ["device", "backend", "timing", "width", "subject", "against", "dtype"]
 _FIGURES = [
@@ -109,7 +102,7 @@ def plain_of_all(rows: pd.DataFrame) -> pd.DataFrame:
     return plain if len(plain) == len(best) and (rows["variant"] != PLAIN).any() else plain[:0]
 
 
-def headline_of(rows: pd.DataFrame) -> dict[str, Any]:
+def _row(rows: pd.DataFrame) -> dict[str, object]:
     best, plain = at_largest(rows, BEST), plain_of_all(rows)
     each = percent_by_algorithm(best)
     return {
@@ -128,4 +121,4 @@ def headline_of(rows: pd.DataFrame) -> dict[str, Any]:
 
 
 def headlines(results: Results) -> pd.DataFrame:
-    return pd.DataFrame([headline_of(rows) for rows in headline_slices(results)], columns=COLUMNS)
+    return pd.DataFrame([_row(rows) for rows in headline_slices(results)], columns=COLUMNS)

@@ -62,15 +62,15 @@ def tuning_gains(results: Results) -> pd.DataFrame:
         _gain(plain, own[0]) for own in points for plain in own if plain.variant == PLAIN and len(own) > 1
     ]
     table = pd.DataFrame(rows, columns=[*_GAIN_COLUMNS, "timer", "build", "repeats", "ratio"])
-    return table.astype({"width": "Int64", "cores": "Int64"}).sort_values(
-        [*POINT, "build"], ignore_index=True
-    )
+    table = table.astype({"width": "Int64", "cores": "Int64"})
+    return table.sort_values([*POINT, "build"], ignore_index=True)
 
 
 @dataclass(frozen=True)
 class Parts:
     """The ratios behind one headline, at the largest sizes unless stated. What was not measured is empty."""
 
+    every: pd.DataFrame  # all variants at all sizes
     ceiling: pd.DataFrame
     compiler: pd.DataFrame
     subject_gain: pd.DataFrame  # these two at the compiler's points
@@ -133,6 +133,7 @@ def _parts(results: Results, rows: pd.DataFrame, switches: dict[str, Any]) -> Pa
     all_compiler = on_most_cores(in_slice(like_for_like(results), rows))
     compiler = at_largest(all_compiler, PLAIN)
     return Parts(
+        rows,
         ceiling,
         compiler,
         subject_gain=gains[gains["plain_shard"].isin(compiler["shard"])],

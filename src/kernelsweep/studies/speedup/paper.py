@@ -1,10 +1,8 @@
 """The speedup study for a paper: LaTeX tables, and macros for the numbers in its text."""
 
-import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -22,10 +20,6 @@ from kernelsweep.studies.speedup.tables import BEST
 from kernelsweep.studies.speedup.wording import Words, gain_text, mean_percent
 
 
-def _what_speed_is(rows: pd.DataFrame, names: Words) -> str:
-    return f"Speed is {names.baselines('time', rows)} over the subject's"
-
-
 def _starred(ratio: Ratio, scale: float) -> str:
     return latex.number(scale * ratio.value) + (r"\rlap{*}" if ratio.flags else "")
 
@@ -41,8 +35,12 @@ def _marks(rows: pd.DataFrame, names: Words) -> str:
     return "".join(f" {sentence}" for sentence in sentences if sentence)
 
 
-def _note(names: Words, text: str, rows: pd.DataFrame) -> str:
-    return f"{text} Interval: {interval_of(rows)}.{_marks(rows, names)}{names.notes(rows)}"
+def _note(names: Words, every: pd.DataFrame, rows: pd.DataFrame, how: str) -> str:
+    """`how` says what the speed is taken over."""
+    return (
+        f"Speed is {names.baselines('time', every)} over the subject's, {how} "
+        f"Interval: {interval_of(rows)}.{_marks(rows, names)}{names.notes(rows)}"
+    )
 
 
 def _title(rows: pd.DataFrame, names: Words) -> str:
@@ -76,9 +74,9 @@ def _times(rows: pd.DataFrame, names: Words) -> str:
         [body, [mean] if len(body) > 1 else []],
         _note(
             names,
-            f"{_what_speed_is(rows, names)}, for its best variant at the largest size. "
-            "Each algorithm counts once in the mean.",
+            rows,
             best,
+            "for its best variant at the largest size. Each algorithm counts once in the mean.",
         ),
     )
 
@@ -106,11 +104,7 @@ def _over_sizes(results: Results, rows: pd.DataFrame, names: Words) -> str:
         [latex.text_column(0.26), latex.text_column(0.2), *"rrr"],
         [["Algorithm", "Variant", "Cells", r"Speed (\%)", "Interval"]],
         [body],
-        _note(
-            names,
-            f"{_what_speed_is(rows, names)}, as a geometric mean over all sizes and core counts.",
-            every,
-        ),
+        _note(names, rows, every, "as a geometric mean over all sizes and core counts."),
     )
 
 
@@ -171,12 +165,7 @@ def _headlines(results: Results, names: Words) -> str:
         [latex.text_column(0.45), *"rrr"],
         [["", "Algo-", "Best", ""], ["Subject", "rithms", r"(\%)", "Interval"]],
         [body],
-        _note(
-            names,
-            f"{_what_speed_is(best, names)}, as a geometric mean over the algorithms, "
-            "each at its largest size.",
-            best,
-        ),
+        _note(names, best, best, "as a geometric mean over the algorithms, each at its largest size."),
     )
     if not (parts := [each for each in parts if len(each.compiler) or each.switches]):
         return ceilings
@@ -202,43 +191,40 @@ def _of_work(work: tuple[str, ...], rows: pd.DataFrame) -> pd.DataFrame:
     return rows[(rows[tables.WORK] == pd.Series(work, tables.WORK)).all(axis=1)]
 
 
-def _part_values(parts: Parts) -> Iterator[tuple[str, str]]:
+def _values(parts: Parts, names: Words) -> dict[str, str]:
+    """By their macros' names, as text."""
+    rows, best = parts.every, parts.ceiling
+    each, plain = headline.percent_by_algorithm(best), headline.plain_of_all(rows)
+    values = {"Headline": mean_percent(best), **_ends("", best)}
+    if len(plain):
+        values["Plain"] = mean_percent(plain)
+    values |= {
+        "Lowest": percent_text(each.min()),
+        "Highest": percent_text(each.max()),
+        "LowestAlgorithm": names.algorithm(each.idxmin()),
+        "HighestAlgorithm": names.algorithm(each.idxmax()),
+        "Algorithms": str(len(each)),
+        "Device": names.devices(rows),
+        "Subject": names.backend(rows["subject"].iloc[0]),
+        "Notes": names.notes(best),
+        "Baseline": names.baseline(rows),
+        "Interval": interval_of(best),
+    }
     means = {"LikeForLike": parts.compiler, "NoSwitches": parts.no_switches}
     means |= {"AllSizes": parts.all_ceiling, "LikeForLikeAllSizes": parts.all_compiler}
-    for name, rows in means.items():
-        if len(rows):
-            mean = mean_of(rows)
-            yield name, percent_text(100 * mean.value)
-            yield from zip(
-                (f"{name}Low", f"{name}High"), latex.ends(100 * mean.low, 100 * mean.high), strict=True
-            )
-            yield f"{name}Interval", latex_safe(interval_of(rows))
-    yield "LikeForLikeAlgorithms", str(parts.compiler["algorithm"].nunique())
-    for name, rows in {"SubjectGain": parts.subject_gain, "BaselineGain": parts.baseline_gain}.items():
-        if len(rows):
-            yield name, gain_text(mean_of(rows).value)
-    if parts.switches:
-        yield "Switches", latex_safe(listed(parts.switches))
+    for name, own in means.items():
+        if len(own):
+            values |= {name: mean_percent(own), **_ends(name, own), f"{name}Interval": interval_of(own)}
+    values["LikeForLikeAlgorithms"] = str(parts.compiler["algorithm"].nunique())
+    gains = {"SubjectGain": parts.subject_gain, "BaselineGain": parts.baseline_gain}
+    values |= {name: gain_text(mean_of(own).value) for name, own in gains.items() if len(own)}
+    return values | {"Switches": listed(parts.switches)} if parts.switches else values
 
 
-def _values(rows: pd.DataFrame, names: Words) -> Iterator[tuple[str, str]]:
-    row: Any = pd.Series(headline.headline_of(rows))
-    yield "Headline", percent_text(row.headline_pct)
-    yield from zip(("Low", "High"), latex.ends(row.ci_low_pct, row.ci_high_pct), strict=True)
-    if not math.isnan(row.plain_pct):
-        yield "Plain", percent_text(row.plain_pct)
-    yield from {"Lowest": percent_text(row.lowest_pct), "Highest": percent_text(row.highest_pct)}.items()
-    texts = {
-        "LowestAlgorithm": names.algorithm(row.lowest_algorithm),
-        "HighestAlgorithm": names.algorithm(row.highest_algorithm),
-        "Algorithms": str(row.algorithms),
-        "Device": names(row.device),
-        "Subject": names.backend(row.subject),
-        "Notes": names.notes(at_largest(rows, BEST)).strip(),
-        "Baseline": names.baseline(rows),
-        "Interval": row.interval_text,
-    }
-    yield from ((name, latex_safe(text)) for name, text in texts.items())
+def _ends(name: str, rows: pd.DataFrame) -> dict[str, str]:
+    mean = mean_of(rows)
+    low, high = latex.ends(100 * mean.low, 100 * mean.high)
+    return {f"{name}Low": low, f"{name}High": high}
 
 
 def _pair_name(rows: pd.DataFrame) -> str:
@@ -248,14 +234,11 @@ def _pair_name(rows: pd.DataFrame) -> str:
 def _macros(results: Results, names: Words) -> str:
     lead: dict[str, str] = {}
     keyed: dict[str, str] = {}
-    for rows, parts in zip(headline.headline_slices(results), headline_parts(results), strict=True):
-        values = dict([*_values(rows, names), *_part_values(parts)])
+    for parts in headline_parts(results):
+        rows, values = parts.every, {name: latex_safe(text) for name, text in _values(parts, names).items()}
         lead = lead or dict(values)
-        for variant, ratios in {
-            BEST: parts.ceiling,
-            PLAIN: at_largest(rows, PLAIN),
-            "likeforlike": parts.compiler,
-        }.items():
+        variants = {BEST: parts.ceiling, PLAIN: at_largest(rows, PLAIN), "likeforlike": parts.compiler}
+        for variant, ratios in variants.items():
             for algorithm, own in ratios.groupby("algorithm"):
                 values[f"{slug(str(algorithm))}/{variant}"] = mean_percent(own)
         start = f"{slug(rows['device'].iloc[0])}/{_pair_name(rows)}".lower()

@@ -80,10 +80,10 @@ def code_facts(cell: MeasuredCell) -> dict[str, Any]:
     return facts
 
 
-def axis_order(value: Any) -> tuple[int, int]:
+def axis_order(value: int | str) -> tuple[int, int]:
     """Factors run from off through the numbers to full and auto."""
     named = {"off": 0, "full": 2, "auto": 3}
-    return (named[value], 0) if value in named else (1, int(value))
+    return (named[str(value)], 0) if value in named else (1, int(value))
 
 
 @lru_cache(maxsize=1)  # the tables, figures and findings all start here, and listings are slow to read

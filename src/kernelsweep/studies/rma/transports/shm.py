@@ -52,7 +52,9 @@ def measure(job: Job) -> Outcome:
     transfer = Transfer.of(job.cell)
     flags = [*C_FLAGS, *c_compiler.native_flags()]
     if job.cell.variant == "simd":
-        flags += ["-DSIMD", *["-DBEYOND_CACHE"] * (transfer.ring_bytes > cache_bytes(job))]
+        flags.append("-DSIMD")
+        if transfer.ring_bytes > cache_bytes(job):
+            flags.append("-DBEYOND_CACHE")
     else:
         flags += [f"-DELEMENT=uint{job.cell.width}_t"]
     built = build_library(job, "native/shm.c", flags, LINK_FLAGS)
