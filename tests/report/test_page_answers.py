@@ -27,10 +27,17 @@ def made_up(folder, sizes=(32, 132, 1024)):
             work = {"flops": size, "bytes": size, "details": {"title": "N-body", "size_unit": "bodies"}}
             outcome = Outcome(timer="host", samples_s=samples(seconds), **work)
             maker.add(backend, size, outcome, algorithm="nbody", params={"paths": None})
-    maker.timed("c", 64, samples(1), algorithm="fill")
-    maker.timed("c", 64, samples(1e-3), algorithm="fill", variant="racy")
+    for columns in (64, 128):
+        maker.timed("c", 64, samples(1), algorithm="fill", params={"columns": columns})
+    maker.timed("c", 64, samples(1e-3), algorithm="fill", variant="racy", params={"columns": 64})
     maker.add(
-        "c", 64, Outcome(status="wrong", reason="a race"), algorithm="fill", variant="racy", timing="kernel"
+        "c",
+        64,
+        Outcome(status="wrong", reason="a race"),
+        algorithm="fill",
+        variant="racy",
+        params={"columns": 64},
+        timing="kernel",
     )
     return maker
 
@@ -53,7 +60,8 @@ def sizes(page, table):
 
 
 def test_each_algorithm_has_its_curves_and_each_size_its_winner(page):
-    assert page.read(f"{VIEW} .winner") == ["C, tuned"]  # the quicker one is wrong under the other timer
+    assert page.read(f"{VIEW} .winner") == ["C, tuned"] * 2  # the quicker one is wrong under the other timer
+    assert page.read(f"{VIEW} :is(th, td):first-child") == ["columns", "64", "128"]
     page.click(f"{VIEW} .controls button:last-child")
     page.reload()
     assert page.read(f"{VIEW} [aria-pressed=true]") == ["N-body"]

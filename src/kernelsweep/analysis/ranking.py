@@ -195,7 +195,8 @@ def _table(cells: Sequence[MeasuredCell], sides: Sides | None) -> Table:
     baseline = _baseline(implementations, timing, sides)
     speed_heading = f"speed ({headings[timing]})" if len(headings) > 1 else "speed"
     has_mixed_caches = len({cell.cache for cell in cells} - {""}) > 1
-    rows, notes, speeds = [], [], {}
+    rows, speeds = [], {}
+    doubted: dict[str, list[str]] = {}
     for each in sorted(implementations, key=lambda each: each.seconds(timing)):
         row, doubts = {"variant": each.name}, _doubts(each)
         for mode, heading in headings.items():
@@ -217,7 +218,9 @@ def _table(cells: Sequence[MeasuredCell], sides: Sides | None) -> Table:
             else:
                 doubts.append("its timer or launcher is not the baseline's, so no speed is given")
         rows.append(row | _facts(each, with_cache=has_mixed_caches))
-        notes += [f"{each.name}: {doubt}" for doubt in doubts]
+        for doubt in doubts:
+            doubted.setdefault(doubt, []).append(each.name)
+    notes = [f"{listed(names)}: {doubt}" for doubt, names in doubted.items()]
     return Table(_title(cells), rows, notes, speeds)
 
 

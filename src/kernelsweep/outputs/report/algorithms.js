@@ -3,12 +3,13 @@
 const COLOURS = ["#0173b2", "#de8f05", "#029e73", "#d55e00", "#cc78bc", "#332288", "#56b4e9", "#555555", "#882255", "#ca9161"];
 const DASHES = ["", "5 3", "1 3"];
 const CHART = { width: 480, height: 280, left: 62, right: 24, top: 10, bottom: 42 };
-// Times compare only where all of these agree.
-const SETTINGS = ["device", "case", "axes", "dtype", "timing", "timer", "cores"];
 
 function groupBy(items, key) {
   const groups = new Map();
-  for (const item of items) groups.set(key(item), [...(groups.get(key(item)) ?? []), item]);
+  for (const item of items) {
+    if (!groups.has(key(item))) groups.set(key(item), []);
+    groups.get(key(item)).push(item);
+  }
   return groups;
 }
 
@@ -26,8 +27,21 @@ function implementation(row) {
   return `${nameOf(cellValue(row, "backend"))}${toolchain ? ` (${toolchain})` : ""}, ${cellValue(row, "variant")}`;
 }
 
-function settingName(row) {
-  const [device, form, axes, dtype, timing, timer, cores] = SETTINGS.map((name) => cellValue(row, name));
+const paramsOf = (row) => JSON.parse(cellValue(row, "params") ?? "{}");
+
+// What an algorithm's curves run along: its size or, where that is fixed, the first of its own axes that could be one.
+function axisOf(algorithm, rows) {
+  const varies = (values) => new Set(values).size > 1 && values.every((value) => typeof value === "number" && value > 0);
+  const own = Object.keys(paramsOf(rows[0])).find((name) => varies(rows.map((row) => paramsOf(row)[name])));
+  if (own && !varies(rows.map((row) => cellValue(row, "size")))) return { own, label: own, at: (row) => paramsOf(row)[own] };
+  return { label: words.sizeUnits[algorithm] ?? "size", at: (row) => cellValue(row, "size") };
+}
+
+// Times compare only where all of this agrees.
+function settingName(row, axis) {
+  const [device, form, dtype, timing, timer, cores] = ["device", "case", "dtype", "timing", "timer", "cores"].map((name) => cellValue(row, name));
+  const held = Object.entries(paramsOf(row)).filter(([name, value]) => name !== axis.own && value !== null);
+  const axes = held.map(([name, value]) => `${name}=${value}`).join(" ");
   const clock = timer === "host" || !timer ? `${timing} timer` : `${timing} timer (${timer})`;
   return [device, form, axes, dtype, clock, cores && `${cores} core${cores > 1 ? "s" : ""}`].filter(Boolean).join(", ");
 }
@@ -50,12 +64,12 @@ function shareAxis(shares) {
   return { scale: (value) => floor - ((floor - CHART.top) * value) / most, ticks: [0, 25, 50, 75, 100], text: (value) => `${shortNumber(value)}%` };
 }
 
-function chart(title, series, column, axisOf, sizeUnit) {
+function chart(title, series, column, scaleOf, axis) {
   const known = [...series.values()].map((rows) => rows.filter((row) => cellValue(row, column) !== null));
   if (!known.flat().length) return [];
-  const sizes = [...new Set(known.flat().map((row) => cellValue(row, "size")))].sort((a, b) => a - b);
+  const sizes = [...new Set(known.flat().map(axis.at))].sort((a, b) => a - b);
   const x = logScale(sizes, CHART.left, CHART.width - CHART.right);
-  const y = axisOf(known.flat().map((row) => cellValue(row, column)));
+  const y = scaleOf(known.flat().map((row) => cellValue(row, column)));
   const node = svg("svg", { viewBox: `0 0 ${CHART.width} ${CHART.height}`, role: "img", "aria-label": title });
   for (const tick of y.ticks) {
     const level = y.scale(tick);
@@ -69,9 +83,9 @@ function chart(title, series, column, axisOf, sizeUnit) {
     taken = x(size);
     node.append(svg("text", { x: taken, y: CHART.height - 26, "text-anchor": "middle" }, text));
   }
-  node.append(svg("text", { x: CHART.width / 2, y: CHART.height - 6, "text-anchor": "middle" }, sizeUnit));
+  node.append(svg("text", { x: CHART.width / 2, y: CHART.height - 6, "text-anchor": "middle" }, axis.label));
   known.forEach((rows, place) => {
-    const points = rows.map((row) => [x(cellValue(row, "size")), y.scale(cellValue(row, column))]);
+    const points = rows.map((row) => [x(axis.at(row)), y.scale(cellValue(row, column))]);
     node.append(svg("polyline", { points: points.join(" "), ...lineLook(place) }));
     rows.forEach((row, index) => {
       const hint = svg("title", {}, `${implementation(row)}: ${y.text(cellValue(row, column))}`);
@@ -104,16 +118,15 @@ function winnerRow(size, rows) {
   );
 }
 
-function settingView(algorithm, rows) {
-  const bySize = [...rows].sort((a, b) => cellValue(a, "size") - cellValue(b, "size"));
+function settingView(rows, axis) {
+  const bySize = [...rows].sort((a, b) => axis.at(a) - axis.at(b));
   const series = new Map([...groupBy(bySize, implementation)].sort(([a], [b]) => collator.compare(a, b)));
-  const unit = words.sizeUnits[algorithm] ?? "size";
   const key = (name, place) => html("li", {}, svg("svg", { viewBox: "0 0 24 8" }, svg("polyline", { points: "0,4 24,4", ...lineLook(place), "stroke-width": 3 })), name);
-  const headings = [unit, "fastest", "time", "share of the roof", "as fast, within the intervals", "next", "flags"];
+  const headings = [axis.label, "fastest", "time", "share of the roof", "as fast, within the intervals", "next", "flags"];
   const head = html("tr", {}, ...headings.map((text, place) => html("th", { class: [0, 2, 3].includes(place) ? "number" : "" }, text)));
-  const winners = [...groupBy(bySize, (row) => cellValue(row, "size"))].map(([size, own]) => winnerRow(size, own));
+  const winners = [...groupBy(bySize, axis.at)].map(([size, own]) => winnerRow(size, own));
   return [
-    html("div", { class: "charts" }, ...chart("Time", series, "median_s", timeAxis, unit), ...chart("Share of the roof", series, "roof_pct", shareAxis, unit)),
+    html("div", { class: "charts" }, ...chart("Time", series, "median_s", timeAxis, axis), ...chart("Share of the roof", series, "roof_pct", shareAxis, axis)),
     html("ul", { class: "legend" }, ...[...series.keys()].map(key)),
     html("div", { class: "scroll" }, html("table", {}, html("thead", {}, head), html("tbody", {}, ...winners))),
   ];
@@ -143,12 +156,14 @@ class AlgorithmView {
     this.algorithm = this.byAlgorithm.has(state[".algorithm"]) ? state[".algorithm"] : [...this.byAlgorithm.keys()][0];
     // The one with the most cells leads, and of equals the one that times the kernels alone.
     const worth = ([, rows]) => rows.length + (cellValue(rows[0], "timing") === "kernel") / 2;
-    const settings = new Map([...groupBy(this.byAlgorithm.get(this.algorithm), settingName)].sort((a, b) => worth(b) - worth(a)));
+    const own = this.byAlgorithm.get(this.algorithm);
+    const axis = axisOf(this.algorithm, own);
+    const settings = new Map([...groupBy(own, (row) => settingName(row, axis))].sort((a, b) => worth(b) - worth(a)));
     const setting = settings.has(state[".setting"]) ? state[".setting"] : [...settings.keys()][0];
     for (const [name, node] of this.buttons) node.ariaPressed = String(name === this.algorithm);
     this.choice.replaceChildren(...[...settings.keys()].map((name) => html("option", { value: name }, name)));
     this.choice.value = setting;
-    this.content.replaceChildren(...settingView(this.algorithm, settings.get(setting)));
+    this.content.replaceChildren(...settingView(settings.get(setting), axis));
   }
 
   change(state) {

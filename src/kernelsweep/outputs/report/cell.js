@@ -81,7 +81,7 @@ function medianText(index) {
 function cellView({ role, index, series }) {
   const label = cellTitle(index);
   const facts = ["device", "size", "timing", "width", "dtype", "cores", "cache"].map((name) => [name, cellValue(index, name)]);
-  facts.push(...Object.entries(JSON.parse(cellValue(index, "params") ?? "{}")));
+  facts.push(...Object.entries(paramsOf(index)));
   const median = medianText(index);
   const interval = words.claims[cellValue(index, "interval")] ?? words.intervals[repeatsOf(index).length];
   if (median) facts.push(["median", median], ["interval", interval]);
