@@ -418,7 +418,7 @@ class CudaDeviceSession(Session):
         return None
 
     def coverage(self, call: Call) -> Coverage | None:
-        return cupti_timer().coverage(call)
+        return cupti_timer().coverage(call, self.reset)
 
     def _allocated_by(self, call: Call) -> int | None:
         return device_peak_bytes(call)

@@ -68,6 +68,11 @@ def to_numpy(value: Any) -> np.ndarray:
     return np.asarray(value.toarray() if hasattr(value, "toarray") else value)
 
 
+def copy_to_numpy(value: Any) -> np.ndarray:
+    """A download is a copy already."""
+    return np.array(to_numpy(value), order="C", copy=None if is_on_gpu(value) else True)
+
+
 def device_span(value: Any) -> tuple[int, int] | None:
     """The address and length of an array whose elements lie side by side on a GPU."""
     if library_of(value) == "taichi" or not is_on_gpu(value):

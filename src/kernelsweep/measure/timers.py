@@ -105,14 +105,14 @@ class CuptiTimer:
         cuda_driver.synchronize()
         self._cupti.finalize()
 
-    def _trace(self, call: Call) -> tuple[list[_Activity], float, float]:
-        """The call's activities, the seconds that they cover, and the host's seconds."""
+    def _trace(self, call: Call) -> tuple[list[_Activity], float]:
+        """The call's activities, and the seconds that they cover."""
         if not self._recording:
             for kind in self._kinds:
                 self._cupti.activity_enable(kind)
             self._recording = True
         self._drain()
-        host_s = host_timer(cuda_driver.synchronize)(call)
+        call()
         activities = self._drain()
         if dropped := self._dropped_records():
             raise RuntimeError(f"CUPTI dropped {dropped:,} of the call's activity records")
@@ -120,13 +120,17 @@ class CuptiTimer:
             raise Skip("the call does no work on the GPU, so only timing=[external] can time it")
         if any(each.end_ns <= each.start_ns for each in activities):
             raise RuntimeError("one of CUPTI's activity records of the call is incomplete")
-        return activities, union_length((each.start_ns, each.end_ns) for each in activities) * 1e-9, host_s
+        return activities, union_length((each.start_ns, each.end_ns) for each in activities) * 1e-9
 
     def __call__(self, call: Call) -> float:
         return self._trace(call)[1]
 
-    def coverage(self, call: Call) -> Coverage:
-        activities, device_s, host_s = self._trace(call)
+    def coverage(self, call: Call, reset: Call) -> Coverage:
+        """It takes two calls, because recording alone costs the host a quarter of a millisecond."""
+        self.pause()
+        host_s = host_timer(cuda_driver.synchronize)(call)
+        reset()
+        activities, device_s = self._trace(call)
         launching_s = sum(_MOST_TRANSFER_S if each.is_transfer else _MOST_LAUNCH_S for each in activities)
         return Coverage(device_s, host_s - device_s - launching_s)
 

@@ -13,7 +13,7 @@ from kernelsweep.backends.function.benchmark import Candidate
 from kernelsweep.core.spec import Arrays
 from kernelsweep.core.text import listed, plural
 from kernelsweep.measure.checking import WrongResult
-from kernelsweep.measure.foreign import device_span, is_on_host, library_of, to_numpy, wait_for
+from kernelsweep.measure.foreign import copy_to_numpy, device_span, is_on_host, library_of, to_numpy, wait_for
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ def evaluate(function: Candidate, inputs: Arrays, *, is_widened: bool = False) -
         outputs = dict(zip([f"the {name}" if name in inputs else name for name in names], found, strict=True))
         outputs |= {name: arguments.arrays[name].readable for name in changed}
         # A function may return a buffer that its next call fills again.
-        return Answer({name: np.array(to_numpy(value)) for name, value in outputs.items()}, changed)
+        return Answer({name: copy_to_numpy(value) for name, value in outputs.items()}, changed)
 
 
 def output_arguments(returned_count: int, changed: list[str], reference: Answer) -> tuple[int, list[str]]:

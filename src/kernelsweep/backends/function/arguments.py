@@ -11,7 +11,14 @@ import numpy as np
 
 from kernelsweep.core.spec import Arrays
 from kernelsweep.measure.arrays import aligned_empty
-from kernelsweep.measure.foreign import fingerprint_of, is_on_gpu, is_on_host, library_of, to_numpy
+from kernelsweep.measure.foreign import (
+    copy_to_numpy,
+    fingerprint_of,
+    is_on_gpu,
+    is_on_host,
+    library_of,
+    to_numpy,
+)
 
 # Among the inputs, the arguments with a `Slot` in place of each array.
 TEMPLATE = "other arguments"
@@ -71,8 +78,7 @@ def split(arguments: tuple[Any, ...], names: Sequence[str]) -> Arrays:
         library = "list" if _is_numbers(value) else library_of(value)
         if not library or (library == "numpy" and value.dtype.hasobject):
             return value
-        values = to_numpy(value)
-        inputs[name] = np.array(values, order="C", copy=None if is_on_gpu(value) else True)
+        inputs[name] = copy_to_numpy(value)
         return _slot(name, value, library)
 
     names = [*names, *(f"argument {place + 1}" for place in range(len(names), len(arguments)))]
