@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from kernelsweep.core.cell import Outcome
-from kernelsweep.measure import conditions
+from kernelsweep.measure import conditions, turns
 from kernelsweep.measure.conditions import CpuWatch, GpuWatch, Watch
 from kernelsweep.measure.processes import Family, idle_name
 
@@ -112,6 +112,16 @@ def test_a_shared_or_throttled_gpu_is_flagged(nvml):
 def test_what_nvml_refuses_to_tell_is_recorded_as_unchecked(nvml, refused, unchecked):
     setattr(nvml, refused, unsupported)
     assert noted() == ([], unchecked)
+
+
+def test_a_turn_waits_a_while_for_the_clocks_that_other_cells_have_lowered(nvml, monkeypatch):
+    monkeypatch.setattr(conditions, "_MOST_RECOVERY_S", 0.05)
+    reasons = iter([0x4, 0x4])
+    nvml.nvmlDeviceGetCurrentClocksThrottleReasons = lambda handle: next(reasons, 0)
+    with turns.taken_from(turns.Turns(has_company=True)):
+        assert noted() == ([], [])
+        nvml.nvmlDeviceGetCurrentClocksThrottleReasons = lambda handle: 0x4
+        assert noted() == (["throttled"], [])
 
 
 def test_a_list_of_processes_that_lacks_even_the_cell_proves_nothing(nvml, monkeypatch):

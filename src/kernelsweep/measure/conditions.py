@@ -14,13 +14,14 @@ import psutil
 from kernelsweep.core.cell import Job, Outcome
 from kernelsweep.machine import cpus, vectors
 from kernelsweep.machine.limits import read_or_empty
-from kernelsweep.measure import energy
+from kernelsweep.measure import energy, turns
 from kernelsweep.measure.processes import Family, idle_name
 
 _TICK_S = 1 / os.sysconf("SC_CLK_TCK")
 _BUSY_CORES = 0.3
 # NVML's reasons for a lowered clock: power cap, hardware slowdown, two thermal limits, power brake.
 _THROTTLE_BITS = 0x4 | 0x8 | 0x20 | 0x40 | 0x80
+_MOST_RECOVERY_S, _RECOVERY_STEP_S = 1.0, 0.01  # for a whole cell
 
 
 class CpuWatch:
@@ -98,6 +99,7 @@ class GpuWatch:
         _ask_nvml("nvmlInit")
         self._bus_id, self._handle = bus_id, _ask_nvml("nvmlDeviceGetHandleByPciBusId", bus_id.encode())
         self._family, self._own_users = family or Family(os.getpid()), set[int]()
+        self._recovery_left_s = _MOST_RECOVERY_S
         self.flags: set[str] = set()
         self.unchecked: set[str] = set()
 
@@ -122,14 +124,24 @@ class GpuWatch:
         elif None in lists or (not found and _has_gpu_open(os.getpid())):  # it does not even list this one
             self.unchecked.add("busy_gpu")
 
-    def look(self) -> None:
-        """Call while the GPU is, or has just been, at work."""
+    def _is_throttled(self) -> bool | None:
         reasons = self._ask("nvmlDeviceGetCurrentClocksEventReasons")
         if reasons is None:
             reasons = self._ask("nvmlDeviceGetCurrentClocksThrottleReasons")
-        if reasons is None:
+        return None if reasons is None else bool(reasons & _THROTTLE_BITS)
+
+    def wait_for_full_clocks(self) -> None:
+        """Other cells' work may have lowered them a moment ago. Some cards never recover, hence the limit."""
+        while self._recovery_left_s > 0 and self._is_throttled():
+            time.sleep(_RECOVERY_STEP_S)
+            self._recovery_left_s -= _RECOVERY_STEP_S
+
+    def look(self) -> None:
+        """Call while the GPU is, or has just been, at work."""
+        is_throttled = self._is_throttled()
+        if is_throttled is None:
             self.unchecked.add("throttled")
-        elif reasons & _THROTTLE_BITS:
+        elif is_throttled:
             self.flags.add("throttled")
         self.look_for_company()
 
@@ -166,6 +178,9 @@ class Watch:
 
     @contextmanager
     def turn(self) -> Iterator[None]:
+        if turns.has_company():
+            for gpu in self.gpus:
+                gpu.wait_for_full_clocks()
         if not self._cpu.seconds:
             for gpu in self.gpus:
                 gpu.look_for_company()
