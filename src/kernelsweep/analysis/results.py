@@ -9,8 +9,9 @@ from typing import Any
 
 import pandas as pd
 
-from kernelsweep.analysis.cells import cell_frame, records
+from kernelsweep.analysis.cells import cell_frame, csv_table, records
 from kernelsweep.analysis.measured import MeasuredCell
+from kernelsweep.analysis.tables import write_csv
 from kernelsweep.backends.registry import all_backends
 from kernelsweep.core.backend import Role
 from kernelsweep.core.errors import UserError
@@ -90,3 +91,10 @@ class Results:
     def ok(self, *studies: str) -> pd.DataFrame:
         """The cells that may feed a figure or a ratio."""
         return self.cells[(self.cells["status"] == "ok") & self.cells["study"].isin(studies)]
+
+
+def write_common_tables(results: Results, folder: Path) -> None:
+    """Those that belong to no study."""
+    write_csv(csv_table(results.cells), folder / "tables" / "cells.csv")
+    if not results.imported.empty:
+        write_csv(results.imported, folder / "tables" / "imported.csv")

@@ -31,11 +31,11 @@ def shipped_files() -> Path:
     return template if template.is_dir() else PACKAGE.parents[1]
 
 
-def canonical_json(value: Any) -> str:
+def canonical_json(value: object) -> str:
     return json.dumps(value, sort_keys=True, separators=(",", ":"))
 
 
-def digest(value: Any) -> str:
+def digest(value: object) -> str:
     return hashlib.sha256(canonical_json(value).encode()).hexdigest()[:16]
 
 
@@ -78,7 +78,7 @@ def read_cache(path: Path) -> dict[str, Any]:
         return {}
 
 
-def keep_note(path: Path, value: Any) -> None:
+def keep_note(path: Path, value: object) -> None:
     """A note only saves time, so a folder that cannot be written to is no error."""
     with suppress(OSError):
         write_atomically(path, json.dumps(value))

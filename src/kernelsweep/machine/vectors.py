@@ -17,7 +17,9 @@ def widest_bits() -> int:
 def compiler_identity(bits: int) -> str:
     """For the probe of a compiler that vectorises at this width. 256 of 512 is a choice that LLVM makes."""
     widest = widest_bits()
-    return f"{bits}-bit vectors" + f" of the processor's {widest}" * (bits <= _LEAST_BITS < widest)
+    if bits <= _LEAST_BITS < widest:
+        return f"{bits}-bit vectors of the processor's {widest}"
+    return f"{bits}-bit vectors"
 
 
 def narrowed(identities: Iterable[str]) -> tuple[int, int] | None:

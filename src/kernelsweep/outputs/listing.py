@@ -3,12 +3,18 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from kernelsweep.backends.registry import all_backends
 from kernelsweep.core.errors import UserError
 from kernelsweep.core.figure_settings import FIGURES
-from kernelsweep.core.files import stays_inside
+from kernelsweep.core.files import digest, home, stays_inside
 from kernelsweep.core.manifest import MANIFEST, REPORT, Manifest
 from kernelsweep.core.study import Output, Study
+from kernelsweep.machine import packages
+from kernelsweep.planning.dependencies import Tracer
 from kernelsweep.planning.plan import Plan
+from kernelsweep.planning.registry import all_studies
+
+_LIBRARIES = ("numpy", "pandas", "scipy", "matplotlib", "seaborn", "pillow")
 
 CELLS_TABLE, IMPORTED_TABLE = "tables/cells.csv", "tables/imported.csv"
 
@@ -49,7 +55,7 @@ def study_outputs(study: Study, plan: Plan) -> Iterator[Output]:
 def all_outputs(studies: Iterable[Study], plan: Plan) -> list[Output]:
     """Everything but the report."""
     common = (CELLS_TABLE, IMPORTED_TABLE) if plan.imported else (CELLS_TABLE,)
-    outputs = [_placed(Output(common, f"{__package__}.common_tables:write_tables", plan.jobs), plan)]
+    outputs = [_placed(Output(common, "kernelsweep.analysis.results:write_common_tables", plan.jobs), plan)]
     for study in studies:
         outputs += study_outputs(study, plan)
     owners: dict[str, Output] = {}
@@ -80,3 +86,26 @@ def report_output(plan: Plan, parts: Iterable[Output]) -> Output:
         arguments={"parts": {part.files[0]: part.study for part in parts}},
         manifest=manifest,
     )
+
+
+def with_code(outputs: Iterable[Output]) -> list[Output]:
+    """Each with a digest of its code, so that an edit writes it again. The report must come last."""
+    tracer = Tracer(home())
+    versions = [packages.version(name) for name in _LIBRARIES]
+    looks = [(each.name, each.label, each.colour, each.marker) for each in all_backends().values()]
+    done: list[Output] = []
+    for output in outputs:
+        functions, shown = [output.make], []
+        if output.is_figure:
+            functions.append(f"{__package__}.drawing:write_figure")
+        if output.files[0] == REPORT:
+            studies = [all_studies()[name] for name in output.manifest["studies"]]
+            functions.append(f"{__package__}.answer:answer")  # it is kept by the report's digest
+            for study in studies:
+                functions += filter(None, (study.findings, study.method, study.page_columns))
+            wording = [(study.title, [vars(clock) for clock in study.timers]) for study in studies]
+            shown = [[part.code for part in done], wording]
+        code = tracer.code_digest(tuple(function.partition(":")[0] for function in functions))
+        done.append(replace(output, code=digest([code, versions, looks, shown])))
+    tracer.save()
+    return done

@@ -18,13 +18,13 @@ from kernelsweep.core.text import listed
 from kernelsweep.machine.facts import Machine
 from kernelsweep.planning.algorithms import Algorithm, find_algorithms
 from kernelsweep.planning.axes import Axes
+from kernelsweep.planning.capacity import Capacity, host_bytes
 from kernelsweep.planning.schema import WIDTHS, Config
 from kernelsweep.planning.toolchains import find_toolchain, say_ignored_variables
 from kernelsweep.toolchain import c_compiler
 
 MAX_CELLS = 100_000
 _KERNEL_RUNNERS = "kernelsweep.workers.kernel_cell"
-_SHARE_BESIDE_WORKERS = 0.4
 _DEFAULT_SIZES = {
     "smoke": [1 << 16],
     "default": [1 << 16, 1 << 20, 1 << 24],
@@ -51,6 +51,12 @@ def spread(sizes: Sequence[int], count: int) -> list[int]:
     return [sizes[-1 - round(step * place)] for place in reversed(range(count))]
 
 
+def _spot_values(selected: Iterable[object], spot_checked: Iterable[object]) -> set[object]:
+    """An axis has spot checks only if some value is left that runs in full."""
+    spots = set(spot_checked)
+    return spots if set(selected) - spots else set()
+
+
 class Grid:
     def __init__(self, config: Config, machine: Machine, kernels: Path = KERNELS) -> None:
         self.config, self.machine, self.kernels = config, machine, kernels
@@ -62,13 +68,13 @@ class Grid:
         )
         self.suite = find_algorithms(kernels)
         for key, names in (
-            ("algorithms", config.algorithms),
+            ("algorithms", set(config.algorithms) - {"all"}),
             ("sizes", config.sizes),
             ("cases", config.cases),
             ("axes", config.axes),
         ):
-            for name in set(names) - self.suite.keys() - ({"all"} if key == "algorithms" else set()):
-                raise UserError(f"config key {key}: {unknown_name('algorithm', name, self.suite)}")
+            if unknown := set(names) - self.suite.keys():
+                raise UserError(f"config key {key}: {unknown_name('algorithm', min(unknown), self.suite)}")
         # No error: a working copy may well have deleted an algorithm that a shipped sweep lists.
         for key in ("algorithms", "width_sizes"):
             for name in set(getattr(config.spot_checks, key)) - self.suite.keys():
@@ -79,6 +85,7 @@ class Grid:
         self._sources: dict[tuple[Any, ...], Sources] = {}
         self._costs: dict[tuple[Any, ...], Cost] = {}
         self.axes, self.widths = cache(self._read_axes), cache(self._choose_widths)
+        self._capacity = cache(lambda device: Capacity(machine, device, config.cpu_gflop_per_core))
         self._host_timed = cache(self._find_host_timed)
         for name in config.axes:
             self.axes(self.suite[name])
@@ -153,8 +160,8 @@ class Grid:
         name = algorithm.name.lower()
         valid = [*algorithm.spec.cases, *algorithm.spec.intensity_cases]
         cases = self.config.cases.get(name, list(algorithm.spec.cases))
-        for case in set(cases) - set(valid):
-            raise UserError(f"config key cases.{name}: {unknown_name('case', case, valid)}")
+        if unknown := set(cases) - set(valid):
+            raise UserError(f"config key cases.{name}: {unknown_name('case', min(unknown), valid)}")
         return cases
 
     def variants(self, algorithm: Algorithm, backends: Iterable[str] | None = None) -> list[Variant]:
@@ -175,9 +182,6 @@ class Grid:
     def device(self, backend: str) -> str:
         """The probe of the device that a back end runs on."""
         return self.backend(backend).device
-
-    def _is_software(self, device: str) -> bool:
-        return bool(self.machine[device].details.get("software"))
 
     def has_kernel_timer(self, backend: str) -> bool:
         return self.backend(backend).kernel_timer is not None
@@ -206,28 +210,34 @@ class Grid:
         """
         config, device = self.config, self.device(backend)
         if widths is None:
-            widths = [width for width in self._widths if width in FLOATS] or [32] * bool(self._widths)
+            widths = [width for width in self._widths if width in FLOATS]
+            if self._widths and not widths:
+                widths = [32]
         timings = [
             timing for timing in config.timing if timing == "external" or self.has_kernel_timer(backend)
         ]
-        core_counts: list[Any] = self.core_counts if device == "cpu" else [None]
+        core_counts: Sequence[int | None] = self.core_counts if device == "cpu" else [None]
 
-        def spot_values(values: list[Any], listed: list[Any]) -> set[Any]:
-            return set(listed) if set(values) - set(listed) else set()
-
-        spot_backend = backend in spot_values(self.backends, config.spot_checks.backends)
+        spot_backend = backend in _spot_values(self.backends, config.spot_checks.backends)
         # A back end that is only spot-checked needs both timers: only `external` compares across APIs.
         usable = config.timing if any(map(self.has_kernel_timer, self.backends)) else timings
-        spot_timings = set() if spot_backend else spot_values(usable, config.spot_checks.timing)
-        spot_widths = spot_values(widths, config.spot_checks.widths)
-        spot_cores = spot_values(core_counts, config.spot_checks.cores)
-        spot_sizes = sizes[:1] if self._is_software(device) else spread(sizes, config.spot_checks.size_count)
+        spot_timings = set() if spot_backend else _spot_values(usable, config.spot_checks.timing)
+        spot_widths = _spot_values(widths, config.spot_checks.widths)
+        spot_cores = _spot_values(core_counts, config.spot_checks.cores)
+        is_software = self._capacity(device).is_software
+        spot_sizes = sizes[:1] if is_software else spread(sizes, config.spot_checks.size_count)
         for timing, width, cores in itertools.product(timings, widths, core_counts):
             reshaped = width in spot_widths or cores in spot_cores
             spots = spot_backend + (timing in spot_timings) + (width in spot_widths) + (cores in spot_cores)
-            is_placed = width_sizes and width in spot_widths and not self._is_software(device)
-            few = [size for size in sizes if size in width_sizes] if is_placed else spot_sizes
-            for size in sizes if spots == 0 else few if spots == 1 else ():
+            if spots > 1:
+                continue
+            if spots == 0:
+                chosen = sizes
+            elif width_sizes and width in spot_widths and not is_software:
+                chosen = [size for size in sizes if size in width_sizes]
+            else:
+                chosen = spot_sizes
+            for size in chosen:
                 yield Point(size, timing, width, cores, reshaped or spot_backend, timing in spot_timings)
 
     def _find_host_timed(self, algorithm: Algorithm) -> set[str]:
@@ -344,9 +354,7 @@ class Grid:
             if algorithm.is_one_file
             else algorithm.spec.dtypes[point.width]
         )
-        slowdown = self._slowdown(algorithm, variant, device)
-        # The host keeps two sets of inputs, the device's copy or the outputs read back, and a reference.
-        host_bytes = 3.5 * float(cost.footprint)
+        capacity = self._capacity(device)
 
         def run_by(runner: str, **more: Any) -> Request:
             clock = backend.clock(point.timing)
@@ -358,7 +366,7 @@ class Grid:
                 "session": backend.session,
                 "candidates": variant.candidates,
                 "timer": clock.name,
-                "host_bytes": host_bytes,
+                "host_bytes": host_bytes(cost),
             }
             if toolchain:
                 options["toolchain"] = self._toolchains[toolchain]
@@ -377,48 +385,16 @@ class Grid:
                 axis_values=values if algorithm.spec.axes else "",
                 modules=(backend.session.partition(":")[0],),
                 options={**options, **more},
-                skip=self._beyond_the_machine(device, cell, cost, host_bytes, slowdown),
-                worker=f"{timers} {dtype} {algorithm.spec.fast_math}" * backend.shares_process,
-                needs_room=self._needs_room(device, cost, host_bytes),
+                skip=capacity.why_too_large(cell, algorithm.spec, cost),
+                worker=f"{timers} {dtype} {algorithm.spec.fast_math}" if backend.shares_process else "",
+                needs_room=capacity.needs_room(cost),
             )
 
         details = {"rung": variant.rung, "rung_order": variant.place} if variant.rung else {}
-        details |= {} if dtype == FLOATS.get(point.width) else {"dtype": dtype}
+        if dtype != FLOATS.get(point.width):
+            details["dtype"] = dtype
         request = run_by("measure", details=details, energy=self.config.energy and device == "cuda")
         if not search or len(variant.candidates) < 2:
             return request
         searching = run_by("search")
         return replace(request, search=replace(searching, cell=replace(searching.cell, study="search")))
-
-    def _slowdown(self, algorithm: Algorithm, variant: Variant, device: str) -> int:
-        factors = algorithm.spec.cpu_slowdown
-        return max(
-            factors.get(variant.name, 1), factors.get("software", 1) if self._is_software(device) else 1
-        )
-
-    def _needs_room(self, device: str, cost: Cost, host_bytes: float) -> bool:
-        details = self.machine[device].details
-        of_host = host_bytes / self.machine["cpu"].details["memory_bytes"]
-        return (
-            max(of_host, cost.footprint / details.get("memory_bytes", float("inf"))) > _SHARE_BESIDE_WORKERS
-        )
-
-    def _beyond_the_machine(
-        self, device: str, cell: Cell, cost: Cost, host_bytes: float, slowdown: int
-    ) -> str:
-        details = self.machine[device].details
-        if cell.cores and cell.cores > self.cpu_count:
-            return f"needs {cell.cores} cores, and this machine has {self.cpu_count}"
-        for what, needed, present in (
-            ("host memory", host_bytes, self.machine["cpu"].details["memory_bytes"]),
-            ("device memory", 1.1 * cost.footprint, details.get("memory_bytes", float("inf"))),
-        ):
-            if needed > present:
-                return (
-                    f"needs {needed / 2**30:,.1f} GiB of {what}, and this machine has {present / 2**30:.1f}"
-                )
-        per_core = slowdown * cost.flops / 1e9 / (cell.cores or self.cpu_count)
-        if (device == "cpu" or self._is_software(device)) and per_core > self.config.cpu_gflop_per_core:
-            verb = "is" if slowdown == 1 else "takes as long as"
-            return f"one call {verb} {per_core:,.0f} GFLOP a core, above the config's cpu_gflop_per_core"
-        return ""

@@ -31,7 +31,7 @@ _MOST_POINTS_AN_INCH = 3.2
 _RESERVED_RUN_NAMES = ("shards", "searches", "logs", "set-aside", "published")
 
 
-def parse_count(value: Any) -> int:
+def parse_count(value: object) -> int:
     """A whole number from 1 up, typed as 1048576, 1e6, 2^20 or 1Mi."""
     text, number = str(value).strip().lower().replace("_", ""), None
     refuse_ambiguous(text)
@@ -66,7 +66,7 @@ def _a_backend(*also: str) -> BeforeValidator:
     return BeforeValidator(lambda value: _choose("back end", [*also, *all_backends()], value))
 
 
-def _as_list(value: Any) -> list[Any]:
+def _as_list(value: object) -> list[Any]:
     return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
 
 
@@ -86,12 +86,12 @@ def _selector(text: str) -> str:
     return text
 
 
-def _words(value: Any) -> list[str]:
+def _words(value: object) -> list[str]:
     """A list holds one argument an item; a lone text is split as a shell would."""
     return shlex.split(value) if isinstance(value, str) else list(map(str, _as_list(value)))
 
 
-def _count_or_all(value: Any) -> int | str:
+def _count_or_all(value: object) -> int | str:
     return "all" if str(value).lower() == "all" else parse_count(value)
 
 
@@ -118,12 +118,12 @@ class Section(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _known_keys(cls, values: Any) -> Any:
+    def _known_keys(cls, values: object) -> object:
         if not isinstance(values, dict):
             return values
         values = {str(key).lower(): value for key, value in values.items()}
-        for key in values.keys() - cls.model_fields.keys():
-            raise ValueError(unknown_name("key", key, cls.model_fields))
+        if unknown := values.keys() - cls.model_fields.keys():
+            raise ValueError(unknown_name("key", min(unknown), cls.model_fields))
         return values
 
 
@@ -230,7 +230,7 @@ class Config(Section):
 
     @field_validator("axes", mode="before")
     @classmethod
-    def _axes_by_algorithm(cls, axes: Any) -> Any:
+    def _axes_by_algorithm(cls, axes: object) -> object:
         if not isinstance(axes, dict) or not all(isinstance(each, dict) for each in axes.values()):
             raise ValueError("the form is axes.<algorithm>.<name>=[...]")
         return axes

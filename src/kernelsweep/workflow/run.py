@@ -14,9 +14,8 @@ from kernelsweep.core.study import Output
 from kernelsweep.machine.advice import NOEXEC, NOEXEC_FIX, is_noexec
 from kernelsweep.machine.facts import Machine
 from kernelsweep.outputs import shard_claims, verdict
-from kernelsweep.outputs.code import with_code
 from kernelsweep.outputs.earlier_runs import keep_replaced_grid
-from kernelsweep.outputs.listing import all_outputs, report_output, study_outputs, table_files
+from kernelsweep.outputs.listing import all_outputs, report_output, study_outputs, table_files, with_code
 from kernelsweep.outputs.stamps import Stamps, origin
 from kernelsweep.planning.config import load_config
 from kernelsweep.planning.inventory import DAMAGED, Inventory, set_aside

@@ -80,7 +80,7 @@ class CSession(HostSession):
             "-O3",
             *c_compiler.native_flags(),
             "-fopenmp",
-            *["-ffast-math"] * self.fast_math,
+            *(["-ffast-math"] if self.fast_math else []),
         ]
         flags += [*self.job.options.get("c_flags", []), *c_compiler.flags_for(self.toolchain, self._language)]
         return flags + [f"-D{macro}={value}" for macro, value in (macros | tuning).items()]

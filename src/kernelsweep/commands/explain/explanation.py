@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kernelsweep.commands.explain.choosing import baselines_of, roofs_of
-from kernelsweep.commands.explain.running import Runner, Side, foreground_pool, stored
+from kernelsweep.commands.explain.running import ExplainedCell, Runner, foreground_pool, stored
 from kernelsweep.core.cell import Job
 from kernelsweep.core.errors import UserError
 from kernelsweep.core.text import slug
@@ -24,7 +24,7 @@ class Parts:
 class Explanation:
     """`sides` has the cell, and then its baseline if it has one."""
 
-    sides: list[Side]
+    sides: list[ExplainedCell]
     roofs: list[Shard]
     notes: list[str]
 
@@ -66,7 +66,7 @@ def explain(job: Job, planned: Plan, out: Path, parts: Parts) -> Explanation:
                 notes.append("no baseline: this grid has none that is ok on this device and timer")
         if is_ok and parts.roofs and not (roofs := _roofs(job, runner)):
             notes.append("no roofs: the roofline study has none for this device, timer, width and cores")
-        sides = [Side(shard, folder_of(each, out), stored(each.shard)) for each, shard in timed]
+        sides = [ExplainedCell(shard, folder_of(each, out), stored(each.shard)) for each, shard in timed]
         for side, (each, _) in zip(sides, timed, strict=True):
             if side.shard["status"] != "failed":  # a wrong kernel's code is still worth reading
                 runner.look_inside(side, each)

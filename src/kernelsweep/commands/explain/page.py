@@ -15,7 +15,7 @@ from kernelsweep.backends.launches import Launch
 from kernelsweep.commands.explain.counters import COUNTERS
 from kernelsweep.commands.explain.explanation import Explanation
 from kernelsweep.commands.explain.reading import read
-from kernelsweep.commands.explain.running import Side
+from kernelsweep.commands.explain.running import ExplainedCell
 from kernelsweep.core.files import write_atomically
 from kernelsweep.core.sides import Selector
 from kernelsweep.core.text import duration, plural, printable, slug
@@ -39,7 +39,7 @@ def _rate(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
-def _title(side: Side) -> str:
+def _title(side: ExplainedCell) -> str:
     return str(Selector(side.shard["backend"], side.shard["variant"], side.shard["toolchain"]))
 
 
@@ -61,7 +61,7 @@ def _under_the_roofline(cell: Any) -> dict[str, str]:
     return rows | {"ridge": f"{ridge:.3g} FLOP a byte", "limiting roof": limit}
 
 
-def _facts(side: Side, cell: Any) -> dict[str, str]:
+def _facts(side: ExplainedCell, cell: Any) -> dict[str, str]:
     facts = {
         "time": f"{duration(cell.median_s)} ({duration(cell.ci_low_s)} to {duration(cell.ci_high_s)})",
         "samples": f"{cell.samples:,}, by the {cell.timer} timer",
@@ -94,7 +94,7 @@ def _side_by_side(explanation: Explanation) -> Iterator[str]:
         )
 
 
-def _launches(side: Side) -> Iterator[str]:
+def _launches(side: ExplainedCell) -> Iterator[str]:
     launches = side.launches
     total = sum(launch.seconds for launch in launches) or 1
     rows = [
@@ -111,7 +111,7 @@ def _launches(side: Side) -> Iterator[str]:
         yield from _table([["launch", "count", "time", "share", ""], *rows])
 
 
-def _machine_code(side: Side) -> Iterator[str]:
+def _machine_code(side: ExplainedCell) -> Iterator[str]:
     readings = [(listing, reading) for listing in side.listings if (reading := read(listing))]
     if not readings:
         return
@@ -143,7 +143,7 @@ def _machine_code(side: Side) -> Iterator[str]:
             yield "    ..."
 
 
-def _loop_report(side: Side) -> Iterator[str]:
+def _loop_report(side: ExplainedCell) -> Iterator[str]:
     lines = [line for each in side.listings if each.suffix == LOOP_REPORT for line in each.text.splitlines()]
     if lines:
         yield ""
@@ -153,7 +153,7 @@ def _loop_report(side: Side) -> Iterator[str]:
         yield "    ..."
 
 
-def _counters(side: Side) -> Iterator[str]:
+def _counters(side: ExplainedCell) -> Iterator[str]:
     for kernel, values in side.counters.items():
         yield ""
         yield f"  Nsight Compute, {_short(kernel)}:"
@@ -161,7 +161,7 @@ def _counters(side: Side) -> Iterator[str]:
         yield from _table(rows)
 
 
-def write_code(side: Side) -> list[str]:
+def write_code(side: ExplainedCell) -> list[str]:
     """A file for each form, with all of the side's functions. Returns their names."""
     files: dict[str, str] = {}
     for each in side.listings:

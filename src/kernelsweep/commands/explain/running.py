@@ -24,7 +24,7 @@ from kernelsweep.workers.pool import Pool
 
 
 @dataclass
-class Side:
+class ExplainedCell:
     """`shard` is of the measurement just taken, and `earlier` the sweep's own, if it has one."""
 
     shard: Shard
@@ -91,13 +91,13 @@ class Runner:
         say(f"measuring {job.cell.label()}")
         return self._run(job)
 
-    def _step(self, step: Callable[[Job], Outcome], job: Job, side: Side) -> Shard:
+    def _step(self, step: Callable[[Job], Outcome], job: Job, side: ExplainedCell) -> Shard:
         """In a process that has run nothing else, since code is read as it is compiled."""
         options = {**job.options, "code_folder": str(side.folder), "is_right": side.shard["status"] == "ok"}
         runner = f"{step.__module__}:{step.__name__}"
         return self._run(replace(job, runner=runner, options=options, worker=""))
 
-    def look_inside(self, side: Side, job: Job) -> None:
+    def look_inside(self, side: ExplainedCell, job: Job) -> None:
         shard = self._step(steps.inspect, _under_best_timer(job), side)
         if shard["status"] != "ok":
             side.notes.append(f"no launches or code: {shard['reason']}")
@@ -106,7 +106,7 @@ class Runner:
         side.listings = [Listing(**fields) for fields in shard["details"]["listings"]]
         side.notes += shard["details"]["notes"]
 
-    def read_counters(self, side: Side, job: Job) -> None:
+    def read_counters(self, side: ExplainedCell, job: Job) -> None:
         if twin := all_backends()[job.cell.backend].variants_of:
             side.notes.append(f"no counters: {twin} shows those of the same kernels")
             return

@@ -55,7 +55,7 @@ def _describe(loader: ctypes.CDLL, index: int, handle: int) -> _Device:
     return _Device(
         cards.Card(index, _uuid(loader, handle) if api >= _VULKAN_1_1 else b"", vendor == _NVIDIA),
         _PREFERRED_TYPES.index(kind),
-        Fact(name + " (software)" * (kind == _SOFTWARE), identity, details),
+        Fact(f"{name} (software)" if kind == _SOFTWARE else name, identity, details),
     )
 
 
