@@ -80,5 +80,5 @@ def test_an_exit_within_a_cell_is_named(project):
     append(project, "spec.py", "def inputs(problem):\n    raise SystemExit")
     (shard,) = project.measure(f"{GRID} backends=[numpy]")
     assert shard["status"] == "failed" and re.match(
-        r"kernels/fill/spec.py, line \d+, calls sys.exit", shard["reason"]
+        r"it calls sys.exit\(\) \(kernels/fill/spec.py, line \d+\)", shard["reason"]
     )

@@ -245,11 +245,14 @@ class Measurement:
         fresh, names = self._in_place_of_timed(source)
         if not names:
             return False
+        timer = self._timing.timer
+        self.start_call(fresh)  # the first upload takes long enough for a kernel's threads to fall asleep
         with turns.alone():
-            order = (self._data, fresh, self._data, fresh)
-            _, first_s, _, again_s = (self._run(data, self._timing.timer) for data in order)
+            self.sampler.warm_up()
+            seconds = [self._run(data, timer) for _ in range(4) for data in (self._data, fresh)]
         self._unchecked = None
-        return first_s > _KNOWN_INPUTS_GAIN * again_s + _KNOWN_INPUTS_SLACK_S
+        first_s, *again_s = seconds[1::2]
+        return first_s > _KNOWN_INPUTS_GAIN * max(again_s) + _KNOWN_INPUTS_SLACK_S
 
     def _refuse_kept_answers(self) -> None:
         """Two sets of inputs defeat a kernel that keeps its last answer, but not one that keeps all."""
