@@ -1,5 +1,6 @@
 """`python -m`, forked from a process that has made the slow imports. They take longer than most tests."""
 
+import gc
 import json
 import os
 import runpy
@@ -13,6 +14,10 @@ _PRELOADED = (
     "snakemake.api",
     "snakemake.workflow",
     "kernelsweep.workflow.run",
+    "kernelsweep.workflow.sweep",
+    "kernelsweep.planning.config",
+    "kernelsweep.outputs.answer",
+    "kernelsweep.workers.pool",
     "pyarrow.parquet",
 )
 
@@ -44,9 +49,21 @@ def _be_the_command(arguments, folder, environment, output):
     runpy.run_module(arguments[0], run_name="__main__", alter_sys=True)
 
 
-if __name__ == "__main__":
+def _warm_up():
+    """Hydra and Snakemake import their plug-ins and build their parsers on first use."""
     for module in _PRELOADED:
         __import__(module)
+    from hydra import compose, initialize
+    from snakemake.cli import get_argument_parser
+
+    get_argument_parser()
+    with initialize(config_path=None, version_base="1.3"):
+        compose(overrides=["+key=[1,'a']"])
+    gc.freeze()  # or each fork's collections would search, and so copy, all of it
+
+
+if __name__ == "__main__":
+    _warm_up()
     for line in sys.stdin:
         if (child := os.fork()) == 0:
             _be_the_command(*json.loads(line))
