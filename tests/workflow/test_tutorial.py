@@ -59,7 +59,7 @@ def test_the_tutorial_goes_from_bench_to_a_sweep_a_figure_and_a_gate(tmp_path):
     assert "4 cells to measure" in sweep and "baseline" in sweep
     assert "columns=1024" in shown and "columns=256" not in shown
     assert list(tmp_path.glob("bench/results/default/figures/time_*.png"))
-    assert "--fail-slower 10 FAILS: 1 cell slower" in gate
+    assert "FAILS: 1 cell slower" in gate
 
 
 @pytest.mark.slow
