@@ -9,6 +9,7 @@ errors of the simulation. Exits with 1 where that is missed.
 """
 
 import argparse
+import contextlib
 import itertools
 import shutil
 import sys
@@ -21,16 +22,18 @@ import numpy as np
 
 from kernelsweep.analysis.statistics.medians import Repeats, interval, log_medians, median_draws
 from kernelsweep.analysis.statistics.ratio import Ratio
-from kernelsweep.commands.gate.sides import plan
-from kernelsweep.machine.locks import lock_machine
 from kernelsweep.measure.sampling import Sampling, keep_samples
+from kernelsweep.planning.config import load_config
+from kernelsweep.planning.plan import plan
+from kernelsweep.workers.job_file import Header
+from kernelsweep.workers.pool import Pool
 
 ROOT = Path(__file__).resolve().parents[1]
 TARGET, TRIALS, REPEATS, MEAN_CELLS = 0.9, 600, 3, 39
 RULE = Sampling(max_samples=60, precision_pct=1.5)
 GRID = (
-    "sweep=default studies=speedup algorithms=[saxpy,reduce] backends=[c,numpy] timing=external widths=32 "
-    "cores=all sizes.saxpy=2^20 sizes.reduce=2^20"
+    "studies=speedup algorithms=[saxpy,reduce] backends=[c,numpy] timing=external widths=32 "
+    f"cores=all sizes.saxpy=2^20 sizes.reduce=2^20 search=none repeats={REPEATS}"
 )
 
 
@@ -103,24 +106,18 @@ def simulate_means() -> Iterator[bool]:
 def measured_runs(seconds: float) -> dict[tuple[str, str], list[Repeats]]:
     """Each cell's repeats from one small sweep after another, in a sweep's own order."""
     runs: dict[tuple[str, str], list[Repeats]] = {}
-    with tempfile.TemporaryDirectory(prefix="kernelsweep-") as scratch:
+    with tempfile.TemporaryDirectory(prefix="kernelsweep-") as scratch, contextlib.chdir(scratch):
         for name in ("config", "kernels"):
-            shutil.copytree(ROOT / name, Path(scratch, name))
-        side = plan(Path(scratch), GRID, "")
-        names = {(job.cell.algorithm, job.cell.backend): name for name, job in side.cells.items()}
-        lock_machine()
+            shutil.copytree(ROOT / name, name)
+        planned = plan(load_config({"sweep": "default", "hydra": GRID}))
         ends = time.monotonic() + seconds
-        for algorithm in itertools.cycle(sorted({algorithm for algorithm, _ in names})):
-            if time.monotonic() > ends:
-                break
-            cells: dict[tuple[str, str], list[Sequence[float]]] = {
-                key: [] for key in names if key[0] == algorithm
-            }
-            for repeat, key in itertools.product(range(REPEATS), cells):
-                shard = side.measure(names[key], repeat)
-                if shard["status"] != "ok":
-                    sys.exit(f"{' '.join(key)} is {shard['status']}: {shard['reason']}")
-                cells[key].append(shard["samples_s"])
+        while time.monotonic() < ends:
+            cells: dict[tuple[str, str], list[Sequence[float]]] = {}
+            with Pool() as pool:
+                for job, shard in pool.run_all(planned.in_order, Header.of(planned)):
+                    if shard["status"] != "ok":
+                        sys.exit(f"{job.cell.label()} is {shard['status']}: {shard['reason']}")
+                    cells.setdefault((job.cell.algorithm, job.cell.backend), []).append(shard["samples_s"])
             for key, repeats in cells.items():
                 runs.setdefault(key, []).append(repeats)
     return runs

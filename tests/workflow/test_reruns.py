@@ -93,7 +93,8 @@ def test_one_more_size_runs_alone_and_a_removed_size_leaves_the_tables(project):
     shutil.rmtree(project.folder / "results/.cache")
     assert measured_by(project, A) == []
     assert set(project.table()["size"]) == {64}
-    assert [path.name for path in project.folder.glob("results/smoke/figures/*")] == ["mine.svg"]
+    kept = {path.name.split("_")[0] for path in project.folder.glob("results/smoke/figures/*")}
+    assert kept == {"mine.svg", "time"}
     assert measured_by(project, B) == [] and set(project.table()["size"]) == {64, 100}
 
 

@@ -30,7 +30,7 @@ rule speedup_tables:
 
 
 rule speedup_figure:
-    """Such as speedup_<device>_<timing>_<type>, scaling_size_<device> and <algorithm>_ladder_<device>."""
+    """Such as time_<device>, speedup_<device>_<timing>_<type> and scaling_size_<device>."""
     input:
         sweep.shards_of(f"{FIGURES}/{{figure}}.png"),
     output:
