@@ -275,3 +275,14 @@ def test_work_too_large_for_a_cpu_is_kept_off_software_vulkan(is_software, skipp
     grid = f"studies=[speedup] algorithms=[gemm] sizes.gemm=[64,8192] cpu_gflop_per_core={limit}"
     jobs = plan_for(f"{grid} backends=[taichi_vulkan]", on=on).jobs
     assert {(job.cell.size, job.cell.variant) for job in jobs if "GFLOP" in job.skip} == skipped
+
+
+def test_the_noted_composition_follows_every_edit_and_the_environment(project, monkeypatch):
+    monkeypatch.chdir(project.folder)
+    assert configure(home=project.folder).model_dump() == configure(home=project.folder).model_dump()
+    project.edit("config/config.yaml", "timeout_s: 300", "timeout_s: 301")
+    assert configure(home=project.folder).timeout_s == 301
+    project.edit("config/sweep/smoke.yaml", "override /rma: smoke", "override /rma: ${oc.env:PRESET}")
+    for preset in ("smoke", "paper"):
+        monkeypatch.setenv("PRESET", preset)
+        assert configure(home=project.folder).rma == configure(sweep=preset).rma

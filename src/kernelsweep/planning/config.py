@@ -3,11 +3,12 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Any
 
 import yaml
+from hydra import __version__ as hydra_version
 from hydra import compose, initialize
 from hydra.core.config_store import ConfigStore
 from hydra.errors import HydraException
@@ -17,7 +18,7 @@ from pydantic import ValidationError, create_model
 
 from kernelsweep.core.errors import UserError, unknown_name
 from kernelsweep.core.figure_settings import FIGURES
-from kernelsweep.core.files import CONFIG, home
+from kernelsweep.core.files import CONFIG, NOTES, digest, file_digest, home, keep_note, read_cache
 from kernelsweep.core.local_names import with_local_paths
 from kernelsweep.planning.figures import expand_preset
 from kernelsweep.planning.registry import all_studies
@@ -25,6 +26,7 @@ from kernelsweep.planning.schema import Config, Figures, SpotChecks, Values, one
 from kernelsweep.planning.typed import read_file, read_value
 
 ARCHIVED_SWEEP = "archived"
+_FILES, _NOTE, _MOST_NOTED = "[!.]*.yaml", NOTES / "composed.json", 16
 _FORM = "--config sweep=smoke hydra='algorithms=[saxpy] sizes.saxpy=[2^20]'"
 _KEY = re.compile(r"\s*\+{0,2}(\w[\w.-]*)=")
 # A dot within a key of these sections is part of the name.
@@ -120,7 +122,7 @@ def _in_hydras_store(folder: Path) -> Iterator[None]:
     store = ConfigStore.instance()
     before = dict(store.repo)
     try:
-        for path in folder.rglob("[!.]*.yaml"):
+        for path in folder.rglob(_FILES):
             group = "/".join(path.relative_to(folder).parts[:-1])
             section = "" if group == "sweep" else group
             store.store(path.name, read_file(path, section), group=group or None)
@@ -170,6 +172,23 @@ def figure_settings(recorded: Mapping[str, Any], typed: Iterable[str]) -> dict[s
         raise UserError(f"config key {FIGURES}: {' '.join(str(error).split())}") from error
 
 
+def _composed_files(folder: Path, choices: list[str]) -> dict[str, Any]:
+    """Hydra takes most of a small plan's time, so its answer is noted until a file changes."""
+    files = {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob(_FILES)}
+    readers = [file_digest(Path(__file__).with_name(name)) for name in ("config.py", "typed.py")]
+    key, noted = digest([repr(sorted(files.items())), choices, readers, hydra_version]), read_cache(_NOTE)
+    if key in noted:
+        return noted[key]
+    with _in_hydras_store(folder):
+        composed = _lower_keys(OmegaConf.to_container(compose("config", choices)))
+    # An interpolation may choose a file by an environment variable.
+    if not any(b"$" in content for content in files.values()):
+        with suppress(TypeError):  # a value that JSON lacks
+            if json.loads(json.dumps(composed)) == composed:
+                keep_note(_NOTE, dict([*noted.items(), (key, composed)][-_MOST_NOTED:]))
+    return composed
+
+
 def _compose(folder: Path, sweep: str, overrides: dict[str, Any]) -> dict[str, Any]:
     groups = {
         key: value
@@ -177,9 +196,8 @@ def _compose(folder: Path, sweep: str, overrides: dict[str, Any]) -> dict[str, A
         if (folder / key).is_dir() and not isinstance(value, dict)
     }
     choices = [f"{group}='{_group_choice(folder, group, str(name))}'" for group, name in groups.items()]
-    with _in_hydras_store(folder):
-        composed = compose("config", [f"sweep@_global_='{sweep}'", *choices])
-    merged = DictConfig(_preset_first({"run": sweep} | _lower_keys(OmegaConf.to_container(composed))))
+    composed = _composed_files(folder, [f"sweep@_global_='{sweep}'", *choices])
+    merged = DictConfig(_preset_first({"run": sweep} | composed))
     for key, value in _preset_first(overrides).items():
         if key not in groups:
             # An empty section would merge as nothing, but is meant to drop the sweep's.
