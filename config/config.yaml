@@ -13,6 +13,7 @@ algorithms: [all]
 backends: [all]
 timing: [external, kernel]
 widths: [32, 64]
+dtypes: []        # by name, in place of `widths`: such as `[float16, bfloat16]`
 cores: [1, all]
 
 preset: default   # which of each spec's SIZES to use

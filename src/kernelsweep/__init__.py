@@ -8,9 +8,10 @@ if TYPE_CHECKING:
     from kernelsweep.backends.function.benchmark import Benchmark, candidate
     from kernelsweep.core.spec import Cost
     from kernelsweep.in_process import bench
+    from kernelsweep.measure.foreign import to_torch
     from kernelsweep.outputs.archive.frames import Frames
 
-__all__ = ["Benchmark", "Cost", "bench", "candidate", "load"]
+__all__ = ["Benchmark", "Cost", "bench", "candidate", "load", "to_torch"]
 
 # Every job imports this file, so each name is imported when it is first used.
 _MODULES = {
@@ -18,6 +19,7 @@ _MODULES = {
     "Benchmark": "backends.function.benchmark",
     "candidate": "backends.function.benchmark",
     "Cost": "core.spec",
+    "to_torch": "measure.foreign",
 }
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
+from kernelsweep.core.dtypes import numpy_type
 from kernelsweep.core.errors import Skip
 from kernelsweep.core.spec import Arrays, Call, Cost, Problem
 from kernelsweep.measure.arrays import edge_subset, in_chunks, uniform
@@ -21,6 +22,7 @@ __all__ = [
     "compare",
     "edge_subset",
     "in_chunks",
+    "numpy_type",
     "run_in_c",
     "uniform",
     "variant",
@@ -34,6 +36,7 @@ def variant(
     name: str | None = None,
     search: dict[str, Sequence[Any]] | Sequence[dict[str, Any]] | None = None,
     widths: Sequence[int] | None = None,
+    dtypes: Sequence[str] | None = None,
     cases: Sequence[str] | None = None,
     rung: str | None = None,
     rtol: float | None = None,

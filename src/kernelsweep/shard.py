@@ -144,7 +144,7 @@ def make_row(job: Job, outcome: Outcome, wall_s: float = 0.0) -> Row:
         "measured_at": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
     }
     row = {**vars(job.cell), **vars(outcome)}
-    del row["is_process_clean"]
+    del row["is_process_clean"], row["dtype"]
     row |= {"schema_version": SCHEMA_VERSION, "shard": job.shard, "device": job.device, "repeat": job.repeat}
     row |= {"wall_s": wall_s, "provenance": provenance | outcome.provenance}
     names = local_names()

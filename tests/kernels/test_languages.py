@@ -59,7 +59,7 @@ def test_each_kernel_has_a_search_in_both_widths(backend, names):
         spec, variants = SUITE[name].spec, [each for each in SUITE[name].variants if each.backend == backend]
         for case in (*spec.cases, *spec.intensity_cases):
             for width in (32, 64):
-                (variant,) = [each for each in variants if each.handles(case, width)]
+                (variant,) = [each for each in variants if each.handles(case, f"float{width}")]
                 assert len(variant.candidates) > 1
 
 

@@ -145,7 +145,7 @@ def test_an_algorithm_that_lacks_the_width_is_left_out_with_a_line(plan, project
         spec.write("\nDTYPES = ['float32']\n")
     jobs = plan("studies=[speedup,roofline] algorithms=[fill,saxpy] backends=numpy widths=64").jobs
     assert "fill" not in {job.cell.algorithm for job in jobs}
-    assert capsys.readouterr().err.count("fill is left out: it has 32-bit types") == 1
+    assert capsys.readouterr().err.count("fill is left out: it has float32") == 1
 
 
 def test_a_named_algorithm_with_no_variant_for_the_back_ends_is_left_out_with_a_line(plan, capsys):

@@ -106,7 +106,7 @@ def test_a_mistake_is_refused_by_its_key(plan, hydra, message):
         plan(hydra)
 
 
-@pytest.mark.parametrize("line", ["AXES = {'k': []}", "AXES = {'k': 'abc'}", "DTYPES = ['int32', 'float32']"])
+@pytest.mark.parametrize("line", ["AXES = {'k': []}", "AXES = {'k': 'abc'}", "DTYPES = ['bool']"])
 def test_a_mistake_in_the_spec_is_named(plan, project, line):
     project.write({"kernels/add/spec.py": f"{SPEC}\n{line}"})
     with pytest.raises(UserError, match=f"spec.py: {line.split()[0]} must be"):

@@ -31,7 +31,7 @@ def candidates():
         for variant in (each for each in algorithm.variants if each.backend == "triton"):
             cases = [*spec.cases, *spec.intensity_cases[-1:]]
             for case, width, tuning in itertools.product(cases, (32, 64), variant.candidates):
-                if variant.handles(case, width):
+                if variant.handles(case, f"float{width}"):
                     yield (
                         algorithm,
                         getattr(algorithm.load(variant.file), variant.function),

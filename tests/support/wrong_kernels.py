@@ -136,7 +136,7 @@ class Planted:
         return next(
             each
             for each in self.algorithm.variants
-            if each.backend == backend and each.handles(self.problem.case, 32)
+            if each.backend == backend and each.handles(self.problem.case, "float32")
         )
 
     def python(self, backend, kinds):

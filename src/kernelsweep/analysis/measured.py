@@ -13,9 +13,9 @@ from kernelsweep.analysis.statistics.medians import (
     median_of_repeats,
 )
 from kernelsweep.core.cell import AXES, CELL_FIELDS, Cell, Status, axes_text
+from kernelsweep.core.dtypes import FLOATS
 from kernelsweep.core.files import canonical_json
 from kernelsweep.core.sides import Selector
-from kernelsweep.core.spec import FLOATS
 from kernelsweep.core.text import joined_flags, listed, plural
 from kernelsweep.shard import Shard, columns
 
@@ -54,7 +54,6 @@ class MeasuredCell(Cell, Timed):
     status: Status
     reason: str
     axes: str
-    dtype: str
     build: str  # the back end, with its toolchain
     cache: str
     in_cache: bool | None

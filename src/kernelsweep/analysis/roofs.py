@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from kernelsweep.analysis.measured import KERNEL_STUDIES
-from kernelsweep.core.spec import FLOATS
+from kernelsweep.core.dtypes import FLOATS
 
 # A roof holds for one device, timer, width and core count.
 ROOF_KEY = ["device", "timer", "width", "cores"]

@@ -9,8 +9,8 @@ from kernelsweep.analysis.measured import MeasuredCell
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.statistics.medians import TOO_FEW
 from kernelsweep.backends.registry import all_backends
+from kernelsweep.core.dtypes import type_order, width_of
 from kernelsweep.core.figure_settings import FigureSettings
-from kernelsweep.core.spec import type_order
 from kernelsweep.core.text import listed, natural_order, plural, slug
 
 FEW_SAMPLES = "one-process range of samples, too few for a 95% interval"
@@ -47,7 +47,8 @@ def type_names(rows: pd.DataFrame) -> str:
         set(zip(rows["dtype"], rows["width"], strict=True)), key=lambda kind: (type_order(kind[0]), kind[1])
     )
     return listed(
-        dtype if width == 32 or str(width) in dtype else f"{dtype} at width {width}" for dtype, width in kinds
+        dtype if width == 32 or width_of(dtype) == width else f"{dtype} at width {width}"
+        for dtype, width in kinds
     )
 
 

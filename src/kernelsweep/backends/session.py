@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from kernelsweep.core.cell import Job
+from kernelsweep.core.dtypes import TFLOAT32, is_ml_float
 from kernelsweep.core.spec import Kernels
 from kernelsweep.machine import cpus
 from kernelsweep.measure import turns
@@ -18,9 +19,10 @@ from kernelsweep.measure.checking import WrongResult
 from kernelsweep.measure.flush import CpuFlush
 from kernelsweep.measure.foreign import fingerprint_of, is_on_host, to_numpy
 from kernelsweep.measure.memory import device_peak_bytes, host_peak_bytes
+from kernelsweep.measure.precision import set_precision
 from kernelsweep.measure.problem_data import ProblemData, plain_arrays
 from kernelsweep.measure.timers import Coverage, Timer, cupti_timer, pause_cupti
-from kernelsweep.plugin import Arrays, Call, Problem
+from kernelsweep.plugin import Arrays, Call, Problem, Skip
 from kernelsweep.toolchain import cuda_driver
 
 Layout = Callable[[np.ndarray], np.ndarray]
@@ -197,6 +199,8 @@ class Session(ABC):
         results = {name: to_numpy(value) for name, value in self._returned_outputs().items()}
         for name, bound in self._bound_outputs().items():
             host = self._download(bound.device)
+            if is_ml_float(bound.host.dtype):  # a device may hold it as its bits
+                host = host.view(bound.host.dtype)
             results[name] = bound.unpack(host) if bound.unpack else host
         for name, (shape, _) in self.outputs.items():
             if results[name].size != np.prod(shape):
@@ -382,6 +386,9 @@ class CudaDeviceSession(Session):
         super().__init__(job, algorithm, problem)
         self.cache_bytes = job.details["cache_bytes"]
         self.multiprocessors: int = job.details["multiprocessors"]
+        if problem.type_name == TFLOAT32 and job.details["major"] < 8:
+            raise Skip("tfloat32 needs a GPU of compute capability 8.0 or more")
+        set_precision(problem.type_name)
         self._free_at_start: int | None = None
         self._context_at_start: dict[int | str, int] = {}
         self._backups: list[int] = []

@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from kernelsweep.core.dtypes import width_of
 from kernelsweep.core.probe import Facts, Probe
 
 Role = Literal["subject", "baseline"]
+Search = dict[str, list[Any]]
 
 
 @dataclass(frozen=True)
@@ -20,13 +22,15 @@ class Variant:
     function: str
     candidates: list[dict[str, Any]]
     widths: list[int] | None = None
+    dtypes: list[str] | None = None
     cases: list[str] | None = None
     rung: str | None = None
     tolerance: dict[str, float] | None = None  # its own `rtol` and `atol`, in place of the spec's
     place: int = 0  # among its file's variants
 
-    def handles(self, case: str, width: int) -> bool:
-        return (self.widths is None or width in self.widths) and (self.cases is None or case in self.cases)
+    def handles(self, case: str, dtype: str) -> bool:
+        limits = (self.cases, case), (self.dtypes, dtype), (self.widths, width_of(dtype))
+        return all(named is None or value in named for named, value in limits)
 
 
 @dataclass(frozen=True)
@@ -73,8 +77,8 @@ class Backend:
     shares_process: bool = False  # its session can `release` a process for another cell
     shares_across_timers: bool = False  # and the kernel timer leaves no trace in it
     companions: tuple[str, ...] = ()  # files that the session compiles without the variant naming them
-    # For variants that are no Python functions: a file's variant name and its search.
-    read_file: Callable[[Path], tuple[str, dict[str, list[Any]]]] | None = None
+    # For variants that are no Python functions: a file's variant name, its search and perhaps its types.
+    read_file: Callable[[Path], tuple[str, Search] | tuple[str, Search, list[str]]] | None = None
     # For a back end whose device depends on the machine: its description there.
     place: Callable[["Backend", Facts], "Backend"] | None = None
     colour: str = ""  # in figures, as Matplotlib writes them; left empty, an unused one is taken

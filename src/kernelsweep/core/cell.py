@@ -7,9 +7,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, NotRequired, TypedDict, TypeVar
 
+from kernelsweep.core.dtypes import FLOATS
+
 AXES = ("study", "algorithm", "case", "backend", "variant", "size", "timing", "width", "cores")
 
-# With the repeat and the device, these tell one shard from every other.
+# With the repeat and the device, these tell one shard from every other. Its type is among its job's options.
 CELL_FIELDS = (*AXES, "toolchain", "params")
 
 Status = Literal["ok", "wrong", "failed", "skipped"]
@@ -46,10 +48,16 @@ class Cell:
     cores: int | None = None
     params: dict[str, Any] = field(default_factory=dict)
     toolchain: str = ""
+    dtype: str = ""  # of a kernel's cell
+
+    @property
+    def unusual_dtype(self) -> str:
+        """Empty where the width says it all."""
+        return "" if self.dtype == FLOATS.get(self.width or 0) else self.dtype
 
     def label(self) -> str:
         parts = [self.study, self.algorithm, self.case, self.backend, self.variant, f"n={self.size}"]
-        parts += [self.timing, f"{self.width}-bit" if self.width else ""]
+        parts += [self.timing, f"{self.width}-bit" if self.width else "", self.unusual_dtype]
         parts += [f"cores={self.cores}" if self.cores else ""]
         parts += [
             f"toolchain={self.toolchain}" if self.toolchain else "",
@@ -133,7 +141,7 @@ class Job(Generic[Options]):
     @property
     def dtype(self) -> str:
         """That of a kernel's cell."""
-        return self.cell_details.get("dtype") or f"float{self.cell.width}"
+        return self.cell.dtype or f"float{self.cell.width}"
 
     @property
     def key(self) -> Key:

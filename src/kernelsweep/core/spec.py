@@ -10,22 +10,11 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 
 from kernelsweep.core.cell import Cell
+from kernelsweep.core.dtypes import C_TYPES, FLOATS, eps_of, numpy_type, type_name, width_of
 from kernelsweep.core.local_names import with_local_paths
 
 Arrays = dict[str, Any]
 Call = Callable[[], object]
-FLOATS = {32: "float32", 64: "float64"}
-# Spelt without <stdint.h>, which NVRTC lacks.
-C_TYPES = {
-    **{"float16": "_Float16", "float32": "float", "float64": "double"},
-    **{"int8": "signed char", "int16": "short", "int32": "int", "int64": "long"},
-    **{"uint8": "unsigned char", "uint16": "unsigned short", "uint32": "unsigned", "uint64": "unsigned long"},
-}
-
-
-def type_order(name: str) -> tuple[bool, int, str]:
-    """float32 and float64 lead, as the suite's own; the others follow by width."""
-    return name not in FLOATS.values(), int("".join(filter(str.isdigit, name)) or 0), name
 
 
 @dataclass(frozen=True)
@@ -40,24 +29,28 @@ class Problem:
     case: str = ""
     params: dict[str, Any] = field(default_factory=dict)
     seed: int = 0
-    type_name: str = ""  # one of `C_TYPES`; left empty, the float of this width
+    type_name: str = ""  # one of `C_TYPES`; left out, the float of this width
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "type_name", self.type_name or f"float{self.width}")
+        object.__setattr__(self, "width", width_of(self.type_name))
 
     @property
     def dtype(self) -> Any:
-        return getattr(np, self.type_name or f"float{self.width}")
+        return numpy_type(self.type_name)
 
     @property
     def c_type(self) -> str:
-        return C_TYPES[self.dtype.__name__]
+        """That of `real`, which is a complex number's part."""
+        return C_TYPES[self.type_name].removesuffix(" _Complex")
 
     @property
     def itemsize(self) -> int:
-        return self.width // 8
+        return self.width // (4 if self.type_name.startswith("complex") else 8)
 
     @property
     def eps(self) -> float:
-        """Whole numbers are exact."""
-        return float(np.finfo(self.dtype).eps) if issubclass(self.dtype, np.floating) else 0.0
+        return eps_of(self.type_name)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,6 +62,7 @@ class Cost:
     footprint: float = 0.0  # left out, the size of its arrays
     memory_bound: bool = False
     items: float | None = None
+    matrix_product: bool = False  # tensor cores can do its arithmetic, so theirs is its roof
 
 
 # That of a spec which gives none. Its cells have no rates.
@@ -79,8 +73,8 @@ def _axis_value(value: Any) -> Any:
     """As it comes back from a job's JSON. A type travels as its name."""
     if isinstance(value, list | tuple):
         return list(map(_axis_value, value))
-    if isinstance(value, np.dtype | type):
-        return np.dtype(value).name
+    if isinstance(value, np.dtype | type) or type(value).__module__ == "torch":
+        return type_name(value)
     value = value.item() if isinstance(value, np.generic) else value
     if not isinstance(value, str | int) and not math.isfinite(value):
         raise ValueError
@@ -96,12 +90,6 @@ def read_axes(declared: Any) -> dict[str, list[Any]]:
     if len(names) < len(axes) or not all(axes.values()):
         raise ValueError
     return axes
-
-
-def width_of(type_name: str) -> int:
-    """In bits. A complex number computes at its parts' width."""
-    dtype = np.dtype(type_name)
-    return dtype.itemsize * (4 if dtype.kind == "c" else 8)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -128,12 +116,11 @@ class Spec:
     depends: tuple[str, ...] = ()
     cpu_slowdown: Mapping[str, int] = field(default_factory=dict)  # by variant, or `software`
     axes: Mapping[str, list[Any]] = field(default_factory=dict)
-    dtypes: Mapping[int, str] = field(default_factory=FLOATS.copy)  # by width
+    dtypes: tuple[str, ...] = tuple(FLOATS.values())
 
     def problem(self, cell: Cell) -> Problem:
-        width = cell.width or 32
         params = with_local_paths(cell.params) if cell.params else cell.params
-        return Problem(cell.size, width, cell.case, params, type_name=self.dtypes.get(width, ""))
+        return Problem(cell.size, cell.width or 32, cell.case, params, type_name=cell.dtype)
 
     if not TYPE_CHECKING:
 

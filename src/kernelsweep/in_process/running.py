@@ -6,27 +6,29 @@ import os
 import time
 from bdb import BdbQuit
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import asdict, dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from kernelsweep.backends.function.benchmark import TIMINGS, Benchmark, Candidate, Functions
+from kernelsweep.backends.function.benchmark import TIMINGS, Benchmark, Candidate, Functions, problem_at
 from kernelsweep.backends.function.data import FunctionData
 from kernelsweep.backends.function.description import ON_CPU, ON_CUDA
 from kernelsweep.backends.function.session import runs_on_gpu
 from kernelsweep.core.cell import Cell, Job, KernelOptions, Outcome, SamplingRule
+from kernelsweep.core.dtypes import width_of
 from kernelsweep.core.errors import BadSpec, Skip, UserError, describe_error
 from kernelsweep.core.probe import Fact
-from kernelsweep.core.spec import Call, Problem, width_of
+from kernelsweep.core.spec import Call
 from kernelsweep.core.text import slug
 from kernelsweep.machine.probes import PROBES
 from kernelsweep.measure import sharing
 from kernelsweep.measure.checking import WrongResult
 from kernelsweep.measure.conditions import Watch
 from kernelsweep.measure.measurement import Measurement
+from kernelsweep.measure.precision import set_precision
 from kernelsweep.measure.processes import Family
 from kernelsweep.measure.sampling import Sampling
 from kernelsweep.measure.timers import detach_cupti
@@ -127,7 +129,7 @@ def _timings(benchmark: Benchmark, *, on_gpu: bool) -> list[str]:
 
 
 def _jobs(functions: Functions, params: dict[str, Any], rule: Sampling) -> Iterator[Job]:
-    data = FunctionData(functions, Problem(1, params=params))
+    data = FunctionData(functions, problem_at(params))
     for each in functions.benchmark.candidates:
         on_gpu = runs_on_gpu(each, data.inputs)
         for timing in _timings(functions.benchmark, on_gpu=on_gpu):
@@ -138,6 +140,7 @@ def _jobs(functions: Functions, params: dict[str, Any], rule: Sampling) -> Itera
                 variant=each.name,
                 timing=timing,
                 width=width_of(data.type_name),
+                dtype=data.type_name,
                 cores=None if on_gpu else len(os.sched_getaffinity(0)),
                 params=params,
             )
@@ -192,7 +195,8 @@ def _measure_point(functions: Functions, params: dict[str, Any], rule: Sampling)
             Entrant(job) for job in jobs if job.cell.timing == timing and job.cell.variant not in broken
         ]
         if entrants:
-            _measure_together(entrants, functions, watch)
+            with set_precision(entrants[0].job.dtype) if on_gpu else nullcontext():
+                _measure_together(entrants, functions, watch)
         outcomes |= {each.job.shard: each.outcome for each in entrants}
         broken |= {each.job.cell.variant for each in entrants if each.outcome.status in ("wrong", "failed")}
     return [(job, outcomes[job.shard]) for job in jobs if job.shard in outcomes]

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 import xxhash
 
+from kernelsweep.core.dtypes import kind_of
 from kernelsweep.machine import cpus
 
 Result = TypeVar("Result")
@@ -70,7 +71,7 @@ def poison(dtype: Any) -> float:
 def uniform(shape: int | tuple[int, ...], low: float, high: float, dtype: Any, *, seed: int) -> np.ndarray:
     """Random values from `low` to `high`: the same for one seed on every machine.
 
-    Whole numbers stay below `high`.
+    Whole numbers stay below `high`. Both parts of a complex number lie in the range.
     """
     values = aligned_empty(shape, dtype)
     flat = values.reshape(-1)
@@ -79,7 +80,9 @@ def uniform(shape: int | tuple[int, ...], low: float, high: float, dtype: Any, *
         random, count = np.random.default_rng([seed, part.start]), len(flat[part])
         if flat.dtype.kind in "iu":
             flat[part] = random.integers(math.ceil(low), math.ceil(high), count, dtype)
-        elif flat.dtype == np.float16:
+        elif flat.dtype.kind == "c":
+            flat[part] = random.uniform(low, high, 2 * count).view(np.complex128)
+        elif kind_of(flat.dtype) == "f" and flat.itemsize < 4:
             flat[part] = random.uniform(low, high, count)
         else:
             random.random(out=flat[part], dtype=dtype)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from kernelsweep.core.dtypes import computable, float_limits, kind_of
 from kernelsweep.measure.arrays import in_chunks
 
 _EXPONENT_BITS = np.uint64(0x7FF << 52)
@@ -47,9 +48,13 @@ class Tolerance:
 
     def around(self, expected: Expected) -> Expected:
         values = expected.values
+
+        def allowed(reference: Any) -> Any:
+            return self.atol + self.rtol * np.abs(computable(np.asarray(reference)))
+
         if callable(values):
-            return replace(expected, tolerance=lambda part: self.atol + self.rtol * np.abs(values(part)))
-        return replace(expected, tolerance=self.atol + self.rtol * np.abs(values))
+            return replace(expected, tolerance=lambda part: allowed(values(part)))
+        return replace(expected, tolerance=allowed(values))
 
 
 def _repeated(record: np.ndarray, part: slice) -> np.ndarray:
@@ -88,9 +93,9 @@ def _distance(actual: np.ndarray, reference: np.ndarray) -> np.ndarray:
 
 def last_place(magnitudes: Any, dtype: np.dtype) -> Any:
     """The distance between neighbouring numbers of this type, at these magnitudes."""
-    if dtype.kind not in "fc":
+    if kind_of(dtype) not in "fc":
         return 1.0
-    limits = np.finfo(dtype)
+    limits = float_limits(dtype)
     powers_of_two = (np.asarray(magnitudes, np.float64).view(np.uint64) & _EXPONENT_BITS).view(np.float64)
     return np.maximum(powers_of_two, float(limits.smallest_normal)) * float(limits.eps)
 
@@ -109,10 +114,10 @@ def compare(name: str, actual: np.ndarray, expected: Expected) -> Check:
     values, tolerance = _by_slice(expected.values, actual.shape), _by_slice(expected.tolerance, actual.shape)
 
     def judge(part: slice) -> tuple[float, float, float, str]:
-        reference = np.asarray(values(part))
-        distance = _distance(flat[part], reference)
+        found, reference = computable(flat[part]), computable(np.asarray(values(part)))
+        distance = _distance(found, reference)
         largest = float(distance.max())
-        allowed = tolerance(part)
+        allowed = computable(np.asarray(tolerance(part)))
         within = distance <= allowed
         if not np.isfinite(largest):
             largest, within = np.inf, within & np.isfinite(distance)
@@ -121,7 +126,7 @@ def compare(name: str, actual: np.ndarray, expected: Expected) -> Check:
             first = int(np.argmin(within))
             wanted, slack = (np.broadcast_to(array, distance.shape)[first] for array in (reference, allowed))
             reason = (
-                f"{name}[{_place(part.start + first, actual.shape)}] is {_number(flat[part][first])}, "
+                f"{name}[{_place(part.start + first, actual.shape)}] is {_number(found[first])}, "
                 f"expected {_number(wanted)} within {slack:.3g}"
             )
         magnitudes = np.abs(reference.astype(np.result_type(reference, np.float64), copy=False))

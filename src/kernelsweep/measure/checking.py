@@ -5,6 +5,7 @@ from collections.abc import Hashable
 
 import numpy as np
 
+from kernelsweep.core.dtypes import kind_of
 from kernelsweep.core.spec import Arrays
 from kernelsweep.measure import sharing
 from kernelsweep.measure.arrays import poison
@@ -32,7 +33,7 @@ def _is_unwritten(data: ProblemData, outputs: Arrays) -> bool:
     def is_as_before(name: str, values: np.ndarray) -> bool:
         if name in data.inputs:
             return np.array_equal(values, data.inputs[name])
-        is_number = values.dtype.kind in "fciu"
+        is_number = kind_of(values.dtype) in "fciu"
         return is_number and np.array_equal(
             values, np.full_like(values, poison(values.dtype)), equal_nan=True
         )

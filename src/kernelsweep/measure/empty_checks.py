@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from kernelsweep.core.dtypes import kind_of
 from kernelsweep.core.errors import BadSpec
 from kernelsweep.core.spec import Arrays
 from kernelsweep.measure.arrays import poison
@@ -57,7 +58,7 @@ def _refuse_loose_tolerance(data: ProblemData, name: str, outputs: Arrays) -> No
 def _refuse_blind_invariants(data: ProblemData, name: str, outputs: Arrays) -> None:
     remedy = f"Return an Expected for {name} from `reference`, or check it in `invariants`"
     shape, dtype = data.outputs[name]
-    if np.dtype(dtype).kind not in "fciub":  # texts and objects have no zeros
+    if kind_of(dtype) not in "fciub":  # texts and objects have no zeros
         return
     if _passes_invariants(data, outputs | {name: np.full(shape, poison(dtype), dtype)}):
         raise BadSpec(f"nothing checks the output {name}. {remedy}")

@@ -1,11 +1,13 @@
-"""Arrays of other libraries, without importing any of them."""
+"""Arrays of other libraries, without importing one that is not in use."""
 
+import importlib
 import sys
 from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 
+from kernelsweep.core.dtypes import as_bits, is_ml_float, numpy_type, type_name
 from kernelsweep.measure.arrays import fingerprint
 from kernelsweep.toolchain import cuda_driver
 
@@ -55,10 +57,26 @@ def wait_for(value: Any) -> None:
         cuda_driver.synchronize()
 
 
+def to_torch(array: np.ndarray) -> Any:
+    """As `torch.from_numpy`, which refuses bfloat16 and float8."""
+    torch = importlib.import_module("torch")
+    if not is_ml_float(array.dtype):
+        return torch.from_numpy(array)
+    return torch.from_numpy(as_bits(array)).view(getattr(torch, array.dtype.name))
+
+
+def _from_torch(tensor: Any) -> np.ndarray:
+    torch, dtype = sys.modules["torch"], numpy_type(type_name(tensor.dtype))
+    tensor = tensor.detach().resolve_conj()
+    if not is_ml_float(dtype):
+        return tensor.cpu().numpy()
+    return tensor.view(getattr(torch, f"int{8 * tensor.element_size()}")).cpu().numpy().view(dtype)
+
+
 def to_numpy(value: Any) -> np.ndarray:
     library = library_of(value)
     if library == "torch":
-        return value.detach().resolve_conj().cpu().numpy()
+        return _from_torch(value)
     if library == "taichi":
         return value.to_numpy()
     if library == "numba":
@@ -75,9 +93,15 @@ def copy_to_numpy(value: Any) -> np.ndarray:
 
 def device_span(value: Any) -> tuple[int, int] | None:
     """The address and length of an array whose elements lie side by side on a GPU."""
-    if library_of(value) == "taichi" or not is_on_gpu(value):
+    library = library_of(value)
+    if library == "taichi" or not is_on_gpu(value):
         return None
-    interface = (value.detach() if library_of(value) == "torch" else value).__cuda_array_interface__
+    # The interface for CUDA arrays lacks PyTorch's and JAX's narrow floats.
+    if library == "torch":
+        return (value.data_ptr(), value.nbytes) if value.numel() and value.is_contiguous() else None
+    if library == "jax" and is_ml_float(value.dtype):
+        return (value.unsafe_buffer_pointer(), value.nbytes) if value.size else None
+    interface = value.__cuda_array_interface__
     length = int(np.prod(interface["shape"])) * np.dtype(interface["typestr"]).itemsize
     return (interface["data"][0], length) if length and not interface.get("strides") else None
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from kernelsweep.core.dtypes import FLOATS, TFLOAT32, kind_of, rounded_to_tfloat32
 from kernelsweep.core.errors import BadSpec, unknown_name
 from kernelsweep.core.spec import Arrays, Kernels, Problem
 from kernelsweep.measure import sharing
@@ -59,7 +60,7 @@ def plain_arrays(inputs: Arrays) -> dict[str, np.ndarray]:
 
 
 def float_arrays(inputs: Arrays) -> dict[str, np.ndarray]:
-    return {name: array for name, array in plain_arrays(inputs).items() if array.dtype.kind in "fc"}
+    return {name: array for name, array in plain_arrays(inputs).items() if kind_of(array.dtype) in "fc"}
 
 
 def _fingerprints(inputs: Arrays) -> dict[str, int]:
@@ -89,6 +90,9 @@ class ProblemData:
     def _make_inputs(self) -> tuple[Arrays, dict[str, int]]:
         with self._running_spec():
             inputs = self.spec.inputs(self.problem)
+        if self.problem.type_name == TFLOAT32:
+            singles = {name: each for name, each in float_arrays(inputs).items() if each.dtype == np.float32}
+            inputs = inputs | {name: rounded_to_tfloat32(each) for name, each in singles.items()}
         return inputs, _fingerprints(inputs)
 
     @cached_property
@@ -133,10 +137,11 @@ class ProblemData:
 
     @property
     def type_name(self) -> str:
-        """The problem's type, unless the spec ignores it for every input: then its largest input's."""
+        """The problem's. If that is a default which every input ignores, then the largest input's."""
         arrays = [value for value in self.inputs.values() if isinstance(value, np.ndarray)]
-        if not arrays or any(array.dtype == self.problem.dtype for array in arrays):
-            return str(self.problem.dtype.__name__)
+        is_default = self.spec.dtypes == tuple(FLOATS.values())
+        if not (is_default and arrays) or any(array.dtype == self.problem.dtype for array in arrays):
+            return self.problem.type_name
         return str(max(arrays, key=lambda array: array.nbytes).dtype.name)
 
     def private_inputs(self) -> Arrays:

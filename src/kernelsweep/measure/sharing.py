@@ -4,6 +4,7 @@ Each is a nameless file in memory that the pool holds open, so nothing is left w
 Outside a pool they are kept only `within_process`.
 """
 
+import io
 import mmap
 import os
 import pickle
@@ -16,6 +17,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 import numpy as np
 
 from kernelsweep.core import read_log
+from kernelsweep.core.dtypes import as_bits, is_ml_float
 from kernelsweep.core.files import digest, memory_file
 from kernelsweep.measure import turns
 from kernelsweep.measure.arrays import in_chunks
@@ -53,11 +55,19 @@ def _aligned(offset: int) -> int:
     return -(-offset // _ALIGNMENT) * _ALIGNMENT
 
 
+class _Pickler(pickle.Pickler):
+    def reducer_override(self, value: object) -> Any:
+        """NumPy would copy an array of ml_dtypes into the pickle, where it cannot be mapped."""
+        if type(value) is np.ndarray and is_ml_float(value.dtype):
+            return np.ndarray.view, (as_bits(value), value.dtype.type)
+        return NotImplemented
+
+
 def _store(entry: _Entry) -> int:
     buffers: list[pickle.PickleBuffer] = []
-    body = pickle.dumps(entry, protocol=5, buffer_callback=buffers.append)
+    _Pickler(body := io.BytesIO(), protocol=5, buffer_callback=buffers.append).dump(entry)
     arrays = [np.frombuffer(buffer.raw(), np.uint8) for buffer in buffers]
-    head = pickle.dumps((body, [array.size for array in arrays]))
+    head = pickle.dumps((body.getvalue(), [array.size for array in arrays]))
     file, offset = memory_file("kernelsweep"), _aligned(_LENGTH.size + len(head))
     os.ftruncate(file, offset + sum(_aligned(array.size) for array in arrays))
     os.pwrite(file, _LENGTH.pack(len(head)) + head, 0)

@@ -61,9 +61,9 @@ class Algorithm(KernelFolder):
         for first, second in itertools.combinations(variants, 2):
             clash = (first.backend, first.name) == (second.backend, second.name)
             if clash and any(
-                first.handles(case, width) and second.handles(case, width)
+                first.handles(case, dtype) and second.handles(case, dtype)
                 for case in [*self.spec.cases, *(first.cases or [])]
-                for width in self.spec.dtypes
+                for dtype in self.spec.dtypes
             ):
                 raise UserError(
                     f"{self.folder}: {first.file} and {second.file} both declare "

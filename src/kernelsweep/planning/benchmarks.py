@@ -13,8 +13,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from kernelsweep.backends.function.benchmark import problem_at
 from kernelsweep.core.files import NOTES, boot_id, digest, file_digest, keep_note, read_cache
-from kernelsweep.core.spec import Problem
 from kernelsweep.planning.folder import KernelFolder
 
 _NOTE = NOTES / "benchmarks.json"
@@ -32,7 +32,7 @@ def _look(algorithm: KernelFolder, params: dict[str, Any]) -> Placement:
     from kernelsweep.backends.function.data import FunctionData
     from kernelsweep.backends.function.session import runs_on_gpu
 
-    data = FunctionData(algorithm, Problem(1, params=params))
+    data = FunctionData(algorithm, problem_at(params))
     names = [each.name for each in algorithm.benchmark.candidates if runs_on_gpu(each, data.inputs)]
     return Placement(data.type_name, tuple(names))
 

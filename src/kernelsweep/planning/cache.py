@@ -77,6 +77,7 @@ def first_name(job: Job) -> str:
     """That of the first result for the job's key. Later ones end in `_2.parquet` and so on."""
     cell = job.cell
     parts = [cell.case, cell.backend, cell.toolchain, cell.variant, f"n{cell.size}", cell.timing]
+    parts.append(cell.unusual_dtype)
     for letter, number in (("w", cell.width), ("c", cell.cores), ("r", job.repeat)):
         parts.append(f"{letter}{number}" if number else "")
     folder = "searches" if cell.study == "search" else f"shards/{cell.study}"

@@ -205,6 +205,11 @@ def _compose(folder: Path, sweep: str, overrides: dict[str, Any]) -> dict[str, A
             # An axis that the user names is run in full.
             if key in SpotChecks.model_fields and f"spot_checks.{key}" not in overrides:
                 OmegaConf.update(merged, f"spot_checks.{key}", [])
+            # `dtypes` takes the place of `widths`, so the user's `widths` must undo a sweep's `dtypes`.
+            if key == "widths" and "dtypes" not in overrides:
+                OmegaConf.update(merged, "dtypes", [], force_add=True)
+            if key == "dtypes" and value and "spot_checks.widths" not in overrides:
+                OmegaConf.update(merged, "spot_checks.widths", [])
     return _lower_keys(OmegaConf.to_container(merged, resolve=True))
 
 

@@ -10,16 +10,17 @@ from typing import Any
 from kernelsweep.backends.registry import all_backends
 from kernelsweep.core.backend import Backend, Variant
 from kernelsweep.core.cell import Cell, KernelOptions
+from kernelsweep.core.dtypes import FLOATS, width_of
 from kernelsweep.core.errors import UserError, say, unknown_name
 from kernelsweep.core.files import KERNELS
 from kernelsweep.core.request import Request, Sources
-from kernelsweep.core.spec import FLOATS, Cost, width_of
+from kernelsweep.core.spec import Cost
 from kernelsweep.core.text import listed
 from kernelsweep.machine.facts import Machine
 from kernelsweep.planning.algorithms import Algorithm, find_algorithms
 from kernelsweep.planning.axes import Axes
 from kernelsweep.planning.capacity import Capacity, host_bytes
-from kernelsweep.planning.schema import WIDTHS, Config
+from kernelsweep.planning.schema import Config
 from kernelsweep.planning.toolchains import find_toolchain, say_ignored_variables
 from kernelsweep.toolchain import c_compiler
 
@@ -38,7 +39,7 @@ class Point:
 
     size: int
     timing: str
-    width: int
+    dtype: str
     cores: int | None
     spot: bool = False  # a spot check of another width, core count or back end
     spot_timing: bool = False
@@ -84,40 +85,57 @@ class Grid:
         ]
         self._sources: dict[tuple[Any, ...], Sources] = {}
         self._costs: dict[tuple[Any, ...], Cost] = {}
-        self.axes, self.widths = cache(self._read_axes), cache(self._choose_widths)
+        self.axes, self.dtypes = cache(self._read_axes), cache(self._choose_dtypes)
         self._capacity = cache(lambda device: Capacity(machine, device, config.cpu_gflop_per_core))
         self._host_timed = cache(self._find_host_timed)
         for name in config.axes:
             self.axes(self.suite[name])
-        self._widths = [width for width in WIDTHS if {width, "all"} & set(config.widths)]
-        self._refuse_unoffered_widths()
+        self._refuse_unoffered_types()
         self._toolchains = {
             name: find_toolchain(name, each) for name, each in sorted(config.toolchains.items())
         }
         if any(all_backends()[name].takes_toolchains for name in self.backends):
             say_ignored_variables()
 
-    def _refuse_unoffered_widths(self) -> None:
-        for width in set(self.config.widths) - {*FLOATS, "all"}:
-            offered = {*FLOATS, *(offer for each in self.algorithms for offer in each.spec.dtypes)}
-            if width not in offered:
-                raise UserError(
-                    f"config key widths: {unknown_name('width', width, offered)}; "
-                    "no selected algorithm has it among its spec's DTYPES"
-                )
+    def _refuse_unoffered_types(self) -> None:
+        config = self.config
+        if config.dtypes:
+            key, kind, unusual = "dtypes", "type", {*config.dtypes} - {*FLOATS.values(), "all"}
+        else:
+            key, kind, unusual = "widths", "width", {*map(str, config.widths)} - {*map(str, FLOATS), "all"}
+        if not unusual:
+            return
+        names = {*FLOATS.values(), *(name for each in self.algorithms for name in self._offered(each))}
+        offered = names if config.dtypes else {str(width_of(name)) for name in names}
+        if unoffered := unusual - offered:
+            raise UserError(
+                f"config key {key}: {unknown_name(kind, min(unoffered), offered)}; "
+                "no selected algorithm has it among its spec's DTYPES"
+            )
 
-    def _choose_widths(self, algorithm: Algorithm) -> list[int]:
+    def _offered(self, algorithm: Algorithm) -> list[str]:
+        if not algorithm.is_one_file:
+            return list(algorithm.spec.dtypes)
+        return list(dict.fromkeys(algorithm.placement(each).dtype for each in self.axes(algorithm).points))
+
+    def _is_selected(self, dtype: str) -> bool:
+        if self.config.dtypes:
+            return bool({dtype, "all"} & set(self.config.dtypes))
+        return bool({width_of(dtype), "all"} & set(self.config.widths))
+
+    def _choose_dtypes(self, algorithm: Algorithm) -> list[str]:
         """The sweeps name the floats' widths, which must not leave out an algorithm that has neither."""
-        if algorithm.is_one_file:
-            return [width_of(algorithm.placement({}).dtype)]
-        offered = algorithm.spec.dtypes.keys()
-        if self._widths and FLOATS.keys() >= set(self._widths) and not offered & FLOATS:
-            return list(offered)
-        chosen = [width for width in self._widths if width in offered]
-        if self._widths and not chosen:
+        config, offered = self.config, self._offered(algorithm)
+        has_usual_widths = config.widths and FLOATS.keys() >= set(config.widths)
+        lacks_them = not FLOATS.keys() & map(width_of, offered)
+        if not config.dtypes and (algorithm.is_one_file or (has_usual_widths and lacks_them)):
+            return offered
+        chosen = [name for name in offered if self._is_selected(name)]
+        key, selected = ("dtypes", config.dtypes) if config.dtypes else ("widths", config.widths)
+        if selected and not chosen:
             say(
-                f"{algorithm.name} is left out: it has {listed(f'{width}-bit' for width in offered)} types, "
-                f"and the key `widths` selects {listed(self._widths)}"
+                f"{algorithm.name} is left out: it has {listed(offered)}, "
+                f"and the key `{key}` selects {listed(selected)}"
             )
         return chosen
 
@@ -200,19 +218,19 @@ class Grid:
         self,
         backend: str,
         sizes: Sequence[int],
-        widths: list[int] | None = None,
+        dtypes: Sequence[str] | None = None,
         width_sizes: Collection[int] = (),
     ) -> Iterator[Point]:
         """The product of the axes that apply to `backend`, thinned by the config's spot checks.
 
-        Left out, `widths` are the selected ones of float32 and float64, or else the first.
+        Left out, `dtypes` are the selected ones of float32 and float64, or else the first.
         A spot-checked width keeps to `width_sizes`, if there are any.
         """
         config, device = self.config, self.device(backend)
-        if widths is None:
-            widths = [width for width in self._widths if width in FLOATS]
-            if self._widths and not widths:
-                widths = [32]
+        if dtypes is None:
+            dtypes = [name for name in FLOATS.values() if self._is_selected(name)]
+            if not dtypes and (config.widths or config.dtypes):
+                dtypes = ["float32"]
         timings = [
             timing for timing in config.timing if timing == "external" or self.has_kernel_timer(backend)
         ]
@@ -222,11 +240,12 @@ class Grid:
         # A back end that is only spot-checked needs both timers: only `external` compares across APIs.
         usable = config.timing if any(map(self.has_kernel_timer, self.backends)) else timings
         spot_timings = set() if spot_backend else _spot_values(usable, config.spot_checks.timing)
-        spot_widths = _spot_values(widths, config.spot_checks.widths)
+        spot_widths = _spot_values(map(width_of, dtypes), config.spot_checks.widths)
         spot_cores = _spot_values(core_counts, config.spot_checks.cores)
         is_software = self._capacity(device).is_software
         spot_sizes = sizes[:1] if is_software else spread(sizes, config.spot_checks.size_count)
-        for timing, width, cores in itertools.product(timings, widths, core_counts):
+        for timing, dtype, cores in itertools.product(timings, dtypes, core_counts):
+            width = width_of(dtype)
             reshaped = width in spot_widths or cores in spot_cores
             spots = spot_backend + (timing in spot_timings) + (width in spot_widths) + (cores in spot_cores)
             if spots > 1:
@@ -238,7 +257,7 @@ class Grid:
             else:
                 chosen = spot_sizes
             for size in chosen:
-                yield Point(size, timing, width, cores, reshaped or spot_backend, timing in spot_timings)
+                yield Point(size, timing, dtype, cores, reshaped or spot_backend, timing in spot_timings)
 
     def _find_host_timed(self, algorithm: Algorithm) -> set[str]:
         """The devices on which a back end that runs in full has no kernel timer."""
@@ -273,11 +292,11 @@ class Grid:
         large, width_sizes = self._preset_sizes(algorithm)[-1], self._width_sizes(algorithm)
         for variant in variants:
             for case, point in itertools.product(
-                cases, self.points(variant.backend, sizes, self.widths(algorithm), width_sizes)
+                cases, self.points(variant.backend, sizes, self.dtypes(algorithm), width_sizes)
             ):
                 if not spot_checks and (point.spot or point.spot_timing):
                     continue
-                if variant.handles(case, point.width) and self._is_wanted(algorithm, variant.backend, point):
+                if variant.handles(case, point.dtype) and self._is_wanted(algorithm, variant.backend, point):
                     basic = case in algorithm.spec.cases and not point.spot
                     search = self.config.search == "all" or (
                         self.config.search == "large" and basic and point.size >= large
@@ -293,9 +312,11 @@ class Grid:
             on_cpu = self.device(variant.backend) == "cpu"
             timings = ["external"] if on_cpu else algorithm.benchmark.timings or self.config.timing
             core_counts: Sequence[int | None] = (full or self.core_counts) if on_cpu else [None]
-            width = width_of(algorithm.placement(params).dtype)
+            dtype = algorithm.placement(params).dtype
+            if dtype not in self.dtypes(algorithm):
+                continue
             for timing, cores in itertools.product(timings, core_counts):
-                point = Point(1, timing, width, cores)
+                point = Point(1, timing, dtype, cores)
                 yield self.kernel_request(study, algorithm, variant, "", point, params=params)
 
     def point_requests(
@@ -339,21 +360,17 @@ class Grid:
             variant=variant.name,
             size=point.size,
             timing=point.timing,
-            width=point.width,
+            width=width_of(point.dtype),
+            dtype=point.dtype,
             cores=point.cores,
             params=params or {},
             toolchain=toolchain,
         )
         values = repr(params) if params else ""
-        if (problem := (algorithm, cell.size, point.width, case, values)) not in self._costs:
+        if (problem := (algorithm, cell.size, cell.dtype, case, values)) not in self._costs:
             self._costs[problem] = algorithm.spec.cost(algorithm.spec.problem(cell))
         cost, sources = self._costs[problem], self._sources_of(algorithm, variant, cell, values)
         needs = [name for name in backend.needs if not (toolchain and name == c_compiler.PROBE)]
-        dtype = (
-            algorithm.placement(cell.params).dtype
-            if algorithm.is_one_file
-            else algorithm.spec.dtypes[point.width]
-        )
         capacity = self._capacity(device)
 
         def run_by(runner: str, **more: Any) -> Request:
@@ -386,15 +403,18 @@ class Grid:
                 modules=(backend.session.partition(":")[0],),
                 options={**options, **more},
                 skip=capacity.why_too_large(cell, algorithm.spec, cost),
-                worker=f"{timers} {dtype} {algorithm.spec.fast_math}" if backend.shares_process else "",
+                worker=f"{timers} {cell.dtype} {algorithm.spec.fast_math}" if backend.shares_process else "",
                 needs_room=capacity.needs_room(cost),
             )
 
-        details = {"rung": variant.rung, "rung_order": variant.place} if variant.rung else {}
-        if dtype != FLOATS.get(point.width):
-            details["dtype"] = dtype
+        of_type = {"dtype": cell.dtype} if cell.unusual_dtype else {}
+        details: dict[str, Any] = dict(of_type)
+        if variant.rung:
+            details |= {"rung": variant.rung, "rung_order": variant.place}
+        if cost.matrix_product:
+            details["matrix_product"] = True
         request = run_by("measure", details=details, energy=self.config.energy and device == "cuda")
         if not search or len(variant.candidates) < 2:
             return request
-        searching = run_by("search")
+        searching = run_by("search", details=of_type)
         return replace(request, search=replace(searching, cell=replace(searching.cell, study="search")))

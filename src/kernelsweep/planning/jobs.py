@@ -122,7 +122,7 @@ def _say_idle_algorithms(grid: Grid, planned: set[str]) -> None:
     """Of those that the config names. The grid has spoken of one that lacks the widths."""
     for algorithm in grid.algorithms:
         is_named = algorithm.name.lower() in grid.config.algorithms
-        if is_named and algorithm.name not in planned and grid.widths(algorithm):
+        if is_named and algorithm.name not in planned and grid.dtypes(algorithm):
             backends = listed(sorted({variant.backend for variant in algorithm.variants}) or ["no back end"])
             say(
                 f"{algorithm.name} is left out: none of its variants runs with these backends, timing, cases "
@@ -138,7 +138,8 @@ def make_jobs(grid: Grid, studies: list[Study], tracer: Tracer) -> list[Job]:
     for request in _requests(grid, studies):
         cell = request.cell
         ratios = problems.setdefault(
-            (cell.study, cell.algorithm, cell.case, cell.size, cell.width, request.axis_values), {}
+            (cell.study, cell.algorithm, cell.case, cell.size, cell.width, cell.dtype, request.axis_values),
+            {},
         )
         ratios.setdefault((cell.timing, cell.cores), []).append(request)
     searches: dict[str, Job] = {}

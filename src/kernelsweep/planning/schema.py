@@ -17,6 +17,7 @@ from pydantic import (
 )
 
 from kernelsweep.backends.registry import all_backends
+from kernelsweep.core.dtypes import C_TYPES
 from kernelsweep.core.errors import unknown_name
 from kernelsweep.core.figure_settings import FigureSettings
 from kernelsweep.core.sides import Selector
@@ -189,6 +190,7 @@ class Config(Section):
     backends: Values[Annotated[str, _a_backend("all")]]
     timing: Values[Timing]
     widths: Values[Annotated[int | str, one_of("width", (*WIDTHS, "all"))]]
+    dtypes: Values[Annotated[str, one_of("type", (*C_TYPES, "all"))]] = []
     cores: Values[Cores]
     preset: Annotated[Literal["smoke", "default", "paper"], one_of("preset", ("smoke", "default", "paper"))]
     sizes: dict[Name, Values[Count]] = {}

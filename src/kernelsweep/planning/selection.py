@@ -5,6 +5,7 @@ from fnmatch import fnmatchcase
 
 from kernelsweep.backends.registry import all_backends
 from kernelsweep.core.cell import CELL_FIELDS, Cell, axes_text
+from kernelsweep.core.dtypes import FLOATS
 from kernelsweep.core.errors import UserError, unknown_name
 from kernelsweep.planning.schema import parse_count
 from kernelsweep.shard import Shard, columns
@@ -19,7 +20,10 @@ def _plain(value: object) -> str:
 
 
 def cell_of(shard: Shard) -> Cell:
-    return Cell(**columns(shard, *CELL_FIELDS))
+    """As it was planned. A job's options name a kernel's type unless that is its width's float."""
+    options = shard["provenance"]["job"]["options"]
+    usual = FLOATS.get(shard["width"] or 0, "") if "session" in options else ""
+    return Cell(**columns(shard, *CELL_FIELDS), dtype=options.get("details", {}).get("dtype", usual))
 
 
 def _axes(cell: Cell) -> dict[str, object]:

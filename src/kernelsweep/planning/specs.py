@@ -10,11 +10,10 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-import numpy as np
-
 from kernelsweep.core.cell import axes_text
+from kernelsweep.core.dtypes import C_TYPES, type_name, type_order, width_of
 from kernelsweep.core.errors import UserError, describe_error
-from kernelsweep.core.spec import C_TYPES, Cost, Problem, Spec, read_axes
+from kernelsweep.core.spec import Cost, Problem, Spec, read_axes
 
 _REQUIRED = ("inputs", "outputs", "reference")
 _ARGUMENTS = {
@@ -63,12 +62,11 @@ def _factors(value: Any) -> dict[str, int]:
     return {_text(name): _whole(factor) for name, factor in dict(value).items()}
 
 
-def _dtypes(value: Any) -> dict[int, str]:
-    types = _each(np.dtype)(value)
-    by_width = {8 * each.itemsize: each.name for each in types if each.name in C_TYPES}
-    if not types or len(by_width) < len(types):
+def _dtypes(value: Any) -> tuple[str, ...]:
+    names = set(_each(type_name)(value))
+    if not names or names - C_TYPES.keys():
         raise ValueError
-    return dict(sorted(by_width.items()))
+    return tuple(sorted(names, key=lambda name: (width_of(name), type_order(name))))
 
 
 _CONSTANTS: dict[str, tuple[Callable[[Any], Any], str]] = {
@@ -80,7 +78,7 @@ _CONSTANTS: dict[str, tuple[Callable[[Any], Any], str]] = {
     "FAST_MATH": (_switch, "True or False"),
     "CPU_SLOWDOWN": (_factors, 'a whole factor for each variant, such as {"plain": 20}'),
     "AXES": (read_axes, 'a list of numbers, texts or shapes for each axis, such as {"k": [32, 64]}'),
-    "DTYPES": (_dtypes, f"a list with at most one type of each width, out of {', '.join(C_TYPES)}"),
+    "DTYPES": (_dtypes, f"a list of types out of {', '.join(C_TYPES)}"),
 }
 
 

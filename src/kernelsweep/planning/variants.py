@@ -3,17 +3,19 @@
 import ast
 import itertools
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from kernelsweep.core.backend import Backend, Variant
+from kernelsweep.core.backend import Backend, Search, Variant
+from kernelsweep.core.dtypes import C_TYPES
 from kernelsweep.core.errors import UserError, unknown_name
 
 _OPTIONS: dict[str, tuple[type, bool]] = {  # the type of a value, and whether there is a list of them
     "name": (str, False),
     "rung": (str, False),
     "widths": (int, True),
+    "dtypes": (str, True),
     "cases": (str, True),
 }
 _LISTS = list | tuple
@@ -53,6 +55,11 @@ def _require_fit(function: ast.FunctionDef, candidates: list[dict[str, Any]]) ->
             raise ValueError(f"`search` gives no value for {function.name}'s parameter '{min(missing)}'")
 
 
+def _require_known_types(names: Iterable[str]) -> None:
+    if unknown := set(names) - C_TYPES.keys():
+        raise ValueError(unknown_name("type", min(unknown), C_TYPES))
+
+
 def _is_variant(decorator: ast.expr) -> bool:
     return isinstance(decorator, ast.Call) and ast.unparse(decorator.func).split(".")[-1] == "variant"
 
@@ -80,6 +87,7 @@ def _declared(
             isinstance(each, kind) for each in (value if many else [value])
         ):
             raise ValueError(f"`{option}` must be {'a list of ' * many}{kind.__name__}, not {value!r}")
+    _require_known_types(options.get("dtypes", ()))
     for name in names or [""]:
         if not isinstance(name, str) or name not in backends:
             raise ValueError(unknown_name("back end", name, backends))
@@ -107,6 +115,14 @@ def _python_variants(path: Path, backends: Mapping[str, Backend]) -> Iterator[Va
             yield Variant(backend=name, file=path.name, function=function.name, place=place, **fields)
 
 
+def _file_variant(backend: str, path: Path, name: str, search: Search, dtypes: Sequence[str] = ()) -> Variant:
+    try:
+        _require_known_types(dtypes)
+    except ValueError as error:
+        raise UserError(f"{path}: {error}") from error
+    return Variant(backend, name, path.name, "run", _candidates(search), dtypes=list(dtypes) or None)
+
+
 def read_variants(folder: Path, backends: Mapping[str, Backend]) -> Iterator[Variant]:
     def files(backend: Backend) -> set[Path]:
         return {path for pattern in backend.files for path in folder.glob(pattern)}
@@ -116,5 +132,4 @@ def read_variants(folder: Path, backends: Mapping[str, Backend]) -> Iterator[Var
     for backend in backends.values():
         if backend.read_file:
             for path in sorted(files(backend)):
-                name, search = backend.read_file(path)
-                yield Variant(backend.name, name, path.name, "run", _candidates(search))
+                yield _file_variant(backend.name, path, *backend.read_file(path))

@@ -8,15 +8,22 @@ from kernelsweep.core.spec import Problem
 from kernelsweep.toolchain.tools import ToolError
 
 FLUSH_TO_ZERO = "-ftz=true"  # CuPy adds it to every build
+_NARROW_FLOATS = {
+    "float16": ("__half", "cuda_fp16.h"),
+    "bfloat16": ("__nv_bfloat16", "cuda_bf16.h"),
+    "float8_e4m3fn": ("__nv_fp8_e4m3", "cuda_fp8.h"),
+}
 
 
 def kernel_flags(
     problem: Problem, fast_math: bool, own_flags: Sequence[str], defines: Mapping[str, object]
 ) -> tuple[str, ...]:
     """What a variant's CUDA file is compiled with."""
-    real = "__half" if problem.dtype.__name__ == "float16" else problem.c_type
-    macros = {"real": real, "WIDTH": problem.width, **defines}
+    real, header = _NARROW_FLOATS.get(problem.type_name, (problem.c_type, ""))
+    macros = {"real": real, "WIDTH": problem.width, f"DTYPE_{problem.type_name}": 1, **defines}
     flags = ["--std=c++17", "--use_fast_math"] if fast_math else ["--std=c++17"]
+    if header:
+        flags.append(f"--pre-include={header}")
     return (*flags, *own_flags, *(f"-D{macro}={value}" for macro, value in macros.items()))
 
 

@@ -17,13 +17,13 @@ def shared_bytes() -> int:
 def problem_of(job: Job) -> tuple[object, ...]:
     """The same for jobs that share their inputs."""
     cell = job.cell
-    return cell.algorithm, cell.case, cell.size, cell.width, repr(cell.params)
+    return cell.algorithm, cell.case, cell.size, cell.width, cell.dtype, repr(cell.params)
 
 
 def ratio_of(job: Job) -> tuple[object, ...]:
     """The same for cells that may be divided by each other."""
     cell = job.cell
-    return cell.study, cell.algorithm, cell.case, cell.size, cell.width, cell.timing, cell.cores
+    return cell.study, cell.algorithm, cell.case, cell.size, cell.width, cell.dtype, cell.timing, cell.cores
 
 
 def variant_of(job: Job) -> tuple[object, ...]:

@@ -24,7 +24,7 @@ def group_names(jobs: Iterable[Job]) -> dict[str, str]:
     names = {}
     for job in jobs:
         cell = job.cell
-        problem = slug(f"{cell.algorithm}-{cell.case}-n{cell.size}-w{cell.width or 0}")
+        problem = slug(f"{cell.algorithm}-{cell.case}-n{cell.size}-w{cell.width or 0}-{cell.unusual_dtype}")
         names[job.shard] = f"{problem}-{counts[problem] // MOST_IN_GROUP}"
         counts[problem] += 1
     return names

@@ -8,8 +8,8 @@ import numpy as np
 
 from kernelsweep.backends import INCLUDE
 from kernelsweep.backends.session import HostSession
+from kernelsweep.core.dtypes import C_TYPES
 from kernelsweep.core.errors import Skip
-from kernelsweep.core.spec import C_TYPES
 from kernelsweep.measure import sharing
 from kernelsweep.measure.timers import Timer
 from kernelsweep.plugin import Call
@@ -73,7 +73,7 @@ class CSession(HostSession):
     def _compile_flags(self, tuning: dict[str, Any]) -> list[str]:
         # In C++ it is a typedef, since the standard library has functions of this name.
         macros: dict[str, Any] = {"real": self.problem.c_type} if self._language == "c" else {}
-        macros["WIDTH"] = self.problem.width
+        macros |= {"WIDTH": self.problem.width, f"DTYPE_{self.problem.type_name}": 1}
         macros |= self.algorithm.spec.defines(self.problem)
         flags = [
             "-std=gnu11" if self._language == "c" else "-std=gnu++17",

@@ -10,19 +10,25 @@ import numpy as np
 from kernelsweep.backends import INCLUDE
 from kernelsweep.backends.session import GUARD_BYTES, CudaDeviceSession, Session
 from kernelsweep.core.cell import Job
+from kernelsweep.core.dtypes import is_ml_float
 from kernelsweep.core.spec import Kernels
 from kernelsweep.measure import sharing
 from kernelsweep.measure.arrays import mapped_empty
 from kernelsweep.plugin import Call, Problem
 from kernelsweep.toolchain import nvrtc
 
-os.environ |= {"CUPY_TF32": "0", "CUPY_ACCELERATORS": "cub"}
+os.environ |= {"CUPY_ACCELERATORS": "cub"}
 
 import cupy
 
 _DEFAULT_SHARED_BYTES = 48 << 10
 _LIBRARIES = {f"cupy_backends.cuda.libs.{name}" for name in ("cublas", "cusolver", "cusparse", "curand")}
 _LOADED_AT_START = _LIBRARIES & sys.modules.keys()
+
+
+def stored_as(dtype: np.dtype) -> np.dtype:
+    """CuPy has no 8-bit floats, so it holds their bits."""
+    return np.dtype(np.uint8) if is_ml_float(dtype) and dtype.itemsize == 1 else dtype
 
 
 class CupySession(CudaDeviceSession):
@@ -59,13 +65,20 @@ class CupySession(CudaDeviceSession):
     def _allocate(self, shape: tuple[int, ...], dtype: np.dtype, **options: Any) -> Any:
         length = int(np.prod(shape)) * dtype.itemsize
         raw = cupy.empty(length + 2 * GUARD_BYTES, np.uint8)
-        return self._guard_both_ends(raw, length).view(dtype).reshape(shape)
+        return self._guard_both_ends(raw, length).view(stored_as(dtype)).reshape(shape)
 
     def _address(self, device: Any) -> int | None:
         return device.data.ptr
 
     def _upload(self, device: Any, host: np.ndarray) -> None:
-        device.set(host)
+        device.set(host.view(device.dtype))
+
+    def _fill(self, device: Any, value: float) -> None:
+        """All ones are a NaN in each of the narrow floats."""
+        if device.itemsize < 4 and np.isnan(value):
+            device.view(f"i{device.itemsize}").fill(-1)
+        else:
+            device.fill(value)
 
     def _download(self, device: Any) -> np.ndarray:
         return device.get(out=mapped_empty(device.shape, device.dtype))
@@ -108,8 +121,6 @@ class CompilesCuda(Session):
             "--device-as-default-execution-space",
             f"-arch=sm_{self.job.details['major']}{self.job.details['minor']}",
         ]
-        if self.dtype == np.float16:
-            options.append("--pre-include=cuda_fp16.h")
         return nvrtc.compile_file((self.algorithm.folder / file).resolve(), options)
 
     def provenance(self) -> dict[str, Any]:
@@ -122,10 +133,7 @@ class CudaSession(CompilesCuda, CupySession):
         path = self.algorithm.folder / file
         # CuPy compiles from a temporary folder, so includes need the full path.
         options = (*flags, f"-I{path.parent.resolve()}", f"-I{INCLUDE}")
-        code = path.read_text()
-        if self.dtype == np.float16:
-            code = f"#include <cuda_fp16.h>\n#line 1\n{code}"
-        module = cupy.RawModule(code=code, options=options)
+        module = cupy.RawModule(code=path.read_text(), options=options)
         usual = cupy.cuda.compiler._kernel_cache_backend
         cupy.cuda.compiler._set_kernel_cache_backend(_RunCache())
         try:

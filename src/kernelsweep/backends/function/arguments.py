@@ -18,6 +18,7 @@ from kernelsweep.measure.foreign import (
     is_on_host,
     library_of,
     to_numpy,
+    to_torch,
 )
 
 # Among the inputs, the arguments with a `Slot` in place of each array.
@@ -116,7 +117,7 @@ def _taichi_array(slot: Slot, values: np.ndarray) -> Any:
 def _as_given(slot: Slot, values: np.ndarray) -> Any:
     """An array of the library, and on the device, that the user's was."""
     if slot.library == "torch":
-        tensor = importlib.import_module("torch").from_numpy(values)
+        tensor = to_torch(values)
         return (tensor.cuda() if slot.is_on_gpu else tensor).requires_grad_(slot.requires_grad)
     if slot.library == "jax":
         jax = importlib.import_module("jax")

@@ -1,6 +1,7 @@
 """Ordinary functions with their inputs, described as an algorithm that the harness can measure."""
 
 import inspect
+import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,8 +11,10 @@ from typing import Any, Protocol
 import numpy as np
 
 from kernelsweep.backends.function.arguments import split
+from kernelsweep.core.dtypes import C_TYPES, TFLOAT32, numpy_type, type_name
 from kernelsweep.core.errors import UserError, unknown_name
 from kernelsweep.core.spec import NO_COST, Arrays, Cost, Kernels, Problem, Spec, read_axes
+from kernelsweep.measure.foreign import to_torch
 
 TIMINGS = ("external", "kernel", "graph")  # in the order in which they are measured
 UNORDERED = "unordered"
@@ -59,6 +62,8 @@ def candidate(
         raise UserError(f"a candidate must be a function, not {function!r:.80}")
     named = function.func if isinstance(function, partial) else function
     name = name or getattr(named, "__name__", type(named).__name__).strip("<>")
+    if convert is getattr(sys.modules.get("torch"), "from_numpy", to_torch):
+        convert = to_torch
     return Candidate(function, str(name), convert, _tolerance(rtol, atol))
 
 
@@ -121,12 +126,16 @@ class Benchmark:
         self.tolerance = _tolerance(rtol, atol)
         self.timings = [timing] if isinstance(timing, str) else list(timing or ())
         try:
-            self.axes = read_axes(axes or {})
+            given = {
+                name: each if isinstance(each, str) else list(each) for name, each in dict(axes or {}).items()
+            }
+            self.axes = read_axes(given)
         except (TypeError, ValueError):
             wanted = (
                 'a list of numbers, texts, types or shapes for each axis, such as {"columns": [256, 1024]}'
             )
             raise UserError(f"`axes` must be {wanted}, not {axes!r:.80}") from None
+        self._torch_axes = {name for name, each in given.items() if type(each[0]).__module__ == "torch"}
         self._require_valid_options()
 
     def _require_valid_options(self) -> None:
@@ -151,13 +160,24 @@ class Benchmark:
     def tolerance_of(self, each: Candidate) -> dict[str, float] | None:
         return each.tolerance or self.tolerance
 
+    def _axis_values(self, problem: Problem) -> dict[str, Any]:
+        """As the user's functions get them. A shape travels as a list, and a type as its name."""
+        values = dict(problem.params)
+        for axis, value in values.items():
+            if isinstance(value, list):
+                values[axis] = tuple(value)
+            elif value in C_TYPES:
+                stored = type_name(numpy_type(value))  # from now on NumPy knows the name
+                values[axis] = getattr(sys.modules["torch"], stored) if axis in self._torch_axes else stored
+        return values
+
     def _arrays(self, problem: Problem) -> Arrays:
-        arguments = self.inputs(**_with_shapes(problem.params)) if callable(self.inputs) else self.inputs
+        arguments = self.inputs(**self._axis_values(problem)) if callable(self.inputs) else self.inputs
         names = _parameter_names((self.reference or self.candidates[0]).function)
         return split(tuple(arguments) if isinstance(arguments, tuple | list) else (arguments,), names)
 
     def _cost_of(self, problem: Problem) -> Cost:
-        cost = self._cost(**_with_shapes(problem.params)) if callable(self._cost) else self._cost
+        cost = self._cost(**self._axis_values(problem)) if callable(self._cost) else self._cost
         if cost is not None and not isinstance(cost, Cost):
             raise UserError(f"`cost` must give a kernelsweep.Cost(flops=..., bytes=...), not {cost!r:.80}")
         return cost or NO_COST
@@ -173,13 +193,13 @@ class Benchmark:
             cost=self._cost_of,
             sizes={preset: [1] for preset in ("smoke", "default", "paper")},
             axes=self.axes,
-            dtypes={},
+            dtypes=(),
         )
 
 
-def _with_shapes(params: Mapping[str, Any]) -> dict[str, Any]:
-    """A shape travels as a list."""
-    return {name: tuple(value) if isinstance(value, list) else value for name, value in params.items()}
+def problem_at(params: dict[str, Any]) -> Problem:
+    """The inputs choose their own type. Only tfloat32 cannot be seen in them, so an axis must name it."""
+    return Problem(1, params=params, type_name=TFLOAT32 if TFLOAT32 in params.values() else "")
 
 
 class Functions(Kernels, Protocol):

@@ -12,6 +12,7 @@ from kernelsweep.backends.function import tolerance
 from kernelsweep.backends.function.answer import Answer, evaluate
 from kernelsweep.backends.function.arguments import Arguments
 from kernelsweep.backends.function.benchmark import UNORDERED, Benchmark, Candidate, Functions
+from kernelsweep.core.dtypes import TFLOAT32, computable, eps_of, kind_of
 from kernelsweep.core.errors import BadSpec, describe_error
 from kernelsweep.core.spec import Arrays
 from kernelsweep.measure import sharing
@@ -35,29 +36,34 @@ class Reference:
     remark: str = ""
 
 
-def _widened(inputs: Arrays) -> Arrays:
-    wide = {
-        name: each.astype(np.result_type(each, np.float64)) for name, each in float_arrays(inputs).items()
+def _widened(inputs: Arrays, least: type = np.float64) -> Arrays:
+    return inputs | {
+        name: each.astype(np.result_type(each, least)) for name, each in float_arrays(inputs).items()
     }
-    return inputs | wide
 
 
 def _is_float(array: np.ndarray) -> bool:
-    return array.dtype.kind in "fc"
+    return kind_of(array.dtype) in "fc"
 
 
 def _is_same_work(own: np.ndarray, exact: np.ndarray) -> bool:
     """A C function that takes float64 for float32 gives something quite different."""
     if own.shape != exact.shape:
         return False
-    if own.dtype.kind not in "fciub" or not own.size or not np.isfinite(own).all():
+    if kind_of(own.dtype) not in "fciub" or not own.size or not np.isfinite(own).all():
         return True
     part = slice(None, None, own.size // 65536 | 1)
-    first, second = own.ravel()[part].astype(np.complex128), exact.ravel()[part]
+    first, second = computable(own.ravel()[part]).astype(np.complex128), exact.ravel()[part]
     if not _is_float(own):
         return bool(np.mean(first == second) > 0.5)
     with np.errstate(all="ignore"):
         return bool(np.abs(first - second).sum() <= np.abs(first).sum() / 4)
+
+
+def _is_same_answer(own: Answer, exact: Answer) -> bool:
+    return exact.values.keys() == own.values.keys() and all(
+        _is_same_work(values, exact.values[name]) for name, values in own.values.items()
+    )
 
 
 def _in_order(array: np.ndarray) -> np.ndarray:
@@ -85,6 +91,8 @@ class FunctionData(ProblemData):
 
     @property
     def type_name(self) -> str:
+        if self.problem.type_name == TFLOAT32:
+            return TFLOAT32
         arrays = (float_arrays(self.inputs) or plain_arrays(self.inputs)).values()
         return max(arrays, key=lambda array: array.nbytes).dtype.name if arrays else "float64"
 
@@ -114,18 +122,26 @@ class FunctionData(ProblemData):
             faults.append(f"{self._function(source).name} returns nothing and changes no array")
         raise BadSpec(f"there is no reference, because {'; '.join(faults)}")
 
-    def _find_reference(self) -> Reference:
-        source, own = self._own_answer()
-        if all(each.real.itemsize >= 8 for each in float_arrays(self.inputs).values()):
-            return Reference(source, own, own, is_widened=False)
+    def _wider_answer(self, source: int | None, least: type) -> Answer:
+        """Empty if the function refuses such inputs."""
         try:
-            exact = self._answer(source, _widened(self.inputs), is_widened=True)
+            return self._answer(source, _widened(self.inputs, least), is_widened=True)
         except BdbQuit:
             raise
         except Exception:
-            exact = Answer({}, [])
-        if exact.values.keys() == own.values.keys() and all(
-            _is_same_work(values, exact.values[name]) for name, values in own.values.items()
+            return Answer({}, [])
+
+    def _find_reference(self) -> Reference:
+        source, own = self._own_answer()
+        lengths = {each.real.itemsize for each in float_arrays(self.inputs).values()}
+        if min(lengths, default=8) >= 8:
+            return Reference(source, own, own, is_widened=False)
+        exact = self._wider_answer(source, np.float64)
+        # A sum in a narrow type can be far off. Then the function's float32 result shows that float64 works.
+        if _is_same_answer(own, exact) or (
+            min(lengths) < 4
+            and exact.values
+            and _is_same_answer(self._wider_answer(source, np.float32), exact)
         ):
             return Reference(source, own, exact, is_widened=True)
         remark = f"{self._function(source).name} does not work in float64, so errors are from its own result"
@@ -142,9 +158,11 @@ class FunctionData(ProblemData):
     @cached_property
     def _eps(self) -> dict[str, float]:
         """Of the coarsest type on each float output's way. A reference may compute in a finer one."""
-        inputs = [each for each in float_arrays(self.inputs).values() if each.size > 1]
+        names = [each.dtype.name for each in float_arrays(self.inputs).values() if each.size > 1]
+        if self.problem.type_name == TFLOAT32:
+            names.append(TFLOAT32)
         return {
-            name: max(float(np.finfo(each.dtype).eps) for each in (values, *inputs))
+            name: min(max(map(eps_of, [values.dtype.name, *names])), tolerance.COARSEST_EPS)
             for name, values in self.reference.own.values.items()
             if _is_float(values) and values.size
         }
@@ -160,7 +178,7 @@ class FunctionData(ProblemData):
 
     def _expected(self, name: str) -> Expected:
         """Without a tolerance, the tightest. Most functions meet it, which spares deriving one."""
-        values, own = self.reference.exact.values[name], self.reference.own.values[name]
+        values, own = computable(self.reference.exact.values[name]), self.reference.own.values[name]
         if name in self._not_finite:
             values = np.where(self._not_finite[name], 0, values)
         flat = np.ravel(values)
@@ -168,12 +186,14 @@ class FunctionData(ProblemData):
             return self.tolerance.around(Expected(flat.__getitem__, 0))
         if name not in self._eps:  # rounding may tip a whole number, such as a count, either way
             return Expected(values, np.abs(own.astype(np.float64) - values))
-        share, least = tolerance.elementwise_share(self._eps[name]), np.finfo(own.dtype).smallest_subnormal
-        return Expected(flat.__getitem__, lambda part: share * np.abs(flat[part]) + least)
+        eps = self._eps[name]
+        return Expected(
+            flat.__getitem__, lambda part: tolerance.elementwise(np.abs(flat[part]), eps, own.dtype)
+        )
 
     @cached_property
     def expected(self) -> dict[str, Expected]:
-        numbers = [name for name, (_, dtype) in self.outputs.items() if dtype.kind in "fciub"]
+        numbers = [name for name, (_, dtype) in self.outputs.items() if kind_of(dtype) in "fciub"]
         return {} if callable(self._benchmark.check) else {name: self._expected(name) for name in numbers}
 
     @cached_property
@@ -209,14 +229,14 @@ class FunctionData(ProblemData):
         exact, (shape, dtype) = self.reference.exact.values[name], self.outputs[name]
         if values.shape != shape and not values.size == exact.size == 1:
             return Check(False, np.inf, f"{name} has the shape {values.shape}, and not {shape}")
-        if values.dtype.kind not in "fciub":
+        if kind_of(values.dtype) not in "fciub":
             return Check(False, np.inf, f"{name} holds no numbers")
         with default_float_mode(), np.errstate(all="ignore"):
-            if values.dtype.kind == dtype.kind and _is_float(values):
+            if kind_of(values.dtype) == kind_of(dtype) and _is_float(values):
                 values = values.astype(dtype, copy=False)  # so that every error counts in the same ULPs
             values = _in_order(values) if self._benchmark.check == UNORDERED else values
             if (mask := self._not_finite.get(name)) is not None:
-                if not np.array_equal(values[mask], exact[mask], equal_nan=True):
+                if not np.array_equal(computable(values[mask]), computable(exact[mask]), equal_nan=True):
                     return Check(False, np.inf, f"{name} lacks a NaN or an infinity of the reference")
                 values = np.where(mask, 0, values)
             check = compare(name, values, self.expected[name])

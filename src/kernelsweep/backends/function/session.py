@@ -8,7 +8,7 @@ import numpy as np
 
 from kernelsweep.backends.function.answer import changed_arguments, output_arguments, returned_values
 from kernelsweep.backends.function.arguments import TEMPLATE, Arguments, leaves, slots_of
-from kernelsweep.backends.function.benchmark import Candidate, Functions
+from kernelsweep.backends.function.benchmark import Candidate, Functions, problem_at
 from kernelsweep.backends.function.data import FunctionData
 from kernelsweep.backends.function.graph import Graph
 from kernelsweep.backends.session import CudaDeviceSession, HostSession, guarded_memory
@@ -50,8 +50,7 @@ class FunctionSession(HostSession):
     _arguments: Arguments
 
     def __init__(self, job: Job, algorithm: Functions, problem: Problem) -> None:
-        # The inputs choose their own type, so cells of any width share them.
-        super().__init__(job, algorithm, Problem(1, params=problem.params))
+        super().__init__(job, algorithm, problem_at(problem.params))
 
     def _guarded(self, name: str, length: int) -> np.ndarray:
         self._allocating = name

@@ -9,6 +9,7 @@ import torch
 from kernelsweep.backends.session import GUARD_BYTES, CudaDeviceSession, HostSession, Session
 from kernelsweep.core.cell import Job
 from kernelsweep.core.spec import Kernels
+from kernelsweep.measure.foreign import to_numpy, to_torch
 from kernelsweep.plugin import Call, Problem
 
 
@@ -18,8 +19,6 @@ class TorchSession(Session):
 
     def __init__(self, job: Job, algorithm: Kernels, problem: Problem) -> None:
         super().__init__(job, algorithm, problem)
-        # TF32 would be less precision than the other side of the ratio has.
-        torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
         torch.backends.cudnn.benchmark = True
         torch.set_grad_enabled(False)
         self._one = torch.zeros(1, device=self.place)
@@ -31,10 +30,10 @@ class TorchSession(Session):
         device.fill_(value)
 
     def _upload(self, device: Any, host: np.ndarray) -> None:
-        device.copy_(torch.from_numpy(host))
+        device.copy_(to_torch(host))
 
     def _download(self, device: Any) -> np.ndarray:
-        return device.cpu().numpy()
+        return to_numpy(device)
 
 
 class TorchCudaSession(TorchSession, CudaDeviceSession):
@@ -60,4 +59,4 @@ class TorchCpuSession(TorchSession, HostSession):
     place = "cpu"
 
     def _allocate(self, shape: tuple[int, ...], dtype: np.dtype, **options: Any) -> Any:
-        return torch.from_numpy(super()._allocate(shape, dtype))
+        return to_torch(super()._allocate(shape, dtype))

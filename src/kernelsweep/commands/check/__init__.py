@@ -7,7 +7,7 @@ from kernelsweep.core.errors import UserError
 from kernelsweep.core.text import plural, printable
 from kernelsweep.machine import cpus
 
-# One cell for each variant, problem and width.
+# One cell for each variant, problem and type.
 _FIXED = {
     "studies": "speedup",
     "timing": "external",

@@ -36,7 +36,7 @@ def as_check(job: Job, *, every_candidate: bool) -> Job:
         # released keeps its process here.
         worker=""
         if job.details.get("compute_mode")
-        else f"{cell.width} {_has_fast_math(job.options['folder'])}",
+        else f"{cell.dtype} {_has_fast_math(job.options['folder'])}",
     )
 
 

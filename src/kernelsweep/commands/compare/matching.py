@@ -7,6 +7,7 @@ from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.series import measured_series
 from kernelsweep.core.cell import AXES
 from kernelsweep.core.files import canonical_json
+from kernelsweep.planning.selection import cell_of
 
 Pair = tuple[Any, Any]
 """A row of `Results.cells` from each run; None where a run lacks the cell."""
@@ -30,7 +31,8 @@ def _measurements(results: Results) -> Iterator[Any]:
 def by_work(results: Results) -> ByWork:
     found: ByWork = {}
     for cell in _measurements(results):
-        work = canonical_json([*(cell.shards[0][axis] for axis in AXES), cell.params, cell.toolchain])
+        axes = [cell.shards[0][axis] for axis in AXES]
+        work = canonical_json([*axes, cell.params, cell.toolchain, cell_of(cell.shards[0]).unusual_dtype])
         found.setdefault(work, {})[cell.device] = cell
     return found
 

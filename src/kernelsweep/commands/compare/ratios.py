@@ -19,6 +19,7 @@ from kernelsweep.analysis.statistics.ratio import Ratio
 from kernelsweep.commands.compare.matching import Pair, by_work, has_series, match_works
 from kernelsweep.commands.compare.provenance import Difference, differences, is_unchanged, provenance_table
 from kernelsweep.core.cell import AXES
+from kernelsweep.core.dtypes import FLOATS
 from kernelsweep.core.errors import UserError
 from kernelsweep.core.files import canonical_json
 from kernelsweep.core.text import joined_flags, plural
@@ -30,7 +31,7 @@ COLUMNS = [
     *AXES,
     *("params", "verdict", "ratio", "ci_low", "ci_high", "a_s", "b_s", "noise_pct", "drift", "witnesses"),
     *("note", "flags", "differs", "timer", "device_a", "device_b", "shard_a", "shard_b", "interval"),
-    "toolchain",
+    *("toolchain", "dtype"),
 ]
 # B's own time, for services that follow a cell over many runs. Its `name` is the same in any grid.
 _TRACKED = ["name", "median_b_s", "low_b_s", "high_b_s"]
@@ -79,6 +80,7 @@ def _identity(a: Any, b: Any) -> dict[str, Any]:
     row = {axis: cell.shards[0][axis] for axis in (*AXES, "toolchain")}
     row |= {
         "params": canonical_json(cell.params) if cell.params else "",
+        "dtype": cell.cell.dtype,
         "note": "",
         "name": cell.cell.label(),
     }
@@ -133,7 +135,8 @@ def _judged(ratios: pd.DataFrame, tolerance_pct: float, noise_pct: float | None)
 def _labels(cells: pd.DataFrame) -> list[str]:
     """The algorithm and back end, and whichever other axes tell the cells apart."""
     forms = {"size": "n={}", "width": "{}-bit", "cores": "cores={}"}
-    axes = (*AXES[1:], "toolchain")
+    axes = (*AXES[1:], "dtype", "toolchain")
+    cells = cells.assign(dtype=cells["dtype"].replace(list(FLOATS.values()), ""))  # their widths name them
     named = [axis for axis in axes if axis in ("algorithm", "backend") or cells[axis].nunique() > 1]
     labels = pd.Series(
         " ".join(
@@ -182,7 +185,7 @@ def tabulate(
 
 def in_order(cells: pd.DataFrame) -> pd.DataFrame:
     cells = cells[[*COLUMNS, *_TRACKED]].astype(dict.fromkeys(("width", "cores", "witnesses"), "Int64"))
-    cells = cells.sort_values([*AXES, "toolchain", "params"], kind="stable", ignore_index=True)
+    cells = cells.sort_values([*AXES, "dtype", "toolchain", "params"], kind="stable", ignore_index=True)
     devices = cells["device_b"].astype(object).fillna(cells["device_a"])
     names = cells["name"].mask(cells["name"].duplicated(keep=False), cells["name"] + " on " + devices)
     return cells.assign(label=_labels(cells), name=names)

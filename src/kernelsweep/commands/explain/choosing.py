@@ -54,6 +54,7 @@ def _the_one(planned: Plan, words: Sequence[str]) -> Job:
         lambda job: not job.skip,
         lambda job: job.cell.study == "speedup",
         lambda job: job.cell.width == 32,
+        lambda job: job.cell.dtype == "float32",
     ):
         jobs = list(filter(preferred, jobs)) or jobs
     kernels: dict[str, list[Job]] = {}
@@ -82,6 +83,7 @@ def _grid_around(shard: Shard) -> dict[str, Any]:
         f"cases.{name}": [shard["case"]],
         "backends": "all",
         "widths": shard["width"],
+        "dtypes": cell_of(shard).dtype or [],
         "timing": shard["timing"],
         "cores": shard["cores"] or "all",
     }

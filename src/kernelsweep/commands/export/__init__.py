@@ -13,6 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--variant", default="", help="default: tuned")
     parser.add_argument("--case", default="", help="default: the spec's first")
     parser.add_argument("--width", type=int, help="bits of an element (default: 32)")
+    parser.add_argument("--dtype", default="", help="the elements' type, in place of --width")
     parser.add_argument("--cores", default="all", help="threads on a CPU (default: all)")
 
 
@@ -22,7 +23,7 @@ def run(options: argparse.Namespace) -> int:
 
     folder = options.out.expanduser()
     require_unused(folder)
-    chosen = ("algorithm", "backend", "size", "variant", "case", "width", "cores")
+    chosen = ("algorithm", "backend", "size", "variant", "case", "width", "dtype", "cores")
     job, header = job_for(Choice(**{name: getattr(options, name) for name in chosen}))
     export(job, header, folder)
     print(f"Wrote {folder}. To build, check and time it: make -C {shlex.quote(str(folder))} run")

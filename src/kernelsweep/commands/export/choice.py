@@ -36,6 +36,7 @@ class Choice:
     variant: str = ""
     case: str = ""
     width: int | None = None
+    dtype: str = ""
     cores: str = "all"
 
 
@@ -69,6 +70,8 @@ def job_for(choice: Choice) -> tuple[Job, Header]:
         "widths": choice.width or "all",
         "cores": "all" if choice.cores.lower() == "all" else _count("--cores", choice.cores),
     }
+    if choice.dtype:
+        keys["dtypes"] = choice.dtype
     if choice.case:
         keys[f"cases.{algorithm}"] = choice.case
     words = [f"variant={choice.variant}"] if choice.variant else []
@@ -77,6 +80,7 @@ def job_for(choice: Choice) -> tuple[Job, Header]:
     first_case = jobs[0].cell.case
     jobs = _preferred(jobs, lambda job: job.cell.case == first_case)
     jobs = _preferred(jobs, lambda job: job.cell.width == 32)
+    jobs = _preferred(jobs, lambda job: job.cell.dtype == "float32")
     job = _preferred(jobs, lambda job: job.cell.variant == "tuned")[0]
     if job.skip:
         raise UserError(f"{backend.name} cannot be exported on this machine: {job.skip}")

@@ -8,9 +8,9 @@ from pydantic import Field
 
 from kernelsweep.backends.registry import all_backends
 from kernelsweep.core.backend import Backend, Variant
+from kernelsweep.core.dtypes import type_order
 from kernelsweep.core.errors import say, unknown_name
 from kernelsweep.core.request import Request
-from kernelsweep.core.spec import FLOATS
 from kernelsweep.planning.algorithms import Algorithm
 from kernelsweep.planning.grid import Grid, Point, spread
 from kernelsweep.planning.schema import Count, Name, Section, Values
@@ -38,25 +38,25 @@ def _variants(algorithm: Algorithm, backend: str) -> list[Variant]:
 
 
 def _points(grid: Grid, algorithm: Algorithm, native: Backend) -> Iterator[Point]:
-    """The narrowest width and the most cores. A back end that is only spot-checked gets the smallest size."""
+    """The first type and the most cores. A back end that is only spot-checked gets the smallest size."""
     config, sizes = grid.config, grid.sizes(algorithm)
     count = grid.settings(AOT).size_count or len(sizes)
     sizes = sizes[:1] if native.variants_of in config.spot_checks.backends else spread(sizes, count)
     timings = [timing for timing in config.timing if timing == "external" or native.kernel_timer]
     usable = [count for count in grid.core_counts if count <= grid.cpu_count] or grid.core_counts
     cores = usable[-1:] if native.device == "cpu" else [None]
-    widths = sorted(grid.widths(algorithm), key=lambda width: width not in FLOATS)[:1]
-    for size, timing, width, threads in itertools.product(sizes, timings, widths, cores):
+    dtypes = sorted(grid.dtypes(algorithm), key=type_order)[:1]
+    for size, timing, dtype, threads in itertools.product(sizes, timings, dtypes, cores):
         # The device's timer sees no launch. One size shows whether the kernels themselves are alike.
         if timing == timings[0] or size == sizes[-1]:
-            yield Point(size, timing, width, threads)
+            yield Point(size, timing, dtype, threads)
 
 
 def _pairs(grid: Grid, algorithm: Algorithm, native: Backend) -> Iterator[Request]:
     """Neither side is searched, so that both have the same launch parameters."""
     for variant in _variants(algorithm, native.variants_of):
         for case, point in itertools.product(grid.cases(algorithm), _points(grid, algorithm, native)):
-            if variant.handles(case, point.width):
+            if variant.handles(case, point.dtype):
                 yield from grid.point_requests(AOT, algorithm, variant, case, point, search=False)
                 twin = replace(variant, backend=native.name)
                 for request in grid.point_requests(AOT, algorithm, twin, case, point, search=False):

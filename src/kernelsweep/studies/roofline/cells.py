@@ -20,7 +20,7 @@ def roof_requests(grid: Grid, devices: set[str]) -> Iterator[Request]:
             for point in grid.points(variant.backend, [length]):
                 params = {"lanes": roofs.spec.module.fma_lanes(grid.machine[device].details, point.cores)}
                 for case in roofs.spec.cases:
-                    if variant.handles(case, point.width):
+                    if variant.handles(case, point.dtype):
                         extra = params if case == "fma" else None
                         search = grid.config.search != "none" and case != "fma"
                         yield grid.kernel_request(
@@ -44,11 +44,11 @@ def expand(grid: Grid) -> Iterator[Request]:
         if grid.config.preset == "smoke":
             sweep = sweep[-1:]
         for variant in on_a_roofline:
-            every = grid.points(variant.backend, largest, grid.widths(algorithm))
+            every = grid.points(variant.backend, largest, grid.dtypes(algorithm))
             points = [point for point in every if not point.spot]
             for case in sweep:
                 for point in points:
-                    if point.timing == grid.best_timing and variant.handles(case, point.width):
+                    if point.timing == grid.best_timing and variant.handles(case, point.dtype):
                         search = grid.config.search == "all"
                         yield from grid.point_requests(
                             "roofline", algorithm, variant, case, point, search=search

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from kernelsweep.core.cell import Job
-from kernelsweep.core.spec import FLOATS
+from kernelsweep.core.dtypes import FLOATS
 from kernelsweep.core.study import Output, Study, by_device, figure, grouped
 from kernelsweep.planning.plan import Plan
 from kernelsweep.studies.roofline.cells import expand
@@ -16,7 +16,7 @@ def _points(plan: Plan) -> list[Job]:
     jobs = [job for job in plan.running("speedup", "roofline") if job.device in devices]
 
     def series(job: Job) -> tuple[object, ...]:
-        return job.device, job.cell.algorithm, job.cell.width, job.cell.cores
+        return job.device, job.cell.algorithm, job.dtype, job.cell.cores
 
     largest = {key: max(each.cell.size for each in group) for key, group in grouped(jobs, series).items()}
     return [job for job in jobs if job.cell.size == largest[series(job)]]

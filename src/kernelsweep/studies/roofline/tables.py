@@ -20,7 +20,7 @@ _COLUMNS = [
 def roofline_points(results: Results) -> pd.DataFrame:
     """The roof cells, and each algorithm at its largest size. `intensity` is in FLOP per byte."""
     cells = results.ok("speedup", "roofline")
-    group = cells.groupby(["device", "algorithm", "width", "cores"], dropna=False)
+    group = cells.groupby(["device", "algorithm", "width", "dtype", "cores"], dropna=False)
     points = with_roofs(cells[cells["size"] == group["size"].transform("max")], measured_roofs(results.cells))
     points = points[points["roof_gbps"].notna() & points["roof_gflops"].notna()].copy()
     points["intensity"] = points["flops"] / points["bytes"]

@@ -43,7 +43,7 @@ def listed_request(
 ) -> Request:
     """A float32 cell on the fewest selected cores. `flags` go to the C or CUDA compiler."""
     machine, study = grid.machine, algorithm.name
-    point = Point(size, grid.best_timing, 32, None if on_gpu(variant) else grid.core_counts[0])
+    point = Point(size, grid.best_timing, "float32", None if on_gpu(variant) else grid.core_counts[0])
     request = grid.kernel_request(study, algorithm, variant, case, point, params=params, toolchain=toolchain)
     options = {**request.options, "energy": False}
     if on_gpu(variant):

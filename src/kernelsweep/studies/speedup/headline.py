@@ -14,8 +14,8 @@ from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.statistics.ratio import Ratio
 from kernelsweep.analysis.tables import distinct
 from kernelsweep.analysis.wording import interval_of
+from kernelsweep.core.dtypes import type_order
 from kernelsweep.core.sides import PLAIN
-from kernelsweep.core.spec import type_order
 from kernelsweep.studies.speedup.tables import BEST, SLICE, WORK, best_speedups, count_flagged, speedups
 
 _NAMED_BY = ["device", "backend", "timing", "width", "subject", "against", "dtype"]

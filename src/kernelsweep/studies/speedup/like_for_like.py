@@ -109,7 +109,7 @@ def _places(rows: pd.DataFrame) -> list[tuple[Any, ...]]:
 def _no_switches(results: Results, ceiling: pd.DataFrame, switches: dict[str, Any]) -> pd.DataFrame:
     """The fastest cell that set none, which is the plain one where a twin could not run."""
     cells, first = results.cells, ceiling.iloc[0]
-    same = ["device", "backend", "timing", "width"]
+    same = ["device", "backend", "timing", "width", "dtype"]
     twins = cells[cells["variant"].str.endswith(NO_SWITCHES) & (cells[same] == first[same]).all(axis=1)]
     needed = set(_places(ceiling.loc[[bool(switches[shard]) for shard in ceiling["shard"]]]))
     if not needed or needed - set(_places(twins)):

@@ -9,8 +9,8 @@ from kernelsweep.analysis.measured import MeasuredCell
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.tables import distinct, each_row
 from kernelsweep.analysis.wording import Names, cache_note, conditions
+from kernelsweep.core.dtypes import type_order
 from kernelsweep.core.sides import Sides
-from kernelsweep.core.spec import type_order
 from kernelsweep.core.text import listed, plural
 from kernelsweep.studies.speedup.headline import headline_slices
 from kernelsweep.studies.speedup.like_for_like import like_for_like, recorded

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from kernelsweep.core.cell import Job, axis_values
+from kernelsweep.core.dtypes import type_order
 from kernelsweep.core.errors import UserError, unknown_name
 from kernelsweep.core.figure_settings import FigureSettings
 from kernelsweep.core.sides import PLAIN, SIDE_KEYS, Selector
-from kernelsweep.core.spec import type_order
 from kernelsweep.core.study import Output, Study, by_device, figure, grouped
 from kernelsweep.planning.plan import Plan
 from kernelsweep.studies.shared.planning import refuse_unknown_algorithms, roof_jobs, shown
@@ -122,7 +122,7 @@ def _figures(plan: Plan) -> Iterator[Output]:
 
 def _remark(plan: Plan) -> str:
     jobs = plan.running("speedup")
-    kinds = grouped(jobs, lambda each: (each.device, each.cell.algorithm, each.cell.timing, each.cell.width))
+    kinds = grouped(jobs, lambda each: (each.device, each.cell.algorithm, each.cell.timing, each.dtype))
     if not kinds or any(has_a_ratio([job.cell for job in kind], plan.sides) for kind in kinds.values()):
         return ""
     built = {Selector(job.cell.backend, job.cell.variant, job.cell.toolchain) for job in jobs}
