@@ -119,7 +119,8 @@ def _checked_cost(cost: Callable[[Problem], Any], path: Path) -> Callable[[Probl
             raise UserError(f"{place} fails: {describe_error(error)}") from error
         if not all(hasattr(found, name) for name in Cost.__dataclass_fields__):
             raise UserError(f"{place} must return a kernelsweep.plugin.Cost, not {found!r:.80}")
-        for name in ("flops", "bytes", "footprint", *["items"] * (found.items is not None)):
+        optional = [] if found.items is None else ["items"]
+        for name in ("flops", "bytes", "footprint", *optional):
             if not isinstance(value := getattr(found, name), Real) or not 0 <= float(value) < math.inf:
                 raise UserError(f"{place} gives {name}={value!r:.40}, which is no number from 0 up")
         return found
@@ -128,8 +129,8 @@ def _checked_cost(cost: Callable[[Problem], Any], path: Path) -> Callable[[Probl
 
 
 def read_spec(module: ModuleType, path: Path, name: str) -> Spec:
-    for mistake in sorted(_misspellings(module, path)):
-        raise UserError(f"{path} {mistake}")
+    if mistakes := sorted(_misspellings(module, path)):
+        raise UserError(f"{path} {mistakes[0]}")
     for required in _REQUIRED:
         if not hasattr(module, required):
             raise UserError(f"{path} lacks the function `{required}`")
