@@ -76,7 +76,9 @@ _SHORTEST_COMPARED_S = 10e-6
 
 
 def _at_sizes(sizes: Mapping[str, list[int]]) -> str:
-    return " ".join(f"sizes.{name}=[{','.join(map(str, values))}]" for name, values in sizes.items())
+    """These algorithms alone, so that the released commit runs the same grid."""
+    keys = [f"sizes.{name}=[{','.join(map(str, values))}]" for name, values in sizes.items()]
+    return " ".join([f"algorithms=[{','.join(sizes)}]", *keys])
 
 
 class Sweep(NamedTuple):

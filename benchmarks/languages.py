@@ -31,7 +31,8 @@ _FIXED = "studies=[speedup] timing=[kernel] widths=[32] cores=[all] search=all e
 
 def _plan(language: str, overrides: list[str]) -> Plan:
     baseline, _, names, preset = _GRIDS[language]
-    sizes = [f"sizes.{name}={each.spec.sizes[preset][-1]}" for name, each in find_algorithms().items()]
+    sized = {name: each.spec for name, each in find_algorithms().items() if each.spec.has_size}
+    sizes = [f"sizes.{name}={spec.sizes[preset][-1]}" for name, spec in sized.items()]
     grid = [f"backends=[{language},{baseline}] algorithms=[{','.join(names)}]", "spot_checks.backends=[]"]
     return plan(load_config({"hydra": " ".join([_FIXED, *grid, *sizes, *overrides])}))
 

@@ -7,6 +7,7 @@ defaults:
   - override /render: paper
 
 preset: paper
+widths: [all]
 cores: [1, 2, 4, 8, 16, all]
 cases:
   saxpy: ["", nest16, nest256]

@@ -8,7 +8,9 @@ defaults:
 
 preset: smoke
 backends: [taichi_cpu, taichi_cuda, cuda, cupy, torch, c, numpy, numba, triton, function, function_cuda]
-spot_checks: {algorithms: [reduce], backends: [numba, triton]}
+spot_checks:
+  algorithms: [reduce, matmul, softmax, attention, conv_layer]
+  backends: [numba, triton]
 widths: [32]
 cores: [all]
 sampling: {budget_s: 0.1, precision_pct: 3.0}

@@ -1,5 +1,6 @@
-"""Square arrays with zeros beyond their edges, so that rows are aligned and tiles are whole at any side."""
+"""Arrays with zeros beyond their edges, so that rows are aligned and tiles are whole at any size."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -24,4 +25,15 @@ def padded(side: int, rows: int, pitch: int, shape: tuple[int, ...] | None = Non
     return {
         "pack": lambda square: np.pad(square, ((0, rows - side), (0, pitch - side))).reshape(shape),
         "unpack": lambda wide: wide.reshape(rows, pitch)[:side, :side],
+    }
+
+
+def padded_to(shape: Sequence[int], larger: Sequence[int]) -> dict[str, Any]:
+    """The `pack` and `unpack` of `run.array` for an array of any number of axes."""
+    if tuple(shape) == tuple(larger):
+        return {}
+    margins = [(0, more - count) for count, more in zip(shape, larger, strict=True)]
+    return {
+        "pack": lambda array: np.pad(array, margins),
+        "unpack": lambda wide: wide[tuple(map(slice, shape))],
     }

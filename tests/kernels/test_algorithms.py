@@ -8,7 +8,7 @@ from kernelsweep.core.errors import UserError
 from kernelsweep.planning.algorithms import find_algorithms
 from kernelsweep.planning.grid import Grid
 
-SUITE = find_algorithms(ROOT / "kernels")
+SUITE = {name: each for name, each in find_algorithms(ROOT / "kernels").items() if each.spec.has_size}
 
 
 @pytest.mark.parametrize(

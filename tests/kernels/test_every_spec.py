@@ -56,7 +56,7 @@ def through(narrow, values):
 
 
 def test_every_algorithm_is_listed():
-    assert SIZES.keys() == {name for name in SUITE if not name.startswith("_")}
+    assert SIZES.keys() == {name for name in SUITE if SUITE[name].spec.has_size}
 
 
 @pytest.mark.parametrize("name", SIZES)

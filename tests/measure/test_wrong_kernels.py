@@ -9,6 +9,10 @@ from support.wrong_kernels import CAUSES, SUITE, Planted
 QUICK = "studies=[speedup] timing=[external] sampling.budget_s=0.001"
 
 
+def having(backend):
+    return [name for name in SUITE if any(each.backend == backend for each in SUITE[name].variants)]
+
+
 def misjudged(project, name, backend, kinds=None):
     planted = Planted(name)
     kinds = [kind for kind in planted.kinds if not kinds or kind in kinds]
@@ -16,7 +20,9 @@ def misjudged(project, name, backend, kinds=None):
     # Without the overwriting of the caches, which is most of so small a cell's time.
     spec = project.folder / f"kernels/{name}/spec.py"
     spec.write_text(spec.read_text().replace("memory_bound=True", "memory_bound=False"))
-    grid = f"{QUICK} algorithms={name} backends={backend} sizes.{name}={planted.problem.size}"
+    grid = f"{QUICK} algorithms={name} backends={backend} dtypes={planted.problem.type_name}"
+    if planted.algorithm.spec.has_size:
+        grid += f" sizes.{name}={planted.problem.size}"
     shards = project.measure(f"{grid} cases.{name}=['{planted.problem.case}']", "wrong_*")
     found = {shard["variant"].removeprefix("wrong_"): shard for shard in shards}
     assert sorted(found) == sorted(kinds)
@@ -27,7 +33,7 @@ def misjudged(project, name, backend, kinds=None):
     }
 
 
-@pytest.mark.parametrize("name", SUITE)
+@pytest.mark.parametrize("name", having("c"))
 def test_in_c(project, name):
     needs("cc")
     assert misjudged(project, name, "c") == {}
@@ -41,8 +47,13 @@ def test_in_python(project, name, backend):
     assert misjudged(project, name, backend) == {}
 
 
+@pytest.mark.parametrize("name", ["matmul", "attention", "conv_layer"])
+def test_in_numpy_where_there_is_no_c(project, name):
+    assert misjudged(project, name, "numpy", {"copying", "drifting"}) == {}
+
+
 @pytest.mark.gpu
-@pytest.mark.parametrize("name", SUITE)
+@pytest.mark.parametrize("name", having("cuda"))
 def test_in_cuda(project, name):
     """The thread leaves its work on a second stream."""
     assert misjudged(project, name, "cuda") == {}

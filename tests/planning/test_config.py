@@ -40,7 +40,7 @@ def shards(plan):
         ("sampling.budget=1", "did you mean 'budget_s'"),
         ("cases.saxpy=[nest3]", "unknown case 'nest3'"),
         ("sweep=smok", "did you mean 'smoke'"),
-        ("widths=[16]", r"widths: unknown width '16'; \(valid: 32, 64"),
+        ("algorithms=[fill] widths=[16]", r"widths: unknown width '16'; \(valid: 32, 64"),
         ("backends=[fortran]", r"'fortran'; \(valid"),
         ("run=", "run: it is empty"),
         ("sizes.fill=[1,024]", "sizes.fill: '024' starts with 0"),
@@ -181,6 +181,9 @@ def test_spot_checks_thin_the_grid_unless_the_user_names_the_axis(plan):
 def test_the_published_gpu_grid_has_five_sizes_and_two_of_them_in_float64():
     config = configure(sweep="reference_gpu")
     for name, algorithm in find_algorithms(ROOT / "kernels").items():
+        if not algorithm.spec.has_size:
+            assert len(config.axes[name]["shape"]) >= 5, name
+            continue
         sizes, paper = config.sizes[name], algorithm.spec.sizes["paper"]
         assert (len(sizes), sizes[0], sizes[-1]) == (5, min(paper), max(paper)), name
         assert sum(size.bit_count() > 1 for size in sizes) >= 2, name

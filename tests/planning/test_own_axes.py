@@ -67,6 +67,24 @@ def test_a_new_value_or_an_edited_file_measures_only_its_cells(plan, project):
     assert repr(job.cell.params) == repr({"K": 16, "scale": 2.0, "shape": [2, 3], "table": "a.txt"})
 
 
+def test_an_axis_with_a_list_for_each_preset_stands_in_for_the_size(plan, project):
+    project.edit("kernels/add/spec.py", 'SIZES = {"smoke": [100]}', "")
+    project.edit("kernels/add/spec.py", "[(2, 3)]", '{"smoke": [(2, 3)], "default": [(4, 5), (6, 7)]}')
+
+    def points(hydra):
+        return sorted((job.cell.size, job.cell.params["shape"]) for job in plan(f"widths=[8] {hydra}").jobs)
+
+    assert points("") == [(1, [2, 3])]
+    assert points("preset=default") == [(1, [4, 5]), (1, [6, 7])]
+    assert points("preset=paper axes.add.shape=[[8,9]]") == [(1, [8, 9])]
+    with pytest.raises(UserError, match="the axis shape has no 'paper'"):
+        points("preset=paper")
+    with pytest.raises(UserError, match=r"sizes\.add: add has no size; set axes\.add\.shape"):
+        points("sizes.add=7")
+    with pytest.raises(UserError, match="each number of a shape must be 1 or more"):
+        plan("algorithms=[softmax] axes.softmax.shape=[[0,8]]")
+
+
 def test_the_question_changes_no_cell(plan):
     grid = "algorithms=[fill] backends=[taichi_cpu,c,numpy] "
     assert shards(plan(grid)) == shards(

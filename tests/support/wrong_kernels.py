@@ -117,13 +117,16 @@ _C_BODIES = {
 
 @dataclass
 class Planted:
-    """An algorithm at its size that fits no block, in its first case."""
+    """An algorithm at its size or shape that fits no block, in its first case."""
 
     name: str
 
     def __post_init__(self):
         self.algorithm, spec = SUITE[self.name], SUITE[self.name].spec
-        self.problem = Problem(spec.awkward_sizes[-1], 32, spec.cases[0])
+        size = spec.awkward_sizes[-1] if spec.has_size else 1
+        params = {name: presets["smoke"][0] for name, presets in spec.preset_axes.items()}
+        dtype = "float32" if "float32" in spec.dtypes else spec.dtypes[0]
+        self.problem = Problem(size, case=spec.cases[0], params=params, type_name=dtype)
         self.inputs, self.outputs = spec.inputs(self.problem), spec.outputs(self.problem)
         self.arrays = [name for name, value in self.inputs.items() if getattr(value, "ndim", 0)]
 
@@ -136,7 +139,7 @@ class Planted:
         return next(
             each
             for each in self.algorithm.variants
-            if each.backend == backend and each.handles(self.problem.case, "float32")
+            if each.backend == backend and each.handles(self.problem.case, self.problem.type_name)
         )
 
     def python(self, backend, kinds):

@@ -116,7 +116,13 @@ class Spec:
     depends: tuple[str, ...] = ()
     cpu_slowdown: Mapping[str, int] = field(default_factory=dict)  # by variant, or `software`
     axes: Mapping[str, list[Any]] = field(default_factory=dict)
+    preset_axes: Mapping[str, Mapping[str, list[Any]]] = field(default_factory=dict)  # by axis and preset
     dtypes: tuple[str, ...] = tuple(FLOATS.values())
+
+    @property
+    def has_size(self) -> bool:
+        """An axis with values for each preset may stand in for it."""
+        return self.sizes is not None or not self.preset_axes
 
     def problem(self, cell: Cell) -> Problem:
         params = with_local_paths(cell.params) if cell.params else cell.params

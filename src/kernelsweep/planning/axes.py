@@ -74,7 +74,7 @@ def _files_named(value: str, starts: list[Path], example: str) -> list[str]:
 class Axes:
     """`chosen` is the algorithm's part of the key `axes`, by lower-case name."""
 
-    def __init__(self, algorithm: Algorithm, chosen: Mapping[str, list[Any]], most: int) -> None:
+    def __init__(self, algorithm: Algorithm, chosen: Mapping[str, list[Any]], preset: str, most: int) -> None:
         self._folders = (algorithm.folder, algorithm.folder.parents[1])
         declared, key = algorithm.spec.axes, f"config key axes.{algorithm.name}"
         for name in chosen.keys() - {name.lower() for name in declared}:
@@ -82,8 +82,14 @@ class Axes:
             raise UserError(f"{key}: {unknown_name('axis', name, declared) if declared else absent}")
         values = {}
         for name, own in declared.items():
+            wanted = chosen.get(name.lower(), algorithm.spec.preset_axes.get(name, {preset: own}).get(preset))
+            if wanted is None:
+                raise UserError(
+                    f"{algorithm.file}: the axis {name} has no '{preset}'; add it, "
+                    f"or set the key axes.{algorithm.name}.{name}"
+                )
             try:
-                values[name] = self._values(own, chosen.get(name.lower(), own))
+                values[name] = self._values(own, wanted)
             except ValueError as error:
                 raise UserError(f"{key}.{name}: {error}") from None
         if math.prod(map(len, values.values())) > most:

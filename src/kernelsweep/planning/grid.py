@@ -140,7 +140,9 @@ class Grid:
         return chosen
 
     def _read_axes(self, algorithm: Algorithm) -> Axes:
-        return Axes(algorithm, self.config.axes.get(algorithm.name.lower(), {}), MAX_CELLS)
+        return Axes(
+            algorithm, self.config.axes.get(algorithm.name.lower(), {}), self.config.preset, MAX_CELLS
+        )
 
     def toolchains(self, backend: str) -> list[str]:
         """By name; the empty one is the system's compiler, or none at all."""
@@ -157,6 +159,8 @@ class Grid:
     def _read_preset(self, algorithm: Algorithm) -> list[int]:
         preset, sizes, path = self.config.preset, algorithm.spec.sizes, algorithm.file
         named = self.config.sizes.get(algorithm.name.lower())
+        if not algorithm.spec.has_size:
+            return [1]
         if sizes is None:
             if named is None:
                 usual = ", ".join(f"{size:,}" for size in _DEFAULT_SIZES[preset])
@@ -168,6 +172,9 @@ class Grid:
 
     def sizes(self, algorithm: Algorithm) -> list[int]:
         name, smallest = algorithm.name.lower(), algorithm.spec.min_size
+        if name in self.config.sizes and not algorithm.spec.has_size:
+            axes = listed(f"axes.{name}.{axis}" for axis in algorithm.spec.preset_axes)
+            raise UserError(f"config key sizes.{name}: {algorithm.name} has no size; set {axes}")
         sizes = self.config.sizes[name] if name in self.config.sizes else self._preset_sizes(algorithm)
         if sizes and sizes[0] < smallest:
             where = f"config key sizes.{name}" if name in self.config.sizes else algorithm.file

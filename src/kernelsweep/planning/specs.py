@@ -58,6 +58,20 @@ def _sizes(value: Any) -> dict[str, list[int]]:
     return {preset: sorted(_each(_whole)(sizes)) for preset, sizes in value.items()}
 
 
+def _axes(value: Any) -> dict[str, list[Any]]:
+    """Of an axis with a list for each preset, all their values."""
+    if not isinstance(value, Mapping):
+        raise ValueError
+    declared = dict(value)
+    for name, presets in _preset_axes(value).items():
+        declared[name] = [each for values in presets.values() for each in values]
+    return read_axes(declared)
+
+
+def _preset_axes(declared: Mapping[str, Any]) -> dict[str, dict[str, list[Any]]]:
+    return {name: read_axes(values) for name, values in declared.items() if isinstance(values, Mapping)}
+
+
 def _factors(value: Any) -> dict[str, int]:
     return {_text(name): _whole(factor) for name, factor in dict(value).items()}
 
@@ -77,7 +91,7 @@ _CONSTANTS: dict[str, tuple[Callable[[Any], Any], str]] = {
     "AWKWARD_SIZES": (_each(_whole), "a list of whole numbers"),
     "FAST_MATH": (_switch, "True or False"),
     "CPU_SLOWDOWN": (_factors, 'a whole factor for each variant, such as {"plain": 20}'),
-    "AXES": (read_axes, 'a list of numbers, texts or shapes for each axis, such as {"k": [32, 64]}'),
+    "AXES": (_axes, 'a list of numbers, texts or shapes for each axis, such as {"k": [32, 64]}'),
     "DTYPES": (_dtypes, f"a list of types out of {', '.join(C_TYPES)}"),
 }
 
@@ -141,6 +155,8 @@ def read_spec(module: ModuleType, path: Path, name: str) -> Spec:
         for each in _CONSTANTS
         if getattr(module, each, None) is not None
     }
+    if "axes" in fields:
+        fields["preset_axes"] = _preset_axes(module.AXES)
     if "cost" in fields:
         fields["cost"] = _checked_cost(module.cost, path)
     return Spec(module=module, **fields)

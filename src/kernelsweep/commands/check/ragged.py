@@ -72,6 +72,8 @@ def _at_size(job: Job, spec: Spec, size: int) -> Job:
 
 
 def _of_one_algorithm(jobs: Sequence[Job], spec: Spec) -> list[Job]:
+    if not spec.has_size:
+        return []
     by_kernel: dict[str, list[Job]] = defaultdict(list)
     for job in sorted(jobs, key=lambda job: job.cell.size):
         by_kernel[repr(replace(job.cell, size=0))].append(job)
