@@ -26,12 +26,31 @@ extern "C" __global__ void roof(real, const Pack *__restrict__ x, const Pack *, 
   sum = warp_sum(threadIdx.x < BLOCK / 32 ? of_warp[threadIdx.x] : real(0));
   if (threadIdx.x == 0) atomicAdd(out, sum);
 }
+#elif CACHE
+// Each row of the grid is a pass. __ldcg keeps the first level out, which no launch finds filled.
+extern "C" __global__ void roof(real, const uint4 *x, const real *, unsigned *out) {
+  __shared__ unsigned of_block;
+  if (threadIdx.x == 0) of_block = 0;
+  __syncthreads();
+  unsigned sum = 0;
+#pragma unroll
+  for (int k = 0; k < PER_THREAD; k++) {
+    const uint4 words = __ldcg(x + (blockIdx.x * PER_THREAD + k) * BLOCK + threadIdx.x);
+    sum += words.x + words.y + words.z + words.w;
+  }
+  atomicAdd(&of_block, sum);
+  __syncthreads();
+  if (threadIdx.x == 0) atomicAdd(out, of_block);
+}
 #else
 extern "C" __global__ void roof(real a, const Pack *__restrict__ x, const Pack *__restrict__ y, Pack *__restrict__ out) {
   const long long i = (long long)blockIdx.x * BLOCK + threadIdx.x;
   Pack result;
 #if WRITE
   for (int lane = 0; lane < LANES; lane++) result.v[lane] = a;
+#elif UPDATE
+  result = out[i];
+  for (int lane = 0; lane < LANES; lane++) result.v[lane] *= a;
 #elif COPY
   result = x[i];
 #else

@@ -1,66 +1,35 @@
-"""The roofs: four streaming patterns, whose size is the bytes they move, and a chain of multiply-adds."""
+"""The roofs of memory, the cache, the vector units and the tensor cores. A module has each case's work."""
 
+from types import ModuleType
 from typing import Any
 
-import numpy as np
+from kernelsweep.plugin import Arrays, Cost, Expected, Problem
 
-from kernelsweep.plugin import Arrays, Cost, Expected, Problem, in_chunks
-
-from .._inputs.summands import summands
+from . import cache, streams, tensor
 
 TITLE = "Roof"
-CASES = ["read", "write", "copy", "triad", "fma"]
-FMA_STEPS = 1 << 15
-_ARRAYS_MOVED = {"read": 1, "write": 1, "copy": 2, "triad": 3}
-# Every kernel here may assume whole blocks of this many elements.
-_BLOCK = 1 << 16
+CASES = [*streams.PATTERNS, "fma", "cache", "tensor"]
 
 
-def fma_lanes(device: dict[str, Any], cores: int | None) -> int:
-    """Independent chains enough to fill the device several times over."""
-    return cores * 192 * 128 if cores else device.get("multiprocessors", 1) * 2048 * 8 * 2
-
-
-def elements(problem: Problem) -> int:
-    if problem.case == "fma":
-        return problem.params["lanes"]
-    return problem.size // (_ARRAYS_MOVED[problem.case] * problem.itemsize) // _BLOCK * _BLOCK
+def _work(problem: Problem) -> ModuleType:
+    return {"cache": cache, "tensor": tensor}.get(problem.case, streams)
 
 
 def defines(problem: Problem) -> dict[str, Any]:
-    return {problem.case.upper(): 1, "COUNT": f"{elements(problem)}LL", "STEPS": FMA_STEPS}
+    return _work(problem).defines(problem)
 
 
 def inputs(problem: Problem) -> Arrays:
-    x = summands(problem, 1 if problem.case == "write" else elements(problem), seed=6)
-    y = summands(problem, elements(problem) if problem.case == "triad" else 1, seed=7)
-    return {"a": problem.dtype(1 if problem.case == "fma" else 3.25), "x": x, "y": y}
+    return _work(problem).inputs(problem)
 
 
-def outputs(problem: Problem) -> dict[str, tuple[int, ...]]:
-    return {"out": (1 if problem.case == "read" else elements(problem),)}
+def outputs(problem: Problem) -> dict[str, Any]:
+    return _work(problem).outputs(problem)
 
 
 def reference(problem: Problem, inputs: Arrays) -> dict[str, Expected]:
-    a, x, y = float(inputs["a"]), inputs["x"], inputs["y"]
-    if problem.case == "read":
-        total = sum(in_chunks(lambda part: x[part].sum(dtype=np.float64), len(x)))
-        return {"out": Expected(total, tolerance=0.0)}
-    values = {
-        "write": a,
-        "copy": lambda part: x[part],
-        "triad": lambda part: a * x[part] + y[part],
-        # v = a v + a with a = 1, which the compiler cannot know, counts the steps exactly.
-        "fma": lambda part: x[part] + FMA_STEPS,
-    }
-    return {"out": Expected(values[problem.case], tolerance=0.0)}
+    return _work(problem).reference(problem, inputs)
 
 
 def cost(problem: Problem) -> Cost:
-    count = elements(problem)
-    if problem.case == "fma":
-        length = 2 * count * problem.itemsize
-        return Cost(flops=2 * FMA_STEPS * count, bytes=length, footprint=length, memory_bound=False)
-    length = _ARRAYS_MOVED[problem.case] * count * problem.itemsize
-    flops = {"read": count, "triad": 2 * count}.get(problem.case, 0)
-    return Cost(flops=flops, bytes=length, footprint=length, memory_bound=True)
+    return _work(problem).cost(problem)

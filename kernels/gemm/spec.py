@@ -37,4 +37,4 @@ def reference(problem: Problem, inputs: Arrays) -> dict[str, Expected]:
 
 def cost(problem: Problem) -> Cost:
     length = 3 * problem.size**2 * problem.itemsize
-    return Cost(flops=2 * problem.size**3, bytes=length, footprint=length, memory_bound=False)
+    return Cost(flops=2 * problem.size**3, bytes=length, footprint=length, matrix_product=True)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from support import needs
 
 import kernelsweep as ks
 from kernelsweep.core.dtypes import numpy_type, rounded_to_tfloat32
@@ -114,3 +115,44 @@ def test_pytorch_and_jax_take_and_give_narrow_arrays():
     ).cells
     assert list(cells["status"]) == ["ok", "ok", "ok", "wrong"] * 2, list(cells["reason"])
     assert list(cells["dtype"].unique()) == ["bfloat16", "float8_e4m3fn"]
+
+
+ON_GPU = """
+import cupy, jax, numpy as np, torch, kernelsweep as ks
+
+def inputs(dtype):
+    return tuple(np.random.default_rng().normal(size=(2, 512, 512)).astype(dtype))
+
+def to_gpu(array):
+    return ks.to_torch(array).cuda()
+
+def in_tf32(a, b):
+    before, torch.backends.cuda.matmul.allow_tf32 = torch.backends.cuda.matmul.allow_tf32, True
+    product = a @ b
+    torch.backends.cuda.matmul.allow_tf32 = before
+    return product
+
+def in_cupy(a, b):
+    return (a.astype("float32", copy=False) @ b.astype("float32", copy=False)).astype(a.dtype, copy=False)
+
+products = {
+    "torch": ks.candidate(torch.matmul, convert=to_gpu),
+    "tf32": ks.candidate(in_tf32, convert=to_gpu),
+    "cupy": ks.candidate(in_cupy, convert=cupy.asarray),
+    "jax": ks.candidate(jax.jit(jax.numpy.matmul), convert=jax.numpy.asarray),
+}
+axes = {"dtype": ["float32", "tfloat32", "bfloat16"]}
+result = ks.bench(products, inputs, axes, timing="kernel", budget_s=0.01)
+print(result)
+assert list(result.cells["status"]) == ["ok", "wrong", *["ok"] * 10]
+assert torch.backends.cudnn.allow_tf32 and not torch.backends.cuda.matmul.allow_tf32
+"""
+
+
+@pytest.mark.gpu
+def test_the_type_sets_each_librarys_precision_on_a_gpu(project):
+    needs("torch", "cupy")
+    pytest.importorskip("jax")
+    project.environment["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+    project.write({"try.py": ON_GPU})
+    print(project.run("try.py"))

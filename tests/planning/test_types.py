@@ -121,3 +121,41 @@ def test_rounding_to_tfloat32_is_that_of_float16_within_its_range():
     values = np.append(values, np.float32([1 + 2**-11, 1 + 3 * 2**-11, np.inf, np.nan]))
     assert np.array_equal(rounded_to_tfloat32(values), values.astype(np.float16), equal_nan=True)
     assert numpy_type("tfloat32") is np.float32
+
+
+ON_GPU = {
+    "cuda.cu": """extern "C" __global__ void square(const real *x, real *y) {
+  y[blockIdx.x] = real(float(x[blockIdx.x]) * float(x[blockIdx.x]));
+}""",
+    "cuda_impl.py": """
+from kernelsweep.plugin import variant
+
+@variant("cuda", dtypes=["float8_e4m3fn", "bfloat16", "float16", "tfloat32"])
+def tuned(run):
+    kernel, arrays = run.kernel("square"), (run.array("x"), run.array("y"))
+    return lambda: kernel((run.size,), (1,), arrays)
+""",
+    "library.py": """
+from kernelsweep.plugin import variant
+
+@variant("cupy", dtypes=["bfloat16", "complex64"])
+@variant("torch", dtypes=["bfloat16", "complex64"])
+def library(run):
+    x, y = run.array("x"), run.array("y")
+    return lambda: run.xp.multiply(x, x, out=y)
+
+@variant("torch", dtypes=["float8_e4m3fn"])
+def widened(run):
+    x, y = run.array("x"), run.array("y")
+    return lambda: y.copy_(x.float().square())
+""",
+}
+
+
+@pytest.mark.gpu
+def test_the_gpu_back_ends_take_each_type(plan, project):
+    needs("torch", "cupy")
+    project.write({f"kernels/square/{name}": text for name, text in ON_GPU.items()})
+    grid = ["algorithms=square", "backends=[cuda,cupy,torch]"]
+    output = project.run("-m", "kernelsweep", "check", "--sweep", "smoke", *grid)
+    assert "18 ok, 0 skipped, 0 wrong, 0 failed" in output, output

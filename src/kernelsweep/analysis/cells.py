@@ -6,7 +6,7 @@ from dataclasses import fields, replace
 import pandas as pd
 
 from kernelsweep.analysis.measured import MeasuredCell, measured_cells
-from kernelsweep.analysis.roofs import measured_roofs, share_of_roof
+from kernelsweep.analysis.roofs import share_of_roof
 from kernelsweep.core.cell import AXES
 from kernelsweep.core.files import canonical_json
 from kernelsweep.core.sides import NO_SWITCHES
@@ -37,7 +37,7 @@ def cell_frame(shards: Iterable[Shard]) -> pd.DataFrame:
     cells = pd.DataFrame([vars(record) for record in records], columns=names).astype(_TYPES)
     cells["gbps"] = cells["bytes"] / cells["median_s"] / 1e9
     cells["gflops"] = cells["flops"] / cells["median_s"] / 1e9
-    cells["roof_pct"] = share_of_roof(cells, measured_roofs(cells))
+    cells["roof_pct"] = share_of_roof(cells)
     above = cells["roof_pct"] > _ABOVE_ROOF_PCT
     cells.loc[above, "flags"] = ("above_roof;" + cells.loc[above, "flags"]).str.rstrip(";")
     for row in cells.index[above]:

@@ -63,6 +63,10 @@ def float_arrays(inputs: Arrays) -> dict[str, np.ndarray]:
     return {name: array for name, array in plain_arrays(inputs).items() if kind_of(array.dtype) in "fc"}
 
 
+def _length(shape: tuple[int, ...], dtype: Any) -> int:
+    return int(np.prod(shape)) * np.dtype(dtype).itemsize
+
+
 def _fingerprints(inputs: Arrays) -> dict[str, int]:
     return {name: fingerprint(array) for name, array in plain_arrays(inputs).items()}
 
@@ -116,10 +120,13 @@ class ProblemData:
         return self.spec.invariants is not None
 
     @property
+    def output_bytes(self) -> int:
+        return sum(_length(*each) for each in self.outputs.values())
+
+    @property
     def nbytes(self) -> int:
         """Of its arrays and outputs."""
-        outputs = [each for name, each in self.outputs.items() if name not in self.inputs]
-        lengths = [int(np.prod(shape)) * np.dtype(dtype).itemsize for shape, dtype in outputs]
+        lengths = [_length(*each) for name, each in self.outputs.items() if name not in self.inputs]
         return sum(lengths) + sum(array.nbytes for array in plain_arrays(self.inputs).values())
 
     @contextmanager

@@ -106,6 +106,16 @@ class Harness:
             return Timing(session.external_timer(), False, cache)
         return Timing(host_timer(session.synchronize), False, cache)
 
+    def _cached_share(self) -> float:
+        """The most of a call's traffic that can stay in the cache, and so is not under memory's roof."""
+        session, state = self.session, self.timing.cache
+        if cache_state(True, self._footprint, session.cache_bytes) == "streaming" or not self.cost.bytes:
+            return 0.0
+        if state == "warm":
+            return min(session.cache_bytes / (self._footprint or 1), 1.0)
+        # A cold call reads from memory, but ends before its last writes have left the cache.
+        return min(min(session.data.output_bytes, session.cache_bytes) / self.cost.bytes, 1.0)
+
     def enter_wrong(self, outcome: Outcome, wrong: WrongResult) -> None:
         place = self.session.defined_at or "/".join((self.job.options["folder"], self.job.options["file"]))
         outcome.status, outcome.error = "wrong", wrong.error
@@ -164,6 +174,7 @@ class Harness:
                 **(session.details() if isinstance(session, CallsElsewhere) else {}),
                 "dtype": session.data.type_name,
                 "cache": "warm" if is_warm else "cold",
+                "cached_share": self._cached_share(),
                 "checked": measurement.checked,
             },
             provenance=session.provenance(),

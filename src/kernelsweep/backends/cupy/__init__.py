@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from kernelsweep.backends import INCLUDE
 from kernelsweep.backends.session import GUARD_BYTES, CudaDeviceSession, Session
 from kernelsweep.core.cell import Job
 from kernelsweep.core.dtypes import is_ml_float
+from kernelsweep.core.patching import replaced
 from kernelsweep.core.spec import Kernels
 from kernelsweep.measure import sharing
 from kernelsweep.measure.arrays import mapped_empty
@@ -94,6 +96,11 @@ class _RunCache:
         sharing.keep(["cubin", name], cubin)
 
 
+def _own_architecture(flags: tuple[str, ...]) -> str:
+    """A variant's flag such as `-arch=sm_90a`, which Hopper's own instructions need."""
+    return next((flag for flag in flags if flag.startswith(("-arch=", "--gpu-architecture="))), "")
+
+
 class CompilesCuda(Session):
     """What launching from Python and launching natively share, so that both run the same code.
 
@@ -119,8 +126,9 @@ class CompilesCuda(Session):
             *cupy._core.core.assemble_cupy_compiler_options((*flags, f"-I{INCLUDE}")),
             nvrtc.FLUSH_TO_ZERO,
             "--device-as-default-execution-space",
-            f"-arch=sm_{self.job.details['major']}{self.job.details['minor']}",
         ]
+        if not _own_architecture(flags):
+            options.append(f"-arch=sm_{self.job.details['major']}{self.job.details['minor']}")
         return nvrtc.compile_file((self.algorithm.folder / file).resolve(), options)
 
     def provenance(self) -> dict[str, Any]:
@@ -134,12 +142,15 @@ class CudaSession(CompilesCuda, CupySession):
         # CuPy compiles from a temporary folder, so includes need the full path.
         options = (*flags, f"-I{path.parent.resolve()}", f"-I{INCLUDE}")
         module = cupy.RawModule(code=path.read_text(), options=options)
-        usual = cupy.cuda.compiler._kernel_cache_backend
-        cupy.cuda.compiler._set_kernel_cache_backend(_RunCache())
-        try:
+        compiler = cupy.cuda.compiler
+        with ExitStack() as changes:
+            changes.callback(compiler._set_kernel_cache_backend, compiler._kernel_cache_backend)
+            compiler._set_kernel_cache_backend(_RunCache())
+            if own := _own_architecture(flags):  # CuPy would put the card's plain one after it
+                changes.enter_context(
+                    replaced(compiler, "_get_arch_for_options_for_nvrtc", lambda arch=None: (own, "cubin"))
+                )
             module.compile()
-        finally:
-            cupy.cuda.compiler._set_kernel_cache_backend(usual)
         return module
 
     def kernel(self, name: str, file: str = "cuda.cu", *, shared_bytes: int = 0, **options: Any) -> Any:

@@ -169,4 +169,9 @@ def roofs_of(job: Job, planned: Plan) -> tuple[list[Job], Plan]:
         if (each.cell.study, each.cell.algorithm) == (_ROOF_STUDY, "roof")
         if point(each) == point(job) and not each.skip
     ]
-    return [each for each in roofs if each.cell.width == job.cell.width] or roofs, planned
+    tensor = [each for each in roofs if each.cell.case == "tensor"]
+    roofs = [each for each in roofs if each not in tensor]
+    roofs = [each for each in roofs if each.cell.width == job.cell.width] or roofs
+    if job.cell_details.get("matrix_product"):
+        roofs += [each for each in tensor if each.dtype == job.dtype]
+    return roofs, planned

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from kernelsweep.analysis.cells import cell_frame
-from kernelsweep.analysis.roofs import measured_roofs, with_roofs
+from kernelsweep.analysis.roofs import nearer_roof, with_roofs
 from kernelsweep.analysis.statistics.ratio import Ratio
 from kernelsweep.backends.inspector import LOOP_REPORT
 from kernelsweep.backends.launches import Launch
@@ -48,17 +48,17 @@ def _under_the_roofline(cell: Any) -> dict[str, str]:
     rows = {"intensity": f"{intensity:.3g} FLOP a byte"}
     if pd.isna(cell.roof_gbps) or pd.isna(cell.roof_gflops):
         return rows
-    ridge, in_cache = cell.roof_gflops / cell.roof_gbps, pd.notna(cell.in_cache) and cell.in_cache
-    if math.isinf(ridge):  # arithmetic is measured in floats alone
-        share = f"{cell.gbps / cell.roof_gbps:.0%} of {_rate(cell.roof_gbps)} GB/s"
-        return rows | ({} if in_cache else {"memory roof": f"{share}; {cell.dtype} has no compute roof"})
-    if intensity < ridge and not in_cache:
-        limit = f"memory: {cell.gbps / cell.roof_gbps:.0%} of {_rate(cell.roof_gbps)} GB/s"
+    moved = f"{cell.gbps / cell.limit_gbps:.0%} of {_rate(cell.limit_gbps)} GB/s"
+    if cell.roof_gbps < cell.limit_gbps < cell.roof_cache_gbps:
+        moved += " (some of its data stays in the cache)"
+    if math.isinf(cell.roof_gflops):
+        return rows | {"memory roof": f"{moved}; {cell.dtype} has no compute roof"}
+    if cell.bound == "compute":
+        unit = "tensor cores" if cell.roof_gflops == cell.roof_tensor_gflops else "compute"
+        limit = f"{unit}: {cell.gflops / cell.roof_gflops:.0%} of {_rate(cell.roof_gflops)} GFLOP/s"
     else:
-        limit = f"compute: {cell.gflops / cell.roof_gflops:.0%} of {_rate(cell.roof_gflops)} GFLOP/s"
-    if in_cache and intensity < ridge:
-        limit += " (its data stays in the cache)"
-    return rows | {"ridge": f"{ridge:.3g} FLOP a byte", "limiting roof": limit}
+        limit = f"{cell.bound}: {moved}"
+    return rows | {"ridge": f"{cell.roof_gflops / cell.roof_gbps:.3g} FLOP a byte", "limiting roof": limit}
 
 
 def _facts(side: ExplainedCell, cell: Any) -> dict[str, str]:
@@ -78,7 +78,7 @@ def _facts(side: ExplainedCell, cell: Any) -> dict[str, str]:
 def _side_by_side(explanation: Explanation) -> Iterator[str]:
     sides = explanation.sides
     cells = cell_frame([*(side.shard for side in sides), *explanation.roofs])
-    cells = with_roofs(cells, measured_roofs(cells))
+    cells = with_roofs(cells, cells).assign(bound=nearer_roof)
     columns = [_facts(side, cell) for side, cell in zip(sides, cells.itertuples(), strict=False)]
     names = dict.fromkeys(name for column in sorted(columns, key=len, reverse=True) for name in column)
     rows = [[name, *(column.get(name, "") for column in columns)] for name in names]

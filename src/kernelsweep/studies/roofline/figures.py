@@ -1,5 +1,6 @@
 """The roofline: measured roofs, the intensity sweep across them, and every other algorithm as a point."""
 
+from dataclasses import dataclass
 from typing import Any, cast
 
 import numpy as np
@@ -13,12 +14,13 @@ from kernelsweep.analysis.figures.plots import curves, tidy, with_rate
 from kernelsweep.analysis.figures.style import Drawing, em, grow, page_width, panels, shared_legend
 from kernelsweep.analysis.figures.ticks import log_axis
 from kernelsweep.analysis.results import Results
-from kernelsweep.analysis.roofs import has_other_type
 from kernelsweep.analysis.tables import each_row
 from kernelsweep.analysis.wording import Names, conditions, interval_of
+from kernelsweep.core.text import listed
 from kernelsweep.studies.roofline.tables import roofline_points
 
 _LARGEST_MARKER, _SMALLEST_MARKER, _LONGEST_NAME = 7.5, 3.0, 24
+_MOST_NAMES = 24  # beyond them, only each algorithm's fastest point is named
 _RING = _LARGEST_MARKER + 4
 
 
@@ -60,11 +62,19 @@ def _short(name: str) -> str:
 
 
 def _algorithms(axes: Axes, points: pd.DataFrame, names: Names, looks: Looks) -> None:
-    best = points.sort_values("median_s").drop_duplicates(["algorithm", "case", "axes", "build"])
+    every = points.sort_values("median_s").drop_duplicates(["algorithm", "case", "axes", "build", "size"])
+    is_largest = every["size"] == every.groupby("algorithm")["size"].transform("max")
+    best, smaller = every[is_largest], every[~is_largest]
+    if len(smaller):
+        colours = [looks[build]["color"] for build in smaller["build"]]
+        axes.scatter(smaller["intensity"], smaller["value"], s=3, c=colours, linewidths=0, alpha=0.7)
+        axes.plot([], [], ".", color="0.4", markersize=3, label="smaller sizes")
     unjoined = {names.backend(build): look | {"linestyle": ""} for build, look in sorted(looks.items())}
     curves(axes, best.assign(series=best["build"].map(names.backend)), unjoined, _RING)
     # Names stand above the plot, where they cover no point, each on a thin line down to its points.
     tops = best.drop_duplicates(["algorithm", "case", "axes"]).sort_values("intensity")
+    if len(tops) > _MOST_NAMES:
+        tops = tops.loc[tops.groupby("algorithm")["value"].idxmax()].sort_values("intensity")
     low, high = np.log(axes.get_xlim())
     figure = cast(Figure, axes.figure)
     inches = page_width() / len({each.get_position().x0 for each in figure.axes}) - 5 * em()
@@ -84,49 +94,86 @@ def _algorithms(axes: Axes, points: pd.DataFrame, names: Names, looks: Looks) ->
     grow(figure, 0.55 * em() * max(map(len, labels)))
 
 
+@dataclass(frozen=True)
+class _Roofs:
+    """In GB/s and GFLOP/s. One that was not measured is NaN."""
+
+    memory: float
+    cache: float
+    vector: float
+    tensor: float
+
+    @property
+    def peaks(self) -> list[float]:
+        return [peak for peak in (self.vector, self.tensor) if not np.isnan(peak)]
+
+    def draw(self, axes: Axes, rows: pd.DataFrame, scale: float) -> None:
+        """Without a roof for arithmetic, the bandwidth's line runs on past the points."""
+        intensities = [*rows["intensity"], *(peak / self.memory for peak in self.peaks)] or [1]
+        left, right = min(intensities) / 2, 3 * max(intensities)
+        top = max(self.peaks, default=right * np.fmax(self.memory, self.cache))
+        for bandwidth, peak, label, style in (
+            (self.memory, self.vector if self.peaks else top, "measured roofs", "-"),
+            (self.memory, self.tensor, "tensor cores' roof", "-."),
+            (self.cache, top, "cache's roof", ":"),
+        ):
+            if not np.isnan(bandwidth * peak):
+                corners = np.array([left, peak / bandwidth, right])
+                heights = np.minimum(corners * bandwidth, peak) / scale
+                axes.plot(corners, heights, style, color="0.1", label=label, zorder=1.9)
+        lowest = min([*rows["value"], left * self.memory / scale])
+        axes.set(xlim=(left, right), ylim=(lowest / 2, 2.5 * top / scale))
+
+    def caption(self, scale: float, unit: str) -> str:
+        roofs = [f"{self.memory:,.0f} GB/s from memory"]
+        if not np.isnan(self.cache):
+            roofs.append(f"{self.cache:,.0f} GB/s from the cache")
+        for peak, source in ((self.vector, "in multiply-adds"), (self.tensor, "on the tensor cores")):
+            if not np.isnan(peak):
+                roofs.append(f"{peak / scale:,.{0 if peak / scale >= 100 else 1}f} {unit} {source}")
+        lacking = "" if self.peaks else "There is none for arithmetic in this type. "
+        return f"The roofs were measured: {listed(roofs)}. {lacking}"
+
+
 def draw(results: Results) -> Drawing | None:
-    """`results` are of one device and width."""
-    if (points := without_twins(roofline_points(results))).empty:
+    """`results` are of one device. Its kernels have one type."""
+    points = without_twins(roofline_points(results)).dropna(subset="roof_gbps")
+    if points.empty:
         return None
-    names = Names(results)
-    is_kernel = points["algorithm"] != "roof"
-    has_floats = not is_kernel.any() or not has_other_type(points[is_kernel]).all()
-    points = points if has_floats else points[is_kernel]
-    points = main_slice(points)
+    names, is_kernel = Names(results), points["algorithm"] != "roof"
+    points = main_slice(points[is_kernel] if is_kernel.any() else points)
     title = f"Roofline of {names.devices(points)}\n{conditions(points)}"
-    operation = "FLOP" if has_floats else "OP"
-    gbps, gflops = points["roof_gbps"].iloc[0], points["roof_gflops"].min()
-    if not has_floats:  # the bandwidth's line runs on past the points
-        gflops = 10 * gbps * (points["intensity"].max() or 1)
-    scale, unit = (1e3, f"T{operation}/s") if gflops >= 1000 else (1.0, f"G{operation}/s")
-    bandwidth, peak, interval = gbps / scale, gflops / scale, interval_of(points)
+    roofs = _Roofs(
+        *points[["roof_gbps", "roof_cache_gbps", "roof_vector_gflops", "roof_tensor_gflops"]].max()
+    )
+    operation = "OP" if "int" in points["dtype"].iloc[0] else "FLOP"
+    is_large = max(roofs.peaks, default=roofs.memory) >= 1000
+    scale, unit = (1e3, f"T{operation}/s") if is_large else (1.0, f"G{operation}/s")
+    interval = interval_of(points)
     points = points[(points["algorithm"] != "roof") & (points["flops"] > 0)]
     points = tidy(with_rate(points, points["gflops"] / scale), x=points["intensity"])
-    swept = points["algorithm"].isin(points.loc[points["study"] == "roofline", "algorithm"])
+    swept = points["is_largest"] & points["algorithm"].isin(
+        points.loc[points["study"] == "roofline", "algorithm"]
+    )
     others = points[points["study"] == "speedup"]
     parts = [
         (plot, rows) for plot, rows in ((_sweeps, points[swept]), (_algorithms, others)) if not rows.empty
     ]
     figure, all_axes = panels(max(len(parts), 1), size=(2.8, 2.5))
     for axes, (plot, rows) in zip(all_axes, parts or [(_sweeps, points)], strict=True):
-        intensities = [*rows["intensity"], peak / bandwidth]
-        span = (min(intensities) / 2, max(intensities) * (3 if has_floats else 1))
-        corners = np.array([span[0], peak / bandwidth, span[1]])
-        axes.plot(
-            corners, np.minimum(corners * bandwidth, peak), color="0.1", label="measured roofs", zorder=1.9
-        )
-        axes.set(xlim=span, ylim=(min([*rows["value"], span[0] * bandwidth]) / 2, 2.5 * peak))
+        roofs.draw(axes, rows, scale)
         log_axis(axes, "x")
         log_axis(axes, "y")
         if len(rows):
             plot(axes, rows, names, _looks(points))
         axes.set(xlabel=f"arithmetic intensity ({operation}/byte)", ylabel=unit)
     shared_legend(figure)
-    arithmetic = f" and {peak:.3g} {unit}" if has_floats else ", and none for arithmetic in this type"
-    caption = f"The roofs were measured: {gbps:,.0f} GB/s{arithmetic}. "
+    caption = roofs.caption(scale, unit)
     if swept.any():
         caption += "Curves raise one kernel's arithmetic per element. "
     if len(others):
         caption += "Named points are each back end's best variant of an algorithm at its largest size. "
+    if not others["is_largest"].all():
+        caption += "Dots are the same at the smaller sizes. "
     caption += f"A point is the rate at the median time, and each vertical line a {interval}."
     return Drawing(figure, title, caption)

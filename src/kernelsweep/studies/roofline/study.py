@@ -11,30 +11,22 @@ from kernelsweep.studies.shared.planning import roof_jobs, shown
 
 
 def _points(plan: Plan) -> list[Job]:
-    """On each device that has roofs, those and every algorithm at its largest size."""
+    """On each device that has roofs, those and every algorithm's cells."""
     devices = {roof.device for roof in roof_jobs(plan)}
-    jobs = [job for job in plan.running("speedup", "roofline") if job.device in devices]
-
-    def series(job: Job) -> tuple[object, ...]:
-        return job.device, job.cell.algorithm, job.dtype, job.cell.cores
-
-    largest = {key: max(each.cell.size for each in group) for key, group in grouped(jobs, series).items()}
-    return [job for job in jobs if job.cell.size == largest[series(job)]]
+    return [job for job in plan.running("speedup", "roofline") if job.device in devices]
 
 
 def _figures(plan: Plan) -> Iterator[Output]:
-    every = _points(plan)
-    roofs = [job for job in every if job.cell.algorithm == "roof"]
-    kernels = shown((job for job in every if job.cell.algorithm != "roof"), plan)
-    for device, jobs in by_device([*roofs, *kernels]).items():
-        own_roofs = [job for job in jobs if job.cell.algorithm == "roof"]
-        types = {job.dtype for job in jobs if job.cell.algorithm != "roof"}
-        for dtype, points in grouped(jobs, lambda job: job.dtype).items():
-            if dtype not in types and types - {*FLOATS.values()}:
-                continue  # these roofs were measured for another type's sake
-            if dtype not in FLOATS.values():
-                points = [*own_roofs, *points]
-            if any(job.cell.algorithm == "roof" for job in points):
+    """One for each type that a kernel has. Without any, one for each float's roofs."""
+    kernels = shown((job for job in _points(plan) if job.cell.algorithm != "roof"), plan)
+    for device, jobs in by_device([*roof_jobs(plan), *kernels]).items():
+        roofs = [job for job in jobs if job.cell.algorithm == "roof"]
+        of_kernels = grouped((job for job in jobs if job.cell.algorithm != "roof"), lambda job: job.dtype)
+        floats = {job.dtype for job in roofs if job.cell.case != "tensor"}
+        for dtype in of_kernels or sorted(floats):
+            own = [job for job in roofs if job.dtype == dtype or dtype not in FLOATS.values()]
+            if dtype in floats or dtype not in FLOATS.values():
+                points = [*own, *of_kernels.get(dtype, [])]
                 yield figure(f"roofline_{device}_{dtype}", f"{__package__}.figures:draw", points)
 
 
