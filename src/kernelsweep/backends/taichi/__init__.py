@@ -77,6 +77,8 @@ class TaichiSession(Session):
         shapes = [*map(np.shape, self.inputs.values()), *(shape for shape, _ in self.outputs.values())]
         if any(np.prod(shape) > _MOST_ELEMENTS for shape in shapes):
             raise Skip(f"Taichi's 32-bit indices do not reach beyond {_MOST_ELEMENTS:,} elements")
+        if np.dtype(problem.dtype).kind not in "fiu":
+            raise Skip(f"Taichi has no {problem.type_name}")
         self.real = to_taichi_type(problem.dtype)
         self._default_fp = ti.f64 if problem.width == 64 else ti.f32
         self.may_switch: bool = job.options.get("switches", True)

@@ -10,6 +10,8 @@ from kernelsweep.backends.native.program import Upload
 from kernelsweep.backends.native.session import CALL, NativeSession
 from kernelsweep.backends.session import GUARD_BYTES, GUARD_VALUE
 from kernelsweep.commands.export import expected
+from kernelsweep.core.dtypes import is_ml_float
+from kernelsweep.core.errors import UserError
 from kernelsweep.core.text import slug
 from kernelsweep.measure.measurement import Measurement
 
@@ -50,6 +52,8 @@ class PlanWriter:
             held, reference = session.held(name), session.data.expected.get(name)
             assert held, "the checks have read it"
             dtype = held.layout.dtype
+            if dtype.kind not in "fiub" or is_ml_float(dtype):
+                raise UserError(f"an exported program cannot check {name}, whose type is {dtype.name}")
             computed = session.program.read(held.span).view(dtype).reshape(held.layout.shape)
             records = expected.from_reference(held, computed, shape, reference) if reference else None
             if records is None:

@@ -2,7 +2,8 @@
 // Data reaches the page only as text nodes and attributes, never as markup.
 
 const AXES = [
-  "study", "algorithm", "case", "axes", "backend", "toolchain", "variant", "size", "timing", "width", "cores", "device",
+  "study", "algorithm", "case", "axes", "backend", "toolchain", "variant", "size", "timing", "width", "dtype", "cores",
+  "device",
 ];
 const byId = (id) => document.getElementById(id);
 const collator = new Intl.Collator("en", { numeric: true });

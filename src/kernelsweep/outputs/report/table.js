@@ -62,7 +62,7 @@ class Table {
   // It says what the row is of, so that a link finds the same row after a rerun.
   nameOfRow(row) {
     const own = this.labels.filter(({ values }) => values[row] !== null).map(({ name, values }) => `${name}=${values[row]}`);
-    const cell = this.linksOf(row).slice(0, 1).map(({ index }) => cellLabel(index, [...AXES, "dtype"]));
+    const cell = this.linksOf(row).slice(0, 1).map(({ index }) => cellLabel(index, AXES));
     return `${this.key}:${digest([...own, ...cell].join("\n"))}`;
   }
 

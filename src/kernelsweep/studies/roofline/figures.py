@@ -67,8 +67,8 @@ def _algorithms(axes: Axes, points: pd.DataFrame, names: Names, looks: Looks) ->
     best, smaller = every[is_largest], every[~is_largest]
     if len(smaller):
         colours = [looks[build]["color"] for build in smaller["build"]]
-        axes.scatter(smaller["intensity"], smaller["value"], s=3, c=colours, linewidths=0, alpha=0.7)
-        axes.plot([], [], ".", color="0.4", markersize=3, label="smaller sizes")
+        axes.scatter(smaller["intensity"], smaller["value"], s=8, c=colours, linewidths=0, alpha=0.7)
+        axes.plot([], [], ".", color="0.4", markersize=4.5, label="smaller sizes")
     unjoined = {names.backend(build): look | {"linestyle": ""} for build, look in sorted(looks.items())}
     curves(axes, best.assign(series=best["build"].map(names.backend)), unjoined, _RING)
     # Names stand above the plot, where they cover no point, each on a thin line down to its points.
@@ -122,7 +122,7 @@ class _Roofs:
                 heights = np.minimum(corners * bandwidth, peak) / scale
                 axes.plot(corners, heights, style, color="0.1", label=label, zorder=1.9)
         lowest = min([*rows["value"], left * self.memory / scale])
-        axes.set(xlim=(left, right), ylim=(lowest / 2, 2.5 * top / scale))
+        axes.set(xlim=(left, right), ylim=(lowest / 2, 2.5 * max([*rows["value"], top / scale])))
 
     def caption(self, scale: float, unit: str) -> str:
         roofs = [f"{self.memory:,.0f} GB/s from memory"]
