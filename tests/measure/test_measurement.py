@@ -321,7 +321,7 @@ def then_another(run):
 @pytest.mark.gpu(alone=True)
 def test_on_a_gpu_overlaps_count_once_the_host_is_no_kernel_and_no_limit_passes_on(project):
     shards = measure(project, CUDA, more="timing=[kernel]", backend="cupy")
-    assert 2e-3 <= statistics.median(shards["four_streams"]["samples_s"]) < 4e-3
+    assert 2e-3 <= statistics.median(shards["four_streams"]["samples_s"]) < 2.05e-3
     assert shards["on_the_host"]["status"] == "skipped" and "external" in shards["on_the_host"]["reason"]
     assert {verdict(shards[name]) for name in ("returning", "sets_a_limit", "then_another")} == {("ok", "")}
     assert 4000 <= shards["returning"]["details"]["peak_bytes"] <= 4608

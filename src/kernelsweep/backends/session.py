@@ -341,7 +341,10 @@ class HostSession(Session):
     def __init__(self, job: Job, algorithm: Kernels, problem: Problem) -> None:
         super().__init__(job, algorithm, problem)
         self.cpus = cpus.choose(job.cell.cores)
-        self.cache_bytes = cpus.cache_bytes(self.cpus)
+
+    @cached_property
+    def cache_bytes(self) -> int:  # type: ignore[override]
+        return cpus.cache_bytes(self.cpus)
 
     @cached_property
     def _flush(self) -> CpuFlush:

@@ -14,6 +14,7 @@ Timer = Callable[[Call], float]
 
 # What launching may cost the host. A library's Python can take this long before each kernel.
 _MOST_LAUNCH_S, _MOST_TRANSFER_S = 250e-6, 50e-6
+_OVERLAPPING, _HOLD_NS, _MOST_HOLD_NS = 1.1, 100_000, 5_000_000  # the hold is for each launch
 _HOST_COPIES = (1, 2)  # CUPTI's numbers for host to device, and device to host
 
 
@@ -50,11 +51,16 @@ def union_length(intervals: Iterable[tuple[int, int]]) -> int:
 class _Activity(NamedTuple):
     start_ns: int
     end_ns: int
-    is_transfer: bool
+    is_kernel: bool
+    is_transfer: bool  # to or from the host
 
 
 class CuptiTimer:
-    """How long the device was busy with a call's kernels, memsets and copies, whoever launched them."""
+    """How long the device was busy with a call's kernels, memsets and copies, whoever launched them.
+
+    Recording slows each launch, which pulls kernels on several streams apart. So once a call has shown such
+    kernels, the device is held until the host has launched them all.
+    """
 
     _BUFFER_BYTES = 1 << 20
     _FORCE_FLUSH = 1
@@ -65,17 +71,21 @@ class CuptiTimer:
         self._cupti = cupti
         self._activities: list[_Activity] = []
         self._recording = False
+        self._hold_ns = 0
+        self._overlapping_call: Call | None = None
         kinds = cupti.ActivityKind
         self._kinds = (kinds.CONCURRENT_KERNEL, kinds.MEMSET, kinds.MEMCPY, kinds.MEMCPY2)
         cupti.activity_register_callbacks(lambda: (self._BUFFER_BYTES, 0), self._record)
 
     def _record(self, activities: list[Any]) -> None:
-        copy = self._cupti.ActivityKind.MEMCPY
-        self._activities += [
-            _Activity(each.start, each.end, each.kind == copy and each.copy_kind in _HOST_COPIES)
-            for each in activities
-            if each.kind in self._kinds
-        ]
+        kinds = self._cupti.ActivityKind
+        for each in activities:
+            kind = each.kind
+            is_kernel = kind == kinds.CONCURRENT_KERNEL
+            is_hold = is_kernel and self._hold_ns and each.name == cuda_driver.HOLD_KERNEL
+            if kind in self._kinds and not is_hold:
+                is_transfer = kind == kinds.MEMCPY and each.copy_kind in _HOST_COPIES
+                self._activities.append(_Activity(each.start, each.end, is_kernel, is_transfer))
 
     def _drain(self) -> list[_Activity]:
         cuda_driver.synchronize()
@@ -112,6 +122,10 @@ class CuptiTimer:
                 self._cupti.activity_enable(kind)
             self._recording = True
         self._drain()
+        if call is not self._overlapping_call:
+            self._overlapping_call, self._hold_ns = None, 0
+        if self._hold_ns:
+            cuda_driver.hold(self._hold_ns)
         call()
         activities = self._drain()
         if dropped := self._dropped_records():
@@ -120,7 +134,11 @@ class CuptiTimer:
             raise Skip("the call does no work on the GPU, so only timing=[external] can time it")
         if any(each.end_ns <= each.start_ns for each in activities):
             raise RuntimeError("one of CUPTI's activity records of the call is incomplete")
-        return activities, union_length((each.start_ns, each.end_ns) for each in activities) * 1e-9
+        busy_ns = union_length((each.start_ns, each.end_ns) for each in activities)
+        is_overlapping = sum(each.end_ns - each.start_ns for each in activities) > _OVERLAPPING * busy_ns
+        if is_overlapping and all(each.is_kernel for each in activities):  # a copy would not wait
+            self._overlapping_call, self._hold_ns = call, min(_HOLD_NS * (len(activities) + 1), _MOST_HOLD_NS)
+        return activities, busy_ns * 1e-9
 
     def __call__(self, call: Call) -> float:
         return self._trace(call)[1]

@@ -6,10 +6,12 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-FINGERPRINT_KERNEL = Path(__file__).with_name("fingerprint.ptx")
+HELPER_KERNELS = Path(__file__).with_name("helpers.ptx")
+HOLD_KERNEL, _BLOCK = "kernelsweep_hold", 256
 # printf's buffer, malloc's heap, two for launches from the device, L2's fetch size and its persisting share.
 # The stack's limit is left out, since the driver raises it by itself for a kernel that needs more.
 _LIMITS = range(1, 7)
+_MULTIPROCESSORS, _THREADS_ON_EACH = 16, 39  # among a device's attributes
 _DEVICE_ORDINAL = 9  # among a pointer's attributes
 
 
@@ -171,20 +173,35 @@ def flush_l2(cache_bytes: int) -> None:
 
 
 @cache
-def _fingerprint_kernel() -> ctypes.c_void_p:
-    module, kernel = ctypes.c_void_p(), ctypes.c_void_p()
-    call("cuModuleLoadData", ctypes.byref(module), FINGERPRINT_KERNEL.read_bytes())
-    call("cuModuleGetFunction", ctypes.byref(kernel), module, b"fingerprint")
-    return kernel
+def _helpers() -> ctypes.c_void_p:
+    module = ctypes.c_void_p()
+    call("cuModuleLoadData", ctypes.byref(module), HELPER_KERNELS.read_bytes())
+    return module
+
+
+def _launch(name: str, blocks: int, *values: int) -> None:
+    kernel, arguments = ctypes.c_void_p(), [ctypes.c_uint64(value) for value in values]
+    pointers = (ctypes.c_void_p * len(arguments))(*map(ctypes.addressof, arguments))
+    call("cuModuleGetFunction", ctypes.byref(kernel), _helpers(), name.encode())
+    call("cuLaunchKernel", kernel, blocks, 1, 1, _BLOCK, 1, 1, 0, None, pointers, None)
+
+
+def _attribute(number: int) -> int:
+    value = ctypes.c_int()
+    call("cuDeviceGetAttribute", ctypes.byref(value), number, 0)
+    return value.value
+
+
+def hold(nanoseconds: int) -> None:
+    """Fill every multiprocessor for that long, so that no other kernel starts. It returns at once."""
+    _launch(HOLD_KERNEL, _attribute(_MULTIPROCESSORS) * _attribute(_THREADS_ON_EACH) // _BLOCK, nanoseconds)
 
 
 def fingerprint(device_address: int, words: int) -> int:
     """A 64-bit hash of this many 32-bit words, computed where they lie."""
     total, result = _lasting_memory("fingerprint", 8), ctypes.c_uint64()
-    arguments = [ctypes.c_uint64(value) for value in (device_address, words, total)]
-    pointers = (ctypes.c_void_p * len(arguments))(*map(ctypes.addressof, arguments))
     synchronize()
     fill_bytes(total, 0, 8)
-    call("cuLaunchKernel", _fingerprint_kernel(), 1024, 1, 1, 256, 1, 1, 0, None, pointers, None)
+    _launch("fingerprint", min(words // (4 * _BLOCK) + 1, 1024), device_address, words, total)
     download(ctypes.addressof(result), total, 8)
     return result.value

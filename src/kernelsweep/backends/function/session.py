@@ -169,7 +169,6 @@ class CudaFunctionSession(FunctionSession, CudaDeviceSession):
         if job.cell.timing == "external":
             detach_cupti()
         super().__init__(job, algorithm, problem)
-        self.cache_bytes = job.details["cache_bytes"]
 
     def synchronize(self) -> None:
         if self._waits:  # JAX launches from a thread of its own, and Taichi queues

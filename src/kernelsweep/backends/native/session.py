@@ -232,7 +232,7 @@ class NativeCudaDeviceSession(NativeSession):
 
     def _start_program(self) -> Program:
         program = super()._start_program()
-        program.ask(f"hasher {cuda_driver.FINGERPRINT_KERNEL}")
+        program.ask(f"hasher {cuda_driver.HELPER_KERNELS}")
         return program
 
     def flush_cache(self) -> None:
