@@ -27,6 +27,8 @@ def first_jobs(backend, widths, capability=(9, 0)):
     plan = plan_for(f"{STUDIES} backends=[{backend}] widths={widths} spot_checks.widths=[]", on=machine)
     jobs = {}
     for job in plan.jobs:
+        if job.cell.case == "tensor":  # test_roofline.py compiles that roof for each card
+            continue
         if job.cell.backend == backend and "session" in job.options and job.device and not job.skip:
             jobs.setdefault((job.options["folder"], job.cell.variant, job.cell.width), job)
     return list(jobs.values())

@@ -68,6 +68,9 @@ def _algorithms(axes: Axes, points: pd.DataFrame, names: Names, looks: Looks) ->
     if len(smaller):
         colours = [looks[build]["color"] for build in smaller["build"]]
         axes.scatter(smaller["intensity"], smaller["value"], s=8, c=colours, linewidths=0, alpha=0.7)
+        fastest = every.drop_duplicates(["algorithm", "case", "axes", "size"]).sort_values("size")
+        for _, sizes in fastest.groupby(["algorithm", "case", "axes"]):
+            axes.plot(sizes["intensity"], sizes["value"], color="0.75", linewidth=0.5, zorder=0.9)
         axes.plot([], [], ".", color="0.4", markersize=4.5, label="smaller sizes")
     unjoined = {names.backend(build): look | {"linestyle": ""} for build, look in sorted(looks.items())}
     curves(axes, best.assign(series=best["build"].map(names.backend)), unjoined, _RING)
@@ -174,6 +177,6 @@ def draw(results: Results) -> Drawing | None:
     if len(others):
         caption += "Named points are each back end's best variant of an algorithm at its largest size. "
     if not others["is_largest"].all():
-        caption += "Dots are the same at the smaller sizes. "
+        caption += "Dots are the same at the smaller sizes, and a grey line joins an algorithm's fastest. "
     caption += f"A point is the rate at the median time, and each vertical line a {interval}."
     return Drawing(figure, title, caption)
