@@ -88,8 +88,8 @@ _FAULTS = {
     "overruns": ("y[n] = 0;", "wrong", "past the end of y"),
     "underruns": ("y[-1] = 0;", "wrong", "before the start of y"),
     "scribbles": ("x[5] = 7;", "wrong", "changed its input x"),
-    "tires": ('if (calls > 3) y[0] = __builtin_nan("");', "wrong", "after the timed calls"),
-    "remembers": ("static real kept; if (calls == 1) kept = y[0]; y[0] = kept;", "wrong", "had not seen"),
+    "tires": ('if (calls > 3) y[0] = __builtin_nan("");', "wrong", "y[0] is nan"),
+    "remembers": ("static real kept; if (calls == 1) kept = y[0]; y[0] = kept;", "wrong", "on other inputs"),
 }
 
 

@@ -13,7 +13,7 @@ def judge():
         outputs = {name: np.asarray(values, problem.dtype) for name, values in outputs.items()}
         expected = spec.reference(problem, inputs)
         checks = [compare(name, outputs[name], each) for name, each in expected.items()]
-        return combine([*checks, *spec.invariants(problem, inputs, outputs)])
+        return combine([*checks, *(spec.invariants(problem, inputs, outputs) if spec.invariants else ())])
 
     return verdict
 

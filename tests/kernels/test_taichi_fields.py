@@ -59,7 +59,7 @@ def measure(project, backend, bodies, more=""):
 @pytest.mark.parametrize(("backend", "probe"), [("taichi_cpu", "taichi"), ("taichi_vulkan", "vulkan"), CUDA])
 def test_every_check_reaches_a_field(project, backend, probe):
     needs(probe)
-    causes = {"lazy": "rank[", "keeping": "had not seen", "spoiling": "changed its input m"}
+    causes = {"lazy": "rank[", "keeping": "on other inputs", "spoiling": "changed its input m"}
     if is_guarded := backend != "taichi_vulkan":
         causes["overrun"] = "past the end of a scratch field"
     bodies = {name: f"return built(run, {name!r})" for name in ("right", *causes)}

@@ -54,7 +54,7 @@ def chain(run):
             if value == 12345:
                 out[0] = 2
     out, times = run.array("out"), []
-    for _ in range(5):
+    for _ in range(15):
         started = time.perf_counter()
         spin(out, 50000)
         run.synchronize()

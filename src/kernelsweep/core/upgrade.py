@@ -3,7 +3,7 @@
 | Release | Shards | run.json | Tables |
 |---|---|---|---|
 | 08c80db | No `toolchain` or `reads`, and no key in their provenance | Ends after `searches` | Analysis 1 |
-| 6f8581e | No `reads` | As today | Analysis 2 |
+| 6f8581e | No `reads` | No `commit` or `commit_date` | Analysis 2 |
 """
 
 from collections.abc import Collection, Mapping
@@ -65,7 +65,8 @@ def upgrade(stored: Stored) -> Stored:
     """A shard's row, or the content of a run.json, in today's form. No file is changed."""
     if "schema_version" in stored:
         return cast(Stored, _shard(stored))
-    return cast(Stored, {"searches": [], "roles": {}, "traits": {}, "code": {}, "analysis": 1, **stored})
+    absent = {"searches": [], "roles": {}, "traits": {}, "code": {}, "commit": "", "commit_date": ""}
+    return cast(Stored, {**absent, "analysis": 1, **stored})
 
 
 def was_written(file: str, manifest: Manifest) -> bool:

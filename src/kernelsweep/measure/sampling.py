@@ -37,8 +37,8 @@ class Sampler:
     So that look only fixes the count, and the second half is taken whatever it shows.
     """
 
-    def __init__(self, sample: Callable[[], float], rule: Sampling, clock: Clock = time.perf_counter) -> None:
-        self._sample, self._rule, self._clock = sample, rule, clock
+    def __init__(self, sample: Callable[[], float], rule: Sampling, clock: Clock | None = None) -> None:
+        self._sample, self._rule, self._clock = sample, rule, clock or time.perf_counter
         self._wanted, self._spent_s = rule.max_samples, 0.0
         self.samples: list[float] = []
 

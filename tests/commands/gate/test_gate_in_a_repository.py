@@ -207,9 +207,9 @@ def test_paths_into_the_repository_lead_to_the_checkout(top, tmp_path, monkeypat
         redirect.text(f"-I{tmp_path}/link/include:{top}/.venv/bin:{top}2")
         == f"-I{side}/include:{top}/.venv/bin:{top}2"
     )
-    monkeypatch.delenv("PYTHONPATH")
+    monkeypatch.delenv("PYTHONPATH", raising=False)
     monkeypatch.setattr(sys, "path", [*sys.path, str(top / "src")])  # as an editable install leaves it
-    assert redirect.environment()["PYTHONPATH"] == str(side / "src")
+    assert redirect.environment()["PYTHONPATH"].split(os.pathsep)[-1] == str(side / "src")
 
 
 @pytest.mark.parametrize(

@@ -137,6 +137,7 @@ def test_unpacked_it_measures_nothing_and_redraws_in_place(packed, tmp_path):
 def test_a_run_with_a_failed_cell_is_archived_and_exits_non_zero(project):
     with (project.folder / "kernels/fill/cpu.c").open("a") as source:
         source.write("#error broken\n")
+    project.environment["PATH"] = "/usr/local/bin:/usr/bin:/bin"  # a shard names where `cc` was looked for
     project.snakemake(f"{GRID} backends=[c] search=none", target="archive", status=None)
     archive = project.folder / "results" / "smoke.tar.gz"
     with open_run(archive) as results:

@@ -26,6 +26,7 @@ Cache.load_overload = Cache.save_overload = lambda *_: None  # type: ignore[meth
 
 _dispatch = CPUDispatcher.__call__
 _MOST_GLUE_S = 3e-6  # the Python around a launch, such as slicing its arguments
+_NOTHING_COMPILED = "the call runs no @njit function, so only timing=[external] can time it"
 _CLOCK = time.CLOCK_MONOTONIC
 _read_clock = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int, ctypes.c_void_p)(
     ("clock_gettime", ctypes.CDLL(None))
@@ -84,7 +85,7 @@ class NumbaSession(HostSession):
     def kernel_timer(self) -> Timer:
         def timed(call: Call) -> float:
             if not (spent := time_functions(call)):
-                raise Skip("the call runs no @njit function, so only timing=[external] can time it")
+                raise Skip(_NOTHING_COMPILED)
             return sum(seconds for _, seconds in spent)
 
         return timed
@@ -103,6 +104,8 @@ class NumbaSession(HostSession):
             started = time.perf_counter()
             call()
             whole_s = time.perf_counter() - started
+        if not in_numba:
+            raise Skip(_NOTHING_COMPILED)
         return Coverage(sum(in_numba), whole_s - sum(in_numba) - len(in_numba) * _MOST_GLUE_S)
 
     def empty_call(self) -> Call:
