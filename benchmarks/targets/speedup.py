@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
-from targets import largest_size
+from targets import largest_size, shapes
 from targets.largest_size import Target
 
 from kernelsweep.analysis.cells import without_twins
 from kernelsweep.analysis.results import Results
+from kernelsweep.analysis.roofs import measured_roofs
 from kernelsweep.analysis.statistics.ratio import Ratio
 from kernelsweep.analysis.tables import each_row
 from kernelsweep.studies.speedup.headline import mean_of, ratios
@@ -73,6 +74,9 @@ def _taichi_targets(results: Results) -> Iterator[Target]:
 
 def targets(results: Results) -> Iterator[Target]:
     cells = without_twins(results.ok("speedup").query("timing == 'kernel'"))
-    yield from _baseline_targets(results, cells.assign(cores=cells["cores"].fillna(0)))
+    sized = cells[~cells["algorithm"].isin(shapes.ALGORITHMS)]
+    yield from _baseline_targets(results, sized.assign(cores=sized["cores"].fillna(0)))
     yield from _taichi_targets(results)
     yield from largest_size.targets(results)
+    roofs = measured_roofs(results.cells).groupby("device")["roof_gbps"].max().dropna()
+    yield from shapes.targets(cells, roofs.to_dict())

@@ -14,7 +14,7 @@ from triton.runtime.cache import triton_key
 from kernelsweep.backends.torch import TorchCudaSession
 from kernelsweep.core.cell import Job
 from kernelsweep.core.spec import Kernels
-from kernelsweep.plugin import Call, Problem
+from kernelsweep.plugin import Call, Problem, Skip
 
 
 @contextmanager
@@ -37,11 +37,15 @@ class TritonSession(TorchCudaSession):
         with empty_cache():
             triton.runtime.driver.active.get_current_target()
         triton_key()
+        self.shared_bytes: int = torch.cuda.get_device_properties(0).shared_memory_per_block_optin
 
     def _build(self, file: str, function: str, tuning: dict[str, Any]) -> Call:
         with empty_cache():
             call = super()._build(file, function, tuning)
-            call()  # a kernel is compiled by its first launch
+            try:
+                call()  # a kernel is compiled by its first launch
+            except triton.OutOfResources as error:
+                raise Skip(f"it needs {error.required} of {error.name}, and has {error.limit}") from error
         return call
 
     def empty_call(self) -> Call:
