@@ -1,4 +1,4 @@
-# The keys that all sweeps share; docs/config.md explains each. A sweep's file overrides them.
+# The keys that all sweeps share; docs/sweeps.md explains each. A sweep's file overrides them.
 defaults:
   - _self_
   - rma: default
@@ -39,4 +39,4 @@ timeout_s: 300
 cpu_gflop_per_core: 100
 energy: true
 
-figures: {}       # `one_column`, `two_column`, or keys such as `{width_in: 3.3}`; see docs/figures.md
+figures: {}       # `one_column`, `two_column`, or keys such as `{width_in: 3.3}`; see docs/outputs.md

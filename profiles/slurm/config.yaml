@@ -1,4 +1,4 @@
-# snakemake --workflow-profile profiles/slurm all      (docs/clusters.md)
+# snakemake --workflow-profile profiles/slurm all      (docs/sweeps.md)
 executor: slurm
 jobs: 8           # nodes at work at once
 cores: 1

@@ -39,7 +39,7 @@ def test_the_published_tables_fit_one_column_and_two_and_the_readme_has_their_he
     all_sizes, largest, own = re.search(r"\[(\d+)/(\d+)/(\d+)\]", log).groups()
     assert re.search(rf"\| `mpm2d` \|.* us \| \d+ \| {own} \| \|", (ROOT / "docs/results.md").read_text())
     readme = (ROOT / "README.md").read_text()
-    assert f"best against best | {all_sizes}% |" in readme and f"% and {largest}% |" in readme
+    assert f"over all sizes | {all_sizes}% |" in readme and f"largest sizes | **{largest}%** |" in readme
 
 
 def test_users_text_compiles(run, tmp_path):

@@ -85,24 +85,18 @@ def answers():
         one(table(run, "speedup_headline"), backend=backend)
         for run, backend in (("epyc", "taichi_cpu"), ("h100", "taichi_cuda"))
     )
+    yield row(
+        "**The ceiling:** best against best, at the largest sizes",
+        f"**{percent(gpu.headline_pct)}%**",
+        f"**{ranged(cpu.headline_pct, cpu.ci_low_pct, cpu.ci_high_pct, unit='%')}**",
+    )
     for name, column in (
-        ("The compiler: plain against plain", "like_for_like_all_sizes"),
-        ("The ceiling: best against best", "all_sizes"),
+        ("The compiler: plain against plain, at the largest sizes", "like_for_like"),
+        ("Best against best, over all sizes", "all_sizes"),
+        ("Plain against plain, over all sizes", "like_for_like_all_sizes"),
     ):
         spread = (getattr(cpu, f"{column}{end}_pct") for end in ("", "_low", "_high"))
         yield row(name, f"{percent(getattr(gpu, f'{column}_pct'))}%", ranged(*spread, unit="%"))
-    yield row(
-        "Without Python: against Taichi from Python",
-        f"{gain_without_python('h100')[0]:.2f}x",
-        factor(*gain_without_python("epyc")),
-    )
-    yield row(
-        "The compiler and the ceiling at the largest sizes",
-        *(f"{percent(each.like_for_like_pct)}% and {percent(each.headline_pct)}%" for each in (gpu, cpu)),
-    )
-    alike = ratios("h100", "taichi_cuda", "like_for_like").query("algorithm != 'fill'")
-    yield f"{mean(alike)}% without `fill`"
-    yield f"the H100's ceiling is {mean(best(ratios('h100', 'taichi_cuda', timing='external')))}%"
 
 
 def launches(run, backend, size):
@@ -141,6 +135,9 @@ def against_cuda():
     outside = largest(best(ratios("h100", "taichi_cuda", timing="external")))
     saxpy = one(outside, algorithm="saxpy")
     yield f"{mean(outside)}% at the largest sizes, where SAXPY has {percent(saxpy.speedup_pct)}%"
+    yield f"Taichi has {mean(best(ratios('h100', 'taichi_cuda', timing='external')))}% over all sizes"
+    without_fill = alike.query("algorithm != 'fill'")
+    yield f"{mean(without_fill)}% without `fill`"
     yield f"Triton has {mean(triton)}%"
     yield f"`fill` has {percent(one(triton, algorithm='fill', size=3000017).speedup_pct)}%"
 
@@ -149,12 +146,14 @@ def in_float64():
     rows, alike = (
         best(ratios("h100", "taichi_cuda", name, width=64)) for name in ("speedup", "like_for_like")
     )
-    yield f"the ceiling is {mean(rows)}% and the compiler's figure {mean(alike)}%"
+    yield f"best against best is {mean(rows)}% and plain against plain is {mean(alike)}%"
     yield f"GEMM has {mean(matching(rows, algorithm='gemm'))}%"
     yield f"`reduce` has {mean(matching(alike, algorithm='reduce'))}%"
 
 
 def ahead_of_time():
+    yield f"{gain_without_python('h100')[0]:.2f}x as fast"
+    yield factor(*gain_without_python("epyc"))
     yield from launches("h100", "taichi_aot_cuda", 2048)
     yield from launches("h100", "cuda_native", 2048)
     pairs = matching(table("h100", "aot"), backend="taichi_aot_cuda")
@@ -285,14 +284,16 @@ def unrolling():
 @pytest.mark.parametrize(
     ("page", "start", "end", "sources"),
     [
-        ("README.md", "| Taichi's speed", "## Use", [answers]),
+        ("README.md", "| Taichi's speed", "## Limits", [answers]),
         (
             "docs/results.md",
             "# Results",
-            "## Benchmarks",
-            [answers, against_cuda, in_float64, ahead_of_time, roofline, against_c, rma, devices],
+            "## The pipeline's own cost",
+            [
+                *(answers, against_cuda, in_float64, ahead_of_time, roofline, against_c),
+                *(rma, divergence, unrolling, devices),
+            ],
         ),
-        ("docs/divergence-and-unrolling.md", "## Results", "\0", [divergence, unrolling]),
     ],
 )
 def test_a_page_has_the_published_figures_and_no_others(page, start, end, sources):

@@ -1,4 +1,4 @@
-"""The config's `figures` section, as a job reads it. See docs/figures.md."""
+"""The config's `figures` section, as a job reads it. See docs/outputs.md."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields

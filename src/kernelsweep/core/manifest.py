@@ -13,17 +13,17 @@ ANALYSIS_VERSION = 3
 
 
 class Manifest(TypedDict):
-    """docs/outputs.md explains each key. The part for one output has only some."""
+    """The content of run.json. The part for one output has only some of its keys."""
 
-    config: dict[str, Any]
+    config: dict[str, Any]  # resolved, with every override
     studies: list[str]
-    imported: list[dict[str, Any]]
-    shards: list[str]
+    imported: list[dict[str, Any]]  # the readings from other tools' logs
+    shards: list[str]  # relative to results/, like `searches`
     searches: NotRequired[list[str]]
-    roles: NotRequired[dict[str, Role]]
+    roles: NotRequired[dict[str, Role]]  # by back end, like `traits`
     traits: NotRequired[dict[str, Traits]]
-    code: NotRequired[dict[str, dict[str, str]]]
-    files: NotRequired[dict[str, str]]
-    analysis: NotRequired[int]
-    commit: NotRequired[str]
+    code: NotRequired[dict[str, dict[str, str]]]  # kernelsweep's files behind each `measuring_code` digest
+    files: NotRequired[dict[str, str]]  # those that the run wrote
+    analysis: NotRequired[int]  # the `ANALYSIS_VERSION` that wrote the tables
+    commit: NotRequired[str]  # the working copy's, when the run was written
     commit_date: NotRequired[str]

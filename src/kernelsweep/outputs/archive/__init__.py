@@ -1,4 +1,4 @@
-"""A run as one file, `results/<run>.tar.gz`. See docs/report-and-archive.md."""
+"""A run as one file, `results/<run>.tar.gz`. See docs/outputs.md."""
 
 from kernelsweep.outputs.archive.opening import open_run
 

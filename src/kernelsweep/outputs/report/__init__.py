@@ -1,1 +1,1 @@
-"""`report.html`: a whole run as one page that works offline. See docs/report-and-archive.md."""
+"""`report.html`: a whole run as one page that works offline. See docs/outputs.md."""

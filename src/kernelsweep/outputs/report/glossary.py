@@ -42,6 +42,7 @@ _MEANINGS = {
     "size": "The problem's size, in the algorithm's own unit; for RMA, the bytes of a transfer",
     "timing": "kernel counts the kernels alone, external the whole call, and graph a call in a CUDA graph",
     "timer": "The clock that gave the time",
+    "shard": "The file that holds the measurement, under results/",
     "width": "The bits of one element",
     "dtype": "The elements' type",
     "cores": "The CPU threads; for RMA, the cores that transfer",
