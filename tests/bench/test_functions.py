@@ -151,6 +151,15 @@ def test_a_cached_answer_gets_no_time(verdicts):
     assert found["cached"].startswith("skipped") and "keeps answers" in found["cached"]
 
 
+def test_a_function_that_normalises_its_input_is_not_taken_for_a_stale_one(verdicts):
+    def entropy(p):
+        return -(p * np.log(p)).sum()
+
+    weights = np.random.default_rng(0).uniform(1, 2, 5000)
+    found = verdicts([entropy, lambda p: entropy(p / p.sum())], (weights / weights.sum(),))
+    assert set(found.values()) == {"ok"}
+
+
 def test_the_debuggers_quit_ends_the_whole_measurement(monkeypatch):
     def stopping(x):
         breakpoint()

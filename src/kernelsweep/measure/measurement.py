@@ -34,7 +34,7 @@ _CALLS_THAT_MAY_COMPILE = 5
 # Noise only ever adds to the host's time, so one clear call acquits the timer.
 _FEWEST_COVERAGE_TRIES, _MOST_COVERAGE_TRIES = 3, 20
 # A call that is this much faster on inputs that it has seen before, this many times in a row, knows them.
-_KNOWN_INPUTS_GAIN, _KNOWN_INPUTS_SLACK_S, _KNOWN_INPUTS_TRIES = 2.5, 1e-5, 3
+_KNOWN_INPUTS_GAIN, _KNOWN_INPUTS_SLACK_S, _KNOWN_INPUTS_TRIES = 2.5, 1e-5, 4
 # A sample from a coarse clock is the mean of as many calls as fill these ticks.
 _FEWEST_TICKS, _MOST_CALLS_IN_SAMPLE = 5, 500
 
@@ -170,7 +170,7 @@ class Measurement:
             self._unchecked = None
 
     def check_other_inputs(self) -> None:
-        """Those that the spec gives for `seed` 1, or else the timed ones halved."""
+        """Those that the spec gives for `seed` 1, or else the timed ones about halved."""
         self._try_other(self._data.further())
         if self._other:
             self.checked.append(f"unseen inputs {', '.join(self.other_names)}")
@@ -251,8 +251,8 @@ class Measurement:
             self.sampler.warm_up()
             seconds = [self._run(data, timer) for _ in range(4) for data in (self._data, fresh)]
         self._unchecked = None
-        first_s, *again_s = seconds[1::2]
-        return first_s > _KNOWN_INPUTS_GAIN * max(again_s) + _KNOWN_INPUTS_SLACK_S
+        first_s = seconds.pop(1)
+        return first_s > _KNOWN_INPUTS_GAIN * max(seconds) + _KNOWN_INPUTS_SLACK_S
 
     def _refuse_kept_answers(self) -> None:
         """Two sets of inputs defeat a kernel that keeps its last answer, but not one that keeps all."""

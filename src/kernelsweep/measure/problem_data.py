@@ -180,15 +180,22 @@ class ProblemData:
         return derived
 
     def scaled(self, factor: float) -> "ProblemData":
-        """For a spec with one set of inputs. A positive factor keeps their order, signs and symmetry."""
+        """For a spec with one set of inputs. Their order, signs and symmetry stay.
 
-        def scale() -> Arrays:
+        Large values shrink a little less, or a function that normalises its input would seem to ignore it.
+        """
+
+        def scale(array: np.ndarray) -> np.ndarray:
+            magnitudes = np.nan_to_num(np.abs(array), copy=False, posinf=0)
+            largest = float(magnitudes.max(initial=0)) or 1.0
+            return (array * (factor * (1 + magnitudes / largest / 16))).astype(array.dtype, copy=False)
+
+        def scale_all() -> Arrays:
             with default_float_mode():
-                return {
-                    name: each * each.dtype.type(factor) for name, each in float_arrays(self.inputs).items()
-                }
+                return {name: scale(array) for name, array in float_arrays(self.inputs).items()}
 
-        return self.derived(sharing.once([*self.key, factor], scale), f"its inputs times {factor:.3g}")
+        scaled = sharing.once([*self.key, factor], scale_all)
+        return self.derived(scaled, f"its inputs times about {factor:.3g}")
 
     def probes(self) -> list["ProblemData"]:
         """Derived sets that bring out what the tolerance cannot. Each comes after its origin."""
