@@ -1,4 +1,5 @@
 import fcntl
+import os
 import shutil
 
 import pytest
@@ -9,6 +10,9 @@ from support.runs import small_run, varied_run
 
 from kernelsweep.outputs.folder import write_outputs, write_tables
 from kernelsweep.outputs.report.page import write_report
+
+# Under -n there are more threads than cores, and one that spins while it waits keeps the others from running.
+os.environ.update(OMP_WAIT_POLICY="passive", OPENBLAS_THREAD_TIMEOUT="4")
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=50)
 settings.load_profile("seeded")

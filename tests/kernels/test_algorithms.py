@@ -27,12 +27,11 @@ def test_awkward_sizes(project, name, backends, probe):
     smallest, ragged = SUITE[name].spec.awkward_sizes
     assert smallest == SUITE[name].spec.min_size
     grid = f"studies=[speedup] algorithms=[{name}] backends=[{backends}] timing=[external] "
-    grid += "sampling.budget_s=0.001 "
     # Taichi's `plain` is slow to compile and has no blocks. The same kernel meets this size on Vulkan.
-    only = ["tuned"] if backends == "taichi_cpu" else []
-    shards = project.measure(grid + f"sizes.{name}={ragged}", *only)
+    grids = [f"{grid} sizes.{name}={ragged}" + (" @tuned" if backends == "taichi_cpu" else "")]
     if backends != "taichi_vulkan":  # it shares its kernels with CUDA or the CPU
-        shards += project.measure(grid + f"sizes.{name}={smallest} widths=[64]")
+        grids.append(f"{grid} sizes.{name}={smallest} widths=[64]")
+    shards = project.measure("\n".join(grids))
     expected = {
         (variant.backend, variant.name)
         for variant in SUITE[name].variants

@@ -98,7 +98,7 @@ def noted(run, name):
         if run.inputs["value"] == run.data.inputs["value"]:  # not in the set-up on further inputs
             print(name, file=file)
         file.seek(0)
-        if name == "greedy" and file.read().count(name) < 3:
+        if name == "greedy" and file.read().count(name) < 2:
             raise MemoryError
     out = run.array("out")
     return lambda: out.fill(run.inputs["value"] + (name == "broken"))
@@ -108,7 +108,7 @@ def noted(run, name):
     project.write({"kernels/fill/library.py": variants})
     project.edit("kernels/fill/spec.py", "[1, 1031]", "[9]")
     check = ["-m", "kernelsweep", "check", "algorithms=fill", "backends=numpy", "sizes.fill=9", "widths=32"]
-    for flags, run in ((["--jobs", "2"], "broken greedy greedy greedy sound"), (["--resume"], "broken")):
+    for flags, run in ((["--jobs", "2"], "broken greedy greedy sound"), (["--resume"], "broken")):
         calls.write_text("")
         assert "3 cells: 2 ok, 0 skipped, 1 wrong, 0 failed" in project.run(*check, *flags, status=1)
         assert sorted(calls.read_text().split()) == run.split()

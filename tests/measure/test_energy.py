@@ -36,6 +36,8 @@ def test_the_counter_is_read_while_the_calls_run():
 def test_a_cells_energy_is_what_a_gpu_can_draw(project):
     needs("cuda")
     grid = "studies=speedup algorithms=nbody backends=cuda sizes.nbody=200000 energy=true"
-    other, shard = project.measure(f"{grid} timing=[external,kernel]", "tuned")
+    other, shard = project.measure(
+        f"{grid} timing=[external,kernel] sampling.budget_s=0.1 cache=spec", "tuned"
+    )
     assert other["energy_j"] == shard["energy_j"]
     assert 10 < shard["energy_j"] / np.median(shard["samples_s"]) < 1500

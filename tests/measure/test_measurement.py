@@ -32,7 +32,8 @@ def measure(project, variants, spec=SPEC, more="", backend="numpy", file="librar
     project.write(
         {"kernels/mine/spec.py": spec, f"kernels/mine/{file}": HEAD * file.endswith(".py") + variants}
     )
-    grid = f"studies=[speedup] algorithms=[mine] timing=[external] backends={backend} {more}"
+    grid = f"studies=[speedup] algorithms=[mine] timing=[external] backends={backend}"
+    grid += f" sampling.budget_s=0.1 cache=spec {more}"
     return {shard["variant"]: shard for shard in project.measure(grid)}
 
 

@@ -82,7 +82,7 @@ def delay(project):
         grid = (
             f"studies=[speedup] algorithms=[delay] backends=[{backend}] timing=[{timing}] sizes.delay={size}"
         )
-        (shard,) = project.measure(grid)
+        (shard,) = project.measure(f"{grid} sampling.budget_s=0.1")
         assert shard["status"] == "ok", shard["reason"]
         return min(shard["samples_s"])
 

@@ -6,7 +6,7 @@ import pytest
 from support import needs
 from support.wrong_kernels import CAUSES, SUITE, Planted
 
-QUICK = "studies=[speedup] timing=[external] sampling.budget_s=0.001"
+QUICK = "studies=[speedup] timing=[external]"
 
 
 def having(backend):
@@ -17,9 +17,6 @@ def misjudged(project, name, backend, kinds=None):
     planted = Planted(name)
     kinds = [kind for kind in planted.kinds if not kinds or kind in kinds]
     project.write(planted.c(kinds) if backend == "c" else planted.python(backend, kinds))
-    # Without the overwriting of the caches, which is most of so small a cell's time.
-    spec = project.folder / f"kernels/{name}/spec.py"
-    spec.write_text(spec.read_text().replace("memory_bound=True", "memory_bound=False"))
     grid = f"{QUICK} algorithms={name} backends={backend} dtypes={planted.problem.type_name}"
     if planted.algorithm.spec.has_size:
         grid += f" sizes.{name}={planted.problem.size}"

@@ -23,6 +23,10 @@ from support.forking import run_module
 
 ROOT = Path(__file__).parents[2]
 RUN_CELLS = ROOT / "tests/support/run_cells.py"
+# Samples, and flushing the caches before each, are most of a small cell's time. A later key overrides these.
+BRIEF = "sampling.budget_s=0.001 cache=warm"
+# As a target, it spares a run its figures and report.
+CELLS_TABLE = "results/smoke/tables/cells.csv"
 
 
 @cache
@@ -135,7 +139,11 @@ class Project:
         return self.run(*self.command(hydra, *flags, **options), status=status)
 
     def measure(self, hydra, *only, sweep="smoke"):
-        """The shards of the grid's cells, without Snakemake or figures. `only` are words of a label."""
+        """The shards of the grid's cells, without Snakemake or figures. `only` are words of a label.
+
+        Several grids, which then share their workers' imports, are set apart by line breaks.
+        """
+        hydra = "\n".join(f"{BRIEF} {grid}" for grid in hydra.splitlines())
         script = [RUN_CELLS] if "PYTHONPATH" in self.environment else ["-m", "run_cells"]
         output = self.run(*script, sweep, hydra, *only)
         return [read_shard(self.folder / "results" / path) for path in json.loads(output.splitlines()[-1])]

@@ -7,6 +7,7 @@ import sys
 import time
 from pathlib import Path
 
+from kernelsweep.core import read_log
 from kernelsweep.core.cell import Outcome
 from kernelsweep.measure import sharing, turns
 
@@ -18,10 +19,12 @@ def note(event):
         print(event, file=events)
 
 
+@read_log.paused()  # or a cell would fail for a file that another has changed
 def events():
     return Path("events").read_text().splitlines() if Path("events").exists() else []
 
 
+@read_log.paused()
 def wait_for(condition):
     while not condition():
         time.sleep(0.005)
@@ -43,6 +46,7 @@ def ticker(job):
     return Outcome(compile_s=turns.clock() - started)
 
 
+@read_log.paused()
 def whole_cell_listener(job):
     before = Path("ticks").stat().st_size
     note("sampling")

@@ -9,13 +9,11 @@ import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from support import needs, wait_until
+from support import BRIEF, CELLS_TABLE, needs, wait_until
 
 pytestmark = pytest.mark.slow
 
-GRID = "studies=[speedup] algorithms=[fill] timing=[external] backends=[numpy] sizes.fill=[10,20]"
-# Figures and the report would take longer than all else in these tests.
-TABLE = "results/smoke/tables/cells.csv"
+GRID = f"{BRIEF} studies=[speedup] algorithms=[fill] timing=[external] backends=[numpy] sizes.fill=[10,20]"
 # Notes when it starts and ends; at size 20 it waits for the file `go`.
 GATED = """
 import os, pathlib, time
@@ -60,7 +58,7 @@ def stalled(project, request):
     """A run whose first cell is done and whose second is under way."""
     (project.folder / "kernels/fill/library.py").write_text(GATED)
     cores = getattr(request, "param", 1)
-    run = project.start(*project.command(GRID, "--cores", cores, target=TABLE), start_new_session=True)
+    run = project.start(*project.command(GRID, "--cores", cores, target=CELLS_TABLE), start_new_session=True)
     try:
         wait_until(
             lambda: waiting_process(project) and list(project.folder.glob("results/shards/**/*.parquet")), 120
@@ -99,7 +97,7 @@ def test_ctrl_c_ends_the_cell_and_the_next_run_carries_on(project, stalled):
     wait_until(lambda: not is_alive(waiting_process(project)), 120)
     assert len(project.shard_files()) == 1
     (project.folder / "go").touch()
-    assert "1 cell to measure" in project.snakemake(GRID, target=TABLE)
+    assert "1 cell to measure" in project.snakemake(GRID, target=CELLS_TABLE)
     assert list(project.table()["status"]) == ["ok", "ok"]
 
 
@@ -109,12 +107,12 @@ def test_a_cell_that_finishes_after_ctrl_c_to_snakemake_alone_is_kept(project, s
     (project.folder / "go").touch()
     stalled.communicate()
     finished = project.shard_files()
-    assert "0 cells to measure" in project.snakemake(GRID, target=TABLE)
+    assert "0 cells to measure" in project.snakemake(GRID, target=CELLS_TABLE)
     assert len(finished) == 2 and project.shard_files() == finished
 
 
 def test_a_second_run_is_refused_and_a_dry_run_works(project, stalled):
-    refusal = project.snakemake(GRID, target=TABLE, status=None)
+    refusal = project.snakemake(GRID, target=CELLS_TABLE, status=None)
     assert "another sweep is running in this folder" in refusal and "Traceback" not in refusal
     assert "1 cell to measure" in project.snakemake(GRID, "--dry-run")
     (project.folder / "go").touch()
@@ -127,7 +125,7 @@ def test_a_kernel_edited_during_the_sweep_is_not_cached_under_the_old_digest(pro
     assert "library.py was edited while the sweep ran" in stalled.communicate()[0]
     assert stalled.returncode != 0
     project.edit("kernels/fill/library.py", "0.03", "0.02")
-    assert "1 cell to measure" in project.snakemake(GRID, target=TABLE)
+    assert "1 cell to measure" in project.snakemake(GRID, target=CELLS_TABLE)
 
 
 def test_broken_kernels_are_named_and_only_they_are_retried(project):
@@ -162,12 +160,12 @@ def test_broken_kernels_are_named_and_only_they_are_retried(project):
     assert str(project.folder) not in "".join(cells["reason"])
 
     (project.folder / "kernels/fill/cpu_hang.c").unlink()
-    retry = project.snakemake(grid, target=TABLE, status=None)
+    retry = project.snakemake(grid, target=CELLS_TABLE, status=None)
     assert "3 cells to measure (3 that failed" in retry and "[3/3]" in retry  # the wrong one stays
 
 
 def test_damaged_shards_are_set_aside_and_a_newer_one_is_left_alone(project):
-    project.snakemake(GRID, target=TABLE)
+    project.snakemake(GRID, target=CELLS_TABLE)
     truncated, edited = sorted(project.folder.glob("results/shards/*/*/*.parquet"))
     truncated.write_bytes(truncated.read_bytes()[:500])
 
@@ -178,13 +176,13 @@ def test_damaged_shards_are_set_aside_and_a_newer_one_is_left_alone(project):
         )
 
     rewrite("samples_s", [1e-9] * 10)
-    assert "2 whose shard is damaged" in project.snakemake(GRID, target=TABLE)
+    assert "2 whose shard is damaged" in project.snakemake(GRID, target=CELLS_TABLE)
     assert len(list(project.folder.glob("results/set-aside/*"))) == 2
     assert list(project.table()["status"]) == ["ok", "ok"] and project.table()["median_s"].min() > 1e-8
 
     rewrite("schema_version", 99)
     before = project.shard_files()
-    refusal = project.snakemake(GRID, target=TABLE, status=None)
+    refusal = project.snakemake(GRID, target=CELLS_TABLE, status=None)
     assert "shard schema 99" in refusal and "Traceback" not in refusal
     assert project.shard_files() == before
 
@@ -210,7 +208,7 @@ def test_a_full_disk_stops_the_run_plainly_and_loses_nothing(project, small_disk
     assert (small_disk / "smoke/INCOMPLETE.txt").exists()
 
     (small_disk / "ballast").unlink()
-    assert "1 cell to measure" in project.snakemake(GRID, target=TABLE)
+    assert "1 cell to measure" in project.snakemake(GRID, target=CELLS_TABLE)
     assert list(project.table()["status"]) == ["ok", "ok"]
 
 
@@ -224,7 +222,7 @@ def test_a_child_in_a_session_of_its_own_ends_with_the_cell(project):
 
 def test_snakemake_sleeps_while_a_cell_is_measured(project):
     (project.folder / "kernels/fill/library.py").write_text(GATED)
-    run = project.start(*project.command(f"{GRID} sizes.fill=[20,30]", target=TABLE))
+    run = project.start(*project.command(f"{GRID} sizes.fill=[20,30]", target=CELLS_TABLE))
     try:
         wait_until(lambda: events(project), 120)
         time.sleep(1)

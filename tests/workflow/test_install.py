@@ -8,7 +8,7 @@ import sysconfig
 
 import pandas as pd
 import pytest
-from support import ROOT, needs
+from support import BRIEF, ROOT, needs
 
 from kernelsweep.cli import main
 
@@ -62,7 +62,7 @@ def test_install_init_new_and_run(repository, tmp_path, source):
         assert "cells to measure" in run(*snakemake, "--dry-run", cwd=work, env=env)
         return
     grid = "hydra=studies=[speedup] algorithms=[lengths] backends=[taichi_cpu,c,numpy] timing=[external]"
-    run(*snakemake, *SMALL, grid, cwd=work, env=env)
+    run(*snakemake, *SMALL, f"{grid} {BRIEF}", cwd=work, env=env)
     cells = pd.read_csv(work / "results/smoke/tables/cells.csv")
     assert dict(zip(cells["backend"], cells["status"], strict=True)) == dict.fromkeys(
         ("taichi_cpu", "c", "numpy"), "ok"
@@ -92,7 +92,8 @@ def test_one_added_file_is_a_stronger_baseline(project):
     (project.folder / "kernels/fill/library.py").write_text(slow.format(name="library", wait=0.05))
     (project.folder / "kernels/fill/library_mine.py").write_text(slow.format(name="mine", wait=0))
     project.snakemake(
-        "studies=[speedup] algorithms=[fill] sizes.fill=9 backends=[numpy,taichi_cpu] timing=external"
+        "studies=[speedup] algorithms=[fill] sizes.fill=9 backends=[numpy,taichi_cpu] timing=external",
+        target="results/smoke/tables/speedup.csv",
     )
     assert set(project.table("speedup")["baseline_variant"]) == {"mine"}
 

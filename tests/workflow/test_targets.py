@@ -6,13 +6,13 @@ import shutil
 import zipfile
 
 import pytest
-from support import ROOT, Project, needs
+from support import BRIEF, ROOT, Project, needs
 
 from kernelsweep.planning.registry import all_studies
 
 GRID = "studies=[speedup,roofline,rma] algorithms=[fill] sizes.fill=64 backends=[c,numpy] timing=[external]"
 SMALL = "studies=[speedup,rma] algorithms=[fill] sizes.fill=[64,99] backends=[c,numpy] timing=[external]"
-SMALL += " rma.bytes_in_exp_max=10"
+SMALL += f" rma.bytes_in_exp_max=10 {BRIEF}"
 WAIVED_LINT = "Specify a conda environment or container for each rule."
 
 

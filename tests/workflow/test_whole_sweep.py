@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support import machine, needs
+from support import BRIEF, machine, needs
 
 from kernelsweep.shard import read_shard
 
@@ -19,6 +19,7 @@ def test_speedups_roofline_and_provenance(project):
     needs("cc")
     project.snakemake(
         "studies=[speedup,roofline] algorithms=saxpy sizes.saxpy=5000 timing=kernel backends=[c,taichi_cpu]"
+        " sampling.budget_s=0.001"
     )
     cells, speedups = project.table(), project.table("speedup")
     assert ",".join(cells.columns).startswith(CONTRACT_COLUMNS)
@@ -51,7 +52,7 @@ def test_a_kernel_that_skips_its_last_element_is_wrong_and_enters_no_ratio(proje
     needs("cc")
     project.edit("kernels/saxpy/cpu.c", "i < n; i++", "i < n - 1; i++")
     grid = "studies=speedup algorithms=saxpy sizes.saxpy=5003 timing=external backends=[c,numpy,taichi_cpu]"
-    output = project.snakemake(grid, status=None)
+    output = project.snakemake(f"{grid} {BRIEF}", status=None)
     wrong = project.table().query("backend == 'c'").iloc[0]
     assert (wrong["status"], wrong["samples"]) == ("wrong", 0) and "y[5002]" in wrong["reason"]
     assert "wrong: speedup saxpy c tuned" in output
