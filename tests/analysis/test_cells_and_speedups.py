@@ -61,6 +61,7 @@ def run(tmp_path):
     return Run()
 
 
+@pytest.mark.slow
 def test_the_baseline_is_the_fastest_ok_cell_of_the_same_device_size_and_timer(run):
     run.add("taichi_cuda", 4.0)
     run.add("cuda", 3.0)
@@ -113,6 +114,7 @@ def test_repeats_merge_and_one_bad_repeat_spoils_the_cell(run):
     assert spoilt.status == "wrong" and np.isnan(spoilt.median_s)
 
 
+@pytest.mark.slow
 def test_a_device_name_stays_text_everywhere(run, tmp_path):
     device = r"=cmd|$\frac{ <b>&_%"
     run.add("cuda", 1.0, device=device)
@@ -178,6 +180,7 @@ def test_energy_is_left_out_where_the_counter_cannot_resolve_a_call(run):
     assert list(run.results().cells["energy_j"]) == pytest.approx([0.3, np.nan, 300, 30], nan_ok=True)
 
 
+@pytest.mark.slow
 def test_only_a_back_end_that_says_so_is_a_baseline(run):
     run.add("taichi_cuda", 4.0)
     run.add("cuda", 2.0)

@@ -46,6 +46,7 @@ def verdicts(a, b):
     [{}, {"noise": 0.3}, {"drift": 1.4}, {"noise": 0.12, "code": "edited"}, {"kernels": 1}],
     ids=["quiet", "loud", "drifting", "no witness", "one kernel"],
 )
+@pytest.mark.slow
 def test_the_same_code_is_seldom_flagged(simulate, repeats, machine):
     steady = {name: value for name, value in machine.items() if name in ("noise", "kernels")}
     found = [
@@ -103,6 +104,7 @@ def test_the_interval_of_three_repeats_covers_the_truth():
     assert np.mean([low <= 1 <= high for low, high in intervals]) > 0.91
 
 
+@pytest.mark.slow
 def test_the_spread_of_repeats_enters_every_interval(tmp_path):
     widths = []
     for name, medians in (("steady", (1, 1, 1)), ("unsteady", (0.9, 1, 1.1))):

@@ -107,6 +107,7 @@ def outcomes(shards):
         pytest.param("cuda_native", marks=pytest.mark.gpu),
     ],
 )
+@pytest.mark.slow
 def test_a_shipped_variant_passes_every_check_in_float64(project, backend):
     needs("cc", *["vulkan"] * ("vulkan" in backend))
     shards = project.measure(f"{GRID} backends={backend} widths=64 timing=[external,kernel]", "tuned")
@@ -126,6 +127,7 @@ def test_counters_memsets_and_parts_of_arrays_are_replayed_on_the_gpu(project):
     assert [shard["reason"] or shard["status"] for shard in project.measure(grid, "tuned")] == ["ok"] * 4
 
 
+@pytest.mark.slow
 def test_a_taichi_variant_is_replayed_whole_or_skipped_with_the_reason(project):
     needs("cc")
     project.write({"kernels/saxpy/taichi_impl.py": _TAICHI})
@@ -141,6 +143,7 @@ def test_a_taichi_variant_is_replayed_whole_or_skipped_with_the_reason(project):
         assert found[variant][0] == status and words in found[variant][1], found[variant]
 
 
+@pytest.mark.slow
 def test_a_fault_in_the_program_spoils_its_own_cell_only(project):
     needs("cc")
     project.write({f"kernels/saxpy/cpu_{name}.c": _C.format(fault[0]) for name, fault in _FAULTS.items()})
@@ -150,6 +153,7 @@ def test_a_fault_in_the_program_spoils_its_own_cell_only(project):
         assert found[variant][0] == status and words in found[variant][1], found[variant]
 
 
+@pytest.mark.slow
 def test_a_program_that_hangs_times_out(project):
     needs("cc")
     project.write({"kernels/saxpy/cpu.c": "#include <unistd.h>" + _C.format("pause();")})
@@ -157,6 +161,7 @@ def test_a_program_that_hangs_times_out(project):
     assert shard["status"] == "failed" and "timed out" in shard["reason"]
 
 
+@pytest.mark.slow
 def test_the_programs_sources_are_in_its_cells_keys():
     tracer, folder = Tracer(ROOT), ROOT / "src/kernelsweep/backends/native"
     jobs = plan_for(f"{GRID} backends=[taichi_aot_cpu,c_native,cuda_native]").jobs

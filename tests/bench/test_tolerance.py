@@ -33,6 +33,7 @@ def stale(function):
 @example(200_000, "positive", "float32", True, 1)
 @example(200_000, "squares", "float32", False, 2)
 @example(200_000, "normal", "float32", False, 3)
+@pytest.mark.slow
 def test_a_sum(verdicts, count, draw, dtype, is_fixed, seed):
     def inputs():
         return (DRAWS[draw](np.random.default_rng(seed), count).astype(dtype),)
@@ -60,6 +61,7 @@ def test_a_sum(verdicts, count, draw, dtype, is_fixed, seed):
 @given(
     st.integers(2, 2000), st.integers(2, 40), st.sampled_from(["normal", "positive"]), st.integers(0, 2**32)
 )
+@pytest.mark.slow
 def test_a_product(verdicts, depth, side, draw, seed):
     def inputs():
         a, b = DRAWS[draw](np.random.default_rng(seed), (2, side, depth)).astype("float32")

@@ -59,6 +59,7 @@ def statuses(found):
 
 
 @pytest.mark.parametrize("dtype", NARROW)
+@pytest.mark.slow
 def test_a_narrow_product_must_add_every_term_in_float32(verdicts, dtype):
     found = verdicts({"product": product, "in_parts": in_parts, **WRONG}, matrices, {"dtype": [dtype]})
     assert statuses(found) == {"product": "ok", "in_parts": "ok"} | dict.fromkeys(WRONG, "wrong")

@@ -49,6 +49,7 @@ def here(tmp_path, monkeypatch):
     monkeypatch.setattr(prune, "lock_folder", lambda: None)  # it is held until the process ends
 
 
+@pytest.mark.slow
 def test_a_replaced_grid_stays_until_it_is_named(capsys):
     sweep([1, 2])
     sweep([2, 3])
@@ -62,6 +63,7 @@ def test_a_replaced_grid_stays_until_it_is_named(capsys):
     assert not Path("results/default.1").exists()
 
 
+@pytest.mark.slow
 def test_grids_in_turn_are_kept_once_each():
     for sizes in ([1], [2], [1], [2], [1]):
         sweep(sizes)
@@ -72,6 +74,7 @@ def test_grids_in_turn_are_kept_once_each():
     ]
 
 
+@pytest.mark.slow
 def test_more_cells_or_an_edit_replace_nothing():
     sweep([1])
     sweep([1, 2])
@@ -81,6 +84,7 @@ def test_more_cells_or_an_edit_replace_nothing():
 
 
 @pytest.mark.parametrize("change", [{"device": "Chip 10"}, {"edit": 1, "search": "other"}])
+@pytest.mark.slow
 def test_the_same_sizes_on_another_machine_or_under_other_settings_are_another_grid(change):
     sweep([1])
     sweep([1], **change)
@@ -102,6 +106,7 @@ def test_a_saved_result_with_its_own_shards_moves_aside():
 
 
 @pytest.mark.parametrize("place", ["results/old/2025/first", "paper/first"])
+@pytest.mark.slow
 def test_a_moved_run_keeps_its_shards(place):
     sweep([1])
     Path(place).parent.mkdir(parents=True)
@@ -126,6 +131,7 @@ def test_shared_shards_go_only_once_every_working_copy_has_pruned_them(tmp_path,
         assert stored() == left
 
 
+@pytest.mark.slow
 def test_an_archive_of_other_measurements_moves_beside_its_grid():
     def archive(results):
         target = Path("results/default.tar.gz")
@@ -144,6 +150,7 @@ def test_an_archive_of_other_measurements_moves_beside_its_grid():
     assert Path("results/default.1.tar.gz").read_bytes() == content
 
 
+@pytest.mark.slow
 def test_redraw_replaces_no_other_run(capsys):
     sweep([1, 2], name="one")
     sweep([1], name="two")

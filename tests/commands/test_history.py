@@ -16,6 +16,8 @@ from kernelsweep.outputs.listing import report_output
 from kernelsweep.outputs.stamps import origin
 from kernelsweep.shard import read_shard, write_shard
 
+pytestmark = pytest.mark.slow
+
 
 def run_at(root, day, times, dated=True):
     """`times` are milliseconds by algorithm; None is a wrong result."""

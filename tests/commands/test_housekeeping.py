@@ -40,6 +40,7 @@ def measured(project, monkeypatch):
     return project
 
 
+@pytest.mark.slow
 def test_remeasure_takes_every_repeat_of_flagged_cells_and_keeps_the_old_shards(measured):
     before = {path: content for path, (_, content) in measured.shard_files().items()}
     assert "1 cell measured again" in measured.run("-m", "kernelsweep", "remeasure", "smoke", "--flagged")
@@ -61,6 +62,7 @@ def test_remeasure_takes_a_search_again_only_if_it_found_no_right_candidate(proj
     assert jobs_of([{"shard": first.shard}, {"shard": second.shard}], plan) == [wrong, first, second]
 
 
+@pytest.mark.slow
 def test_remeasure_lists_cells_by_selection_and_refuses_what_it_cannot_do(measured, capsys):
     before = measured.shard_files()
     assert main(["remeasure", "results/smoke", "-n", "fill", "n=10"]) == 0
@@ -113,6 +115,7 @@ def test_prune_deletes_nothing_while_a_runs_shards_are_unknown(project, orphan, 
     assert orphan.exists() and "/".join(next(iter(files)).split("/")[:2]) in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_load_gives_the_tables_cells_and_every_repeats_samples(run):
     loaded, table = (
         kernelsweep.load(str(run.root / "smoke")),

@@ -141,6 +141,7 @@ def test_a_bare_copy_is_small_and_stays_so(bare, capsys):
         plan_for(home=bare)
 
 
+@pytest.mark.slow
 def test_in_a_bare_copy_studies_that_need_our_kernels_stay_out(bare, capsys):
     assert main(["new", "lengths"]) == 0
     plan = plan_for("studies=all", home=bare)

@@ -1,11 +1,14 @@
 import math
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from importers.logs import ALL_LOGS, CLPEAK_1
 
 from kernelsweep.core.errors import UserError
 from kernelsweep.importers.numbers import NumberStyle, parse_grouped
+
+pytestmark = pytest.mark.slow
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=300)
 

@@ -21,6 +21,7 @@ SUITE = {name: each for name, each in find_algorithms(ROOT / "kernels").items() 
     ],
 )
 @pytest.mark.parametrize("name", SUITE)
+@pytest.mark.slow
 def test_awkward_sizes(project, name, backends, probe):
     needs(probe)
     add_plain_c(project)
@@ -48,6 +49,7 @@ def test_each_language_has_a_plain_variant(name):
 
 
 @pytest.mark.parametrize("name", SUITE)
+@pytest.mark.slow
 def test_a_size_below_the_smallest_is_refused(name):
     too_small = SUITE[name].spec.awkward_sizes[0] - 1
     with pytest.raises(UserError, match=f"sizes.{name}: {too_small} is"):

@@ -117,12 +117,14 @@ def test_a_wrong_border_or_a_lost_neighbour_shows(name, case):
         ("conv2d", 203, "conv2d/cpu.c", "dy * TAPS + dx", "dx * TAPS + dy"),
     ],
 )
+@pytest.mark.slow
 def test_a_plausible_bug_in_c_is_wrong(project, name, size, file, right, buggy):
     needs("cc")
     project.edit(f"kernels/{file}", right, buggy)
     assert {shard["status"] for shard in project.measure(grid(name, size, "c"))} == {"wrong"}
 
 
+@pytest.mark.slow
 def test_a_short_halo_in_a_tile_of_c_is_wrong(project):
     needs("cc")
     project.edit("kernels/_window/tiled.h", "smaller(top + ROWS + RADIUS, n)", "smaller(top + ROWS + 1, n)")
@@ -131,6 +133,7 @@ def test_a_short_halo_in_a_tile_of_c_is_wrong(project):
 
 
 @pytest.mark.parametrize("size", [3, 15, 16, 17])
+@pytest.mark.slow
 def test_a_vector_of_the_flat_window_may_span_rows(project, size):
     needs("cc")
     shards = project.measure(grid("stencil", size, "c", "widths=[32,64]"), "tuned")
@@ -147,6 +150,7 @@ def test_a_vector_of_the_flat_window_may_span_rows(project, size):
     ("backends", "probe"),
     [("c", "cc"), ("taichi_cpu", "taichi"), pytest.param("cuda,taichi_cuda", "cuda", marks=pytest.mark.gpu)],
 )
+@pytest.mark.slow
 def test_every_candidate_is_right(project, name, cpu_size, gpu_size, backends, probe):
     needs(probe)
     size, widths = (gpu_size, "[32,64]") if probe == "cuda" else (cpu_size, "[32]")
@@ -155,6 +159,7 @@ def test_every_candidate_is_right(project, name, cpu_size, gpu_size, backends, p
     assert {(each["status"], each["reason"]) for each in [*shards, *trials]} == {("ok", "")}
 
 
+@pytest.mark.slow
 def test_every_c_window_is_right_on_rows_shorter_than_a_vector(project):
     needs("cc")
     (shard,) = project.measure(grid("stencil", 5, "c", "search=all widths=[32]"), "tuned")

@@ -63,6 +63,7 @@ def test_each_kernel_has_a_search_in_both_widths(backend, names):
                 assert len(variant.candidates) > 1
 
 
+@pytest.mark.slow
 def test_numba_at_sizes_that_fit_no_vector(project):
     needs("numba")
     sizes = " ".join(f"sizes.{name}={SUITE[name].spec.awkward_sizes[-1]}" for name in IN_NUMBA)
@@ -71,6 +72,7 @@ def test_numba_at_sizes_that_fit_no_vector(project):
     assert re.findall(r"^checked: (.*)", output, re.MULTILINE) == ["ok "] * 6, output
 
 
+@pytest.mark.slow
 def test_numbas_cache_is_not_used_and_its_timer_takes_only_compiled_functions(project):
     needs("numba")
     project.write({"kernels/fill/numba_mine.py": CACHED})

@@ -96,11 +96,13 @@ def test_one_interior_tile_without_gravity_is_wrong(judge, model, name, side, co
     ],
     ids=["one velocity misread", "grid never cleared", "far wall off by one"],
 )
+@pytest.mark.slow
 def test_a_bug_ends_wrong(project, name, file, right, bug):
     project.edit(file, right, bug)
     assert measure_c(project, name, 24)["status"] == "wrong"
 
 
+@pytest.mark.slow
 def test_one_particle_dropped_among_many_is_wrong(project):
     spec, problem = Algorithm(ROOT / "kernels" / "mpm2d").spec, Problem(512)
     state = spec.inputs(problem)["before"]
@@ -117,6 +119,7 @@ def test_one_particle_dropped_among_many_is_wrong(project):
     ("backends", "probe"),
     [("taichi_vulkan", "vulkan"), pytest.param("cuda,taichi_cuda", "cuda", marks=pytest.mark.gpu)],
 )
+@pytest.mark.slow
 def test_bricks_with_more_particles_than_a_batch_lose_none(project, backends, probe):
     needs("taichi", probe)
     project.edit("kernels/_mpm/steps.py", "_BLOCK_SHARE = 0.4", "_BLOCK_SHARE = 0.3")  # nine to a cell

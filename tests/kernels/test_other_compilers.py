@@ -71,6 +71,7 @@ def new_libc(tmp_path):
 @pytest.mark.parametrize(
     ("compiler", "target", "width"), [("gcc", "haswell", 32), ("clang", "skylake-avx512", 64)]
 )
+@pytest.mark.slow
 def test_c_kernels_build_with_a_current_libc(c_builds, new_libc, compiler, target, width):
     if compile_c(compiler, "-fopenmp", "-E", "-", source="#include <omp.h>"):
         pytest.skip(f"{compiler} has no OpenMP")
@@ -117,6 +118,7 @@ def verdict_of(session, build, folder, compiler, emulator=()):
 
 
 @pytest.mark.qemu
+@pytest.mark.slow
 def test_c_kernels_are_right_on_arm(c_builds, tmp_path):
     if not shutil.which(EMULATOR[0]):
         pytest.skip("needs: apt-get install qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross")
@@ -128,6 +130,7 @@ def test_c_kernels_are_right_on_arm(c_builds, tmp_path):
 
 
 @pytest.mark.qemu
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "flags", [["shm.c", "-DSIMD", "-DBEYOND_CACHE"], ["shm.c", "-DELEMENT=int"], ["memcpy.c"]]
 )
@@ -138,6 +141,7 @@ def test_rma_builds_for_arm(flags):
 
 
 @pytest.mark.parametrize("capability", [(7, 5), (8, 6), (12, 0)], ids=str)
+@pytest.mark.slow
 def test_first_cuda_candidates_build_for_other_gpus(tmp_path, capability):
     try:
         quickly = ["--Ofast-compile=max"] * (float(nvrtc.version()) >= 13)

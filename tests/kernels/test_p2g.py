@@ -54,6 +54,7 @@ def test_one_interior_tile_without_the_affine_term_is_wrong(judge, spec):
     ],
     ids=["one particle dropped among many", "a node never cleared"],
 )
+@pytest.mark.slow
 def test_a_bug_ends_wrong(project, size, right, bug, reason):
     needs("cc")
     project.edit("kernels/p2g/cpu.c", right, bug)

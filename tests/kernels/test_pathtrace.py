@@ -89,6 +89,7 @@ def test_glass_follows_snell_and_fresnel(side, sine_in, sine_out, reflected_shar
     np.testing.assert_allclose(sines, np.where(reflected, sine_in, sine_out))
 
 
+@pytest.mark.slow
 def test_the_saved_picture_has_the_lamp_above_red_on_the_left_and_green_on_the_right(project):
     shard = measure_c(project, 4)
     assert shard["status"] == "ok"
@@ -108,6 +109,7 @@ def test_the_saved_picture_has_the_lamp_above_red_on_the_left_and_green_on_the_r
     ],
     ids=["a sample dropped", "the wrong angle for reflection inside glass", "a pixel never stored"],
 )
+@pytest.mark.slow
 def test_a_bug_ends_wrong(project, right, bug):
     project.edit("kernels/pathtrace/cpu.c", right, bug)
     assert measure_c(project, 4)["status"] == "wrong"

@@ -20,6 +20,7 @@ from kernelsweep.toolchain import c_compiler
         ("nbody", 16001, "", "j < n; j++)", "j < n; j++) if (j != 7001)"),
     ],
 )
+@pytest.mark.slow
 def test_a_lost_element_or_step_is_wrong(project, name, size, case, right, buggy):
     needs("cc")
     grid = f"studies=[speedup] algorithms=[{name}] sizes.{name}={size} cases.{name}=['{case}']"
@@ -29,6 +30,7 @@ def test_a_lost_element_or_step_is_wrong(project, name, size, case, right, buggy
     assert [shard["status"] for shard in project.measure(grid)] == ["wrong"]
 
 
+@pytest.mark.slow
 def test_a_kernel_that_is_right_only_once_is_wrong(project):
     needs("cc")
     project.edit("kernels/reduce/cpu.c", "real sum = 0;", "static real sum = 0;")
@@ -62,6 +64,7 @@ def test_nbody_in_c_is_vectorised(target, register):
 @pytest.mark.parametrize(
     ("backends", "probe"), [("c", "cc"), pytest.param("cuda,taichi_cuda", "cuda", marks=pytest.mark.gpu)]
 )
+@pytest.mark.slow
 def test_every_streaming_candidate_is_right(project, backends, probe):
     needs(probe)
     grid = f"studies=[speedup] algorithms=[fill,saxpy,reduce] backends=[{backends}] timing=[external] "

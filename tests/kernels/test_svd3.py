@@ -57,6 +57,7 @@ def test_a_negative_singular_value_fails(spec, factors):
     ],
     ids=["one sweep too few", "no care for singular matrices", "the last matrix dropped"],
 )
+@pytest.mark.slow
 def test_a_bug_ends_wrong(project, right, bug, reason):
     needs("cc")
     project.edit("kernels/svd3/cpu.c", right, bug)

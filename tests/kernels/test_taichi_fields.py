@@ -3,6 +3,8 @@
 import pytest
 from support import machine, needs
 
+pytestmark = pytest.mark.slow
+
 SPEC = """
 import numpy as np
 from kernelsweep.plugin import Cost, Expected

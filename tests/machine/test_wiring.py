@@ -2,11 +2,13 @@
 
 import os
 
+import pytest
 from support import machine, needs
 
 from kernelsweep.machine import vectors
 
 
+@pytest.mark.slow
 def test_a_cell_records_narrow_vectors(project):
     needs("taichi", "cc")
     grid = "studies=[speedup] algorithms=[fill] sizes.fill=9 backends=[taichi_cpu,c] timing=[external]"

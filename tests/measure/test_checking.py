@@ -53,6 +53,7 @@ def measure(project, spec, variants, more=""):
     return {shard["variant"]: shard for shard in project.measure(f"{GRID}numpy {more}")}
 
 
+@pytest.mark.slow
 def test_an_unedited_spec_gets_unseen_inputs_and_the_shard_says_what_was_checked(project):
     shards = measure(project, SPEC, VARIANTS)
     common = ["whole outputs", "inputs unchanged", "guard bytes"]
@@ -64,12 +65,14 @@ def test_an_unedited_spec_gets_unseen_inputs_and_the_shard_says_what_was_checked
     assert "before the start of a scratch array" in shards["before_its_scratch"]["reason"]
 
 
+@pytest.mark.slow
 def test_a_spec_with_one_set_of_inputs_says_so(project):
     spec = SPEC.replace("np.random.default_rng(3)", "np.random.Generator(np.random.PCG64(3))")
     shard = measure(project, spec, VARIANTS.partition("\n\n@")[0])["bound"]
     assert shard["status"] == "ok" and "outputs written anew" in shard["details"]["checked"]
 
 
+@pytest.mark.slow
 def test_an_update_in_place_that_would_overflow_starts_afresh_in_every_call(project):
     variant = '@variant("numpy")\ndef growing(run):\n    x, w = run.array("x"), run.array("w")\n'
     variant += "    return lambda: np.multiply(x, w, out=x)\n"
@@ -77,6 +80,7 @@ def test_an_update_in_place_that_would_overflow_starts_afresh_in_every_call(proj
     assert shard["status"] == "ok" and len(shard["samples_s"]) >= 8
 
 
+@pytest.mark.slow
 def test_the_check_command_covers_both_widths_and_names_a_wrong_kernel(project):
     needs("cc")
     project.edit("kernels/saxpy/cpu.c", "i < n; i++", "i < n - (WIDTH == 64); i++")
@@ -88,6 +92,7 @@ def test_the_check_command_covers_both_widths_and_names_a_wrong_kernel(project):
     assert not project.shard_files()
 
 
+@pytest.mark.slow
 def test_a_resumed_check_runs_only_what_has_not_passed_and_a_crowded_cell_runs_alone(project):
     calls = project.folder.parent / "calls"
     variants = f"""
@@ -114,6 +119,7 @@ def noted(run, name):
         assert sorted(calls.read_text().split()) == run.split()
 
 
+@pytest.mark.slow
 def test_ctrl_c_ends_a_check_without_a_traceback(project):
     sizes = ",".join(map(str, range(9, 200)))
     process = project.start(

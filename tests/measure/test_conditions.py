@@ -21,6 +21,7 @@ print(watch.was_busy)
 """
 
 
+@pytest.mark.slow
 def test_another_programs_load_is_flagged():
     """The watcher is a sibling of the load here, since a child's work would be its own."""
     with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as other:

@@ -20,6 +20,7 @@ def test_the_first_answer_is_close_whatever_the_calls_length(call_s, phase_s):
 
 
 @pytest.mark.parametrize("reading", [None, 7])
+@pytest.mark.slow
 def test_a_counter_that_is_missing_or_stuck_gives_nothing_and_leaves_no_thread(reading):
     threads = threading.active_count()
     assert joules_per_call(lambda: reading, lambda: time.sleep(0.01), 0.01) is None

@@ -41,6 +41,7 @@ def verdict(shard):
     return shard["status"], shard["reason"]
 
 
+@pytest.mark.slow
 def test_skipping_and_keeping_answers_gain_nothing(project):
     variants = f"""
 @variant("numpy")
@@ -79,6 +80,7 @@ IN_PLACE = SPEC.replace('"out": (', '"x": (').replace(
 )
 
 
+@pytest.mark.slow
 def test_an_update_in_place_never_meets_its_own_output(project):
     variants = """
 @variant("numpy")
@@ -93,6 +95,7 @@ def sort(run):
 
 
 @pytest.mark.parametrize("backend", ["c", "c_native"])
+@pytest.mark.slow
 def test_nor_does_one_in_c(project, backend):
     needs("cc")
     source = """
@@ -109,6 +112,7 @@ void run(int64_t n, real *x) {
     assert verdict(shard) == ("ok", "")
 
 
+@pytest.mark.slow
 def test_a_fault_in_one_call_of_thirty_is_found_and_a_search_takes_the_best_right_candidate(project):
     variants = """
 @variant("numpy")
@@ -128,6 +132,7 @@ def searched(run, careful):
     assert "the candidate {'careful': False} is wrong" in shards["searched"]["reason"]
 
 
+@pytest.mark.slow
 def test_a_scalar_that_is_built_in_shows_in_another_set_up(project):
     spec = SPEC.replace('return {"x":', 'return {"a": problem.dtype(2 + 2 * problem.seed), "x":')
     spec = spec.replace("Expected(2 *", 'Expected(inputs["a"] *')
@@ -142,6 +147,7 @@ def general(run):
     assert shards["right"]["status"] == "wrong" and "other values of a" in shards["right"]["reason"]
 
 
+@pytest.mark.slow
 def test_a_variant_may_return_its_outputs_and_have_a_tolerance_of_its_own(project):
     variants = """
 def rough(run):
@@ -195,6 +201,7 @@ def _with_second_output(invariant=""):
     ],
     ids=["no check", "blind", "lenient", "sound", "zeros", "untouched", "changed input"],
 )
+@pytest.mark.slow
 def test_a_spec_whose_checks_are_empty_is_refused(project, spec, fault):
     variants = """
 @variant("numpy")
@@ -267,6 +274,7 @@ def outside(run):
     assert shard["status"] == "skipped" and "timing=[external]" in shard["reason"]
 
 
+@pytest.mark.slow
 def test_inputs_and_verdicts_do_not_depend_on_a_kernels_floating_point_mode(project):
     needs("cc")
     spec = SPEC.replace("problem.size).astype", "problem.size).__mul__(1e-40).astype") + "FAST_MATH = False\n"

@@ -96,6 +96,7 @@ def test_the_host_timer_includes_the_wait_for_the_device():
 
 
 @pytest.mark.parametrize("timing", ["external", "kernel"])
+@pytest.mark.slow
 def test_c(delay, timing):
     needs("cc")
     assert DEVICE_S <= delay("c", timing, int(DEVICE_S * 1e6)) < 2 * DEVICE_S
@@ -115,6 +116,7 @@ def test_cupti_covers_a_calls_kernels_and_leaves_out_the_host(delay):
         pytest.param("taichi_cuda", "cuda", marks=pytest.mark.gpu),
     ],
 )
+@pytest.mark.slow
 def test_taichis_kernel_timer_agrees_with_the_hosts_clock(delay, project, backend, device):
     needs(device)
     measured = delay(backend, "kernel", 256)

@@ -31,6 +31,7 @@ def misjudged(project, name, backend, kinds=None):
 
 
 @pytest.mark.parametrize("name", having("c"))
+@pytest.mark.slow
 def test_in_c(project, name):
     needs("cc")
     assert misjudged(project, name, "c") == {}
@@ -40,11 +41,13 @@ def test_in_c(project, name):
     ("name", "backend"),
     [("saxpy", "numpy"), ("svd3", "numpy"), ("saxpy", "taichi_cpu"), ("stencil", "taichi_cpu")],
 )
+@pytest.mark.slow
 def test_in_python(project, name, backend):
     assert misjudged(project, name, backend) == {}
 
 
 @pytest.mark.parametrize("name", ["matmul", "attention", "conv_layer"])
+@pytest.mark.slow
 def test_in_numpy_where_there_is_no_c(project, name):
     assert misjudged(project, name, "numpy", {"copying", "drifting"}) == {}
 

@@ -37,6 +37,7 @@ def test_a_small_run_is_ranked(tmp_path, capsys):
     assert "cuda" not in table and "no NVIDIA GPU" in summary and "\x1b" not in table + summary
 
 
+@pytest.mark.slow
 def test_a_large_run_has_its_headline_and_what_needs_attention_and_words_rank_a_part(
     tmp_path, capsys, monkeypatch
 ):

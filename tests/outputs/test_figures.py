@@ -38,6 +38,7 @@ def with_settings(results, *typed):
     return Results(results.manifest | {"config": config}, results.root)
 
 
+@pytest.mark.slow
 def test_a_key_changes_a_preset_in_any_order():
     for hydra in ("figures=one_column figures.font_size=9", "figures.font_size=9 figures=one_column"):
         settings = configure(hydra).figures
@@ -87,6 +88,7 @@ def test_the_config_holds_a_styles_content_and_not_its_path(tmp_path):
         curve_figures.times,
     ],
 )
+@pytest.mark.slow
 def test_at_a_columns_width_all_text_is_legible_and_inside(varied, tmp_path, draw):
     results = with_settings(varied, "figures=one_column")
     with style.styled(FigureSettings.of(results.config)):
@@ -130,6 +132,7 @@ def test_two_runs_of_one_device_are_not_mixed(varied):
     )
 
 
+@pytest.mark.slow
 def test_redraw_puts_two_machines_into_the_same_tables_and_figures(tmp_path):
     for name, slower in (("A", 1), ("B", 2)):
         results = varied_run(tmp_path / name, f"Chip {name}", slower)
@@ -184,6 +187,7 @@ def test_time_has_any_axis_along_x_and_each_variant_its_look(tmp_path, x, label,
     assert len(figure.legends[0].texts) == 4
 
 
+@pytest.mark.slow
 def test_an_unknown_axis_is_refused_and_a_caption_names_the_cache(tmp_path):
     with pytest.raises(UserError, match=r"figures\.x.*size"):
         write_tables(implementations(tmp_path / "a", hydra="figures.x=sise"), tmp_path)

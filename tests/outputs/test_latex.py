@@ -28,6 +28,7 @@ def compiled(folder, tables, text, columns="onecolumn"):
     return done.stdout
 
 
+@pytest.mark.slow
 def test_the_published_tables_fit_one_column_and_two_and_the_readme_has_their_headline(tmp_path):
     with open_run(ROOT / "results/published/h100") as results:
         paper.write_tables(results, tmp_path)

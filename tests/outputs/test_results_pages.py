@@ -296,6 +296,7 @@ def unrolling():
         ),
     ],
 )
+@pytest.mark.slow
 def test_a_page_has_the_published_figures_and_no_others(page, start, end, sources):
     text = " ".join((ROOT / page).read_text().partition(start)[2].partition(end)[0].split())
     claims = sorted((claim for source in sources for claim in source()), key=len, reverse=True)

@@ -63,6 +63,7 @@ def shards(plan):
         ("imports=[nowhere.log]", "nowhere.log"),
     ],
 )
+@pytest.mark.slow
 def test_bad_config_names_its_cause(plan, hydra, message):
     with pytest.raises(UserError, match=message):
         plan(hydra)
@@ -140,6 +141,7 @@ def test_a_selection_keeps_its_cells_repeats_and_searches(plan):
     assert [job.shard for job in chosen.searches] == [job.search for job in chosen.jobs[:1] if not job.skip]
 
 
+@pytest.mark.slow
 def test_an_algorithm_that_lacks_the_width_is_left_out_with_a_line(plan, project, capsys):
     with (project.folder / "kernels/fill/spec.py").open("a") as spec:
         spec.write("\nDTYPES = ['float32']\n")
@@ -164,6 +166,7 @@ def test_axes_that_do_not_apply_are_dropped(plan):
     ]
 
 
+@pytest.mark.slow
 def test_spot_checks_thin_the_grid_unless_the_user_names_the_axis(plan):
     def sizes_in_float64(hydra):
         jobs = plan(SMALL + "backends=[c] sizes.fill=[10,20] " + hydra, "default").jobs
@@ -190,6 +193,7 @@ def test_the_published_gpu_grid_has_five_sizes_and_two_of_them_in_float64():
         assert len(set(config.spot_checks.width_sizes[name]) & set(sizes)) == 2, name
 
 
+@pytest.mark.slow
 def test_numpy_meets_its_rivals_under_the_external_timer(plan):
     jobs = plan("studies=[speedup] algorithms=[fill] backends=[c,numpy] sizes.fill=[10,20]", "default").jobs
     external = {(job.cell.backend, job.cell.size) for job in jobs if job.cell.timing == "external"}

@@ -33,6 +33,7 @@ def prepend(project, path, text):
     (project.folder / path).write_text(f"{text}\n{(project.folder / path).read_text()}")
 
 
+@pytest.mark.slow
 def test_a_file_of_the_key_rekeys_its_users_alone(project, keys):
     prepend(project, f"{FILL}/spec.py", 'DEPENDS = ["data/*", "scipy"]')
     project.write({f"{FILL}/data/anything": "1"})
@@ -52,6 +53,7 @@ def test_a_file_of_the_key_rekeys_its_users_alone(project, keys):
         *((name, False) for name in ("OMP_NUM_THREADS", "CUDA_VISIBLE_DEVICES", "TZ", "UNREAD")),
     ],
 )
+@pytest.mark.slow
 def test_variables_that_steer_a_result_are_in_the_key(project, keys, monkeypatch, name, counts):
     before, fresh = keys(), Machine(all_probes())
     for probe in ("cc", "cuda"):
@@ -62,6 +64,7 @@ def test_variables_that_steer_a_result_are_in_the_key(project, keys, monkeypatch
     assert name != "MKL_API_KEY" or "value" not in job.variables[name]
 
 
+@pytest.mark.slow
 def test_remarks_line_endings_and_scratch_files_rekey_nothing(project, keys):
     before = keys()
     for path in (project.folder / FILL).glob("*.py"):

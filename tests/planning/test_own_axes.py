@@ -3,11 +3,11 @@
 import shutil
 
 import pytest
-from support import needs, plan_for
+from support import BRIEF, needs, plan_for
 
 from kernelsweep.core.errors import UserError
 
-GRID = "studies=[speedup] algorithms=[add] backends=[c,numpy] timing=[external] cores=[1] "
+GRID = f"{BRIEF} studies=[speedup] algorithms=[add] backends=[c,numpy] timing=[external] cores=[1] "
 SPEC = """
 from pathlib import Path
 import numpy as np
@@ -56,6 +56,7 @@ def shards(plan):
     return {job.shard for job in plan.jobs}
 
 
+@pytest.mark.slow
 def test_a_new_value_or_an_edited_file_measures_only_its_cells(plan, project):
     usual = shards(plan())
     assert usual == shards(plan("axes.add.k=[1,1e0] axes.add.scale=0.50 axes.add.shape=[[2,3]]"))
@@ -85,6 +86,7 @@ def test_an_axis_with_a_list_for_each_preset_stands_in_for_the_size(plan, projec
         plan("algorithms=[softmax] axes.softmax.shape=[[0,8]]")
 
 
+@pytest.mark.slow
 def test_the_question_changes_no_cell(plan):
     grid = "algorithms=[fill] backends=[taichi_cpu,c,numpy] "
     assert shards(plan(grid)) == shards(
@@ -118,6 +120,7 @@ def test_the_question_changes_no_cell(plan):
         ("toolchains.x.flags=-O2 subjects=[c@y]", r"unknown toolchain 'y'.*valid: x"),
     ],
 )
+@pytest.mark.slow
 def test_a_mistake_is_refused_by_its_key(plan, hydra, message):
     needs("cc")
     with pytest.raises(UserError, match=message):
@@ -147,6 +150,7 @@ def test_a_sweep_with_no_ratio_says_why_before_it_runs(plan, project):
     assert "speedup.csv will be empty: there is no subject" in project.snakemake(GRID, "--dry-run")
 
 
+@pytest.mark.slow
 def test_a_glob_or_the_home_folder_may_name_files_and_an_override_may_drop_toolchains(
     plan, project, monkeypatch
 ):
@@ -167,6 +171,7 @@ def test_the_suite_has_no_file_that_nothing_uses(capsys):
     assert "is not measured" not in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_two_toolchains_build_c_and_cpp_with_their_flags_and_libraries(plan, project):
     needs("cc")
     if not shutil.which("g++"):
@@ -197,6 +202,7 @@ def test_two_toolchains_build_c_and_cpp_with_their_flags_and_libraries(plan, pro
     assert not before & shards(plan(toolchains))
 
 
+@pytest.mark.slow
 def test_a_spec_that_ignores_its_problems_type_is_labelled_by_its_inputs(plan, project):
     needs("cc")
     spec = (

@@ -73,6 +73,7 @@ def run_in_turn(project, planned):
         (Outcome(status="skipped", retry=True), False),
     ],
 )
+@pytest.mark.slow
 def test_only_what_may_pass_by_itself_is_tried_again(planned, outcome, is_kept):
     jobs = planned("backends=c search=all").in_order
     assert {job.cell.study for job in jobs} == {"search", "speedup"}
@@ -84,6 +85,7 @@ def test_only_what_may_pass_by_itself_is_tried_again(planned, outcome, is_kept):
     assert [*(inventory.contents if is_kept else inventory.todo)] == again
 
 
+@pytest.mark.slow
 def test_an_edit_replaces_no_result_and_its_undoing_finds_the_old_one(planned):
     names, data = [], Path("data.txt")
     for content in ("a", "b", "a", "c", "b"):

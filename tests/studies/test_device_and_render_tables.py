@@ -228,6 +228,7 @@ def drawings(results):
     }
 
 
+@pytest.mark.slow
 def test_figures_name_imported_devices_and_leave_out_mappings(run):
     measure_gpu(run)
     draw_scenes(run, FAMILIES[:1])

@@ -41,6 +41,7 @@ def test_a_device_counts_once_for_each_driver():
     assert list(distinct([GPU, opencl("H100", "rusticl")])) == ["H100 (NVIDIA CUDA)", "H100 (rusticl)"]
 
 
+@pytest.mark.slow
 def test_the_cpu_is_left_out_when_no_back_end_runs_on_it():
     one = "device.tests=[compute_sp] render.tests=[loop] backends="
     assert requests(device, one + "[c]", [CPU, GPU]) == [("H100", ""), ("Xeon", "")]
@@ -48,6 +49,7 @@ def test_the_cpu_is_left_out_when_no_back_end_runs_on_it():
     assert requests(render, one + "[cuda]", renderers=["H100", "llvmpipe (software)"]) == [("H100", "")]
 
 
+@pytest.mark.slow
 def test_what_cannot_run_keeps_a_row():
     assert "backends" in requests(device, "backends=[cuda]", [CPU])[0][1]
     assert "backends" in requests(render, "backends=[cuda] render.tests=[glmark2]")[0][1]
@@ -65,6 +67,7 @@ def test_a_bad_setting_is_refused_by_name(override):
 
 
 @pytest.mark.parametrize("preset", ["smoke", "default", "paper", "reference_cpu", "reference_gpu"])
+@pytest.mark.slow
 def test_every_preset_has_all_tests(preset):
     assert len(requests(device, f"device={preset}")) == 10
     assert len(requests(render, f"render={preset}")) == 8

@@ -136,6 +136,7 @@ def test_a_turn_waits_until_the_owners_other_processes_sleep(job, run):
     assert events() == ["prepared sampler0", "slept", "sampled sampler0"]
 
 
+@pytest.mark.slow
 def test_the_sides_of_a_ratio_take_their_repeats_in_step(job, run):
     sides = {"quick": {"together": 4}, "slow": {"together": 4, "preparing_s": 0.3}}
     run(*(job("sampler", name, repeat=repeat, options=sides[name]) for repeat in (0, 1) for name in sides))
@@ -150,6 +151,7 @@ def test_cells_of_one_core_prepare_apart_and_sample_on_the_same_cpu(job, run):
     assert [shard["details"]["sampled_on"] for shard in shards] == [cpus.choose(1)] * 2
 
 
+@pytest.mark.slow
 def test_where_the_gpu_cannot_be_asked_a_cell_samples_only_once_the_others_wait(job, run, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     monkeypatch.setenv(timeline.VARIABLE, "trace.json")
@@ -169,6 +171,7 @@ def test_cells_that_would_not_fit_together_run_one_after_the_other(job, run, sca
 
 
 @pytest.mark.parametrize("first_crashes", [False, True])
+@pytest.mark.slow
 def test_one_cell_makes_a_value_while_the_others_wait_and_each_has_its_time(job, run, first_crashes):
     shards = run(*(job("builder", name, options={"first_crashes": first_crashes}) for name in "abc"))
     assert events() == ["build"] * (1 + first_crashes)
@@ -204,6 +207,7 @@ def test_a_variants_next_cell_waits_for_the_worker_that_has_compiled_it(job, run
     assert len({shard["details"]["pid"] for shard in run(first, second)}) == 1
 
 
+@pytest.mark.slow
 def test_only_a_cell_that_lacked_memory_is_tried_again_and_the_idle_workers_end_first(job, run):
     crowded = "import psutil; note('try')\nif psutil.pid_exists(int(events()[0])): raise MemoryError"
     jobs = [
@@ -241,6 +245,7 @@ def test_a_breakpoint_in_the_foreground_takes_commands_and_outlasts_the_time_out
     assert status == "ok\n" and "42" in debugger
 
 
+@pytest.mark.slow
 def test_an_idle_pool_leaves_the_machine_free_and_serves_nobody_without_its_key(job, planned):
     with Pool() as pool:
         with pytest.raises(AuthenticationError):

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from support import ROOT, wait_until
 
-pytestmark = pytest.mark.slurm
+pytestmark = [pytest.mark.slurm, pytest.mark.slow]
 
 CORES = len(os.sched_getaffinity(0))
 GRID = "studies=[speedup] algorithms=[fill] backends=[c,numpy] timing=[external] sizes.fill=[10,20] repeats=3"

@@ -15,6 +15,8 @@ from support import ROOT, needs
 
 from kernelsweep.toolchain import c_compiler
 
+pytestmark = pytest.mark.slow
+
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 AUTHOR = {f"GIT_{who}_{what}": "reader" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
 
@@ -51,7 +53,6 @@ def follow(page, folder):
             (folder / name[1]).write_text(text)
 
 
-@pytest.mark.slow
 def test_the_tutorial_goes_from_bench_to_a_sweep_a_figure_and_a_gate(tmp_path):
     benched, _, sweep, shown, gate = follow("tutorial.md", tmp_path)
     assert re.search(r"softmax +.* baseline .* ULP", benched) and "softmax_in_place " in benched
@@ -62,7 +63,6 @@ def test_the_tutorial_goes_from_bench_to_a_sweep_a_figure_and_a_gate(tmp_path):
     assert "FAILS: 1 cell slower" in gate
 
 
-@pytest.mark.slow
 def test_its_notebook_shows_a_table_and_a_figure_and_saves_a_run(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     notebook = nbformat.read(ROOT / "docs/tutorial.ipynb", as_version=4)

@@ -1,10 +1,11 @@
 """Digests of what files do, taken again only when a file's size or times change."""
 
 import ast
+import hashlib
 import os
+import sys
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 
 from kernelsweep.core.files import NOTES, digest, file_digest, keep_note, read_cache
@@ -32,11 +33,18 @@ def _meaning(node: object) -> object:
     return [type(node).__name__, {name: field for name, field in fields.items() if field}]
 
 
-def source_digest(path: Path) -> str:
+def _code_digest(content: bytes) -> str:
+    """Empty if it is no Python, which the cell that imports it will say."""
+    try:
+        return digest(_meaning(ast.parse(content)))
+    except (SyntaxError, ValueError, RecursionError):
+        return ""
+
+
+def source_digest(path: Path, code_digest: Callable[[bytes], str] = _code_digest) -> str:
     """A Python file counts by its code, without comments and layout. Any other counts by its bytes."""
-    if path.suffix == ".py":
-        with suppress(SyntaxError, ValueError, RecursionError):  # the cell that imports it will say so
-            return digest(_meaning(ast.parse(path.read_bytes())))
+    if path.suffix == ".py" and (found := code_digest(path.read_bytes())):
+        return found
     return file_digest(path)
 
 
@@ -63,7 +71,14 @@ class Digests:
         return taken
 
     def of_file(self, path: str, facts: os.stat_result) -> str:
-        return self.remembered(path, signature(facts), facts.st_ctime_ns, lambda: source_digest(Path(path)))
+        return self.remembered(
+            path, signature(facts), facts.st_ctime_ns, lambda: source_digest(Path(path), self._of_code)
+        )
+
+    def _of_code(self, content: bytes) -> str:
+        """Parsing is slow, and a copied or touched file has the bytes that it had before."""
+        name = f"code {hashlib.sha256(content).hexdigest()}"
+        return self.remembered(name, sys.version, 0, lambda: _code_digest(content))
 
     def save(self) -> None:
         if self._new:

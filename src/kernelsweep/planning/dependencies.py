@@ -153,9 +153,8 @@ class Tracer:
         file, found = self._file(path), []
         if path.suffix not in (".py", *_C_SUFFIXES):
             return []
-        state = f"{self._version} {file.digest}"
         mentions = self._digests.remembered(
-            f"{path} mentions", state, 0, lambda: "\n".join({*_mentions(path)})
+            f"mentions {path.suffix} {file.digest}", self._version, 0, lambda: "\n".join({*_mentions(path)})
         )
         for mention in mentions.splitlines():
             module = mention.removeprefix(_IMPORT)

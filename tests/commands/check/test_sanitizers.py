@@ -46,6 +46,7 @@ def test_in_c(project, compiler):
         assert re.match(expected, found[file.removeprefix("cpu_").partition(".")[0]])
 
 
+@pytest.mark.slow
 def test_it_is_refused_where_nothing_would_be_sanitized(project):
     assert "no cell of theirs can run" in project.run(*CHECK, "backends=numpy", status=2)
 

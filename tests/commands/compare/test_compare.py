@@ -44,6 +44,7 @@ def command(tmp_path, capsys, monkeypatch):
     return command
 
 
+@pytest.mark.slow
 def test_a_folder_against_an_archive_gives_a_table_a_figure_and_an_exit_status(command, tmp_path):
     a = saved(kernels(tmp_path / "a", 0, {}))
     later = kernels(tmp_path / "b", 100, {"k1": 1.5, "k2": 0.5})
@@ -62,6 +63,7 @@ def test_a_folder_against_an_archive_gives_a_table_a_figure_and_an_exit_status(c
 
 
 @pytest.mark.filterwarnings("ignore:Glyph")
+@pytest.mark.slow
 def test_it_says_what_differs_and_keeps_text_as_text(command, tmp_path):
     a, b = kernels(tmp_path / "a", 0, {}), kernels(tmp_path / "b", 100, {"k1": 3}, f"=\x1b[2J{MARKUP}")
     status, output = command(saved(a), saved(b))
@@ -73,6 +75,7 @@ def test_it_says_what_differs_and_keeps_text_as_text(command, tmp_path):
     assert provenance.loc["device", "b"].startswith("'=")
 
 
+@pytest.mark.slow
 def test_a_cached_cell_is_no_evidence_of_a_quiet_machine(command, tmp_path):
     maker = kernels(tmp_path, 0, {})
     maker.timed("numpy", 8, samples(1e-3))
@@ -89,6 +92,7 @@ def test_a_cached_cell_is_no_evidence_of_a_quiet_machine(command, tmp_path):
     assert (status, "--fail-inconclusive FAILS: 1 cell inconclusive" in output) == (1, True)
 
 
+@pytest.mark.slow
 def test_a_cell_that_broke_fails_the_gate(command, tmp_path):
     a, b = RunMaker(tmp_path / "a"), RunMaker(tmp_path / "b")
     a.timed("c", 8, samples(1e-3))
@@ -97,6 +101,7 @@ def test_a_cell_that_broke_fails_the_gate(command, tmp_path):
     assert (status, "broken: saxpy c: wrong in B: y[0] is off" in output) == (1, True)
 
 
+@pytest.mark.slow
 def test_times_from_different_timers_are_never_divided(command, tmp_path):
     a, b, c = (RunMaker(tmp_path / name) for name in "abc")
     a.timed("c", 8, samples(1e-3))
@@ -114,6 +119,7 @@ def test_times_from_different_timers_are_never_divided(command, tmp_path):
     assert cells["note"].iloc[-1] == "only in A"
 
 
+@pytest.mark.slow
 def test_each_series_of_a_cell_meets_its_own_for_equal_work(tmp_path):
     a, b = RunMaker(tmp_path / "a", "small"), RunMaker(tmp_path / "b", "large")
     for maker, work, times in ((a, 1, {"float": 1, "float4": 2}), (b, 4, {"float": 8, "float4": 2})):
@@ -126,6 +132,7 @@ def test_each_series_of_a_cell_meets_its_own_for_equal_work(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_several_devices_are_matched_by_name(tmp_path):
     a, b = RunMaker(tmp_path / "a"), RunMaker(tmp_path / "b")
     for maker, devices in ((a, {"cpu": 1, "old gpu": 2}), (b, {"new gpu": 6, "cpu": 1})):
@@ -135,6 +142,7 @@ def test_several_devices_are_matched_by_name(tmp_path):
     assert dict(cells["ratio"]) == pytest.approx({"cpu": 1, "new gpu": 3})
 
 
+@pytest.mark.slow
 def test_markdown_and_the_trackers_json(command, tmp_path):
     a, b = kernels(tmp_path / "a", 0, {}), kernels(tmp_path / "b", 100, {"k1": 3})
     b.timed("c", 16, samples(2e-3), algorithm="new", toolchain="clang")
@@ -155,6 +163,7 @@ def test_markdown_and_the_trackers_json(command, tmp_path):
     }
 
 
+@pytest.mark.slow
 def test_it_writes_over_nothing_but_its_own_comparison_of_the_same_runs(tmp_path, capsys):
     a, b = (str(saved(kernels(tmp_path / name, 0, {}))) for name in "ab")
     (mine := tmp_path / "provenance.csv").write_text("mine")

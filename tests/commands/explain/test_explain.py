@@ -33,6 +33,7 @@ def code(project, side, suffix):
 
 
 @ON_X86
+@pytest.mark.slow
 def test_a_subject_is_shown_by_launch_and_with_its_code_beside_its_baseline(project):
     needs("taichi", "cc", "objdump")
     grid = "algorithms=[reduce] sizes.reduce=[1000,70001] backends=[taichi_cpu,c] baselines=[c/tuned]"
@@ -51,6 +52,7 @@ def test_a_subject_is_shown_by_launch_and_with_its_code_beside_its_baseline(proj
     assert b".debug_line" in library.read_bytes()
 
 
+@pytest.mark.slow
 def test_a_shard_runs_with_its_own_parameters_and_a_wrong_kernel_gets_no_time(project):
     needs("cc", "objdump")
     jobs = plan_for("studies=[speedup] algorithms=[fill] sizes.fill=1031 backends=[c] timing=[kernel]").jobs
@@ -65,6 +67,7 @@ def test_a_shard_runs_with_its_own_parameters_and_a_wrong_kernel_gets_no_time(pr
 
 
 @ON_X86
+@pytest.mark.slow
 def test_a_loop_leaves_perf_the_names_of_numbas_code(project):
     needs("numba", "objdump")
     output = explain(
@@ -99,6 +102,7 @@ def test_the_compiler_says_which_loops_it_vectorised(project, compiler):
     assert re.search(r"cpu.c:4: not vectorized: \w+", output) and "no reason" not in output
 
 
+@pytest.mark.slow
 def test_a_library_says_that_it_has_no_code(project):
     output = explain(project, "numpy", "algorithms=[fill]", "backends=[numpy]", "sizes.fill=64", "--no-roofs")
     assert "the whole call" in output and "no code: NumPy" in output

@@ -44,6 +44,7 @@ def make_run(folder):
         pytest.param("cuda_native", marks=pytest.mark.gpu),
     ],
 )
+@pytest.mark.slow
 def test_the_folder_builds_checks_and_times_itself_elsewhere(project, tmp_path, backend):
     needs("cc", *["vulkan"] * ("vulkan" in backend))
     export(project, "saxpy", "--backend", backend, "--size", "1003", "--width", "64", "--out", "out")
@@ -60,6 +61,7 @@ def test_the_folder_builds_checks_and_times_itself_elsewhere(project, tmp_path, 
     assert status and "wrong result: element 1002" in output and "time:" not in output
 
 
+@pytest.mark.slow
 def test_outputs_without_a_reference_are_checked_too(project):
     needs("cc")
     export(project, "svd3", "--backend", "c", "--size", "64", "--out", "out")
@@ -87,6 +89,7 @@ def test_each_timed_call_starts_afresh_after_one_on_other_inputs(project):
     assert not set(other.split()[1:]) & set(first.split())
 
 
+@pytest.mark.slow
 def test_a_wrong_variant_leaves_no_folder(project):
     needs("cc")
     project.edit("kernels/saxpy/cpu.c", "i < n; i++", "i < n - 1; i++")

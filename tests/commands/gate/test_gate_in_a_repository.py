@@ -151,6 +151,7 @@ def test_a_cmake_library_is_built_in_each_checkout_and_refused_if_not(top, gate,
     assert (status, "wrong in B" in output) == (1, True), output
 
 
+@pytest.mark.slow
 def test_a_failed_build_shows_its_output(top, gate):
     commit(top, {"README.md": "words"})
     status, output = gate(*IN_C, "--build", "cat step.c; exit 3")
@@ -174,6 +175,7 @@ def test_a_commit_that_changes_only_the_flags_is_gated(top):
         assert len(opened.changed_cells()) == 1
 
 
+@pytest.mark.slow
 def test_a_checkout_has_each_submodule_at_its_commit_also_one_that_is_gone(top, tmp_path):
     commit(tmp_path / "inner", {"deep.h": "deep"})
     commit(tmp_path / "vendor", {"lib.h": "old"})

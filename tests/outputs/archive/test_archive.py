@@ -16,6 +16,8 @@ from kernelsweep.outputs.archive import open_run
 from kernelsweep.outputs.archive.contents import BASE_CONFIG, resolved_sweep
 from kernelsweep.outputs.archive.pack import pack
 
+pytestmark = pytest.mark.slow
+
 GRID = "studies=[speedup] algorithms=[fill] backends=[c,numpy] timing=[external] cores=[1] search=all"
 TOP = "kernelsweep-my-run"
 

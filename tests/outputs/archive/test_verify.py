@@ -22,6 +22,8 @@ from kernelsweep.outputs.archive.crate import bytes_of
 from kernelsweep.outputs.archive.diff import difference
 from kernelsweep.outputs.archive.pack import pack
 
+pytestmark = pytest.mark.slow
+
 CELLS, RUN_JSON = "results/smoke/tables/cells.csv", "results/smoke/run.json"
 
 

@@ -32,6 +32,7 @@ def sizes(page, table):
     return [int(size) for size in column(page, table, "size")]
 
 
+@pytest.mark.slow
 def test_the_page_shows_every_figure_and_asks_for_nothing(page, run, tmp_path):
     figures = sorted(f"figures/{path.name}" for path in (run.root / "smoke").glob("figures/*.png"))
     assert figures
@@ -105,6 +106,7 @@ def test_doubtful_cells_are_listed_with_their_reasons(page):
     assert sizes(page, "#doubtful") == [9]
 
 
+@pytest.mark.slow
 def test_a_row_of_one_series_leads_to_that_series(browser, tmp_path, monkeypatch):
     monkeypatch.setattr(data, "MOST_SAMPLES", 20)
     maker, folder = RunMaker(tmp_path), tmp_path / "smoke"

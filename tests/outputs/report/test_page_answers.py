@@ -59,6 +59,7 @@ def sizes(page, table):
     return page.read(f"{table} td[data-column=size]")
 
 
+@pytest.mark.slow
 def test_each_algorithm_has_its_curves_and_each_size_its_winner(page):
     assert page.read(f"{VIEW} .winner") == ["C, tuned"] * 2  # the quicker one is wrong under the other timer
     assert page.read(f"{VIEW} :is(th, td):first-child") == ["columns", "64", "128"]
@@ -87,6 +88,7 @@ def test_every_table_is_one_click_from_the_top_and_explains_its_columns(page):
     assert "speedup_pct (%)" in page.read(f"{SPEEDUP} .glossary dt")
 
 
+@pytest.mark.slow
 def test_filters_take_units_and_names_and_whole_numbers(page):
     for table, column, text, kept in [
         (SPEEDUP, "speedup_pct", "<50%", ["32"]),
@@ -119,6 +121,7 @@ def test_a_link_opens_the_same_cell_after_a_rerun_or_says_that_it_is_gone(page, 
     wait_until(lambda: "does not have the row" in page.read("#cell[open] h2")[0], 30)
 
 
+@pytest.mark.slow
 def test_back_closing_and_reloading_keep_the_readers_place(browser, run):
     def place():
         return browser.evaluate("Math.round(scrollY)"), browser.read("#cells .count")

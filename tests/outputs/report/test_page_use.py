@@ -49,6 +49,7 @@ def saved(page, trigger, path):
     return path
 
 
+@pytest.mark.slow
 def test_a_reload_keeps_filter_order_and_cell_and_back_closes_the_dialog(page):
     page.type(f"{SPEEDUP} th[data-column=size] input", "<10")
     page.click(f"{SPEEDUP} th[data-column=size] button")
@@ -96,6 +97,7 @@ def test_the_methods_and_latex_are_copied_by_keyboard(page, run):
     assert set(page.read(".copy", "tabIndex")) == {0}
 
 
+@pytest.mark.slow
 def test_a_ratio_shows_its_value_and_both_sides_with_exact_counts(varied_page):
     varied_page.click(f"{SPEEDUP} td")
     assert varied_page.read("#cell .ratio h2")[0].startswith("20% of the baseline's speed")
@@ -119,6 +121,7 @@ def test_a_summary_row_lists_the_rows_that_it_sums_up_and_takes_the_focus_there(
     assert listed() == [("plain", "16,777,216"), ("tuned", "16,777,216")]
 
 
+@pytest.mark.slow
 def test_filters_match_what_the_page_shows(varied_page):
     for text, name, count in [
         *(("16,384", "size", 3), ("16 KiB", "size", 3), ("9.755e-4", "median_s", 3)),
@@ -141,6 +144,7 @@ def test_any_flag_and_not_ok_and_a_flags_meaning(page):
     assert meaning in page.read("#cell dd")
 
 
+@pytest.mark.slow
 def test_print_has_every_row_and_column_within_the_page(page):
     narrow_to(page, 720)
     page.call("Emulation.setEmulatedMedia", media="print")

@@ -41,6 +41,7 @@ def test_a_run_with_no_ok_cell_has_a_report(tmp_path):
     assert "Nothing was measured successfully" in page
 
 
+@pytest.mark.slow
 def test_the_methods_follow_the_config_and_the_cells(tmp_path, run):
     maker = RunMaker(tmp_path, "Chip 9", "repeats=4 sampling.budget_s=7.5")
     for repeat in range(4):
@@ -65,6 +66,7 @@ def test_samples_keep_four_digits(times):
     assert [(least + steps) * 10.0**exponent for steps in above] == pytest.approx(times, rel=5.01e-4, abs=0)
 
 
+@pytest.mark.slow
 def test_a_cell_adds_little_to_the_page(tmp_path):
     """1,000 cells of 500 samples must leave 2 of the page's 5 MiB for figures."""
     maker, page_bytes = RunMaker(tmp_path), []

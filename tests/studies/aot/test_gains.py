@@ -13,6 +13,7 @@ def paired(hydra, sweep="smoke"):
     return {(job.cell.algorithm, job.cell.backend) for job in plan_for(f"studies=aot {hydra}", sweep).jobs}
 
 
+@pytest.mark.slow
 def test_a_listed_algorithm_is_paired_from_the_python_side():
     assert paired("backends=[taichi_cpu,numpy]") == {("saxpy", "taichi_cpu"), ("saxpy", "taichi_aot_cpu")}
 

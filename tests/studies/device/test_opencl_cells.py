@@ -25,6 +25,7 @@ def assert_all_measured(shards, widths):
             assert len(cases) == {"transfer_bandwidth": 8, "launch_latency": 2}[shard["algorithm"]]
 
 
+@pytest.mark.slow
 def test_every_test_is_exact_or_names_the_missing_type(project):
     needs("opencl")
     assert_all_measured(project.measure(f"{QUICK} device.vector_widths=[1,16]"), ["", 16])
@@ -38,6 +39,7 @@ def test_every_test_on_the_gpu_alone(project):
     assert not any(shard["details"].get("is_cpu") for shard in shards)
 
 
+@pytest.mark.slow
 def test_work_left_out_makes_a_cell_wrong(project, sabotage):
     needs("opencl")
     sabotage("device/bandwidth.cl", "sum += read", "if (turn || get_global_id(0) != 77) sum += read")

@@ -33,6 +33,7 @@ def loops(kernels, backend, **axes):
     return " ".join([f"backends=[{backend}] unroll.kernels=[{','.join(kernels)}]", *words])
 
 
+@pytest.mark.slow
 def test_c_unrolls_by_the_factor(run):
     needs("cc", "objdump")
     rows = run("unroll", loops(["dot"], "c", factors=["off", 4, 20, "full"]))
@@ -54,6 +55,7 @@ def test_each_toolchain_gets_its_own_rows_and_listings(run):
     assert not rows["fused"].iloc[:2].any()
 
 
+@pytest.mark.slow
 def test_c_vectors_fma_and_spills(run):
     needs("cc", "objdump")
     overrides = loops(["chain"], "c", lanes=[1, 2, 4], fma=[True, False], tiles=[1, 32])
@@ -65,6 +67,7 @@ def test_c_vectors_fma_and_spills(run):
 
 
 @pytest.mark.parametrize("backend", ["c", "taichi_cpu"])
+@pytest.mark.slow
 def test_every_loop_is_right_with_lanes_tiles_and_a_remainder(run, backend):
     needs("cc", "objdump")
     overrides = loops(["chain", "dot", "gemm", "convolution"], backend, factors=[4], lanes=[2], tiles=[2])
@@ -73,6 +76,7 @@ def test_every_loop_is_right_with_lanes_tiles_and_a_remainder(run, backend):
     assert (rows["copies"] >= 4).all()
 
 
+@pytest.mark.slow
 def test_a_dropped_remainder_is_wrong(run, project):
     needs("cc")
     project.edit("kernels/_unroll/loop.h", "k < TRIPS;", "k < TRIPS - 1;")
@@ -80,6 +84,7 @@ def test_a_dropped_remainder_is_wrong(run, project):
     assert list(rows["status"]) == ["wrong"] * 4
 
 
+@pytest.mark.slow
 def test_c_folds_parity_only_when_optimised(run):
     needs("cc", "objdump")
     overrides = "backends=[c] divergence.conditions=[random] divergence.builds=[optimised,debug]"
@@ -92,6 +97,7 @@ def test_c_folds_parity_only_when_optimised(run):
 
 
 @pytest.mark.parametrize("backend", ["c", "taichi_cpu"])
+@pytest.mark.slow
 def test_heavy_arms_keep_their_branch(run, backend):
     needs("cc", "objdump")
     overrides = f"backends=[{backend}] divergence.conditions=[random] divergence.kernels=[heavy,branch_free]"
@@ -101,6 +107,7 @@ def test_heavy_arms_keep_their_branch(run, backend):
     assert jumps["heavy_random"] == jumps["heavy_predictable"] > jumps["branch_free_random"]
 
 
+@pytest.mark.slow
 def test_a_wrong_arm_is_wrong(run, project):
     needs("cc")
     project.edit("kernels/_divergence/cpu.c", "ARM(1, word)", "ARM(i == 1023 ? 0 : 1, word)")
@@ -108,6 +115,7 @@ def test_a_wrong_arm_is_wrong(run, project):
     assert list(rows["status"]) == ["wrong"]
 
 
+@pytest.mark.slow
 def test_cuda_folds_parity_only_when_optimised(run):
     """With or without a GPU."""
     needs("cuda_compiler")
@@ -120,6 +128,7 @@ def test_cuda_folds_parity_only_when_optimised(run):
         assert rows.loc["optimised", "sass_branches"] == 0 < rows.loc["debug", "sass_branches"]
 
 
+@pytest.mark.slow
 def test_cuda_follows_the_pragma(run):
     needs("cuda_compiler")
     axes = {"factors": ["off", 8, "full"], "lanes": [1, 4], "fma": [True, False]}

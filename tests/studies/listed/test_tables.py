@@ -52,6 +52,7 @@ def made_up(gpu_plan, tmp_path):
     return results
 
 
+@pytest.mark.slow
 def test_slowdown_efficiency_and_active_threads(made_up, tmp_path):
     results = made_up(FORMS, form_outcome)
     write_outputs(results, tmp_path / "run")
@@ -69,6 +70,7 @@ def test_slowdown_efficiency_and_active_threads(made_up, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_without_ncu_the_timing_stands(made_up):
     results = made_up(FORMS, form_outcome, missing=["ncu"])
     rows = divergence.table(results)
@@ -98,6 +100,7 @@ def test_the_best_factor_is_named_only_when_it_is_clear(made_up, runner_up_s, sp
     assert ("factor 20 is fastest" in unroll.findings(results)[0]) == bool(best)
 
 
+@pytest.mark.slow
 def test_code_that_ignores_the_factor_is_reported(made_up, tmp_path):
     results = made_up(FACTORS, lambda job: timed(1.0))
     write_outputs(results, tmp_path / "run")
@@ -108,6 +111,7 @@ def test_code_that_ignores_the_factor_is_reported(made_up, tmp_path):
 
 
 @pytest.mark.parametrize("studies", ["[divergence,unroll]", "[divergence,unroll,speedup] backends=[cupy]"])
+@pytest.mark.slow
 def test_a_run_with_no_timed_cell_of_theirs_has_tables_and_no_figures(made_up, tmp_path, studies):
     results = made_up(f"algorithms=[fill] studies={studies}", lambda job: Outcome(status="failed"))
     write_outputs(results, tmp_path / "run")
@@ -135,6 +139,7 @@ def test_taichi_is_not_given_a_kernel_too_long_to_compile(gpu_plan):
         ("divergence.paths=[33]", "divergence.paths"),
     ],
 )
+@pytest.mark.slow
 def test_bad_settings_are_refused(gpu_plan, override, message):
     with pytest.raises(UserError, match=re.escape(message)):
         gpu_plan(f"studies=[divergence,unroll] {override}")
@@ -145,6 +150,7 @@ def open_report(browser, results, folder):
     browser.open(folder / "report.html")
 
 
+@pytest.mark.slow
 def test_an_unroll_summary_row_lists_its_own_lanes_alone(made_up, browser, tmp_path):
     results = made_up(f"{FACTORS} unroll.lanes=[1,4] unroll.product=true", lambda job: timed(1.0))
     open_report(browser, results, tmp_path / "run")
@@ -153,6 +159,7 @@ def test_an_unroll_summary_row_lists_its_own_lanes_alone(made_up, browser, tmp_p
     assert browser.read("#table-unroll td[data-column=lanes]") == ["4"] * 4
 
 
+@pytest.mark.slow
 def test_a_search_finds_a_build_by_its_flag(made_up, browser, tmp_path):
     open_report(
         browser, made_up(f"{FORMS} divergence.builds=[optimised,debug]", form_outcome), tmp_path / "run"
@@ -162,6 +169,7 @@ def test_a_search_finds_a_build_by_its_flag(made_up, browser, tmp_path):
 
 
 @pytest.mark.parametrize("reorders", [False, True])
+@pytest.mark.slow
 def test_back_ends_with_unlike_arithmetic_are_named(made_up, reorders):
     def outcome(job):
         return replace(timed(1.0), provenance={"fast_math": reorders and job.cell.backend != "cuda"})

@@ -31,6 +31,7 @@ def measure(validation, times=HEADER + TIMES, *, validate=True, device="Board", 
     return glmark2.measure(job)
 
 
+@pytest.mark.slow
 def test_the_real_program_gives_33_scenes_and_a_score(project):
     needs("glmark2")
     (shard,) = project.measure("studies=[render] render.tests=[glmark2] render.glmark2_scene_s=0.001")

@@ -28,6 +28,7 @@ def assert_all_drawn(shards):
             assert scene["samples_s"] and thumbnail.size == (136, 72)
 
 
+@pytest.mark.slow
 def test_every_scene_matches_its_reference_and_leaves_a_thumbnail(project):
     needs("egl")
     assert_all_drawn(project.measure(QUICK))
@@ -41,6 +42,7 @@ def test_every_scene_on_the_gpu_alone(project):
     assert not any("software" in shard["device"] for shard in shards)
 
 
+@pytest.mark.slow
 def test_a_scene_that_does_less_is_wrong(project, sabotage):
     needs("egl")
     sabotage("render/frames.py", "buffer.write(scene.vertices)", "buffer.write(scene.vertices[:-3])")

@@ -29,12 +29,14 @@ def values(jobs, axis):
         ("rma.rings=[{loops: 0}]", "rma.rings.loops"),
     ],
 )
+@pytest.mark.slow
 def test_bad_input_is_refused_by_name(hydra, named):
     with pytest.raises(UserError, match=re.escape(named)):
         configure(hydra)
 
 
 @pytest.mark.parametrize(("cpus", "cores"), [(6, 6), (64, 32)])
+@pytest.mark.slow
 def test_the_default_grid_is_the_articles(cpus, cores):
     jobs = [job for job in plan("rma=default", cpus=cpus).jobs if job.cell.case != "copy"]
     assert len(jobs) == 15
@@ -63,6 +65,7 @@ def test_a_gpu_adds_cuda_ipc_and_names_its_link(gpus, link):
         ("rma.segment_kb=2^24", {}, "GiB of memory"),
     ],
 )
+@pytest.mark.slow
 def test_what_cannot_run_is_skipped_with_the_reason(hydra, machine, reason):
     assert {reason in job.skip for job in plan(hydra, **machine).jobs} == {True}
 
@@ -85,6 +88,7 @@ def test_paper_has_every_mode_and_width_and_a_ring_beyond_the_cache():
         ("rma.thread_count=256", {("cuda_ipc", "simt")}),
     ],
 )
+@pytest.mark.slow
 def test_a_key_changes_only_the_cells_that_use_it(change, measured_again):
     before, after = (plan(f"rma.vf_types=[simt,simd] {more}", gpus=1).jobs for more in ("", change))
     kept = {job.shard for job in before}

@@ -35,6 +35,7 @@ def written(folder, hydra, rounds_us, **machine):
     ("dialect", "row"),
     [("article", "1024,2,2,16,0.512,5,4"), ("ascend", "1024,2,2,16,0.4768,4.0000,2.0000,4.0000")],
 )
+@pytest.mark.slow
 def test_the_columns_of_each_dialect(tmp_path, dialect, row):
     assert written(tmp_path, f"{ONE_ROW} rma.dialect={dialect}", two_cores) == {ONE_ROW_FILE: [HEADER, row]}
 
@@ -64,6 +65,7 @@ def test_a_wrong_cell_has_no_row(tmp_path):
 
 @pytest.mark.parametrize("cores", [1, 3])
 @pytest.mark.parametrize(("dialect", "unit", "scale"), [("article", "GB/s", 1e9), ("ascend", "GiB/s", 2**30)])
+@pytest.mark.slow
 def test_import_reads_what_we_write(tmp_path, capsys, dialect, unit, scale, cores):
     (name,) = written(tmp_path, f"rma.dialect={dialect} rma.used_cores=[{cores}]", by_size)
     assert main(["import", str(tmp_path / "rma" / name)]) == 0
@@ -77,6 +79,7 @@ def test_import_reads_what_we_write(tmp_path, capsys, dialect, unit, scale, core
 
 
 @pytest.mark.parametrize("dialect", ["article", "ascend"])
+@pytest.mark.slow
 def test_an_imported_csv_agrees_with_the_cells_that_wrote_it(tmp_path, dialect):
     written(tmp_path, f"{ONE_ROW} rma.dialect={dialect}", two_cores)
     results = made_up_run(tmp_path, f"{ONE_ROW} imports=[{tmp_path / 'rma' / ONE_ROW_FILE}]", two_cores)
@@ -105,6 +108,7 @@ def test_ratios_pair_like_work_only(tmp_path):
     assert ratios["ratio"].tolist() == pytest.approx([3] * 20)
 
 
+@pytest.mark.slow
 def test_loopback_is_named_in_the_table_the_findings_and_the_figures(tmp_path):
     hydra = "rma=default rma.transports=[cuda_ipc] rma.used_cores=[1,32]"
     results = made_up_run(tmp_path, hydra, by_size, gpus=1)

@@ -43,6 +43,7 @@ def assert_checked_and_timed(shard):
 
 
 @pytest.mark.parametrize("transport", ["shm", "mpi", CUDA_IPC, NVSHMEM])
+@pytest.mark.slow
 def test_each_operation_is_checked_and_timed(project, transport):
     shards = project.measure(overrides(transport, "rma.op_types=[put,get,none] rma.plain_copy=true"))
     assert {shard["case"] for shard in shards} == {"put", "get", "none", "copy"}
@@ -51,6 +52,7 @@ def test_each_operation_is_checked_and_timed(project, transport):
 
 
 @pytest.mark.parametrize("transport", ["shm", CUDA_IPC])
+@pytest.mark.slow
 def test_each_width_and_mode_is_right(project, transport):
     rings = [
         "data_sizes: [8, 16, 64], thread_count: 96",
@@ -66,6 +68,7 @@ def test_each_width_and_mode_is_right(project, transport):
         assert_checked_and_timed(shard)
 
 
+@pytest.mark.slow
 def test_a_ring_beyond_the_cache_is_streamed_and_said_to_be(project, sabotage):
     sabotage("rma/transports/cpu.py", "cpus.cache_bytes(cpus.choose(job.cell.cores))", "4096")
     (shard,) = project.measure(overrides("shm", "rma.vf_types=[simd]"))
@@ -75,6 +78,7 @@ def test_a_ring_beyond_the_cache_is_streamed_and_said_to_be(project, sabotage):
 
 
 @pytest.mark.parametrize("transport", ["shm", CUDA_IPC])
+@pytest.mark.slow
 def test_a_dropped_round_is_caught_though_the_ring_wraps(project, sabotage, transport):
     file, move = GPU_MOVE if transport == "cuda_ipc" else CPU_MOVE
     sabotage(file, move, f"if (round != 5) {move}")
@@ -84,6 +88,7 @@ def test_a_dropped_round_is_caught_though_the_ring_wraps(project, sabotage, tran
         assert "offset 5,120" in shard["reason"]
 
 
+@pytest.mark.slow
 def test_rounds_that_idle_only_when_timed_are_caught(project, sabotage):
     """Over MPI, where PE 1's finding has the longest way to the shard."""
     sabotage(*CPU_MOVE, f"if (!rounds->warmup) {CPU_MOVE[1]}")
@@ -102,6 +107,7 @@ def test_rounds_that_idle_only_when_timed_are_caught(project, sabotage):
     ],
     ids=["wrong source offset", "both offsets wrong", "overrun", "none moves bytes"],
 )
+@pytest.mark.slow
 def test_a_wrong_offset_or_length_is_caught(tmp_path, monkeypatch, operation, shifts, reason):
     def wrong_rounds(*arguments, right_rounds=Transfer.rounds):
         rounds = right_rounds(*arguments)
@@ -118,6 +124,7 @@ def test_a_wrong_offset_or_length_is_caught(tmp_path, monkeypatch, operation, sh
     assert reason in outcome.reason
 
 
+@pytest.mark.slow
 def test_rounds_include_the_wait_for_the_slowest_core_and_exclude_the_warm_up(project, sabotage):
     nap_ns = "round + 1 == rounds->warmup ? 900000000 : 2000000"
     nap = f"if (core.index == 0) nanosleep(&(struct timespec){{0, {nap_ns}}}, NULL);"
@@ -147,6 +154,7 @@ def test_a_block_that_changed_clocks_gives_no_times(cycles, stamps):
         round_seconds(cycles, 4000, stamps)
 
 
+@pytest.mark.slow
 def test_mpi_spans_two_hosts(project):
     """Two loopback addresses stand for the hosts, in a network namespace that has no other interface."""
     isolated = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
@@ -188,6 +196,7 @@ def shared_memory_of(processes):
 
 @pytest.mark.parametrize("victim", ["rma-pe0", "rma-pe1"])
 @pytest.mark.parametrize("transport", ["shm", "mpi", CUDA_IPC, NVSHMEM])
+@pytest.mark.slow
 def test_a_dead_pe_fails_the_cell_and_leaves_nothing(project, transport, victim):
     long_run = "rma.segment_kb=4096 rma.bytes_in_exp_min=22 rma.bytes_in_exp_max=22 rma.warmup_loops=1000000"
     hydra = overrides(transport, long_run)

@@ -27,6 +27,7 @@ def made(root, twin):
     return results, lambda name: pd.read_csv(root / f"out/tables/{name}.csv")
 
 
+@pytest.mark.slow
 def test_the_three_ratios_stand_apart_everywhere(tmp_path):
     results, table = made(tmp_path, Outcome(samples_s=[10] * 9, provenance=BARE))
     like = table("like_for_like")
@@ -68,6 +69,7 @@ def test_the_three_ratios_stand_apart_everywhere(tmp_path):
         assert {text.get_text() for text in draw(results).figure.axes[0].texts} == bars
 
 
+@pytest.mark.slow
 def test_over_all_sizes_each_algorithm_counts_once_and_python_is_left_on_the_hosts_clock(tmp_path):
     maker = RunMaker(tmp_path, "Chip")
 
@@ -103,6 +105,7 @@ def test_over_all_sizes_each_algorithm_counts_once_and_python_is_left_on_the_hos
     assert sorted(map(int, texts)) == [13, 25, 25, 50, 50, 100]
 
 
+@pytest.mark.slow
 def test_each_mean_of_the_headline_says_what_its_own_interval_is(tmp_path):
     _, table = made(tmp_path, Outcome(samples_s=[10] * 3, provenance=BARE))
     row = table("speedup_headline").iloc[0]
@@ -120,6 +123,7 @@ def test_each_mean_of_the_headline_says_what_its_own_interval_is(tmp_path):
         (Outcome(samples_s=[4] * 9, provenance=BARE), 50),
     ],
 )
+@pytest.mark.slow
 def test_a_twin_never_moves_the_ceiling_and_plain_stands_in_only_for_one_that_was_tried(
     tmp_path, twin, without
 ):

@@ -71,10 +71,12 @@ def five(maker):
         ),
     ],
 )
+@pytest.mark.slow
 def test_the_keys_choose_the_sides(five, hydra, expected):
     assert ratios(asked(five, hydra)) == expected
 
 
+@pytest.mark.slow
 def test_every_text_follows_the_question(five, tmp_path):
     results = asked(five, "subjects=[c/mine] baselines=[c/tuned]")
     write_tables(results, tmp_path / "out")
@@ -100,6 +102,7 @@ def test_an_empty_table_says_why(maker, tmp_path):
     assert "no subject" in (tmp_path / "out/tables/speedup_summary.md").read_text()
 
 
+@pytest.mark.slow
 def test_the_config_says_which_subject_leads(five):
     for algorithm in ("saxpy", "fill"):
         timed(five, "abacus/tuned", 1, algorithm=algorithm)
@@ -165,6 +168,7 @@ def test_cases_and_axis_values_are_not_averaged_as_sizes(maker, tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_each_type_has_its_figures_and_an_added_one_leaves_the_headline(maker):
     for algorithm, dtype, width in (
         ("saxpy", "float32", 32),
@@ -195,6 +199,7 @@ def test_a_range_of_few_samples_is_not_called_95_percent(maker):
     assert "or for 1 of 2 a one-process range" in interval_of(maker.results().cells)
 
 
+@pytest.mark.slow
 def test_narrow_vectors_and_kinds_of_core_stand_beside_the_ratio_but_cast_no_doubt(maker, tmp_path):
     cores, bits = {"core_kinds": {"performance": 8}}, {"vector_bits": 128, "cpu_vector_bits": 512}
     maker.add("c", 1, Outcome(samples_s=[1] * 9, details=cores))
@@ -211,6 +216,7 @@ def test_narrow_vectors_and_kinds_of_core_stand_beside_the_ratio_but_cast_no_dou
     assert "The baseline ran with 128-bit" in findings.findings(reverse)[0]
 
 
+@pytest.mark.slow
 def test_a_kernel_under_another_launcher_is_its_own_baseline_only_when_named(maker):
     for name, seconds in {"cuda/mine": 1, "cuda_native/mine": 1, "cuda/tuned": 3}.items():
         timed(maker, name, seconds, timing="kernel")
