@@ -73,30 +73,35 @@ def work(ratio):
 
 
 @cache
-def gain_without_python(run):
-    """No table has this mean's interval."""
+def headlines(run):
+    """The stored tables have older intervals for their means, so these come from the shards."""
     with open_run(ROOT / "results/published" / run) as results:
-        found = mean_of(headline_parts(results)[0].without_python)
-    return [found.value, found.low, found.high]
+        return {parts.ceiling["subject"].iloc[0]: parts for parts in headline_parts(results)}
+
+
+def mean_share(rows):
+    found = mean_of(rows)
+    return ranged(100 * found.value, 100 * found.low, 100 * found.high, unit="%")
+
+
+def mean_gain(rows):
+    found = mean_of(rows)
+    return factor(found.value, found.low, found.high)
 
 
 def answers():
-    cpu, gpu = (
-        one(table(run, "speedup_headline"), backend=backend)
-        for run, backend in (("epyc", "taichi_cpu"), ("h100", "taichi_cuda"))
-    )
+    gpu, cpu = one(table("h100", "speedup_headline"), backend="taichi_cuda"), headlines("epyc")["taichi_cpu"]
     yield row(
         "**The ceiling:** best against best, at the largest sizes",
         f"**{percent(gpu.headline_pct)}%**",
-        f"**{ranged(cpu.headline_pct, cpu.ci_low_pct, cpu.ci_high_pct, unit='%')}**",
+        f"**{mean_share(cpu.ceiling)}**",
     )
-    for name, column in (
-        ("The compiler: plain against plain, at the largest sizes", "like_for_like"),
-        ("Best against best, over all sizes", "all_sizes"),
-        ("Plain against plain, over all sizes", "like_for_like_all_sizes"),
+    for name, on_gpu, on_cpu in (
+        ("The compiler: plain against plain, at the largest sizes", gpu.like_for_like_pct, cpu.compiler),
+        ("Best against best, over all sizes", gpu.all_sizes_pct, cpu.all_ceiling),
+        ("Plain against plain, over all sizes", gpu.like_for_like_all_sizes_pct, cpu.all_compiler),
     ):
-        spread = (getattr(cpu, f"{column}{end}_pct") for end in ("", "_low", "_high"))
-        yield row(name, f"{percent(getattr(gpu, f'{column}_pct'))}%", ranged(*spread, unit="%"))
+        yield row(name, f"{percent(on_gpu)}%", mean_share(on_cpu))
 
 
 def launches(run, backend, size):
@@ -152,8 +157,8 @@ def in_float64():
 
 
 def ahead_of_time():
-    yield f"{gain_without_python('h100')[0]:.2f}x as fast"
-    yield factor(*gain_without_python("epyc"))
+    yield f"{mean_of(headlines('h100')['taichi_cuda'].without_python).value:.2f}x as fast"
+    yield mean_gain(headlines("epyc")["taichi_cpu"].without_python)
     yield from launches("h100", "taichi_aot_cuda", 2048)
     yield from launches("h100", "cuda_native", 2048)
     pairs = matching(table("h100", "aot"), backend="taichi_aot_cuda")
@@ -177,17 +182,15 @@ def roofline():
 
 def against_c():
     taichi, numba = best(ratios("epyc", "taichi_cpu")), best(ratios("epyc", "numba"))
-    alike, headlines = ratios("epyc", "taichi_cpu", "like_for_like"), table("epyc", "speedup_headline")
+    alike = ratios("epyc", "taichi_cpu", "like_for_like")
     for top in largest(taichi).itertuples():
         where = {"algorithm": top.algorithm, "case": top.case, "size": top.size}
         own = speed(one(numba, **where)) if top.algorithm in set(numba["algorithm"]) else ""
         yield row(*work(top), duration(top.baseline_s), speed(one(alike, **where)), speed(top), own)
-    own = one(headlines, backend="numba")
-    yield f"Numba reaches {ranged(own.headline_pct, own.ci_low_pct, own.ci_high_pct, unit='%')}"
-    cpu = one(headlines, backend="taichi_cpu")
-    yield f"Taichi {factor(cpu.subject_gain, cpu.subject_gain_low, cpu.subject_gain_high)}"
-    yield f"C {factor(cpu.baseline_gain, cpu.baseline_gain_low, cpu.baseline_gain_high)}"
-    yield ranged(cpu.no_switches_pct, cpu.no_switches_low_pct, cpu.no_switches_high_pct, unit="%")
+    yield f"Numba reaches {mean_share(headlines('epyc')['numba'].ceiling)}"
+    cpu = headlines("epyc")["taichi_cpu"]
+    yield f"Taichi {mean_gain(cpu.subject_gain)} and C {mean_gain(cpu.baseline_gain)}"
+    yield mean_share(cpu.no_switches)
     cells = table("epyc", "cells").query("status == 'ok'")
     yield f"{cells['flags'].str.contains('noisy').sum()} of its {len(cells)} cells"
     yield from launches("epyc", "taichi_aot_cpu", 65536)
