@@ -142,7 +142,9 @@ def test_a_job_of_very_many_shards_waits_for_the_tables_only_if_those_are_asked_
 @pytest.mark.slow
 def test_the_picture_in_the_docs_is_the_rule_graph(project):
     needs("cc", "opencl", "egl")
-    drawn = edges(project.snakemake("", "--rulegraph", target="archive", sweep="default"))
+    drawn = edges(
+        project.snakemake("algorithms=[saxpy,p2g]", "--rulegraph", target="archive", sweep="default")
+    )
     assert drawn == edges((ROOT / "docs/rulegraph.dot").read_text())
     assert {("search", "measure"), ("measure", "rma_csv"), ("speedup_figure", "report")} < drawn
 
