@@ -36,7 +36,7 @@ def results(tmp_path_factory):
     add(run, "product", "", "float64", 1, 1800, matrix_product=True)
     add(run, "product", "", "bfloat16", 1, 4000, matrix_product=True)
     add(run, "bodies", "", "float64", 1, 1800)
-    add(run, "softmax", "", "bfloat16", 80, 100)
+    add(run, "softmax", "", "bfloat16", 80, 100, cached_share=0.5)
     add(run, "axpy", "", "float64", 200, 10, size=1, cached_share=1)
     add(run, "axpy", "", "float64", 120, 6, size=2, cached_share=1 / 3)
     add(run, "axpy", "", "float64", 120, 6, size=3, cached_share=0)
@@ -54,7 +54,7 @@ def test_a_cell_is_held_to_the_roof_that_it_can_reach(results):
         ("bodies", "float64", 1): (180, "compute", "above_roof"),
         ("softmax", "bfloat16", 1): (80, "", ""),
         ("axpy", "float64", 1): (50, "cache", ""),
-        ("axpy", "float64", 2): (80, "memory", ""),
+        ("axpy", "float64", 2): (100, "memory", ""),
         ("axpy", "float64", 3): (120, "memory", "above_roof"),
     }
     assert "8.0 in bfloat16 and 2.0 in float64" in tables.findings(results)[-1]

@@ -49,7 +49,8 @@ def with_roofs(cells: pd.DataFrame, measured: pd.DataFrame) -> pd.DataFrame:
     """`cells` with the roofs that are among the `measured` ones.
 
     `roof_gflops` is that of the fastest unit that the cell can use, and infinite if its type has none.
-    `limit_gbps` is the most that it can move, given how much of its traffic may stay in the cache.
+    `limit_gbps` is the cache's roof for data that stays there, and otherwise memory's. A cell may pass the
+    latter by the traffic that the cache can take. Few do, so only such a cell's limit rises, to its own rate.
     """
     roofs, other = measured_roofs(measured), has_other_type(cells)
     own = _looked_up(cells, roofs, ROOF_KEY)
@@ -58,14 +59,16 @@ def with_roofs(cells: pd.DataFrame, measured: pd.DataFrame) -> pd.DataFrame:
     vector = own["roof_gflops"].mask(other & (cells["dtype"] != TFLOAT32))
     tensor = _looked_up(cells, tensor_roofs(measured), [*ROOF_KEY, "dtype"])["roof_tensor_gflops"]
     arithmetic = pd.Series(np.fmax(vector, tensor.where(_detail(cells, "matrix_product") == 1)))
-    cached = _detail(cells, "cached_share").fillna(cells["in_cache"].fillna(False).astype(float))
+    in_cache = cells["in_cache"].fillna(False).astype(bool)
+    cached = _detail(cells, "cached_share").fillna(in_cache.astype(float))
+    most = pd.Series(np.minimum(memory / (1 - cached), np.maximum(cache.fillna(np.inf), memory)))
     return cells.assign(
         roof_gbps=memory,
         roof_cache_gbps=cache,
         roof_vector_gflops=vector,
         roof_tensor_gflops=tensor,
         roof_gflops=arithmetic.mask(other & arithmetic.isna(), np.inf),
-        limit_gbps=np.minimum(memory / (1 - cached), np.maximum(cache.fillna(np.inf), memory)),
+        limit_gbps=most.where(in_cache, np.minimum(np.fmax(cells["gbps"], memory), most)),
     )
 
 
