@@ -46,8 +46,9 @@ def attend(
         new_top = tl.maximum(top, tl.max(scores, axis=1) * scale)
         weights, fade = tl.exp2(scores * scale - new_top[:, None]), tl.exp2(top - new_top)
         norm, top = norm * fade + tl.sum(weights, axis=1), new_top
-        values = v.load([head, first, 0]).reshape(keys, dim)
-        total = tl.dot(weights.to(v.dtype), values, total * fade[:, None])
+        total = tl.dot(
+            weights.to(v.dtype), v.load([head, first, 0]).reshape(keys, dim), total * fade[:, None]
+        )
     out.store([head, y, 0], (total * (1 / norm)[:, None]).to(out.dtype).reshape(1, rows, dim))
 
 

@@ -108,8 +108,8 @@ def _stages(tiling: Tiling, itemsize: int, gpu: Gpu) -> int:
 
 def tilings(shape: tuple[int, ...], itemsize: int, gpu: Gpu) -> list[Tiling]:
     def nanoseconds(tiling: Tiling) -> float:
-        waves = gpu.waves(math.prod(_grid(shape, _block(shape, tiling))))
-        return waves * tile_ns(tiling.filters, [tiling.pixels], 9 * shape[3] * itemsize, itemsize)
+        waves = gpu.waves(math.prod(_grid(shape, _block(shape, tiling))), tiling.blocks)
+        return waves * tile_ns(tiling.filters, tiling.pixels, 9 * shape[3] * itemsize, itemsize)
 
     return sorted(
         (each for each in _TILINGS if _stages(each, itemsize, gpu) >= FEWEST_STAGES), key=nanoseconds

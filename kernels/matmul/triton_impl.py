@@ -33,47 +33,28 @@ def _zeros(a: tl.tensor, b: tl.tensor) -> tl.tensor:
 
 @triton.jit
 def _tile(
-    a: tl.tensor,
-    b: tl.tensor,
-    c: tl.tensor,
-    extra_b: tl.tensor,
-    extra_c: tl.tensor,
-    number: tl.tensor,
-    stored: tl.tensor,
-    grid: tl.tuple,
+    a: tl.tensor, b: tl.tensor, c: tl.tensor, number: tl.tensor, stored: tl.tensor, grid: tl.tuple
 ) -> None:
     """`stored` equals `number`. Counted apart, it leaves the loads free to run ahead into the next tile."""
     down, across, steps = grid
     rows: tl.constexpr = a.block_shape[0]
     step: tl.constexpr = a.block_shape[1]
     columns: tl.constexpr = b.block_shape[0]
-    width: tl.constexpr = columns if extra_b is None else columns + extra_b.block_shape[0]
     i, j = in_bands(number % (down * across), down, across, _BAND)
     first = number // (down * across) * steps * step
     sums = _zeros(a, b)
-    if extra_b is not None:
-        more = _zeros(a, extra_b)
     for done in range(steps):
         k = first + done * step
-        left, right = a.load([i * rows, k]), b.load([j * width, k])
-        if extra_b is not None:
-            beside = extra_b.load([j * width + columns, k])
-        sums = _add_product(left, right, sums)
-        if extra_b is not None:
-            more = _add_product(left, beside, more)
+        sums = _add_product(a.load([i * rows, k]), b.load([j * columns, k]), sums)
     results = sums.to(c.dtype)
-    if extra_b is not None:
-        more_results = more.to(c.dtype)
     i, j = in_bands(stored % (down * across), down, across, _BAND)
-    y, x = (stored // (down * across) * down + i) * rows, j * width
+    y, x = (stored // (down * across) * down + i) * rows, j * columns
     if c.block_shape[1] == columns:
         c.store([y, x], results)
     else:
         one, other = results.reshape(rows, 2, columns // 2).permute(0, 2, 1).split()
         c.store([y, x], one)
         c.store([y, x + columns // 2], other)
-    if extra_b is not None:
-        extra_c.store([y, x + columns], more_results)
 
 
 @triton.jit
@@ -92,8 +73,6 @@ def multiply(
     a: tl.tensor,
     b: tl.tensor,
     c: tl.tensor,
-    extra_b: tl.tensor,
-    extra_c: tl.tensor,
     piece_a: tl.tensor,
     piece_b: tl.tensor,
     piece_c: tl.tensor,
@@ -101,25 +80,23 @@ def multiply(
     across: tl.tensor,
     steps: tl.tensor,
     tiles: tl.tensor,
-    width: tl.constexpr,
     persistent: tl.constexpr,
     piece_stages: tl.constexpr,
 ) -> None:
-    """The first eight are descriptors or None. The tiles beyond `tiles` are computed in pieces."""
+    """The first six are descriptors or None. The tiles beyond `tiles` are computed in pieces."""
     # Without this, the assembler has each matrix instruction wait for the one before it.
     tl.assume(steps > 0)
     own, grid = tl.program_id(0), (down, across, steps)
     if persistent:
         stored = own - tl.num_programs(0)
-        # Flattened, a loop with two products clears sums that are still in flight, and all must wait.
-        for number in tl.range(own, tiles, tl.num_programs(0), flatten=extra_b is None):
+        for number in tl.range(own, tiles, tl.num_programs(0), flatten=True):
             stored += tl.num_programs(0)
-            _tile(a, b, c, extra_b, extra_c, number, stored, grid)
+            _tile(a, b, c, number, stored, grid)
     else:
-        _tile(a, b, c, extra_b, extra_c, own, own, grid)
+        _tile(a, b, c, own, own, grid)
     if piece_a is not None:
         high: tl.constexpr = a.block_shape[0] // piece_a.block_shape[0]
-        wide: tl.constexpr = width // piece_b.block_shape[0]
+        wide: tl.constexpr = b.block_shape[0] // piece_b.block_shape[0]
         if tiles + own // (high * wide) < down * across:
             i, j = in_bands(tiles + own // (high * wide), down, across, _BAND)
             y = (i * high + own // wide % high) * piece_a.block_shape[0]
@@ -146,33 +123,29 @@ def add_splits(
 
 
 def launcher(run: TritonSession, product: Product, tiling: Tiling) -> Call:
-    rows, width, (down, across) = tiling.rows, tiling.width, product.grid(tiling)
-    step = product.step(rows, width)
+    rows, columns, (down, across) = tiling.rows, tiling.columns, product.grid(tiling)
+    step = product.step(rows, columns)
     steps = ceil_div(product.k, step * tiling.splits)
     # The copy engine would fill in zeros too, but slowly.
-    a, b, c = operands(run, (down * rows, across * width, rounded_up(product.k, step)))
+    a, b, c = operands(run, (down * rows, across * columns, rounded_up(product.k, step)))
     b, results = b.T, c
     if tiling.splits > 1:
         wide = np.float64 if product.itemsize == 8 else np.float32
         results = run.scratch((tiling.splits * down * rows, c.stride(0)), wide)
 
-    def blocks(*shapes: tuple[int, int] | None) -> tuple[TensorDescriptor, ...]:
+    def blocks(*shapes: tuple[int, int]) -> tuple[TensorDescriptor, ...]:
         pairs = zip((a, b, results), shapes, strict=True)
-        return tuple(TensorDescriptor.from_tensor(array, list(shape)) for array, shape in pairs if shape)
+        return tuple(TensorDescriptor.from_tensor(array, list(shape)) for array, shape in pairs)
 
-    main = blocks((rows, step), (tiling.columns, step), (rows, product.stored_columns(tiling)))
-    extra = blocks(None, (tiling.extra, step), (rows, tiling.extra)) if tiling.extra else (None, None)
+    main = blocks((rows, step), (columns, step), (rows, product.stored_columns(tiling)))
     tiles, piece, piece_stages = product.tiles(tiling), (None, None, None), 0
     programs = min(tiles, run.multiprocessors * tiling.blocks)
     if tiling.piece:
         high, wide = tiling.piece
         deep = product.step(high, wide)
         piece = blocks((high, deep), (wide, deep), tiling.piece)
-        tiles, piece_stages = (
-            tiles - tiles % programs,
-            product.gpu.stages((high + wide) * deep * product.itemsize),
-        )
-    arguments = (*main, *extra, *piece, down, across, steps, tiles, width, product.is_persistent(tiling))
+        tiles, piece_stages = tiles - tiles % programs, product.piece_stages(high, wide)
+    arguments = (*main, *piece, down, across, steps, tiles, product.is_persistent(tiling))
     options = {"num_warps": tiling.warps, "num_stages": product.stages(tiling)}
     count, (block, at_once) = len(c) * c.stride(0), (512, 4) if tiling.splits <= 8 else (128, 16)
 

@@ -13,8 +13,8 @@ _THREADS_OF_64_REGISTERS = 1024
     search=[
         {"packs": 8, "team": 256},
         {"packs": 4, "team": 256},
-        {"packs": 8, "team": 512},
-        {"packs": 16, "team": 256},
+        {"packs": 8, "team": 128},
+        {"packs": 16, "team": 128},
     ],
 )
 def tuned(run: CudaSession, packs: int, team: int) -> Call:

@@ -45,7 +45,7 @@ def test_tritons_interpreter_gets_the_right_results():
     """It has no bfloat16."""
     further = {"further": True}
     trials = [
-        matmul_trial([300, 700, 70], 4, lambda tiling: tiling.extra),
+        matmul_trial([300, 700, 70], 3, lambda tiling: tiling.columns == 256),
         matmul_trial([500, 630, 200], 9, lambda tiling: tiling.piece),
         matmul_trial([20, 30, 3000], 8, lambda tiling: tiling.splits > 1),
         ["conv_layer", "tuned", "float16", "", [3, 75, 7], {"rank": 0}, 2],
@@ -60,12 +60,14 @@ def test_tritons_interpreter_gets_the_right_results():
 @pytest.mark.slow
 def test_tritons_kernels_build_for_an_h100_with_matrix_instructions_that_overlap():
     trials = [
-        matmul_trial([300, 700, 70], 4, lambda tiling: tiling.extra),
+        matmul_trial(
+            [128, 128, 9000], 8, lambda tiling: tiling.splits > 1 and tiling.rows == 128 == tiling.columns
+        ),
         ["conv_layer", "tuned", "tfloat32", "", [3, 75, 7], {"rank": 0}, 2],
         ["attention", "tuned", "bfloat16", "causal", [1, 1, 150, 128], {"keys": 64, "stages": 3}, 2],
         ["attention", "gluon", "float16", "full", [1, 1, 150, 128], {}, 2],
     ]
-    for trial, (kernel,) in zip(trials, without_gpu("compile", trials), strict=True):
+    for trial, (kernel, *_) in zip(trials, without_gpu("compile", trials), strict=True):
         assert kernel["shared"] <= H100.shared_bytes, trial
         steps = "".join(name[0] for name in re.findall(r"HGMMA|WARPGROUP\.DEPBAR|STL", kernel["sass"]))
         assert "HHHH" in steps and "S" not in steps, trial  # four products without a wait, and no spill
