@@ -12,7 +12,7 @@ from triton.tools.tensor_descriptor import TensorDescriptor
 from kernelsweep.backends.triton import TritonSession
 from kernelsweep.plugin import Call, ceil_div, variant
 
-from .._tensor.tiles import FEWEST_STAGES, Gpu, tile_ns
+from .._tensor.tiles import Gpu, tile_ns
 from .._tensor.triton_common import at_rank, gpu_of
 from .layout import aligned_channels
 
@@ -112,7 +112,7 @@ def tilings(shape: tuple[int, ...], itemsize: int, gpu: Gpu) -> list[Tiling]:
         return waves * tile_ns(tiling.filters, tiling.pixels, 9 * shape[3] * itemsize, itemsize)
 
     return sorted(
-        (each for each in _TILINGS if _stages(each, itemsize, gpu) >= FEWEST_STAGES), key=nanoseconds
+        (each for each in _TILINGS if _stages(each, itemsize, gpu) >= gpu.fewest_stages), key=nanoseconds
     )
 
 

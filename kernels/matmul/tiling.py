@@ -11,7 +11,6 @@ from dataclasses import dataclass, replace
 from kernelsweep.plugin import ceil_div
 
 from .._tensor.tiles import (
-    FEWEST_STAGES,
     LAUNCH_NS,
     MEMORY_BYTES_PER_NS,
     Gpu,
@@ -116,7 +115,7 @@ class Product:
         yield tiling
         tiles, multiprocessors = self.tiles(tiling), self.gpu.multiprocessors
         steps = self.k // self.step(tiling.rows, tiling.columns)
-        if (splits := min(multiprocessors // tiles, steps // FEWEST_STAGES)) > 1:
+        if (splits := min(multiprocessors // tiles, steps // self.gpu.fewest_stages)) > 1:
             yield replace(tiling, splits=splits)
         if tiles <= multiprocessors:
             return
@@ -133,6 +132,6 @@ class Product:
         best: dict[tuple[int, ...], Tiling] = {}
         every = (each for tiling in self._tiles_that_fit() for each in self._variations(tiling))
         for each in sorted(every, key=self._nanoseconds):
-            if self.stages(each) >= FEWEST_STAGES:
+            if self.stages(each) >= self.gpu.fewest_stages:
                 best.setdefault((*sorted((each.rows, each.columns)), each.blocks), each)
         return list(best.values())
