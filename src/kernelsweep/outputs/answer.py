@@ -18,8 +18,8 @@ _MOST_NAMED = 10
 
 
 def _was_tried(cell: MeasuredCell) -> bool:
-    """What the machine cannot run is skipped before it starts."""
-    return cell.status != "skipped" or any(shard["wall_s"] for shard in cell.shards)
+    """What the machine cannot run is skipped before it starts, or is only compiled and so has no device."""
+    return cell.status != "skipped" or any(shard["wall_s"] and shard["device"] for shard in cell.shards)
 
 
 def _lines_of_tables(cells: Sequence[MeasuredCell]) -> int:
