@@ -171,14 +171,14 @@ assert ks.bench([lambda: a @ b], ()).shards[1]["timer"] == "cupti"
 """
 
 
-@pytest.mark.gpu
+@pytest.mark.gpu(alone=True)
 def test_cupy_pytorch_and_triton_on_a_gpu(project):
     needs("torch", "triton")
     project.write({"try.py": GPU})
     print(project.run("try.py"))
 
 
-@pytest.mark.gpu
+@pytest.mark.gpu(alone=True)
 def test_jax_on_a_gpu(project):
     pytest.importorskip("jax")
     program = """

@@ -150,7 +150,7 @@ assert torch.backends.cudnn.allow_tf32 and not torch.backends.cuda.matmul.allow_
 """
 
 
-@pytest.mark.gpu
+@pytest.mark.gpu(alone=True)
 def test_the_type_sets_each_librarys_precision_on_a_gpu(project):
     needs("torch", "cupy")
     pytest.importorskip("jax")

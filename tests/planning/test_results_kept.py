@@ -186,7 +186,7 @@ def test_only_a_known_setting_keeps_its_value(monkeypatch):
     assert found == {"MKL_CBWR": "AVX2", "MKL_API_KEY": "digest", "TORCHINDUCTOR_FX_GRAPH_CACHE": "digest"}
 
 
-@pytest.mark.gpu
+@pytest.mark.gpu(alone=True)
 @pytest.mark.slow
 def test_a_gpu_cell_stays_cached_until_a_header_that_nvrtc_read_changes(project, planned):
     project.write({"kernels/fill/more.cuh": "\n"})
