@@ -31,7 +31,7 @@ x = np.random.default_rng().normal(size=(256, 256)).astype("float32")
 print(ks.bench([lambda x: (x * x).sum(axis=1), lambda x: np.einsum("ij,ij->i", x, x)], (x,)))
 print(time.perf_counter() - started)
 """
-# Each takes about 100 us on an H100. The first has large arrays, and the others small ones.
+# Each takes 60 to 120 us on an H200. The first has large arrays, and the others small ones.
 _ON_GPU = {
     "streaming": "lambda x: x * 2 + 1, lambda: (torch.randn(1 << 24, device='cuda'),)",
     "product": "torch.mm, lambda: tuple(torch.randn(2, 1280, 1280, device='cuda'))",

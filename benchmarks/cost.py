@@ -89,12 +89,13 @@ class Sweep(NamedTuple):
 
 _GPU_GRID = f"{_GPU} search=all {_at_sizes(_GPU_SIZES)}"
 _LARGEST_GRID = f"{_GPU} sampling.budget_s=0.25 sampling.precision_pct=0.3 {_at_sizes(_LARGEST_SIZES)}"
+_CPU_GRID = f"studies=[speedup] algorithms=[{','.join(_GPU_SIZES)}]"  # those that the release has too
 SWEEPS = {
     "gpu.released": Sweep(_GPU_GRID, 16, is_released=True),
     "gpu.parallel": Sweep(_GPU_GRID, 16),
     "gpu.serial": Sweep(_GPU_GRID, 1),
-    "speedup.released": Sweep("studies=[speedup]", 2, is_released=True),
-    "speedup.parallel": Sweep("studies=[speedup]", 2),
+    "speedup.released": Sweep(_CPU_GRID, 2, is_released=True),
+    "speedup.parallel": Sweep(_CPU_GRID, 2),
     "smoke.released": Sweep("", 1, is_released=True),
     "smoke.serial": Sweep("", 1),
     "largest.released": Sweep(_LARGEST_GRID, 1, is_released=True),

@@ -11,6 +11,7 @@ from kernelsweep.core.errors import UserError, say
 from kernelsweep.core.files import read_cache, write_atomically
 from kernelsweep.core.manifest import ANALYSIS_VERSION, MANIFEST, REPORT
 from kernelsweep.core.study import Output, Study
+from kernelsweep.core.upgrade import upgrade
 from kernelsweep.machine.locks import lock_machine
 from kernelsweep.outputs.earlier_runs import refuse_another_run
 from kernelsweep.outputs.listing import all_outputs
@@ -60,7 +61,7 @@ def finish_folder(results: Results, folder: Path, files: dict[str, str]) -> None
         partial.unlink(missing_ok=True)
     used = set(results.cells["backend"])
     traits = {name: each for name, each in results.traits.items() if name in used}
-    manifest = {**results.manifest, "traits": traits, "files": files, "analysis": ANALYSIS_VERSION}
+    manifest = {**upgrade(results.manifest), "traits": traits, "files": files, "analysis": ANALYSIS_VERSION}
     write_atomically(folder / MANIFEST, json.dumps(manifest, indent=1, sort_keys=True) + "\n")
 
 

@@ -184,7 +184,8 @@ def _composed_files(folder: Path, choices: list[str]) -> dict[str, Any]:
     # An interpolation may choose a file by an environment variable.
     if not any(b"$" in content for content in files.values()):
         with suppress(TypeError):  # a value that JSON lacks
-            if json.loads(json.dumps(composed)) == composed:
+            # A command that only reads the config, such as the gate, must not make the notes' folder.
+            if NOTES.is_dir() and json.loads(json.dumps(composed)) == composed:
                 keep_note(_NOTE, dict([*noted.items(), (key, composed)][-_MOST_NOTED:]))
     return composed
 

@@ -183,7 +183,7 @@ def test_each_type_has_its_figures_and_an_added_one_leaves_the_headline(maker):
     assert "(uint8, external timer, geometric mean" in findings.findings(results)[2]
     plan = recorded_plan(results.manifest, results.shards)
     jobs = [
-        replace(job, options={"details": shard["details"]})
+        replace(job, cell=replace(job.cell, dtype=shard["details"].get("dtype", "")))
         for job, shard in zip(plan.jobs, results.shards, strict=True)
     ]
     files = {output.files[0] for output in study_outputs(STUDY, replace(plan, in_order=jobs))}
