@@ -9,6 +9,7 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from multiprocessing import AuthenticationError
 from pathlib import Path
@@ -19,6 +20,7 @@ from support import ROOT, machine, plan_for, wait_until
 from support.pool_runners import events
 
 from kernelsweep.core.errors import UserError
+from kernelsweep.core.files import write_atomically
 from kernelsweep.machine import cpus
 from kernelsweep.machine.limits import free_memory
 from kernelsweep.machine.locks import open_machine_lock
@@ -199,6 +201,16 @@ def test_a_worker_whose_state_has_changed_gets_no_further_cell(job, run):
     pids = [run(each)[0]["details"]["pid"] for each in jobs]
     assert [list(dict.fromkeys(pids)).index(pid) for pid in pids] == [0, 0, 0, 1, 2, 3, 4, 5]
     assert "changed its priority" in log_path(jobs[2].shard).read_text()
+
+
+def test_threads_that_write_to_one_folder_keep_their_files_apart(tmp_path):
+    def write(name):
+        write_atomically(tmp_path / name, name * 100_000)
+
+    names = [f"{number:03}" for number in range(200)]
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(write, names))
+    assert all((tmp_path / name).read_text() == name * 100_000 for name in names)
 
 
 def test_a_variants_next_cell_waits_for_the_worker_that_has_compiled_it(job, run):

@@ -52,7 +52,7 @@ def boot_id() -> str:
 def write_atomically(path: Path, content: bytes | str) -> None:
     """Write and then rename, so that a crash or a full disk never leaves half a file at `path`."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{os.getpid()}.partial")
+    partial = path.with_name(f".{os.urandom(8).hex()}.partial")  # threads and nodes can share a process ID
     try:
         partial.write_bytes(content.encode() if isinstance(content, str) else content)
         partial.replace(path)

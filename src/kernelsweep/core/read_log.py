@@ -65,9 +65,16 @@ def _hear_python_from_now_on() -> None:
     sys.addaudithook(_hear_python)
 
 
+@cache
+def _file_of(pid: int) -> int:
+    """It is never closed: a child that outlives its cell would append to the next file with that number."""
+    return memory_file(f"kernelsweep-reads-{pid}")  # preload.c knows it by this name
+
+
 class _Log:
     def __init__(self) -> None:
-        self.file = memory_file("kernelsweep-reads")
+        self.file = _file_of(os.getpid())
+        os.ftruncate(self.file, 0)
         self.path = f"/proc/{os.getpid()}/fd/{self.file}"
         self.appending = os.open(self.path, os.O_WRONLY | os.O_APPEND)
         self.start = f"{_STARTED}{time.time_ns()}\0".encode()
@@ -137,7 +144,6 @@ def stop() -> Entries:
     _log.switch(on=False)
     os.environ.pop(LOG_VARIABLE, None)
     os.close(_log.appending)
-    os.close(_log.file)
     _log = None
     entries: Entries = {}
     started = 0

@@ -18,6 +18,7 @@ enum { EXECUTED = 'x', LOADED = 'l', VARIABLE = 'v' };
 
 #define LOG_VARIABLE "KERNELSWEEP_READS"
 #define PRELOAD_VARIABLE "LD_PRELOAD"
+#define LOG_NAME "/memfd:kernelsweep-reads-"
 #define REMEMBERED 4096
 
 // The label gives the function libc's name without clashing with libc's headers.
@@ -76,6 +77,13 @@ static long write_folder(int folder, char *target) {
   return length + 1;
 }
 
+// The path is a worker's descriptor. Once that worker has ended, its process ID may be a stranger's.
+static int open_log(void) {
+  char name[sizeof LOG_NAME] = "";
+  if (readlink(log_path, name, sizeof name - 1) < 0 || strcmp(name, LOG_NAME)) return -1;
+  return syscall(SYS_openat, AT_FDCWD, log_path, O_WRONLY | O_APPEND | O_CLOEXEC);
+}
+
 static void note(char kind, int folder, const char *name) {
   if (!is_logging() || !name || !name[0] || !strncmp(name, "/proc/", 6) || !strncmp(name, "/sys/", 5)) return;
   int error = errno;
@@ -85,7 +93,7 @@ static void note(char kind, int folder, const char *name) {
   if (start >= 0 && start + strlen(name) < PATH_MAX) {
     strcpy(entry + 1 + start, name);
     // A descriptor that stayed open could be closed by the program, and its number used again.
-    int log = is_repeat(entry) ? -1 : syscall(SYS_openat, AT_FDCWD, log_path, O_WRONLY | O_APPEND | O_CLOEXEC);
+    int log = is_repeat(entry) ? -1 : open_log();
     if (log >= 0) {
       syscall(SYS_write, log, entry, strlen(entry) + 1);
       syscall(SYS_close, log);
