@@ -5,7 +5,7 @@ from dataclasses import fields, replace
 
 import pandas as pd
 
-from kernelsweep.analysis.measured import MeasuredCell, measured_cells
+from kernelsweep.analysis.measured import MeasuredCell, WrongShards, measured_cells
 from kernelsweep.analysis.roofs import share_of_roof
 from kernelsweep.core.cell import AXES
 from kernelsweep.core.files import canonical_json
@@ -30,9 +30,9 @@ _TYPES = {
 _ABOVE_ROOF_PCT = 103
 
 
-def cell_frame(shards: Iterable[Shard]) -> pd.DataFrame:
+def cell_frame(shards: Iterable[Shard], wrong: WrongShards | None = None) -> pd.DataFrame:
     """A row a cell. It has the fields of `MeasuredCell`, the rates, and in `cell` the record itself."""
-    records = measured_cells(shards)
+    records = measured_cells(shards, wrong)
     names = [field.name for field in fields(MeasuredCell)]
     cells = pd.DataFrame([vars(record) for record in records], columns=names).astype(_TYPES)
     cells["gbps"] = cells["bytes"] / cells["median_s"] / 1e9

@@ -1,7 +1,7 @@
 """Merges a cell's repeats into one record, with its median and its reasons for doubt. It needs no pandas."""
 
 import statistics
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,7 +17,11 @@ from kernelsweep.core.dtypes import FLOATS
 from kernelsweep.core.files import canonical_json
 from kernelsweep.core.sides import Selector
 from kernelsweep.core.text import joined_flags, listed, plural
+from kernelsweep.planning.siblings import sibling_key
 from kernelsweep.shard import Shard, columns
+
+WrongShards = Mapping[tuple[object, ...], list[Shard]]
+"""By what they have in common with their siblings."""
 
 KERNEL_STUDIES = ("speedup", "roofline")
 FLAGS = {
@@ -70,6 +74,7 @@ class MeasuredCell(Cell, Timed):
     commit_date: str
     measured_at: str
     notes: str
+    wrong_sibling: str = ""  # its shard, if this cell passed its own checks and is wrong only through that
 
     def columns(self, *names: str) -> dict[str, object]:
         return {name: getattr(self, name) for name in names}
@@ -132,13 +137,38 @@ def _with_time(cell: MeasuredCell) -> MeasuredCell:
     )
 
 
-def _merge(shards: list[Shard]) -> MeasuredCell:
-    """One bad repeat spoils the cell."""
+def _sibling_key(shard: Shard) -> tuple[object, ...]:
+    return sibling_key(Cell(**columns(shard, *CELL_FIELDS)), shard["device"]), _planned_dtype(shard)
+
+
+def _wrong_sibling(shard: Shard, wrong: WrongShards) -> Shard | None:
+    """Another study may have run the very candidate that this one's search has rejected."""
+    for sibling in wrong.get(_sibling_key(shard), ()):
+        if sibling["study"] == shard["study"] or sibling["tuning"] == shard["tuning"]:
+            return sibling
+    return None
+
+
+def _wrong_like(shard: Shard, sibling: Shard) -> dict[str, Any]:
+    own, other = (columns(each, *AXES) for each in (shard, sibling))
+    where = axes_text({axis: other[axis] for axis in AXES if other[axis] != own[axis]})
+    return {
+        "status": "wrong",
+        "reason": f"the same code is wrong with {where}: {sibling['reason']}",
+        "wrong_sibling": sibling["shard"],
+    }
+
+
+def _merge(shards: list[Shard], wrong: WrongShards) -> MeasuredCell:
+    """One bad repeat spoils the cell, and so does a wrong sibling."""
     worst = min(shards, key=lambda shard: WORST_FIRST.index(shard["status"]))
-    is_ok = worst["status"] == "ok"
+    fields = columns(worst, *_FROM_THE_SHARD)
+    if wrong and worst["status"] == "ok" and (sibling := _wrong_sibling(worst, wrong)):
+        fields |= _wrong_like(worst, sibling)
+    is_ok = fields["status"] == "ok"
     flags = {flag for shard in shards for flag in shard["flags"]} if is_ok else set()
     cell = MeasuredCell(
-        **columns(worst, *_FROM_THE_SHARD),
+        **fields,
         shards=shards,
         repeats=len(shards),
         axes=axes_text(worst["params"]),
@@ -149,7 +179,7 @@ def _merge(shards: list[Shard]) -> MeasuredCell:
         error_ulp=_most(shard["details"].get("error_ulp") for shard in shards),
         peak_bytes=_most(shard["details"].get("peak_bytes") for shard in shards),
         compile_s=_median(shard["compile_s"] for shard in shards),
-        energy_j=_median(shard["energy_j"] for shard in shards),
+        energy_j=None if "wrong_sibling" in fields else _median(shard["energy_j"] for shard in shards),
         commit=worst["provenance"].get("commit", ""),
         commit_date=worst["provenance"].get("commit_date", ""),
         measured_at=worst["provenance"].get("measured_at", ""),
@@ -159,11 +189,21 @@ def _merge(shards: list[Shard]) -> MeasuredCell:
     return _with_time(cell) if is_ok and all(map(len, cell.samples_s)) else cell
 
 
-def measured_cells(shards: Iterable[Shard]) -> list[MeasuredCell]:
-    """In the order of each cell's first shard."""
+def wrong_shards(shards: Iterable[Shard]) -> WrongShards:
+    found: dict[tuple[object, ...], list[Shard]] = {}
+    for shard in shards:
+        if shard["status"] == "wrong":
+            found.setdefault(_sibling_key(shard), []).append(shard)
+    return found
+
+
+def measured_cells(shards: Iterable[Shard], wrong: WrongShards | None = None) -> list[MeasuredCell]:
+    """In the order of each cell's first shard. For a part of a run, `wrong` are those of the whole."""
+    shards = list(shards)
+    wrong = wrong_shards(shards) if wrong is None else wrong
     repeats: dict[tuple[object, ...], list[Shard]] = {}
     for shard in shards:
         named = columns(shard, *AXES, "toolchain", "device").values()
         key = (*named, canonical_json(shard["params"]), _planned_dtype(shard))
         repeats.setdefault(key, []).append(shard)
-    return [_merge(group) for group in repeats.values()]
+    return [_merge(group, wrong) for group in repeats.values()]

@@ -29,25 +29,6 @@ _CLAIMS = {
 }
 
 
-def trusted(cells: Sequence[MeasuredCell]) -> list[MeasuredCell]:
-    """Those with a time. Code that gave a wrong result under one timer has none under another."""
-
-    def work(cell: MeasuredCell) -> tuple[object, ...]:
-        return (
-            cell.build,
-            cell.variant,
-            cell.algorithm,
-            cell.case,
-            cell.axes,
-            cell.size,
-            cell.dtype,
-            cell.cores,
-        )
-
-    wrong = {work(cell) for cell in cells if cell.status == "wrong"}
-    return [cell for cell in cells if cell.samples and work(cell) not in wrong]
-
-
 @dataclass(frozen=True)
 class Implementation:
     """Its cells for one problem, by timing mode."""
@@ -61,7 +42,7 @@ class Implementation:
 
     @cached_property
     def timed(self) -> dict[str, MeasuredCell]:
-        return {cell.timing: cell for cell in trusted(list(self.cells.values()))}
+        return {timing: cell for timing, cell in self.cells.items() if cell.samples}
 
     def seconds(self, timing: str) -> float:
         return self.timed[timing].median_s if timing in self.timed else math.inf
@@ -104,8 +85,8 @@ def implementation_names(cells: Sequence[MeasuredCell]) -> dict[tuple[str, str],
 
 
 def common_timing(cells: Iterable[MeasuredCell]) -> str:
-    """The timing mode under which the most of these timed cells can be divided."""
-    counts = Counter((cell.timing, cell.timer) for cell in cells)
+    """The timing mode under which the most of these cells can be divided."""
+    counts = Counter((cell.timing, cell.timer) for cell in cells if cell.samples)
     order = sorted(counts, key=lambda clock: _TIMINGS.index(clock[0]))
     return max(order, key=counts.__getitem__)[0] if order else _TIMINGS[-1]
 
@@ -135,7 +116,10 @@ def _factor(value: float) -> str:
 def _doubts(implementation: Implementation) -> list[str]:
     """One that holds under only some timing modes names them."""
     timings: dict[str, list[str]] = {}
+    shards = {cell.shard for cell in implementation.cells.values()}
     for timing, cell in implementation.cells.items():
+        if cell.wrong_sibling in shards:  # that one gives the reason
+            continue
         doubts = [FLAGS.get(flag, flag) for flag in cell.flags.split(";") if flag]
         doubts += [f"it ran with {note}" for note in cell.notes.split(";") if note]
         doubts += [
@@ -191,7 +175,7 @@ def _table(cells: Sequence[MeasuredCell], sides: Sides | None) -> Table:
         Implementation(name, {cell.timing: cell for cell in cells if (cell.build, cell.variant) == code})
         for code, name in implementation_names(cells).items()
     ]
-    timing, headings = common_timing(trusted(cells)), _time_headings(implementations)
+    timing, headings = common_timing(cells), _time_headings(implementations)
     baseline = _baseline(implementations, timing, sides)
     speed_heading = f"speed ({headings[timing]})" if len(headings) > 1 else "speed"
     has_mixed_caches = len({cell.cache for cell in cells} - {""}) > 1

@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from kernelsweep.analysis.cells import cell_frame, csv_table, records
-from kernelsweep.analysis.measured import MeasuredCell
+from kernelsweep.analysis.measured import MeasuredCell, WrongShards, wrong_shards
 from kernelsweep.analysis.tables import write_csv
 from kernelsweep.backends.registry import all_backends
 from kernelsweep.core.backend import Role
@@ -47,18 +47,27 @@ class Results:
         return Results(upgrade(json.loads((folder / MANIFEST).read_text())), root)
 
     @cached_property
-    def shards(self) -> list[Shard]:
-        return [
-            self._loaded.get(path) or _read_compactly(self.root / path) for path in self.manifest["shards"]
-        ]
+    def _by_path(self) -> dict[str, Shard]:
+        return {
+            path: self._loaded.get(path) or _read_compactly(self.root / path)
+            for path in self.manifest["shards"]
+        }
 
     @cached_property
-    def _by_path(self) -> dict[str, Shard]:
-        return dict(zip(self.manifest["shards"], self.shards, strict=True))
+    def shards(self) -> list[Shard]:
+        siblings = set(self.manifest.get("siblings", ()))
+        return [shard for path, shard in self._by_path.items() if path not in siblings]
+
+    @cached_property
+    def wrong(self) -> WrongShards:
+        """The shards that leave their siblings without a time."""
+        return wrong_shards(self._by_path.values())
 
     def part(self, manifest: Manifest) -> "Results":
-        """Some of this run's shards, which are not read again."""
-        return Results(manifest, self.root, self._by_path)
+        """Some of this run's shards, which are not read again. What is wrong here is wrong there."""
+        part = Results(manifest, self.root, self._by_path)
+        part.wrong = self.wrong
+        return part
 
     @cached_property
     def roles(self) -> dict[str, Role]:
@@ -78,7 +87,7 @@ class Results:
     @cached_property
     def cells(self) -> pd.DataFrame:
         """The columns of `cells.csv` and a few more: see `cell_frame`."""
-        return cell_frame(self.shards)
+        return cell_frame(self.shards, self.wrong)
 
     @cached_property
     def imported(self) -> pd.DataFrame:

@@ -31,7 +31,7 @@ def measured_series(results: Results, study: str) -> pd.DataFrame:
     shards: list[Shard] = []
     for status, repeats in zip(cells["status"], cells["shards"], strict=True):
         shards += [each for shard in repeats for each in _as_shards(shard)] if status == "ok" else repeats
-    rows = cell_frame(shards) if shards else cells
+    rows = cell_frame(shards, results.wrong) if shards else cells
     return rows.assign(origin=MEASURED, file="", label=rows["device"], test=rows["algorithm"])
 
 

@@ -20,6 +20,8 @@ class Manifest(TypedDict):
     imported: list[dict[str, Any]]  # the readings from other tools' logs
     shards: list[str]  # relative to results/, like `searches`
     searches: NotRequired[list[str]]
+    # Those of an output's `shards` that it does not show. It reads them to learn whether their code is wrong.
+    siblings: NotRequired[list[str]]
     roles: NotRequired[dict[str, Role]]  # by back end, like `traits`
     traits: NotRequired[dict[str, Traits]]
     code: NotRequired[dict[str, dict[str, str]]]  # kernelsweep's files behind each `measuring_code` digest

@@ -84,6 +84,7 @@ class TableChanges:
     flags: tuple[str, ...] = ()
     forms: tuple[str, ...] = ()  # the suffixes of tables that are laid out otherwise
     renamed: Mapping[str, str] = field(default_factory=dict)  # a column's name today, by its name then
+    times_wrong_code: bool = False  # a cell kept its time although its sibling was wrong
 
     def columns_of(self, file: str) -> tuple[str, ...]:
         return self.columns.get(file.removeprefix("tables/").removesuffix(".csv"), ())
@@ -102,7 +103,8 @@ def table_changes(version: int, cell_columns: Collection[str], *, has_repeats: b
     if version == ANALYSIS_VERSION or "error_ulp" in cell_columns:
         return TableChanges()
     if version == 2 or "interval" in cell_columns:
-        return TableChanges(_MEANS, (), _PROSE, _RENAMED) if has_repeats else TableChanges(renamed=_RENAMED)
+        means, forms = (_MEANS, _PROSE) if has_repeats else ({}, ())
+        return TableChanges(means, (), forms, _RENAMED, times_wrong_code=True)
     ratios = _RATIOS if has_repeats else {}
     columns = {table: (*names, *ratios.get(table, ())) for table, names in _INTERVALS.items()}
-    return TableChanges(columns, ("noisy",), _PROSE, _RENAMED)
+    return TableChanges(columns, ("noisy",), _PROSE, _RENAMED, times_wrong_code=True)

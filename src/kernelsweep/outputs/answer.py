@@ -41,10 +41,14 @@ def _first_findings(results: Results) -> Iterator[str]:
 
 
 def _attention(cells: Sequence[MeasuredCell]) -> list[str]:
-    """Wrong and failed cells are not among these, since the run's last lines name them."""
-    named = [cell for cell in cells if cell.status in ("ok", "skipped") and cell.reason and _was_tried(cell)]
+    """The run's last lines name the cells that were themselves wrong or failed, so those are left out."""
+    named = [
+        cell
+        for cell in cells
+        if cell.wrong_sibling or (cell.status in ("ok", "skipped") and cell.reason and _was_tried(cell))
+    ]
     lines = [
-        f"{'no time for' if cell.status == 'skipped' else 'a note on'} {cell.label()}: {cell.reason}"
+        f"{'a note on' if cell.status == 'ok' else 'no time for'} {cell.label()}: {cell.reason}"
         for cell in named[:_MOST_NAMED]
     ]
     if len(named) > _MOST_NAMED:

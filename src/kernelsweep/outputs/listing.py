@@ -29,11 +29,14 @@ def _placed(output: Output, plan: Plan, study: str = "", shared_keys: Sequence[s
     figures = plan.config.get(FIGURES, {})
     if not output.is_figure:  # LaTeX tables use the labels, and nothing else of the section
         figures = {"labels": figures.get("labels", {}) if study else {}}
+    shards = [job.shard for job in (*output.jobs, *output.context)]
+    siblings = sorted({each for shard in shards for each in plan.siblings.get(shard, ())} - set(shards))
     manifest: Manifest = {
         "config": config | {FIGURES: figures},
         "studies": [study],
         "imported": plan.imported,
-        "shards": [job.shard for job in (*output.jobs, *output.context)],
+        "shards": shards + siblings,
+        "siblings": siblings,
         "roles": {name: role for name, role in plan.roles.items() if name in backends},
         "traits": {name: traits for name, traits in plan.traits.items() if name in backends},
     }

@@ -14,6 +14,7 @@ from kernelsweep.core.files import KERNELS, home
 from kernelsweep.core.local_names import without_local_paths
 from kernelsweep.core.manifest import Manifest
 from kernelsweep.core.sides import Sides, Traits, sides_of_libraries, traits_of
+from kernelsweep.core.study import grouped
 from kernelsweep.machine.facts import Machine
 from kernelsweep.planning.dependencies import TracedFile, Tracer
 from kernelsweep.planning.grid import Grid
@@ -21,6 +22,7 @@ from kernelsweep.planning.jobs import make_jobs
 from kernelsweep.planning.registry import all_probes, chosen_studies
 from kernelsweep.planning.schema import Config
 from kernelsweep.planning.selection import cell_of, select
+from kernelsweep.planning.siblings import sibling_key
 from kernelsweep.shard import Shard
 
 
@@ -56,6 +58,14 @@ class Plan:
     @cached_property
     def sides(self) -> Sides:
         return Sides(self.config, self.roles, self.traits)
+
+    @cached_property
+    def siblings(self) -> dict[str, list[str]]:
+        """By its shard, those of each job's siblings, its own among them."""
+        groups = grouped(self.jobs, lambda job: (sibling_key(job.cell, job.device), job.dtype)).values()
+        return {
+            job.shard: [each.shard for each in group if not each.skip] for group in groups for job in group
+        }
 
     def of(self, *studies: str) -> list[Job]:
         return [job for job in self.jobs if job.cell.study in studies]

@@ -83,14 +83,14 @@ class Run:
         return not self._stamps.is_fresh(output, self._inventory.contents)
 
     def spare_context(self, asked_for: Collection[Output]) -> None:
-        """Measure no cell only for the flags that it adds. The outputs take it in once it is there."""
+        """Measure no cell only for its flags or its verdict. The outputs take it in once it is there."""
         needed = {job.shard for output in asked_for for job in output.jobs}
         for output in asked_for:
+            spared = set(self.stale_shards(output.manifest.get("siblings", ()))) - needed
             if set(self.stale_shards(job.shard for job in output.context)) - needed:
-                shards = [job.shard for job in output.jobs]
-                self.outputs[output.files[0]] = replace(
-                    output, context=[], manifest=output.manifest | {"shards": shards}
-                )
+                spared |= {job.shard for job in output.context} - {job.shard for job in output.jobs}
+            shards = [shard for shard in output.manifest["shards"] if shard not in spared]
+            self.outputs[output.files[0]] = replace(output, manifest=output.manifest | {"shards": shards})
 
     def forecast(self, shards: Collection[str], to_measure: Collection[str], files: Collection[str]) -> str:
         """`shards` and `files` are all that the targets need, whether up to date or not."""

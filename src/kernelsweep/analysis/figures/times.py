@@ -11,7 +11,7 @@ from kernelsweep.analysis.figures.looks import variant_looks
 from kernelsweep.analysis.figures.style import Drawing, add_title, panels, shared_legend, styled
 from kernelsweep.analysis.figures.ticks import log_axis, time_labels
 from kernelsweep.analysis.measured import MeasuredCell
-from kernelsweep.analysis.ranking import common_timing, implementation_names, trusted
+from kernelsweep.analysis.ranking import common_timing, implementation_names
 from kernelsweep.analysis.wording import Names, cache_note, interval_of
 from kernelsweep.core.cell import axes_text, axis_values
 from kernelsweep.core.errors import UserError, unknown_name
@@ -62,7 +62,7 @@ def time_drawing(
     cells: Sequence[MeasuredCell], x: str, names: Names, series_of: Callable[[MeasuredCell], str]
 ) -> Drawing | None:
     """Curves where `x` has several values, and else a bar for each implementation. `x` may be `ERROR`."""
-    cells = trusted(cells)
+    cells = [cell for cell in cells if cell.samples]
     timing = common_timing(cells)
     cells = [cell for cell in cells if cell.timing == timing and (x != ERROR or cell.error_ulp is not None)]
     parts = [

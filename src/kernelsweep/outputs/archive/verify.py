@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from kernelsweep.analysis.cells import records
 from kernelsweep.analysis.results import Results
 from kernelsweep.core.errors import UserError
 from kernelsweep.core.files import RESULTS, files_under
@@ -96,6 +97,12 @@ def _compare_tables(results: Results, folder: Path, verdict: Verdict) -> None:
     cell_columns = column_names(folder / CELLS_TABLE) if (folder / CELLS_TABLE).is_file() else []
     has_repeats = any(shard["repeat"] for shard in results.shards)
     changes = table_changes(results.manifest["analysis"], cell_columns, has_repeats=has_repeats)
+    if changes.times_wrong_code and any(cell.wrong_sibling for cell in records(results.cells)):
+        verdict.newer.append(
+            f"{RESULTS}/{folder.name} gives times for code that was wrong elsewhere; `redraw` drops them"
+        )
+        results = results.part(results.manifest)
+        results.wrong = {}
     unchecked = ("figures/", REPORT, MANIFEST)
     archived = {name: path for name, path in files_under(folder).items() if not name.startswith(unchecked)}
     left_out = tuple(f"{part}/" for part in LEFT_OUT_OF_SLIM if not (folder / REPORT).exists())

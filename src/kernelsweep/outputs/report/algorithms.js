@@ -13,13 +13,9 @@ function groupBy(items, key) {
   return groups;
 }
 
-// Without twins, and without code that gave a wrong result under another timer.
 function rankedCells() {
-  const kernels = cells.rows.filter((row) => cellValue(row, "study") === "speedup");
-  const work = (row) => cellLabel(row, ["algorithm", "case", "axes", "backend", "toolchain", "variant", "size", "dtype", "cores", "device"]);
-  const wrong = new Set(kernels.filter((row) => cellValue(row, "status") === "wrong").map(work));
   const isTwin = (row) => String(cellValue(row, "variant")).endsWith(words.twin);
-  return kernels.filter((row) => cellValue(row, "median_s") !== null && !wrong.has(work(row)) && !isTwin(row));
+  return cells.rows.filter((row) => cellValue(row, "study") === "speedup" && cellValue(row, "median_s") !== null && !isTwin(row));
 }
 
 function implementation(row) {
