@@ -26,6 +26,7 @@ def project(tmp_path):
 @pytest.fixture(scope="session", autouse=True)
 def shared_notes(tmp_path_factory):
     Project.notes = tmp_path_factory.mktemp("notes")
+    os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))  # for the key of salted digests
 
 
 @pytest.fixture(autouse=True)

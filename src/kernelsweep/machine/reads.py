@@ -8,10 +8,11 @@ from functools import cache, cached_property
 from importlib.machinery import PathFinder
 from pathlib import Path
 
-from kernelsweep.core.cell import Key
 from kernelsweep.core.digests import Digests
 from kernelsweep.core.files import NOTES, RESULTS, digest
-from kernelsweep.core.local_names import LocalNames, local_names
+from kernelsweep.core.local_names import LocalNames, is_in_project, local_names
+from kernelsweep.core.privacy import INSTALLED, Privacy
+from kernelsweep.core.salting import salted
 from kernelsweep.machine import installed, variables
 from kernelsweep.shard import Reads, Shard
 
@@ -19,15 +20,15 @@ from kernelsweep.shard import Reads, Shard
 FILES, LOOKED_AT, FOLDERS, PACKAGES = "files", "looked_at", "folders", "packages"
 MODULES, PROGRAMS, LIBRARIES, VARIABLES = "modules", "programs", "libraries", "variables"
 ABSENT = ""
-SYSTEM_FOLDERS = ("/usr/", "/lib/", "/lib64/", "/bin/", "/sbin/")
+_UNREADABLE, _NO_PLAIN_FILE = "unreadable", "no plain file"
 _UNLISTED = {"__pycache__", RESULTS.name, NOTES.parent.name, ".git"}
 
 
 class State:
     """Answers, once each, what a cell would find now. Call `digests.save` at the end."""
 
-    def __init__(self, names: LocalNames) -> None:
-        self._names, self.digests = names, Digests()
+    def __init__(self, names: LocalNames, privacy: Privacy | None = None) -> None:
+        self._names, self.digests, self._privacy = names, Digests(), privacy or Privacy(names)
         self._lookups: dict[str, Callable[[str], str]] = {
             FILES: self._file,
             LOOKED_AT: self._file,
@@ -38,7 +39,7 @@ class State:
             LIBRARIES: self._library,
             VARIABLES: variables.value_digest,
         }
-        self.of = cache(self._look_up)
+        self.of, self._is_still = cache(self._look_up), cache(self._compare)
 
     def _look_up(self, kind: str, name: str) -> str:
         try:
@@ -46,7 +47,7 @@ class State:
         except (FileNotFoundError, NotADirectoryError):
             return ABSENT
         except OSError:
-            return "unreadable"
+            return _UNREADABLE
 
     def _name_of(self, path: str | None) -> str:
         return self._names.portable(os.path.abspath(path)) if path else ABSENT  # noqa: PTH100
@@ -54,7 +55,7 @@ class State:
     def _file(self, name: str) -> str:
         path = self._names.local(name)
         facts = os.stat(path)  # noqa: PTH116
-        return self.digests.of_file(path, facts) if stat.S_ISREG(facts.st_mode) else "no plain file"
+        return self.digests.of_file(path, facts) if stat.S_ISREG(facts.st_mode) else _NO_PLAIN_FILE
 
     def _folder(self, name: str) -> str:
         return digest(sorted({entry.name for entry in Path(self._names.local(name)).iterdir()} - _UNLISTED))
@@ -73,9 +74,33 @@ class State:
         folders = filter(None, os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep))
         return self._name_of(next((f"{each}/{name}" for each in folders if Path(each, name).exists()), None))
 
+    def _is_users_content(self, kind: str, name: str) -> bool:
+        if kind not in (FILES, LOOKED_AT, FOLDERS) or name.startswith(INSTALLED):
+            return False
+        return self.of(kind, name) not in (ABSENT, _UNREADABLE, _NO_PLAIN_FILE)
+
+    def to_store(self, kind: str, name: str) -> str:
+        """As `of`, in the form that a shard may hold."""
+        found = self.of(kind, name)
+        if not self._is_users_content(kind, name):
+            return found
+        path = Path(self._names.local(name))
+        needs_salt = not is_in_project(name) if kind == FOLDERS else self._privacy.needs_salt(path)
+        return salted(path.name, found) if needs_salt else found
+
+    def _compare(self, kind: str, name: str, then: str) -> bool:
+        found = self.of(kind, name)
+        if not self._is_users_content(kind, name):
+            return then == found
+        path = Path(self._names.local(name))
+        if then != found:
+            return then == salted(path.name, found)
+        # If git has come to ignore the file, its plain digest must not reach an archive.
+        return kind == FOLDERS or not self._privacy.why_private(path)
+
     def is_as(self, reads: Reads) -> bool:
         return all(
-            kind in self._lookups and self.of(kind, name) == then
+            kind in self._lookups and self._is_still(kind, name, then)
             for kind, found in reads.items()
             for name, then in found.items()
         )
@@ -84,7 +109,7 @@ class State:
 def summary(reads: Reads, sources: Container[str]) -> dict[str, str]:
     """For people: the user's files beyond the key's `sources`, the packages, and variables that are set."""
     files = {name: then for name, then in reads.get(FILES, {}).items() if name not in sources}
-    found = {name: then for name, then in files.items() if not name.startswith((*SYSTEM_FOLDERS, "<"))}
+    found = {name: then for name, then in files.items() if not name.startswith(INSTALLED)}
     found |= {f"${name}": then for name, then in reads.get(VARIABLES, {}).items()}
     found |= {f"package {Path(name).name}": then for name, then in reads.get(PACKAGES, {}).items()}
     return {name: then for name, then in found.items() if then != ABSENT}
@@ -95,9 +120,3 @@ def files_read(shard: Shard, working_copy: Path) -> list[Path]:
     names = local_names(working_copy)
     read = shard["reads"].get(FILES, {}) | shard["reads"].get(PACKAGES, {})
     return sorted({Path(names.local(name)).resolve() for name, then in read.items() if then != ABSENT})
-
-
-def same_reads(a: Shard, b: Shard) -> bool:
-    """Whether two shards of one cell were measured from the same code, data and software."""
-    has_same_key = all(a["provenance"].get(part) == b["provenance"].get(part) for part in Key.__annotations__)
-    return has_same_key and bool(a["reads"]) and a["reads"] == b["reads"]

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from kernelsweep.core.files import digest, file_digest
 from kernelsweep.core.local_names import without_local_paths
+from kernelsweep.core.salting import salted
 
 # A cell sets or clears these itself.
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "GOTO_NUM_THREADS")
@@ -40,7 +41,7 @@ _SESSION = re.compile(
     |PYTHON(UNBUFFERED|DONTWRITEBYTECODE)|PATH|PYTHONPATH|LD_LIBRARY_PATH|LD_PRELOAD""",
     re.VERBOSE,
 )
-# Any other variable may hold a secret, whatever its name starts with, so only its digest is stored.
+# Any other variable may hold a secret, whatever its name starts with, so only a salted digest is stored.
 _KNOWN_SETTINGS = re.compile(
     r"""GLIBC_TUNABLES|LD_BIND_NOW|MALLOC_(ARENA_MAX|(MMAP|TRIM)_THRESHOLD_|TOP_PAD_|PERTURB_)
     |PYTHON(OPTIMIZE|MALLOC|DEVMODE|TRACEMALLOC|_JIT|_GIL)
@@ -54,6 +55,11 @@ _KNOWN_SETTINGS = re.compile(
     |GALLIUM_DRIVER|LP_(NUM_THREADS|NATIVE_VECTOR_WIDTH)|POCL_DEVICES|UCX_TLS|FI_PROVIDER
     |OMPI_MCA_(osc|pml|btl)|NVSHMEM_(SYMMETRIC_SIZE|REMOTE_TRANSPORT)""",
     re.VERBOSE,
+)
+# Most compilers read these. A plain digest lets a colleague or a fresh CI machine use the same shards.
+_NO_SECRETS = re.compile(
+    r"LANG|LANGUAGE|LC_(ALL|CTYPE|MESSAGES|NUMERIC|COLLATE|TIME)|TZ|CC|CXX|CUDA_(HOME|PATH)"
+    r"|CPATH|(C|CPLUS)_INCLUDE_PATH|LIBRARY_PATH"
 )
 
 
@@ -74,7 +80,10 @@ _BY_CONTENT = {"LD_PRELOAD": _preloaded, "LD_AUDIT": _preloaded, "LD_LIBRARY_PAT
 
 def value_digest(name: str) -> str:
     """Empty for a variable that is not set."""
-    return digest(without_local_paths(os.environ[name])) if name in os.environ else ""
+    if name not in os.environ:
+        return ""
+    plain = digest(without_local_paths(os.environ[name]))
+    return plain if _KNOWN_SETTINGS.fullmatch(name) or _NO_SECRETS.fullmatch(name) else salted(name, plain)
 
 
 def settings(prefixes: tuple[str, ...]) -> dict[str, str]:

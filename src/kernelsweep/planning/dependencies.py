@@ -19,7 +19,10 @@ from pathlib import Path
 from kernelsweep.backends import INCLUDE
 from kernelsweep.core.digests import Digests, is_remark, signature, source_digest
 from kernelsweep.core.files import PACKAGE, digest
+from kernelsweep.core.local_names import local_names
+from kernelsweep.core.privacy import Privacy
 from kernelsweep.core.request import Sources
+from kernelsweep.core.salting import salted
 from kernelsweep.machine import installed, packages
 
 OUTSIDE = "outside"
@@ -41,9 +44,12 @@ class TracedFile:
 
     def is_unchanged(self) -> bool:
         path = Path(self.path)
-        return path.is_file() and (
-            signature(path.stat()) == self.signature or source_digest(path) == self.digest
-        )
+        if not path.is_file():
+            return False
+        if signature(path.stat()) == self.signature:
+            return True
+        plain = source_digest(path)
+        return self.digest in (plain, salted(path.name, plain))
 
 
 @dataclass(frozen=True)
@@ -108,6 +114,7 @@ class Tracer:
 
     def __init__(self, home: Path) -> None:
         self._home, self._digests = _normal(home), Digests()
+        self._privacy = Privacy(local_names(home))
         self._version = self._digests.of_file(__file__, Path(__file__).stat())
         self.files: dict[Path, TracedFile] = {}
         self.code: dict[str, dict[str, str]] = {}
@@ -122,6 +129,8 @@ class Tracer:
         if path not in self.files:
             facts, is_own = path.stat(), path.is_relative_to(PACKAGE)
             content = self._digests.of_file(str(path), facts)
+            if not is_own and self._privacy.needs_salt(path):
+                content = salted(path.name, content)
             if is_own or path.is_relative_to(self._home):
                 name = str(path.relative_to(PACKAGE if is_own else self._home))
             else:

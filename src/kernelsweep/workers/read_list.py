@@ -7,12 +7,14 @@ import sys
 import sysconfig
 import tempfile
 from contextlib import suppress
+from functools import cache
 from importlib.util import source_from_cache
 from pathlib import Path
 
 from kernelsweep.core import read_log
 from kernelsweep.core.files import NOTES, PACKAGE, RESULTS, digest, keep_note, read_cache
 from kernelsweep.core.local_names import is_in_project, local_names
+from kernelsweep.core.privacy import SYSTEM_FOLDERS, Privacy
 from kernelsweep.machine import installed, reads, variables
 from kernelsweep.shard import Reads
 from kernelsweep.workers.environment import run_folder
@@ -25,6 +27,9 @@ _DATA_AMONG_THEM = ("/dev/shm/", "/run/media/")
 _OURS = ("shards", "searches", "logs", ".cache")
 _COMES_AND_GOES = re.compile(r"^/tmp/\.|/\.cache/|[.-]lock$")  # other programs' locks and caches
 _SHELL_VARIABLE = re.compile(rb"\$\{?([A-Za-z_]\w*)")
+
+# A worker lives for one run, so its cells share git's answers.
+_privacy = cache(Privacy)
 
 
 def _plain(path: str) -> str:
@@ -100,9 +105,7 @@ class Places:
         return f"{path}/".startswith(self._ignored) or "/__pycache__" in path
 
     def is_users(self, path: str) -> bool:
-        is_system = path.startswith(
-            (*reads.SYSTEM_FOLDERS, f"{sys.prefix}/", f"{sys.base_prefix}/", f"{PACKAGE}/")
-        )
+        is_system = path.startswith((*SYSTEM_FOLDERS, f"{sys.prefix}/", f"{sys.base_prefix}/", f"{PACKAGE}/"))
         return not (is_system or self.package(path) or self.is_ignored(path))
 
 
@@ -111,7 +114,7 @@ class ReadList:
 
     def __init__(self, entries: read_log.Entries, places: Places, header: Header) -> None:
         self._places, self._names, self._header = places, places.names, header
-        self._state = reads.State(self._names)
+        self._state = reads.State(self._names, _privacy(self._names))
         self._state.module_path = header.module_path
         self.reads: Reads = {}
         self.edited: list[str] = []
@@ -133,7 +136,7 @@ class ReadList:
         self._state.digests.save()
 
     def _add(self, kind: str, name: str, value: str | None = None) -> None:
-        self.reads.setdefault(kind, {})[name] = self._state.of(kind, name) if value is None else value
+        self.reads.setdefault(kind, {})[name] = self._state.to_store(kind, name) if value is None else value
 
     def _add_variable(self, name: str) -> None:
         if variables.can_change_results(name):
@@ -197,7 +200,7 @@ class ReadList:
         """A cluster's planner cannot see a node's system folders. The node's probes stand for them."""
 
         def is_shared(kind: str, name: str, then: str) -> bool:
-            is_users_file = kind != reads.FOLDERS and then and not name.startswith(reads.SYSTEM_FOLDERS)
+            is_users_file = kind != reads.FOLDERS and then and not name.startswith(SYSTEM_FOLDERS)
             return bool(is_users_file) or not name.startswith("/")
 
         return {

@@ -12,8 +12,12 @@ import yaml
 from support import Project, needs
 
 from kernelsweep.cli import main
+from kernelsweep.core import privacy
+from kernelsweep.core.digests import source_digest
+from kernelsweep.core.files import digest
 from kernelsweep.core.local_names import LocalNames
-from kernelsweep.outputs.archive import open_run, privacy
+from kernelsweep.machine.reads import State
+from kernelsweep.outputs.archive import open_run
 
 SECRET, LOGIN = "made-up-secret", "alicia"
 READS = """
@@ -23,7 +27,8 @@ def never_called():
 for name in ("~/data/table.txt", "ignored.txt", "private/behind.txt", "plain.txt", "../tracked.txt",
              "../untracked.txt", "signed.txt"):
     pathlib.Path(name).expanduser().read_text()
-os.environ["MY_TOKEN"]
+os.environ["MY_TOKEN"], pathlib.Path(".env").exists()
+DEPENDS = ["ignored.key"]
 """
 
 
@@ -43,6 +48,7 @@ def test_only_what_belongs_is_packed_until_more_is_asked_for(tmp_path):
     project, scratch = Project(home / "repository/bench"), tmp_path / f"scratch/{LOGIN}"
     unused = [".env", "unused.txt", "kernels/fill/.env", "kernels/fill/id_rsa", "config/secrets.yaml"]
     used = ["ignored.txt", "../untracked.txt", "../../data/table.txt", "../../vault/behind.txt"]
+    used.append("kernels/fill/ignored.key")
     project.write(dict.fromkeys([*unused, *used, "../../.ssh/key.pem"], f"key: {SECRET}"))
     project.write(
         {"plain.txt": "1", "../tracked.txt": "2", "signed.txt": f"{home}/x", "../.gitignore": "ign*"}
@@ -68,7 +74,9 @@ def test_only_what_belongs_is_packed_until_more_is_asked_for(tmp_path):
     with open_run(archive) as results:
         texts = members | {"shards": repr(results.shards).encode()}
         assert results.shards[0]["provenance"]["variables"]["OMP_WAIT_POLICY"] == "passive"
-    assert [name for name, text in texts.items() if SECRET.encode() in text or LOGIN.encode() in text] == []
+    guesses = [source_digest(project.folder / name)[:8] for name in ("ignored.txt", "signed.txt")]
+    telling = [word.encode() for word in (SECRET, LOGIN, digest(SECRET), *guesses)]
+    assert [name for name, text in texts.items() if any(word in text for word in telling)] == []
     others = json.loads(members["other-files.json"])
     assert members["plain.txt"] == b"1" and members[others["../tracked.txt"]["member"]] == b"2"
     assert {name: others[name]["left_out"] for name in (*used[:2], "private/behind.txt", "signed.txt")} == {
@@ -82,9 +90,9 @@ def test_only_what_belongs_is_packed_until_more_is_asked_for(tmp_path):
     assert toolchains["a"]["cc"] == ["~/bin/cc"] and toolchains["b"]["cc"][0].endswith("/<user>/bin/cc")
     assert main(["verify", str(archive)]) == 0
 
-    output = project.snakemake(f"{grid} pack=[ignored.txt,{home}/data]", target="archive")
+    output = project.snakemake(f"{grid} pack=[ignored.txt,kernels/*.key,{home}/data]", target="archive")
     holding = {Path(name).name for name, text in members_of(archive).items() if SECRET.encode() in text}
-    assert "0 cells to measure" in output and holding == {"ignored.txt", "table.txt"}
+    assert "0 cells to measure" in output and holding == {"ignored.txt", "ignored.key", "table.txt"}
     assert main(["verify", str(archive)]) == 0
 
 
@@ -98,10 +106,36 @@ def test_git_decides_without_a_checkout_and_for_nested_ones(tmp_path, monkeypatc
     for nested in ("open", "closed"):
         git(tmp_path / nested, "init")
     monkeypatch.chdir(tmp_path)
-    paths = [*map(Path, names)]
-    assert {*map(str, privacy.private_files(paths))} == {"b.key", ".env", "open/d.o", "closed/e.h"}
+    why_private = privacy.Privacy(LocalNames(tmp_path)).why_private
+    assert {name for name in names if why_private(Path(name))} == {"b.key", ".env", "open/d.o", "closed/e.h"}
     monkeypatch.setenv("PATH", "")
-    assert set(privacy.private_files(paths).values()) == {privacy.UNKNOWN}
+    assert privacy.Privacy(LocalNames(tmp_path)).why_private(Path("a.h")) == privacy.UNKNOWN
+
+
+@pytest.mark.parametrize("home", ["writable", "/dev/null"])
+def test_a_secret_has_another_digest_for_each_user_and_its_change_is_noticed(tmp_path, monkeypatch, home):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / home / tmp_path.name))
+    monkeypatch.setenv("LANG", "C.UTF-8")
+    entries = {"PIN": "variables", "LANG": "variables", ".pin": "files", "open.h": "files"}
+
+    def stored(pin):
+        monkeypatch.setenv("PIN", pin)
+        Path(".pin").write_text(pin)
+        state = State(LocalNames(tmp_path))
+        return {name: {kind: {name: state.to_store(kind, name)}} for name, kind in entries.items()}
+
+    def stale(reads):
+        return {name for name in reads if not State(LocalNames(tmp_path)).is_as(reads[name])}
+
+    Path("open.h").write_text("1")
+    other, reads = stored("1235"), stored("1234")
+    assert stale(reads) == set() and stale(other) == {"PIN", ".pin"}
+    assert [path.stat().st_mode & 0o777 for path in tmp_path.rglob("digest-key")] == [0o600]
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "colleague"))
+    assert stale(reads) == {"PIN", ".pin"}
+    Path(".gitignore").write_text("open.h")  # from now on, its plain digest would tell too much
+    assert stale(reads) == {"PIN", ".pin", "open.h"}
 
 
 @pytest.fixture

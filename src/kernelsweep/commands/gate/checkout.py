@@ -8,9 +8,8 @@ from pathlib import Path
 
 from kernelsweep.core.errors import UserError
 from kernelsweep.core.files import CONFIG, KERNELS
+from kernelsweep.core.privacy import GIT_VARIABLES
 
-# A hook of git's sets these, and they would lead every command back to the user's repository.
-GIT_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 _NO_SIDE_EFFECTS = ("--no-optional-locks", "-c", "core.splitIndex=false", "-c", "core.fsmonitor=false")
 
 

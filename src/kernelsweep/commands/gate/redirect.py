@@ -11,10 +11,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import unquote, urlparse
 
-from kernelsweep.commands.gate.checkout import GIT_VARIABLES
 from kernelsweep.core.files import HOME_VARIABLE, PACKAGE
+from kernelsweep.core.privacy import GIT_VARIABLES
 
-_KEPT_VARIABLES = ("HOME", "TMPDIR", "KERNELSWEEP_LOCK")
+_KEPT_VARIABLES = ("HOME", "TMPDIR", "XDG_STATE_HOME", "KERNELSWEEP_LOCK")
 
 
 def _top_level_modules(distribution: metadata.Distribution) -> set[str]:

@@ -1,6 +1,7 @@
 """The list of what belongs in an archive. It is laid out as a working copy, to run the workflow in."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -12,18 +13,20 @@ from kernelsweep.analysis.results import Results
 from kernelsweep.core.digests import source_digest
 from kernelsweep.core.errors import say
 from kernelsweep.core.files import CONFIG, KERNELS, RESULTS, home
-from kernelsweep.core.local_names import is_in_project, local_names
+from kernelsweep.core.local_names import is_in_project, local_names, without_local_paths
 from kernelsweep.core.manifest import MANIFEST, REPORT
+from kernelsweep.core.privacy import Privacy
+from kernelsweep.core.salting import salt_of
 from kernelsweep.core.text import plural
 from kernelsweep.machine.reads import FILES
-from kernelsweep.outputs.archive import privacy
 from kernelsweep.outputs.archive.crate import Content
 from kernelsweep.outputs.archive.opening import shard_paths
 from kernelsweep.planning.config import ARCHIVED_SWEEP
 from kernelsweep.planning.dependencies import OUTSIDE, TracedFile, Tracer
 from kernelsweep.shard import Shard, read_shard
 
-# Lists the files that cells used and that are not in the archive under their own names.
+# Lists the files that cells used and that are not in the archive under their own names, and the salts of
+# private files that are.
 ELSEWHERE = "other-files.json"
 OWN_SOURCE = "src/kernelsweep"
 _WORKFLOW = (
@@ -36,6 +39,7 @@ _LEFTOVERS = (".pyc", "~", ".orig", ".bak")
 BASE_CONFIG = f"defaults:\n  - _self_\n  - sweep@_global_: {ARCHIVED_SWEEP}\n"
 _BY_ALGORITHM = ("sizes", "cases", "axes")
 _MOST_NAMED = 10
+_CREDENTIALS_IN_URL = re.compile(r"(?<=://)[^/@\s]+@")
 
 
 class _UsedFile(NamedTuple):
@@ -83,13 +87,19 @@ If there is a file `{ELSEWHERE}`, it names further files that cells used. Put th
 def _shareable(patterns: Iterable[str]) -> dict[str, Path]:
     found = (path for pattern in patterns for path in home().glob(pattern))
     paths = [path for path in found if path.is_file() and not path.name.endswith(_LEFTOVERS)]
-    private = privacy.private_files(paths)
-    return {str(path.relative_to(home())): path for path in paths if path not in private}
+    privacy = Privacy(local_names())
+    return {str(path.relative_to(home())): path for path in paths if not privacy.why_private(path)}
+
+
+def _cleaned(content: bytes) -> bytes:
+    """A file of the workflow, without local paths or the password of a package index."""
+    text = _CREDENTIALS_IN_URL.sub("", content.decode(errors="surrogateescape"))
+    return without_local_paths(text).encode(errors="surrogateescape")
 
 
 def _workflow_files() -> dict[str, Content]:
     files: dict[str, Content] = {
-        name: privacy.cleaned(path.read_bytes()) for name, path in _shareable(_WORKFLOW).items()
+        name: _cleaned(path.read_bytes()) for name, path in _shareable(_WORKFLOW).items()
     }
     if (home() / OWN_SOURCE).is_dir():
         files |= _shareable(_WITH_OWN_SOURCE)
@@ -133,13 +143,13 @@ def _is_asked_for(name: str, path: Path, patterns: Iterable[str]) -> bool:
 
 
 def _reasons_to_leave_out(used: Mapping[str, _UsedFile], asked_for: list[str]) -> Iterator[tuple[str, str]]:
-    private = privacy.private_files([file.path for file in used.values()])
+    privacy = Privacy(local_names())
     for name, file in used.items():
         if not file.path.is_file():
             yield name, "it is gone"
         elif _is_asked_for(name, file.path, asked_for):
             continue
-        elif reason := private.get(file.path) or privacy.owner_named_in(file.path.read_bytes()):
+        elif reason := privacy.why_private(file.path) or privacy.owner_named_in(file.path.read_bytes()):
             yield name, reason
 
 
@@ -150,11 +160,15 @@ def _sources(used: Mapping[str, _UsedFile], asked_for: list[str]) -> dict[str, C
     for name, file in sorted(used.items()):
         if name in left_out:
             elsewhere[name] = {"digest": file.digest, "left_out": left_out[name]}
-        elif is_in_project(name) and not name.startswith("../"):
-            members[name] = file.path
-        else:
-            member = f"{OUTSIDE}/{source_digest(file.path)[:8]}/{file.path.name}"
-            members[member], elsewhere[name] = file.path, {"digest": file.digest, "member": member}
+            continue
+        plain, entry = source_digest(file.path), {}
+        if not is_in_project(name) or name.startswith("../"):
+            entry["member"] = f"{OUTSIDE}/{plain[:8]}/{file.path.name}"
+        if plain != file.digest:
+            entry["salt"] = salt_of(file.path.name, plain)
+        members[entry.get("member", name)] = file.path
+        if entry:
+            elsewhere[name] = {"digest": file.digest, **entry}
     if elsewhere:
         members[ELSEWHERE] = json.dumps(elsewhere, indent=1).encode()
     for name in sorted(left_out)[:_MOST_NAMED]:

@@ -10,6 +10,7 @@ from kernelsweep.core.cell import CELL_FIELDS
 from kernelsweep.core.digests import source_digest
 from kernelsweep.core.errors import UserError
 from kernelsweep.core.files import RESULTS, digest, read_cache
+from kernelsweep.core.salting import with_salt
 from kernelsweep.outputs.archive.contents import ELSEWHERE, OWN_SOURCE, users_reads
 from kernelsweep.outputs.archive.opening import shard_paths
 from kernelsweep.shard import Shard, columns, key_digest, read_shard
@@ -28,11 +29,14 @@ def provenance_problems(results: Results, root: Path, checksums: Mapping[str, st
     """`checksums` are those of the files under `root`, the unpacked archive."""
 
     @cache
-    def is_as_measured(name: str, measured: str) -> bool:
+    def is_as_measured(name: str, measured: str, salt: str = "") -> bool:
+        if name not in checksums:
+            return False
         # The first release digested a Python file's bytes, not its code.
-        return name in checksums and (
-            checksums[name].startswith(measured) or source_digest(root / name) == measured
-        )
+        if checksums[name].startswith(measured):
+            return True
+        plain = source_digest(root / name)
+        return measured in (plain, with_salt(salt, plain))
 
     own = {f"{RESULTS}/{path}": results.root / path for path in shard_paths(results)}
     stored = (name for name in checksums if name.startswith((f"{RESULTS}/shards/", f"{RESULTS}/searches/")))
@@ -51,7 +55,8 @@ def provenance_problems(results: Results, root: Path, checksums: Mapping[str, st
             for source, measured in (shard["provenance"]["sources"] | users_reads(shard)).items():
                 entry = elsewhere.get(source, {})
                 is_named = "left_out" in entry and entry["digest"] == measured and source not in checksums
-                if not is_named and not is_as_measured(entry.get("member", source), measured):
+                member, salt = entry.get("member", source), entry.get("salt", "")
+                if not is_named and not is_as_measured(member, measured, salt):
                     yield f"{source} is not the source that was measured"
     for files in code.values() if (root / OWN_SOURCE).is_dir() else ():
         for file, measured in files.items():
