@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from contextlib import chdir
 from pathlib import Path
 
 import pytest
@@ -129,6 +130,20 @@ def test_shared_shards_go_only_once_every_working_copy_has_pruned_them(tmp_path,
             shutil.rmtree("results/default")
         assert main(["prune", "--delete"]) == 0
         assert stored() == left
+
+
+def test_shards_that_no_working_copy_claims_go_only_when_asked_for(tmp_path, capsys):
+    (tmp_path / "a/results/shards").mkdir(parents=True)
+    (tmp_path / "b/results").mkdir(parents=True)
+    (tmp_path / "b/results/shards").symlink_to(tmp_path / "a/results/shards")
+    with chdir(tmp_path / "b"):
+        sweep([1])
+        shutil.rmtree("results/shards/.claims")  # release 0.1 wrote none
+    sweep([2])
+    sweep([2], edit=1)
+    assert main(["prune", "--delete"]) == 0 and stored() == 2
+    assert sizes_of(tmp_path / "b/results/default") == [1] and "--unclaimed" in capsys.readouterr().err
+    assert main(["prune", "--delete", "--unclaimed"]) == 0 and stored() == 1
 
 
 @pytest.mark.slow

@@ -17,6 +17,7 @@ from kernelsweep.commands.remeasure.remeasuring import jobs_of
 from kernelsweep.core.cell import Cell, Outcome
 from kernelsweep.core.errors import UserError
 from kernelsweep.core.request import Sources
+from kernelsweep.outputs import shard_claims
 from kernelsweep.planning.dependencies import Tracer
 from kernelsweep.planning.selection import select
 from kernelsweep.shard import read_shard, write_shard
@@ -89,6 +90,7 @@ def orphan(project, monkeypatch):
     }
     project.write({f"results/{paths[0]}": "" for paths in named.values()})
     project.write({"results/smoke/run.json": json.dumps(named), "results/searches/old/gone-0123.parquet": ""})
+    shard_claims.claim(["searches/old/gone-0123.parquet"])
     return project.folder / "results/searches/old/gone-0123.parquet"
 
 

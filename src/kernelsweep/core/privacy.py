@@ -30,22 +30,25 @@ def _git(folder: Path, *arguments: str) -> set[str]:
     return set(os.fsdecode(done.stdout).split("\0"))
 
 
+def _ask(top: Path, *arguments: str) -> set[str]:
+    """A folder that is no checkout may have a .gitignore all the same."""
+    if (top / ".git").exists():
+        return _git(top, *arguments)
+    with tempfile.TemporaryDirectory(prefix="kernelsweep-") as empty:
+        _git(top, "init", "--quiet", "--bare", "--template=", empty)
+        return _git(top, f"--git-dir={empty}", "--work-tree=.", *arguments)
+
+
 def _tracked(top: Path) -> set[str]:
-    return _git(top, "ls-files", "-z") if (top / ".git").exists() else set()
+    return _ask(top, "ls-files", "-z")
 
 
 def _not_ignored(top: Path, scope: Path) -> set[str]:
-    """The files under `scope`. A folder that is no checkout may have a .gitignore all the same."""
-    listing = ("ls-files", "-z", "--cached", "--others", "--exclude-standard", f":(literal){scope}")
-    if (top / ".git").exists():
-        return _git(top, *listing)
-    with tempfile.TemporaryDirectory(prefix="kernelsweep-") as empty:
-        _git(top, "init", "--quiet", "--bare", "--template=", empty)
-        return _git(top, f"--git-dir={empty}", "--work-tree=.", *listing)
+    return _ask(top, "ls-files", "-z", "--cached", "--others", "--exclude-standard", f":(literal){scope}")
 
 
 def _ignores(top: Path, folder: Path) -> bool:
-    return (top / ".git").exists() and any(_git(top, "check-ignore", "--", str(folder)))
+    return any(_ask(top, "check-ignore", "--", str(folder)))
 
 
 class Privacy:

@@ -1,6 +1,7 @@
 """Which working copy needs which shards, where several share `results/shards` through a link or a mount.
 
-One cannot see another's runs. So each keeps a list inside the shared folder, and `prune` spares the others'.
+One cannot see another's runs. So each keeps a list inside the shared folder, and `prune` takes a shard only
+if it is on no list but this copy's own. Release 0.1 kept no lists, so a shard on none may be anybody's.
 """
 
 import json
@@ -13,14 +14,14 @@ STORES = ("shards", "searches")
 _CLAIMS = ".claims"
 
 
-def is_borrowed(store: str) -> bool:
+def _is_borrowed(store: str) -> bool:
     """Whether the folder really lies elsewhere."""
-    return (RESULTS / store).is_symlink() or (RESULTS / store).is_mount()
+    return any(folder.is_symlink() or folder.is_mount() for folder in (RESULTS, RESULTS / store))
 
 
 def _own_list(store: str) -> Path:
     # The owner's list has a fixed name, so that it stays its own when the working copy is moved.
-    name = digest(str(RESULTS.resolve())) if is_borrowed(store) else "owner"
+    name = digest(str(Path.cwd())) if _is_borrowed(store) else "owner"
     return RESULTS / store / _CLAIMS / f"{name}.json"
 
 

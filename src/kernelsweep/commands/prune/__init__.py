@@ -17,6 +17,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "grids", nargs="*", metavar="GRID", help="a replaced grid to give up, such as default.1"
     )
     parser.add_argument("--delete", action="store_true", help="remove them for good")
+    parser.add_argument(
+        "--unclaimed", action="store_true", help="also those that no working copy claims, as from release 0.1"
+    )
 
 
 def _chosen(names: list[str], kept: list[Path]) -> list[Path]:
@@ -34,22 +37,23 @@ def _chosen(names: list[str], kept: list[Path]) -> list[Path]:
 
 
 def _unneeded(store: str, needed: set[str]) -> set[str]:
-    """Those that this working copy may give up."""
-    stored = {str(path.relative_to(RESULTS)) for path in (RESULTS / store).rglob("*.parquet")} - needed
-    if not shard_claims.is_borrowed(store):
-        return stored
-    own = stored & shard_claims.own_claims(store)
-    if others := len(stored - own):
-        say(f"{RESULTS / store} is shared, so {plural(others, 'shard')} that no sweep here used will stay")
-    return own
+    return {str(path.relative_to(RESULTS)) for path in (RESULTS / store).rglob("*.parquet")} - needed
 
 
-def _unclaimed(store: str, shards: set[str]) -> set[str]:
+def _needed_nowhere(store: str, shards: set[str], *, with_unclaimed: bool) -> set[str]:
+    """Without those that another working copy needs, or may need."""
     for file, claimed in shard_claims.other_claims(store).items():
         if held := len(shards & claimed):
             say(f"another working copy needs {plural(held, 'shard')}; if that copy is gone, remove {file}")
             shards = shards - claimed
-    return shards
+    unclaimed = shards - shard_claims.own_claims(store)
+    if with_unclaimed or not unclaimed:
+        return shards
+    say(
+        f"{plural(len(unclaimed), 'shard')} in {RESULTS / store} will stay, since no sweep here has claimed "
+        "them and a working copy of release 0.1 may link to this folder; if none does, add --unclaimed"
+    )
+    return shards - unclaimed
 
 
 def _delete(grids: list[Path], shards: list[Path]) -> None:
@@ -74,7 +78,11 @@ def run(options: argparse.Namespace) -> int:
     grids = _chosen(options.grids, kept)
     needed = {shard for folder in folders if folder not in grids for shard in shards_of(folder)}
     unneeded = {store: _unneeded(store, needed) for store in shard_claims.STORES}
-    shards = sorted(RESULTS / shard for store, own in unneeded.items() for shard in _unclaimed(store, own))
+    shards = sorted(
+        RESULTS / shard
+        for store, unused in unneeded.items()
+        for shard in _needed_nowhere(store, unused, with_unclaimed=options.unclaimed)
+    )
     if shards and (unfinished := list(filter(is_unfinished, folders))):
         warning = (
             f"{listed(unfinished)} did not get as far as a report, and may need shards that no run names; "
@@ -89,10 +97,10 @@ def run(options: argparse.Namespace) -> int:
     amount = listed([*grids, f"{plural(len(shards), 'shard')} ({size:.1f} MiB)"])
     if options.delete:
         _delete(grids, shards)
-        shard_claims.release(shard for own in unneeded.values() for shard in own)
+        shard_claims.release(shard for unused in unneeded.values() for shard in unused)
         say(f"deleted {amount}")
     else:
-        say(f"--delete removes {amount}" if grids or shards else "every shard is some run's")
+        say(f"--delete removes {amount}" if grids or shards else "there is nothing to remove")
     if staying := [folder for folder in kept if folder not in grids]:
         say(f"replaced grids stay until you name them, as in `kernelsweep prune {staying[0]} --delete`")
     return 0
