@@ -56,7 +56,9 @@ class Cell:
         return "" if self.dtype == FLOATS.get(self.width or 0) else self.dtype
 
     def label(self) -> str:
-        parts = [self.study, self.algorithm, self.case, self.backend, self.variant, f"n={self.size}"]
+        parts = [self.study, self.algorithm, self.case, self.backend, self.variant]
+        if self.size != 1 or not self.params:  # else its own axes are all the size that it has
+            parts.append(f"n={self.size}")
         parts += [self.timing, f"{self.width}-bit" if self.width else "", self.unusual_dtype]
         parts += [f"cores={self.cores}" if self.cores else ""]
         parts += [

@@ -3,19 +3,17 @@
 import glob
 import itertools
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
-from kernelsweep.backends.function.description import ON_CPU, ON_CUDA
 from kernelsweep.backends.registry import all_backends
 from kernelsweep.core.backend import Variant
 from kernelsweep.core.errors import UserError, say
 from kernelsweep.core.files import KERNELS
 from kernelsweep.core.request import Sources
 from kernelsweep.machine import packages
-from kernelsweep.planning.benchmarks import Placement, placement
+from kernelsweep.planning.benchmarks import Params, Placements
 from kernelsweep.planning.folder import KernelFolder
 from kernelsweep.planning.variants import read_variants
 
@@ -26,37 +24,32 @@ _SOURCES = (
 
 
 class Algorithm(KernelFolder):
-    def __init__(self, folder: Path) -> None:
-        super().__init__(folder)
-        self._placements: dict[str, Placement] = {}
+    @cached_property
+    def placements(self) -> Placements:
+        """Only of a benchmark."""
+        return Placements(self)
 
-    def placement(self, params: Mapping[str, Any]) -> Placement:
-        """Of a benchmark. Only an axis of texts, such as type names, is taken to change it."""
-        first = {name: values[0] for name, values in self.spec.axes.items()}
-        texts = {name: value for name, value in params.items() if isinstance(value, str)}
-        if (key := repr(texts)) not in self._placements:
-            self._placements[key] = placement(self, first | texts)
-        return self._placements[key]
-
-    def _functions(self) -> list[Variant]:
-        on_gpu = self.placement({}).on_gpu
+    def functions_at(self, points: Iterable[Params]) -> list[Variant]:
+        """A benchmark's candidates, each on the back ends that it has at any of these values of the axes."""
+        placements = self.placements.at(points)
         return [
             Variant(
-                backend=(ON_CUDA if each.name in on_gpu else ON_CPU).name,
-                name=each.name,
+                backend=backend,
+                name=candidate.name,
                 file=self.file.name,
-                function=each.name,
+                function=candidate.name,
                 candidates=[{}],
-                tolerance=self.benchmark.tolerance_of(each),
+                tolerance=self.benchmark.tolerance_of(candidate),
                 place=place,
             )
-            for place, each in enumerate(self.benchmark.candidates)
+            for place, candidate in enumerate(self.benchmark.candidates)
+            for backend in sorted({each.backend_of(candidate.name) for each in placements})
         ]
 
     @cached_property
     def variants(self) -> list[Variant]:
         if self.is_one_file:
-            return self._functions()
+            return self.functions_at([{}])
         variants = list(read_variants(self.folder, all_backends()))
         for first, second in itertools.combinations(variants, 2):
             clash = (first.backend, first.name) == (second.backend, second.name)
@@ -138,7 +131,10 @@ def find_algorithms(root: Path = KERNELS) -> dict[str, Algorithm]:
     for file in root.glob("[!._]*.py"):
         if re.search(rb"^BENCHMARK\b", file.read_bytes(), re.MULTILINE):
             if file.with_suffix("").is_dir():
-                raise UserError(f"{file} and the folder beside it have one name; rename either")
+                raise UserError(
+                    f"{file} and the folder {file.with_suffix('')} have one name; rename the file, "
+                    "or delete the folder if it is a shipped algorithm that you do not need"
+                )
             folders.append(file.with_suffix(""))
         elif b"Benchmark(" in file.read_bytes():
             say(f"{file} is not measured: it must set BENCHMARK = kernelsweep.Benchmark(...)")

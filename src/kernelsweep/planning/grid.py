@@ -116,7 +116,8 @@ class Grid:
     def _offered(self, algorithm: Algorithm) -> list[str]:
         if not algorithm.is_one_file:
             return list(algorithm.spec.dtypes)
-        return list(dict.fromkeys(algorithm.placement(each).dtype for each in self.axes(algorithm).points))
+        placements = algorithm.placements.at(self.axes(algorithm).points)
+        return list(dict.fromkeys(each.dtype for each in placements))
 
     def _is_selected(self, dtype: str) -> bool:
         if self.config.dtypes:
@@ -194,9 +195,14 @@ class Grid:
         # A study's own kernels run only on the back ends that they name.
         is_of_suite = algorithm in self.suite.values()
         runners = [all_backends()[name] for name in (self.backends if backends is None else backends)]
+        own = (
+            algorithm.functions_at(self.axes(algorithm).points)
+            if algorithm.is_one_file
+            else algorithm.variants
+        )
         return [
             replace(variant, backend=each.name)
-            for variant in algorithm.variants
+            for variant in own
             for each in runners
             if variant.backend == each.name or (variant.backend == each.variants_of and is_of_suite)
         ]
@@ -315,15 +321,18 @@ class Grid:
     ) -> Iterator[Request]:
         """A benchmark's inputs settle its sizes and types, and no spot check thins it."""
         full = [count for count in self.core_counts if count not in self.config.spot_checks.cores]
-        for variant, params in itertools.product(variants, self.axes(algorithm).points):
+        points = self.axes(algorithm).points
+        placed = zip(points, algorithm.placements.at(points), strict=True)
+        for variant, (params, placement) in itertools.product(variants, placed):
             on_cpu = self.device(variant.backend) == "cpu"
             timings = ["external"] if on_cpu else algorithm.benchmark.timings or self.config.timing
             core_counts: Sequence[int | None] = (full or self.core_counts) if on_cpu else [None]
-            dtype = algorithm.placement(params).dtype
-            if dtype not in self.dtypes(algorithm):
+            if variant.backend != placement.backend_of(variant.name) or placement.dtype not in self.dtypes(
+                algorithm
+            ):
                 continue
             for timing, cores in itertools.product(timings, core_counts):
-                point = Point(1, timing, dtype, cores)
+                point = Point(1, timing, placement.dtype, cores)
                 yield self.kernel_request(study, algorithm, variant, "", point, params=params)
 
     def point_requests(

@@ -26,18 +26,20 @@ def cell_of(shard: Shard) -> Cell:
     return Cell(**columns(shard, *CELL_FIELDS), dtype=options.get("details", {}).get("dtype", usual))
 
 
-def _axes(cell: Cell) -> dict[str, object]:
-    """A spec's and a study's own too, as the label writes them."""
-    own: dict[str, object] = {
-        name: axes_text({name: value}).partition("=")[2] for name, value in cell.params.items()
-    }
-    return own | {axis: value for axis, value in vars(cell).items() if axis != "params"}
+def _axes(cell: Cell) -> list[tuple[str, object]]:
+    """As the label writes them. A spec's axis may have the name of one of ours, such as `n` or `width`."""
+    own = [(name, axes_text({name: value}).partition("=")[2]) for name, value in cell.params.items()]
+    return [
+        *own,
+        ("n", cell.size),
+        *((axis, value) for axis, value in vars(cell).items() if axis != "params"),
+    ]
 
 
 def _names(cell: Cell) -> set[str]:
     """The bare words that fit."""
     axes, backend = _axes(cell), all_backends().get(cell.backend)
-    names = {value for value in axes.values() if isinstance(value, str)}
+    names = {value for _, value in axes if isinstance(value, str)}
     names |= {backend.family if backend else "", f"{cell.width}-bit" if cell.width else ""}
     sides = [cell.backend, f"{cell.backend}/{cell.variant}"] if cell.variant else [cell.backend]
     names |= {*sides, *(f"{side}@{cell.toolchain}" for side in sides if cell.toolchain)}
@@ -56,18 +58,19 @@ def _narrowed(cells: list[Cell], word: str) -> list[Cell]:
             return kept
         names = {name for cell in cells for name in _names(cell) if not {"/", "@"} & set(name)}
         raise ValueError(unknown_name("word", word, names))
-    key = "size" if key == "n" else key
-    axes = [{axis.lower(): _plain(value) for axis, value in _axes(cell).items()} for cell in cells]
-    if not any(key in each for each in axes):
-        raise ValueError(unknown_name("axis", key, {axis for each in axes for axis in each}))
+    found = [{_plain(value) for axis, value in _axes(cell) if axis.lower() == key} for cell in cells]
+    if not any(found):
+        raise ValueError(
+            unknown_name("axis", key, {axis.lower() for cell in cells for axis, _ in _axes(cell)})
+        )
     patterns = [_plain(value) for value in (values, *values.strip("[]").split(","))]
     kept = [
         cell
-        for cell, each in zip(cells, axes, strict=True)
-        if key in each and any(_fits(each[key], pattern) for pattern in patterns)
+        for cell, own in zip(cells, found, strict=True)
+        if any(_fits(value, pattern) for value in own for pattern in patterns)
     ]
     if not kept:
-        raise ValueError(unknown_name(key, values, {each[key] for each in axes if key in each} - {"none"}))
+        raise ValueError(unknown_name("size" if key == "n" else key, values, set().union(*found) - {"none"}))
     return kept
 
 

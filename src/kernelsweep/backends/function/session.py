@@ -13,7 +13,7 @@ from kernelsweep.backends.function.data import FunctionData
 from kernelsweep.backends.function.graph import Graph
 from kernelsweep.backends.session import CudaDeviceSession, HostSession, guarded_memory
 from kernelsweep.core.cell import Job
-from kernelsweep.core.errors import Skip
+from kernelsweep.core.errors import BadSpec, Skip
 from kernelsweep.core.spec import Arrays, Call, Problem
 from kernelsweep.measure import foreign, turns
 from kernelsweep.measure.arrays import glimpse, same_bytes
@@ -51,6 +51,11 @@ class FunctionSession(HostSession):
 
     def __init__(self, job: Job, algorithm: Functions, problem: Problem) -> None:
         super().__init__(job, algorithm, problem_at(problem.params))
+        if self.data.type_name != job.cell.dtype:
+            raise BadSpec(
+                f"its inputs are {self.data.type_name} here, but the cell was planned for {job.cell.dtype}; "
+                'let an axis of type names choose the type, such as "dtype": ["float32", "float64"]'
+            )
 
     def _guarded(self, name: str, length: int) -> np.ndarray:
         self._allocating = name
