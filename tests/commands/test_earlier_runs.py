@@ -6,11 +6,13 @@ from contextlib import chdir
 from pathlib import Path
 
 import pytest
+from support import CELLS_TABLE
 from support.runs import RunMaker, samples
 
 import kernelsweep
 from kernelsweep.cli import main
 from kernelsweep.commands import prune
+from kernelsweep.core.files import files_under
 from kernelsweep.outputs import shard_claims
 from kernelsweep.outputs.archive.pack import pack
 from kernelsweep.outputs.earlier_runs import keep_replaced_archive, keep_replaced_grid
@@ -176,7 +178,7 @@ def test_redraw_replaces_no_other_run(capsys):
 
 
 @pytest.mark.slow
-def test_a_real_sweep_keeps_the_grid_and_the_archive_before_it(project, monkeypatch):
+def test_a_real_sweep_keeps_the_grid_before_it_and_never_mixes_the_two(project, monkeypatch):
     monkeypatch.chdir(project.folder)
     sweep([10], name="smoke")
     Path("results/smoke.tar.gz").write_text("earlier")
@@ -188,3 +190,15 @@ def test_a_real_sweep_keeps_the_grid_and_the_archive_before_it(project, monkeypa
     assert shard_claims.own_claims("shards") >= set(
         json.loads(Path("results/smoke/run.json").read_text())["shards"]
     )
+
+    def files(run):
+        return set(files_under(Path("results", run)))
+
+    Path("results/smoke/notes.txt").touch()
+    whole, table = files("smoke"), "tables/speedup.csv"
+    Path("results/smoke", table).unlink()
+    project.snakemake(grid, target=f"results/smoke/{table}")
+    assert files("smoke") == whole
+    shutil.rmtree("results/.cache")  # the folder's own manifest must do
+    project.snakemake(f"{grid} sizes.fill=[30]", target=CELLS_TABLE)
+    assert files("smoke") == {"notes.txt", "tables/cells.csv"} and files("smoke.3") > whole

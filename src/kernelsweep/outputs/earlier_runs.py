@@ -85,6 +85,15 @@ def _keep(name: str, earlier: _Grid, *, is_finished: bool) -> Path:
     return partial.rename(kept)
 
 
+def holds_another_grid(config: Mapping[str, object], shards: Collection[str]) -> bool:
+    """Whether the run's folder may have files from other settings or other shards."""
+    name = str(config["run"])
+    return (RESULTS / name / STALE_MARKER).exists() or any(
+        earlier.config != _digest(config) or not set(earlier.shards) <= set(shards)
+        for earlier, _ in _earlier_grids(name)
+    )
+
+
 def keep_replaced_grid(config: Mapping[str, object], jobs: Mapping[str, Job]) -> None:
     """Call it before a sweep changes its run's folder. `config` is as the manifest will have it."""
     name, grid = str(config["run"]), _Grid(_digest(config), list(jobs))

@@ -15,8 +15,9 @@ from kernelsweep.core.upgrade import upgrade
 from kernelsweep.machine.locks import lock_machine
 from kernelsweep.outputs.earlier_runs import refuse_another_run
 from kernelsweep.outputs.listing import all_outputs
-from kernelsweep.outputs.making import make, remove
+from kernelsweep.outputs.making import make
 from kernelsweep.outputs.report.page import write_report
+from kernelsweep.outputs.stamps import remove
 from kernelsweep.planning.plan import recorded_plan
 from kernelsweep.planning.registry import all_studies
 

@@ -2,14 +2,12 @@
 
 import shutil
 import tempfile
-from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 from pkgutil import resolve_name
 
 from kernelsweep.analysis.results import Results
 from kernelsweep.core.errors import UserError
-from kernelsweep.core.files import files_under, stays_inside
+from kernelsweep.core.files import files_under
 from kernelsweep.core.study import Output
 
 
@@ -32,13 +30,3 @@ def make(output: Output, results: Results, folder: Path) -> list[str]:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.move(path, folder / name)
     return list(made)
-
-
-def remove(folder: Path, names: Iterable[str]) -> None:
-    """These files of a run, and the folders that they leave empty."""
-    for name in filter(stays_inside, names):
-        if (folder / name).is_file():
-            (folder / name).unlink()
-            with suppress(OSError):
-                for parent in Path(name).parents[:-1]:
-                    (folder / parent).rmdir()

@@ -12,8 +12,8 @@ from kernelsweep.core.files import RESULTS, file_digest
 from kernelsweep.core.manifest import REPORT
 from kernelsweep.core.study import Output
 from kernelsweep.machine.locks import lock_machine
-from kernelsweep.outputs.making import make, remove
-from kernelsweep.outputs.stamps import Stamp, Stamps, origin
+from kernelsweep.outputs.making import make
+from kernelsweep.outputs.stamps import Stamp, Stamps, origin, remove
 from kernelsweep.workers.job_file import find_output, read_header
 
 
@@ -65,7 +65,7 @@ def produce(output: Output, stamps: Stamps, results: Results) -> None:
     remove(folder, before.files.keys() - files.keys())
     stamps.write(name, Stamp(made_from, files, not made, output.is_in_grid))
     if name == REPORT:
-        remove(folder, stamps.retire_all_but([name, *output.arguments["parts"]]))
+        stamps.retire_all_but([name, *output.arguments["parts"]])
 
 
 def _of_inputs(output: Output, inputs: list[Path], folder: Path) -> Output:

@@ -4,12 +4,21 @@ Snakemake's own records cannot do this: they know neither the code nor a grid th
 """
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from kernelsweep.core.files import CACHE, RESULTS, digest, file_digest, read_cache, write_atomically
-from kernelsweep.core.manifest import MANIFEST
+from kernelsweep.core.files import (
+    CACHE,
+    RESULTS,
+    digest,
+    file_digest,
+    read_cache,
+    stays_inside,
+    write_atomically,
+)
+from kernelsweep.core.manifest import MANIFEST, REPORT
 from kernelsweep.core.study import Output
 
 _EARLIER = "earlier runs"
@@ -29,6 +38,16 @@ def origin(output: Output, contents: Mapping[str, str]) -> str:
     if "commit" in output.manifest:  # a commit that changes no cell outdates nothing
         output = replace(output, manifest=output.manifest | {"commit": "", "commit_date": ""})
     return digest([output.to_json(), [contents.get(shard) for shard in shards]])
+
+
+def remove(folder: Path, names: Iterable[str]) -> None:
+    """These files of a run, and the folders that they leave empty."""
+    for name in filter(stays_inside, names):
+        if (folder / name).is_file():
+            (folder / name).unlink()
+            with suppress(OSError):
+                for parent in Path(name).parents[:-1]:
+                    (folder / parent).rmdir()
 
 
 class Stamps:
@@ -55,16 +74,17 @@ class Stamps:
 
     def remember_folder(self) -> None:
         """Note what the last run wrote, before Snakemake removes the manifest that lists it."""
-        names = [*self.read(_EARLIER).files, *read_cache(self.folder / MANIFEST).get("files", {})]
+        listed = read_cache(self.folder / MANIFEST).get("files", {})
+        names = [*self.read(_EARLIER).files, *listed, MANIFEST, REPORT]
         self.write(_EARLIER, Stamp(files=dict.fromkeys(names, "")))
 
-    def retire_all_but(self, names: Iterable[str]) -> Iterator[str]:
-        """Drop the other stamps, and give the files that only they name."""
+    def retire_all_but(self, names: Iterable[str], spared: Iterable[str] = ()) -> None:
+        """Drop the other stamps, and the files that only they name, except those `spared`."""
         kept = {self._path(name) for name in names}
         stamps = {path: Stamp(**read_cache(path)) for path in self._stamps.glob("*.json")}
         # A file that the user asked for by name belongs to no grid, so none outdates it.
         kept |= {path for path, stamp in stamps.items() if not stamp.is_in_grid}
-        current = {file for path in kept & stamps.keys() for file in stamps[path].files}
+        current = {file for path in kept & stamps.keys() for file in stamps[path].files} | set(spared)
         for path in stamps.keys() - kept:
-            yield from stamps[path].files.keys() - current
+            remove(self.folder, stamps[path].files.keys() - current)
             path.unlink()

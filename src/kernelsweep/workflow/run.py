@@ -14,7 +14,7 @@ from kernelsweep.core.study import Output
 from kernelsweep.machine.advice import NOEXEC, NOEXEC_FIX, is_noexec
 from kernelsweep.machine.facts import Machine
 from kernelsweep.outputs import shard_claims, verdict
-from kernelsweep.outputs.earlier_runs import keep_replaced_grid
+from kernelsweep.outputs.earlier_runs import holds_another_grid, keep_replaced_grid
 from kernelsweep.outputs.listing import all_outputs, report_output, study_outputs, table_files, with_code
 from kernelsweep.outputs.stamps import Stamps, origin
 from kernelsweep.planning.config import load_config
@@ -47,6 +47,7 @@ class Run:
         self._marker = self._stamps.folder / STALE_MARKER
         self._cells: list[Job] = []
         self._to_measure: Collection[str] = ()
+        self._files: Collection[str] = ()
 
     def add_by_name(self, file: str) -> Output | None:
         """Plan for a file that the grid lacks, if its name tells some study what to measure."""
@@ -94,7 +95,7 @@ class Run:
 
     def forecast(self, shards: Collection[str], to_measure: Collection[str], files: Collection[str]) -> str:
         """`shards` and `files` are all that the targets need, whether up to date or not."""
-        outputs = [self.outputs[file] for file in files]
+        self._files, outputs = files, [self.outputs[file] for file in files]
         needed = {*shards, *(shard for output in outputs for shard in output.manifest["shards"])}
         jobs = [job for shard, job in self.jobs.items() if shard in needed]
         self._cells, self._to_measure = [job for job in jobs if job.cell.study != "search"], to_measure
@@ -104,6 +105,19 @@ class Run:
             cells, {*to_measure} - cells, len(self._cells) - len(cells) - skipped, skipped
         )
 
+    def _take_over_folder(self) -> None:
+        config = self.outputs[REPORT].manifest["config"]
+        is_mixed = holds_another_grid(config, self.jobs)
+        keep_replaced_grid(config, self.jobs)
+        write_atomically(self._marker, _STALE_TEXT)
+        self._stamps.remember_folder()
+        # The report's job removes what is left of another grid. Without it, that would pass for this one's.
+        if is_mixed and REPORT not in self._files:
+            fresh = [name for name, output in self.outputs.items() if not self.is_stale(output)]
+            # Snakemake has seen the files that it is to write again, and must still find them.
+            asked_for = [file for name in self._files for file in self.outputs[name].files]
+            self._stamps.retire_all_but(fresh, spared=asked_for)
+
     def start(self, *, has_jobs: bool) -> None:
         """Call `forecast` first."""
         shard_claims.claim(self.jobs)
@@ -111,9 +125,7 @@ class Run:
             return
         if is_noexec():
             say(f"{NOEXEC}; {NOEXEC_FIX}")
-        keep_replaced_grid(self.outputs[REPORT].manifest["config"], self.jobs)
-        write_atomically(self._marker, _STALE_TEXT)
-        self._stamps.remember_folder()
+        self._take_over_folder()
         # Cells that the planner already knows this machine cannot run need no process of their own.
         skips = [job for job in self._cells if job.skip and job.shard in self._inventory.todo]
         for shard in (*self._to_measure, *(job.shard for job in skips)):

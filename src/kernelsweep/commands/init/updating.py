@@ -9,7 +9,7 @@ from kernelsweep.commands.init.own_rules import keep_own_rules
 from kernelsweep.core.errors import UserError
 from kernelsweep.core.files import CONFIG, KERNELS, file_digest, read_cache, shipped_files
 from kernelsweep.core.text import plural
-from kernelsweep.outputs.making import remove
+from kernelsweep.outputs.stamps import remove
 
 # Working copies of 0.1.0 have no record of their own.
 _FIRST_RELEASE = Path(__file__).with_name("0.1.0.json")
