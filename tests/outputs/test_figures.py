@@ -1,5 +1,6 @@
 """The `figures` section, and figures at a column's width."""
 
+import itertools
 import json
 import re
 
@@ -193,6 +194,24 @@ def test_an_unknown_axis_is_refused_and_a_caption_names_the_cache(tmp_path):
         write_tables(implementations(tmp_path / "a", hydra="figures.x=sise"), tmp_path)
     write_figure(implementations(tmp_path / "b"), tmp_path, "time", f"{curve_figures.__name__}:times", {})
     assert "The cache was warm." in (tmp_path / "figures/time.txt").read_text()
+
+
+def test_long_shapes_along_x_leave_the_panels_their_height(tmp_path):
+    maker = RunMaker(tmp_path, "Chip")
+    for algorithm, side in itertools.product("abcde", (2049, 3072, 4096)):
+        maker.timed("c", 1, samples(1e-3), algorithm=algorithm, params={"shape": [16, side, side, side]})
+    with style.styled(FigureSettings()):
+        figure = curve_figures.times(maker.results()).figure
+        figure.draw_without_rendering()
+    assert min(axes.bbox.height for axes in figure.axes) > 0.7 * figure.dpi
+
+
+def test_a_very_wide_interval_does_not_flatten_the_curves(tmp_path):
+    maker = RunMaker(tmp_path, "Chip")
+    for size, repeat in itertools.product((1, 2), (0, 1)):
+        maker.timed("c", size, samples(size * 1e-3 * (1 + repeat)), repeat=repeat)
+    low, high = curve_figures.times(maker.results()).figure.axes[0].get_ylim()
+    assert 1e-4 < low < 1.5e-3 and 3e-3 < high < 3e-2
 
 
 def test_a_spec_without_a_cost_model_scales_in_calls(tmp_path):

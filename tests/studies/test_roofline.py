@@ -1,13 +1,18 @@
 """Which roof holds for a cell, and the kernels that measure the tensor cores' roofs."""
 
+import itertools
+
 import numpy as np
 import pytest
+from matplotlib.text import Text
 from support import ROOT, plan_for
 from support.rma_plans import MadeUpMachine
 from support.runs import RunMaker
 
+from kernelsweep.analysis.figures import style
 from kernelsweep.core.cell import Outcome
 from kernelsweep.core.dtypes import width_of
+from kernelsweep.core.figure_settings import FigureSettings
 from kernelsweep.planning.folder import KernelFolder
 from kernelsweep.studies.roofline import figures, tables
 from kernelsweep.toolchain import nvrtc
@@ -66,6 +71,24 @@ def test_the_figure_has_every_roof_and_every_size(results):
     peaks = {line.get_label(): max(line.get_ydata(), default=0) for line in axes.lines}
     assert (peaks["measured roofs"], peaks["tensor cores' roof"], peaks["cache's roof"]) == (1, 2, 2)
     assert sorted(axes.collections[0].get_offsets()[:, 1]) == [0.006, 0.01]
+
+
+@pytest.mark.parametrize(("shapes", "named"), [(4, 4), (30, 30), (60, 1)])
+def test_points_have_their_whole_names_and_none_covers_another(tmp_path, shapes, named):
+    run = RunMaker(tmp_path, "GPU")
+    for case, gbps, gflops in (("copy", 100, 0), ("fma", 1, 1000)):
+        add(run, "roof", case, "float32", gbps, gflops)
+    for side in range(shapes):
+        add(run, "a_long_product", f"shape=2049x2051x{2000 + side}", "float32", 1, 500 + side)
+    with style.styled(FigureSettings()):
+        (axes,) = figures.draw(run.results(["speedup", "roofline"])).figure.axes
+        axes.figure.draw_without_rendering()
+        boxes = [Text.get_window_extent(text) for text in axes.texts]
+    style.plt.close(axes.figure)
+    assert [" ".join(text.get_text().split()) for text in axes.texts] == [
+        f"a_long_product shape=2049x2051x{2000 + side}" for side in range(shapes - named, shapes)
+    ]
+    assert all(left.x1 <= right.x0 for left, right in itertools.pairwise(boxes))
 
 
 @pytest.mark.parametrize(

@@ -235,7 +235,9 @@ class Ranking:
         used = [text for claim, text in _CLAIMS.items() if claim in claims]
         if not any(row["interval"] for table in self.tables for row in table.rows):
             return []
-        return [f"Speed is the baseline's time over the row's. Its interval is {listed(used, 'or')}."]
+        # The two columns of times need not give that ratio, which would look like a mistake.
+        paired = ", as the median over the repeats" if ACROSS_PROCESSES in claims else ""
+        return [f"Speed is the baseline's time over the row's{paired}. Its interval is {listed(used, 'or')}."]
 
     def __str__(self) -> str:
         blocks = [

@@ -72,6 +72,11 @@ def cache_note(cells: Iterable[MeasuredCell], name: Callable[[str], str] = str) 
     return f"The cache was {next(iter(algorithms))}." if algorithms else ""
 
 
+def is_function(backend: str) -> bool:
+    """Its variants are a `Benchmark`'s candidates, whose own names say all."""
+    return backend in all_backends() and all_backends()[backend].family == "function"
+
+
 class Names:
     """What a reader sees for a back end, algorithm, variant or device. `figures.labels` has the last word."""
 
@@ -85,6 +90,9 @@ class Names:
 
     def backend(self, name: object) -> str:
         """Also of `backend/variant` and `backend@toolchain`."""
+        own, _, variant = str(name).partition("/")
+        if variant and is_function(own):
+            return self(name, self(variant))
         built, _, toolchain = str(name).partition("@")
         own, _, variant = built.partition("/")
         backend = all_backends().get(own)
@@ -95,6 +103,8 @@ class Names:
         return " ".join(filter(None, [self(name, self._titles.get(str(name), "")), self(case), self(axes)]))
 
     def implementation(self, cell: MeasuredCell) -> str:
+        if is_function(cell.backend):
+            return self(cell.variant)
         return f"{self.backend(cell.build)}, {self(cell.variant)}"
 
     def devices(self, rows: pd.DataFrame) -> str:

@@ -15,7 +15,8 @@ USUAL_VARIANTS = (PLAIN, "tuned", "library")
 NO_SWITCHES = "_no_switches"  # ends the name of a variant's twin, which leaves the compiler's switches alone
 # Families whose back ends are all baselines, and are compared with each other when they are alone.
 _LIBRARIES = ("library", "function")
-_SELECTOR = re.compile(r"([^/@]+)(?:/([^/@]+))?(?:@([^/@]+))?")
+# A function's name is the user's own text, such as `a @ b` or `in/out`.
+_SELECTOR = re.compile(r"([^/@]+)(?:/(.+?))?(?:@([\w.+-]+))?")
 
 
 class Traits(TypedDict):
@@ -74,14 +75,13 @@ class Sides:
     def matches(self, selector: Selector, role: Role, built: Selector) -> bool:
         """As a baseline, a back end also stands for its family, which may hold it under another launcher."""
         is_family = role == "baseline" or selector.name not in self._traits
-        return (
-            (
-                selector.name == built.name
-                or (is_family and selector.name == self.traits(built.name)["family"])
-            )
-            and selector.variant in ("", built.variant.lower())
-            and selector.toolchain in ("", built.toolchain)
-        )
+        family = self.traits(built.name)["family"] if is_family else built.name
+        if selector.name not in (built.name, family):
+            return False
+        variant = built.variant.lower()
+        if f"{selector.variant}@{selector.toolchain}" == variant:  # a function called `a@b`
+            return True
+        return selector.variant in ("", variant) and selector.toolchain in ("", built.toolchain)
 
     def _side(self, backend: str, variant: str, toolchain: str) -> Side | None:
         """The narrowest selector decides, and a subject's before a baseline's. A default takes the rest."""

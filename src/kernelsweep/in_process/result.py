@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING
 
 from kernelsweep.analysis.measured import measured_cells
 from kernelsweep.analysis.ranking import Ranking
+from kernelsweep.backends.registry import all_backends
 from kernelsweep.core.cell import Job, Outcome
 from kernelsweep.core.errors import UserError
 from kernelsweep.core.manifest import Manifest
+from kernelsweep.core.sides import sides_of_libraries, traits_of
 from kernelsweep.shard import make_row, parse_row, write_row
 
 if TYPE_CHECKING:
@@ -22,6 +24,7 @@ class Result:
     """It prints as a ranked table, in a terminal and in a notebook."""
 
     def __init__(self, measured: Sequence[tuple[Job, Outcome]]) -> None:
+        self._jobs = [job for job, _ in measured]
         self._rows = [make_row(job, outcome) for job, outcome in measured]
         self.shards = list(map(parse_row, self._rows))
         self._ranking = Ranking.of_shards(self.shards)
@@ -62,8 +65,9 @@ class Result:
         for row in self._rows:
             write_row(folder, row)
         sampling = self.shards[0]["provenance"]["sampling"]
+        sides = sides_of_libraries(self._jobs, traits_of(all_backends()))
         manifest: Manifest = {
-            "config": {"run": folder.resolve().name, "repeats": 1, "sampling": sampling},
+            "config": {"run": folder.resolve().name, "repeats": 1, "sampling": sampling, **sides},
             "studies": ["speedup"],
             "imported": [],
             "shards": [shard["shard"] for shard in self.shards],

@@ -63,6 +63,7 @@ def sizes(page, table):
 def test_each_algorithm_has_its_curves_and_each_size_its_winner(page):
     assert page.read(f"{VIEW} .winner") == ["C, tuned"] * 2  # the quicker one is wrong under the other timer
     assert page.read(f"{VIEW} :is(th, td):first-child") == ["columns", "64", "128"]
+    assert page.read(f"{VIEW} td:nth-child(7)") == ["C, racy: wrong", ""]
     page.click(f"{VIEW} .controls button:last-child")
     page.reload()
     assert page.read(f"{VIEW} [aria-pressed=true]") == ["N-body"]
@@ -74,6 +75,21 @@ def test_each_algorithm_has_its_curves_and_each_size_its_winner(page):
     page.click(f"{VIEW} .winner button")
     assert page.read("#cell[open] h2") == ["N-body on PyTorch, tuned"]
     assert "None" not in page.read("#cell article > dl")[0]
+
+
+def test_shapes_share_one_view_and_stand_beside_the_size_in_a_table(browser, tmp_path):
+    maker = RunMaker(tmp_path, "Chip", "subjects=[numba] baselines=[c]")
+    for shape, seconds in (([128, 4], 1e-3), ([16, 32], 3e-3)):
+        maker.timed("c", 1, samples(2e-3), params={"shape": shape})
+        maker.timed("numba", 1, samples(seconds), params={"shape": shape})
+    maker.add("c", 1, Outcome(status="wrong", reason="a race"), params={"shape": [16, 32]}, timing="kernel")
+    browser.open(written(maker.results(), tmp_path / "smoke"))
+    assert browser.read(f"{VIEW} :is(th, td):first-child") == ["shape", "16x32", "128x4"]
+    assert browser.read("#cells th[data-column] button")[4:6] == ["size", "axes"]
+    assert not browser.read("#table-like_for_like")
+    browser.click("#cells tbody td")
+    assert "the same code is wrong with timing=kernel: a race" in browser.read("#cell[open] dd")
+    assert not browser.read("#cell[open] svg") and browser.errors() == []
 
 
 def test_every_table_is_one_click_from_the_top_and_explains_its_columns(page):

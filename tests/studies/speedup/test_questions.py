@@ -83,7 +83,7 @@ def test_every_text_follows_the_question(five, tmp_path):
     table = pd.read_csv(tmp_path / "out/tables/speedup.csv")
     assert list(table["subject_s"]) == [2]
     assert findings.findings(results)[0].startswith("On Chip, C mine reaches 200% of the speed of C tuned")
-    assert "on C tuned, with the same" in " ".join(method.sentences(results))
+    assert "the baseline was C tuned." in " ".join(method.sentences(results))
     drawing = bar_figures.speedup(results)
     texts = [path.read_text() for path in (tmp_path / "out/tables").glob("speedup*.tex")]
     for text in (drawing.title, drawing.caption, *texts):
@@ -180,7 +180,7 @@ def test_each_type_has_its_figures_and_an_added_one_leaves_the_headline(maker):
                 timed(maker, name, seconds, size, dtype, algorithm=algorithm, width=width)
     results = maker.results()
     assert list(headline.headlines(results)["dtype"]) == ["float32", "uint8"]
-    assert "(uint8, external timer, geometric mean" in findings.findings(results)[2]
+    assert "(uint8, external timer, 1 core, count at" in findings.findings(results)[2]
     plan = recorded_plan(results.manifest, results.shards)
     jobs = [
         replace(job, cell=replace(job.cell, dtype=shard["details"].get("dtype", "")))

@@ -23,7 +23,16 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from kernelsweep.analysis.figures.looks import Look, Looks
-from kernelsweep.analysis.figures.style import DOUBT_LABEL, page_width, panels, shared_legend, wrapped
+from kernelsweep.analysis.figures.style import (
+    DOUBT_LABEL,
+    em,
+    make_room_for_upright_labels,
+    page_width,
+    panels,
+    shared_legend,
+    text_inches,
+    wrapped,
+)
 from kernelsweep.analysis.figures.ticks import log_axis
 
 Scale = Literal["zero", "log", "auto"]
@@ -36,7 +45,8 @@ _DEFAULTS = {
     **dict.fromkeys(("low", "high"), np.nan),
 }
 _WIDE_RANGE = 20
-_MOST_LEVEL_LETTERS = 16
+_FARTHEST_END = 3  # of an interval on a logarithmic axis, as a factor beyond the outermost value
+_MARGIN_EMS = 5  # a panel's, for the labels of its values
 _LINE_INCHES, _PANEL_INCHES, _ROW_GAP = 0.125, 0.5, 0.35
 
 
@@ -99,6 +109,12 @@ def fit_axis(axes: Axes, which: str, points: pd.DataFrame, scale: Scale, referen
         log_axis(axes, which)
         if axes.containers:  # bars need a start that is left of them all
             axes.set_xlim(min(least, reference or least) / 1.5, 1.5 * max(most, reference))
+        elif which == "y":
+            bottom, top = axes.get_ylim()
+            axes.set_ylim(
+                max(bottom, min(least, reference or least) / _FARTHEST_END),
+                min(top, max(most, reference) * _FARTHEST_END),
+            )
     else:
         top = np.nanmax([reference, most, points["high"].clip(upper=1.5 * most).max()])
         axes.set(**{f"{which}lim": (0, 1.08 * top or 1)})
@@ -132,9 +148,9 @@ def curve_panel(axes: Axes, points: pd.DataFrame, looks: Looks) -> None:
     else:
         places, names = pd.factorize(points["x"].astype(str))
         curves(axes, points.assign(x=places), looks)
-        is_crowded = sum(len(name) + 1 for name in names) > _MOST_LEVEL_LETTERS * page_width() / 2 / _columns(
-            axes
-        )
+        # Each name has an equal share of the panel's width, however short the others are.
+        letters = len(names) * (max(map(len, names)) + 2)
+        is_crowded = text_inches(letters) > page_width() / _columns(axes) - _MARGIN_EMS * em()
         axes.set_xticks(range(len(names)), list(names), rotation=90 if is_crowded else 0)
         axes.set_xlim(-0.4, len(names) - 0.6)
     axes.set_title(points["title"].iloc[0])
@@ -163,6 +179,7 @@ def curve_figure(
         fit_axis(axes, "y", points if share_y else own, scale, reference)
         if has_one_label and place % _columns(axes):
             axes.set_ylabel("")
+    make_room_for_upright_labels(figure)
     shared_legend(figure)
     return figure
 

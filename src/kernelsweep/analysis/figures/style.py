@@ -69,8 +69,12 @@ def em() -> float:
     return float(mpl.rcParams["font.size"]) / 72
 
 
+def text_inches(letters: int) -> float:
+    return letters * _LETTER_EMS * em()
+
+
 def wrapped(text: str, inches: float, **options: Any) -> str:
-    letters = max(int(inches / (_LETTER_EMS * em())), 8)
+    letters = max(int(inches / text_inches(1)), 8)
     return "\n".join(textwrap.fill(line, letters, **options) for line in text.splitlines())
 
 
@@ -127,6 +131,17 @@ def _wrap_headings(figure: Figure) -> None:
         room = figure.get_figwidth() / (place.get_gridspec().ncols if place else 1) - 3 * em()
         for text in (axes.title, axes.xaxis.label):
             text.set_text(wrapped(text.get_text(), room))
+
+
+def make_room_for_upright_labels(figure: Figure) -> None:
+    """They would take their height from the panels, and long ones all of it."""
+    heights: dict[range, float] = {}
+    for axes in figure.axes:
+        labels = [label for label in axes.get_xticklabels() if label.get_rotation()]
+        if labels and (place := axes.get_subplotspec()):
+            inches = max(label.get_window_extent().height for label in labels) / figure.dpi
+            heights[place.rowspan] = max(inches - em(), heights.get(place.rowspan, 0))
+    grow(figure, sum(heights.values()))
 
 
 def _wrap_cut_headings(figure: Figure) -> bool:

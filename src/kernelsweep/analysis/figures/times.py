@@ -8,7 +8,14 @@ from matplotlib.figure import Figure
 
 from kernelsweep.analysis.figures import plots
 from kernelsweep.analysis.figures.looks import variant_looks
-from kernelsweep.analysis.figures.style import Drawing, add_title, panels, shared_legend, styled
+from kernelsweep.analysis.figures.style import (
+    Drawing,
+    add_title,
+    make_room_for_upright_labels,
+    panels,
+    shared_legend,
+    styled,
+)
 from kernelsweep.analysis.figures.ticks import log_axis, time_labels
 from kernelsweep.analysis.measured import MeasuredCell
 from kernelsweep.analysis.ranking import common_timing, implementation_names
@@ -16,7 +23,7 @@ from kernelsweep.analysis.wording import Names, cache_note, interval_of
 from kernelsweep.core.cell import axes_text, axis_values
 from kernelsweep.core.errors import UserError, unknown_name
 from kernelsweep.core.figure_settings import FigureSettings
-from kernelsweep.core.text import duration, listed, natural_order
+from kernelsweep.core.text import duration, listed, natural_order, plural
 
 ERROR = "error"
 _TIME_LABELS = {"external": "time", "kernel": "kernel time", "graph": "time in a graph"}
@@ -76,9 +83,12 @@ def time_drawing(
     series = points["shard"].map({cell.shard: series_of(cell) for cell in cells})
     points = plots.tidy(points, series=series, value_label=_TIME_LABELS[timing])
     figure = _errors(points) if x == ERROR else _times(points)
+    make_room_for_upright_labels(figure)
     shared_legend(figure)
     where = listed(sorted({names(cell.device) for cell in cells}))
     conditions = f"{listed(sorted({cell.dtype for cell in cells}))}, {timing} timer".lstrip(", ")
+    if len(cores := {cell.cores for cell in cells}) == 1 and (count := cores.pop()):
+        conditions += f", {plural(count, 'core')}"
     caption = f"A time is a cell's median, and the thin line through it a {interval_of(points)}."
     if x == ERROR:
         caption += f" An error below {_LEAST_ULP:g} ULP is drawn at {_LEAST_ULP:g}."

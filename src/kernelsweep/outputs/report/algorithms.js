@@ -2,6 +2,7 @@
 
 const COLOURS = ["#0173b2", "#de8f05", "#029e73", "#d55e00", "#cc78bc", "#332288", "#56b4e9", "#555555", "#882255", "#ca9161"];
 const DASHES = ["", "5 3", "1 3"];
+const LETTER_WIDTH = 7.5;
 const CHART = { width: 480, height: 280, left: 62, right: 24, top: 10, bottom: 42 };
 
 function groupBy(items, key) {
@@ -13,31 +14,43 @@ function groupBy(items, key) {
   return groups;
 }
 
-function rankedCells() {
+function kernelCells() {
   const isTwin = (row) => String(cellValue(row, "variant")).endsWith(words.twin);
-  return cells.rows.filter((row) => cellValue(row, "study") === "speedup" && cellValue(row, "median_s") !== null && !isTwin(row));
+  return cells.rows.filter((row) => cellValue(row, "study") === "speedup" && !isTwin(row));
 }
 
+const hasTime = (row) => cellValue(row, "median_s") !== null;
+
 function implementation(row) {
-  const toolchain = cellValue(row, "toolchain");
-  return `${nameOf(cellValue(row, "backend"))}${toolchain ? ` (${toolchain})` : ""}, ${cellValue(row, "variant")}`;
+  const [backend, toolchain, variant] = ["backend", "toolchain", "variant"].map((name) => cellValue(row, name));
+  if (words.functions.includes(backend)) return String(variant);
+  return `${nameOf(backend)}${toolchain ? ` (${toolchain})` : ""}, ${variant}`;
 }
 
 const paramsOf = (row) => JSON.parse(cellValue(row, "params") ?? "{}");
 
-// What an algorithm's curves run along: its size or, where that is fixed, the first of its own axes that could be one.
+const axisText = (value) => (Array.isArray(value) ? value.join("x") : String(value));
+
+// What an algorithm's curves run along: its size or, where that is fixed, the first of its own axes that varies.
+// Numbers come before shapes and names, which stand evenly spaced.
 function axisOf(algorithm, rows) {
-  const varies = (values) => new Set(values).size > 1 && values.every((value) => typeof value === "number" && value > 0);
-  const own = Object.keys(paramsOf(rows[0])).find((name) => varies(rows.map((row) => paramsOf(row)[name])));
-  if (own && !varies(rows.map((row) => cellValue(row, "size")))) return { own, label: own, at: (row) => paramsOf(row)[own] };
-  return { label: words.sizeUnits[algorithm] ?? "size", at: (row) => cellValue(row, "size") };
+  const valuesOf = (name) => [...new Map(rows.map((row) => [axisText(paramsOf(row)[name]), paramsOf(row)[name]])).values()];
+  const isScale = (name) => valuesOf(name).every((value) => typeof value === "number" && value > 0);
+  const varying = Object.keys(paramsOf(rows[0])).filter((name) => valuesOf(name).length > 1);
+  const own = varying.find(isScale) ?? varying[0];
+  if (!own || new Set(rows.map((row) => cellValue(row, "size"))).size > 1) {
+    return { label: words.sizeUnits[algorithm] ?? "size", at: (row) => cellValue(row, "size") };
+  }
+  if (isScale(own)) return { own, label: own, at: (row) => paramsOf(row)[own] };
+  const names = valuesOf(own).map(axisText).sort(collator.compare);
+  return { own, label: own, at: (row) => 2 ** names.indexOf(axisText(paramsOf(row)[own])), nameAt: (at) => names[Math.log2(at)] };
 }
 
 // Times compare only where all of this agrees.
-function settingName(row, axis) {
-  const [device, form, dtype, timing, timer, cores] = ["device", "case", "dtype", "timing", "timer", "cores"].map((name) => cellValue(row, name));
+function settingName(row, axis, timer = cellValue(row, "timer")) {
+  const [device, form, dtype, timing, cores] = ["device", "case", "dtype", "timing", "cores"].map((name) => cellValue(row, name));
   const held = Object.entries(paramsOf(row)).filter(([name, value]) => name !== axis.own && value !== null);
-  const axes = held.map(([name, value]) => `${name}=${value}`).join(" ");
+  const axes = held.map(([name, value]) => `${name}=${axisText(value)}`).join(" ");
   const clock = timer === "host" || !timer ? `${timing} timer` : `${timing} timer (${timer})`;
   return [device, form, axes, dtype, clock, cores && `${cores} core${cores > 1 ? "s" : ""}`].filter(Boolean).join(", ");
 }
@@ -74,10 +87,12 @@ function chart(title, series, column, scaleOf, axis) {
   }
   let taken = -Infinity;
   for (const size of sizes) {
-    const text = size.toLocaleString("en", size < 1e5 ? {} : { notation: "compact" });
-    if (x(size) - taken < 46) continue;
-    taken = x(size);
-    node.append(svg("text", { x: taken, y: CHART.height - 26, "text-anchor": "middle" }, text));
+    const text = axis.nameAt?.(size) ?? size.toLocaleString("en", size < 1e5 ? {} : { notation: "compact" });
+    const half = 4 + LETTER_WIDTH * text.length / 2;
+    const middle = Math.min(x(size), CHART.width - half);
+    if (middle - half < taken) continue;
+    taken = middle + half;
+    node.append(svg("text", { x: middle, y: CHART.height - 26, "text-anchor": "middle" }, text));
   }
   node.append(svg("text", { x: CHART.width / 2, y: CHART.height - 6, "text-anchor": "middle" }, axis.label));
   known.forEach((rows, place) => {
@@ -96,7 +111,7 @@ function lineLook(place) {
   return { fill: "none", stroke: COLOURS[place % COLOURS.length], "stroke-width": 1.8, "stroke-dasharray": dashes || "none" };
 }
 
-function winnerRow(size, rows) {
+function winnerRow(place, rows, broken) {
   const [best, ...others] = [...rows].sort((a, b) => cellValue(a, "median_s") - cellValue(b, "median_s"));
   const tied = others.filter((row) => cellValue(row, "ci_low_s") <= cellValue(best, "ci_high_s"));
   const next = others.find((row) => !tied.includes(row));
@@ -104,23 +119,27 @@ function winnerRow(size, rows) {
   const share = cellValue(best, "roof_pct");
   const open = button(implementation(best), () => openDialog({ row: cells.nameOfRow(best) }));
   const texts = [duration(cellValue(best, "median_s")), share === null ? "" : `${share.toFixed(0)}%`];
+  const without = broken.map((row) => `${implementation(row)}: ${cellValue(row, "status")}`).join("; ");
   return html(
     "tr",
     {},
-    html("td", { class: "number" }, shortNumber(size)),
+    html("td", { class: "number" }, place),
     html("td", { class: "winner" }, open),
     ...texts.map((text) => html("td", { class: "number" }, text)),
-    ...[tied.map(implementation).join("; "), next === undefined ? "" : slower(next), cellValue(best, "flags") ?? ""].map((text) => html("td", {}, text)),
+    ...[tied.map(implementation).join("; "), next === undefined ? "" : slower(next), without, cellValue(best, "flags") ?? ""].map((text) => html("td", {}, text)),
   );
 }
 
-function settingView(rows, axis) {
+// `broken` are the algorithm's wrong and failed cells, which may have no timer.
+function settingView(rows, broken, axis) {
   const bySize = [...rows].sort((a, b) => axis.at(a) - axis.at(b));
   const series = new Map([...groupBy(bySize, implementation)].sort(([a], [b]) => collator.compare(a, b)));
   const key = (name, place) => html("li", {}, svg("svg", { viewBox: "0 0 24 8" }, svg("polyline", { points: "0,4 24,4", ...lineLook(place), "stroke-width": 3 })), name);
-  const headings = [axis.label, "fastest", "time", "share of the roof", "as fast, within the intervals", "next", "flags"];
+  const headings = [axis.label, "fastest", "time", "share of the roof", "as fast, within the intervals", "next", "left out", "flags"];
   const head = html("tr", {}, ...headings.map((text, place) => html("th", { class: [0, 2, 3].includes(place) ? "number" : "" }, text)));
-  const winners = [...groupBy(bySize, axis.at)].map(([size, own]) => winnerRow(size, own));
+  const isHere = (row) => settingName(row, axis, null) === settingName(rows[0], axis, null);
+  const brokenAt = groupBy(broken.filter(isHere), axis.at);
+  const winners = [...groupBy(bySize, axis.at)].map(([at, own]) => winnerRow(axis.nameAt?.(at) ?? shortNumber(at), own, brokenAt.get(at) ?? []));
   return [
     html("div", { class: "charts" }, ...chart("Time", series, "median_s", timeAxis, axis), ...chart("Share of the roof", series, "roof_pct", shareAxis, axis)),
     html("ul", { class: "legend" }, ...[...series.keys()].map(key)),
@@ -131,7 +150,7 @@ function settingView(rows, axis) {
 // Its `state` is what the page's address keeps of it, as a table's is.
 class AlgorithmView {
   constructor(holder) {
-    const byAlgorithm = groupBy(rankedCells(), (row) => String(cellValue(row, "algorithm")));
+    const byAlgorithm = groupBy(kernelCells().filter(hasTime), (row) => String(cellValue(row, "algorithm")));
     this.byAlgorithm = new Map([...byAlgorithm].sort(([a], [b]) => collator.compare(nameOf(a), nameOf(b))));
     this.key = "view";
     this.buttons = new Map([...this.byAlgorithm.keys()].map((name) => [name, button(nameOf(name), () => this.change({ ".algorithm": name }))]));
@@ -150,8 +169,8 @@ class AlgorithmView {
     if (!this.byAlgorithm.size || JSON.stringify(state) === JSON.stringify(this.chosen)) return;
     this.chosen = state;
     this.algorithm = this.byAlgorithm.has(state[".algorithm"]) ? state[".algorithm"] : [...this.byAlgorithm.keys()][0];
-    // The one with the most cells leads, and of equals the one that times the kernels alone.
-    const worth = ([, rows]) => rows.length + (cellValue(rows[0], "timing") === "kernel") / 2;
+    // The one with the most cells leads; of equals, the one that times the kernels alone, and then the most cores.
+    const worth = ([, rows]) => rows.length + (cellValue(rows[0], "timing") === "kernel") / 2 - 0.25 / (cellValue(rows[0], "cores") ?? 1);
     const own = this.byAlgorithm.get(this.algorithm);
     const axis = axisOf(this.algorithm, own);
     const settings = new Map([...groupBy(own, (row) => settingName(row, axis))].sort((a, b) => worth(b) - worth(a)));
@@ -159,7 +178,9 @@ class AlgorithmView {
     for (const [name, node] of this.buttons) node.ariaPressed = String(name === this.algorithm);
     this.choice.replaceChildren(...[...settings.keys()].map((name) => html("option", { value: name }, name)));
     this.choice.value = setting;
-    this.content.replaceChildren(...settingView(settings.get(setting), axis));
+    const isBroken = (row) => ["wrong", "failed"].includes(cellValue(row, "status"));
+    const broken = kernelCells().filter((row) => String(cellValue(row, "algorithm")) === this.algorithm && isBroken(row));
+    this.content.replaceChildren(...settingView(settings.get(setting), broken, axis));
   }
 
   change(state) {

@@ -67,7 +67,7 @@ const cellLabel = (index, names) => names.map((name) => cellValue(index, name)).
 function cellTitle(index) {
   const [study, algorithm, form, backend] = ["study", "algorithm", "case", "backend"].map((name) => cellValue(index, name));
   const work = new Set([study === "speedup" ? null : nameOf(study), nameOf(algorithm), form]);
-  const code = [nameOf(backend), cellValue(index, "toolchain"), cellValue(index, "variant")];
+  const code = [words.functions.includes(backend) ? null : nameOf(backend), cellValue(index, "toolchain"), cellValue(index, "variant")];
   return `${[...work].filter(Boolean).join(", ").replaceAll("_", " ")} on ${code.filter(Boolean).join(", ")}`;
 }
 
@@ -82,6 +82,8 @@ function cellView({ role, index, series }) {
   const label = cellTitle(index);
   const facts = ["device", "size", "timing", "width", "dtype", "cores", "cache"].map((name) => [name, cellValue(index, name)]);
   facts.push(...Object.entries(paramsOf(index)));
+  const isOk = cellValue(index, "status") === "ok";
+  if (!isOk) facts.unshift([cellValue(index, "status"), cellValue(index, "reason")]);
   const median = medianText(index);
   const interval = words.claims[cellValue(index, "interval")] ?? words.intervals[repeatsOf(index).length];
   if (median) facts.push(["median", median], ["interval", interval]);
@@ -92,7 +94,7 @@ function cellView({ role, index, series }) {
     {},
     html("h2", {}, role ? `${role}: ${label}` : label),
     factList(facts.filter(([, fact]) => fact !== null)),
-    ...repeatsOf(index).map((repeat, place) => repeatView(repeat, place === 0, series)),
+    ...repeatsOf(index).map((repeat, place) => repeatView(isOk ? repeat : { ...repeat, series: [] }, place === 0, series)),
   );
 }
 

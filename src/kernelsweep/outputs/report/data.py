@@ -14,7 +14,7 @@ from kernelsweep.analysis.cells import records
 from kernelsweep.analysis.measured import FLAGS
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.statistics.medians import TOO_FEW
-from kernelsweep.analysis.wording import FEW_SAMPLES, Names, interval_name
+from kernelsweep.analysis.wording import FEW_SAMPLES, Names, interval_name, is_function
 from kernelsweep.core.sides import NO_SWITCHES
 from kernelsweep.core.text import spreadsheet_safe
 from kernelsweep.outputs.report import glossary
@@ -123,6 +123,7 @@ class PageData:
             {
                 "names": titles,
                 "sizeUnits": units,
+                "functions": sorted(filter(is_function, {cell.backend for cell in cells})),
                 "twin": NO_SWITCHES,
                 "flags": FLAGS,
                 "intervals": {count: interval_name([count]) for count in set(map(len, self._cells))},

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pkgutil import resolve_name
 
 from kernelsweep.analysis.cells import records
-from kernelsweep.analysis.measured import FLAGS, MeasuredCell
+from kernelsweep.analysis.measured import FLAGS, KERNEL_STUDIES, MeasuredCell
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.statistics.medians import ACROSS_PROCESSES, ONE_PROCESS, TOO_FEW
 from kernelsweep.backends.registry import all_backends
@@ -61,13 +61,17 @@ def _sampling(results: Results, ok: Sequence[MeasuredCell]) -> Iterator[str]:
     repeats = sorted({cell.repeats for cell in ok if cell.samples})
     processes = "one process" if repeats == [1] else f"{listed(repeats, 'or')} separate processes"
     yield f"Each configuration ran in {processes}, and no two were timed at once."
+    if all(cell.details.get("in_turns") for cell in ok):
+        yield "A problem's implementations shared that process, and took their samples in turns."
+    provenance = shards[0]["provenance"]
     # Runs from before the key `isolation` stopped at the first look.
-    amount = "twice the samples" if "isolation" in results.config else "the samples"
-    rule = shards[0]["provenance"].get("sampling") or results.config["sampling"]
+    amount = "twice the samples" if "isolation" in {*results.config, *provenance["job"]} else "the samples"
+    rule = provenance.get("sampling") or results.config["sampling"]
+    are_kernels = all(cell.study in KERNEL_STUDIES for cell in ok)
     yield (
-        f"Unless stated below, a process took {amount} that made the median precise to "
-        f"{rule['precision_pct']:g}%, but no more than {rule['max_samples']:,}. It stopped earlier once "
-        f"{rule['budget_s']:g} s had passed, except that slow calls were given longer."
+        f"{'A' if are_kernels else 'Unless its study says otherwise, a'} process took {amount} that made the "
+        f"median precise to {rule['precision_pct']:g}%, but no more than {rule['max_samples']:,}. It stopped "
+        f"earlier once {rule['budget_s']:g} s had passed, except that slow calls were given longer."
     )
     counts = [len(shard["samples_s"]) for shard in shards]
     longest = duration(max(sum(shard["samples_s"]) for shard in shards))

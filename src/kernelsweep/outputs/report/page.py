@@ -48,6 +48,11 @@ class Section:
     columns: Mapping[str, Mapping[str, list[Any]]] = field(default_factory=dict)  # by table
 
 
+def _has_rows(table: Path) -> bool:
+    with table.open(encoding="utf-8") as file:
+        return bool(file.readline() and file.readline())
+
+
 def _section(name: str, results: Results, files: list[Path], folder: Path) -> Section:
     study = all_studies().get(name)
     section = Section(name, study.title if study else name.capitalize())
@@ -65,6 +70,7 @@ def _section(name: str, results: Results, files: list[Path], folder: Path) -> Se
     kinds |= {("images", suffix): section.images for suffix in IMAGE_SUFFIXES}
     for file in sorted(files):
         kinds.get((file.parts[0], file.suffix.lower()), []).append(folder / file)
+    section.tables = [path for path in section.tables if path.stem == name or _has_rows(path)]
     section.figures.sort(key=lambda path: (-weight_of(path), not path.name.startswith(name)))
     for paths in (section.tables, section.latex):
         # A summary's rows lead to the first table of single cells, which must be the study's own.

@@ -3,14 +3,14 @@
 const PAGE_ROWS = 20;
 // The columns that tell rows apart, the most telling first.
 const ROW_LABELS = [
-  ...["algorithm", "kernel", "test", "scene", "transport", "backend", "variant", "operation", "size", "factor"],
+  ...["algorithm", "kernel", "test", "scene", "transport", "backend", "variant", "operation", "size", "axes", "factor"],
   ...["case", "condition", "mode", "device"],
 ];
 const PINNED_SHARE = 0.45;
 // The columns that say what a row is of, and not what came of it.
 const IDENTITY = [
   ...ROW_LABELS,
-  ...["study", "axes", "toolchain", "timing", "width", "dtype", "cores", "subject", "against", "build", "lanes", "tile", "fma"],
+  ...["study", "toolchain", "timing", "width", "dtype", "cores", "subject", "against", "build", "lanes", "tile", "fma"],
   ...["segment_kb", "thread_count", "ub_size", "warmup_loops", "loops", "tool", "suite", "file", "device_index"],
 ];
 
@@ -33,6 +33,12 @@ class Table {
     this.previous = button("Previous", () => this.turnTo(this.page - 1));
     this.next = button("Next", () => this.turnTo(this.page + 1));
     const varies = ({ values }) => rows.some((row) => values[row] !== values[rows[0]]);
+    // The files have these among their last columns, where a reader would not see what tells two rows apart.
+    const late = this.shown.filter((column) => ["axes", "dtype", "toolchain"].includes(column.name) && varies(column));
+    if (this.shown.includes(this.column("size"))) {
+      this.shown = this.shown.filter((column) => !late.includes(column));
+      this.shown.splice(this.shown.indexOf(this.column("size")) + 1, 0, ...late);
+    }
     this.labels = IDENTITY.map((name) => this.column(name)).filter((column) => this.shown.includes(column));
     this.telling = this.labels.filter(varies);
     this.headings = this.shown.map((column) => this.heading(column));

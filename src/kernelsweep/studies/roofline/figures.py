@@ -1,5 +1,6 @@
 """The roofline: measured roofs, the intensity sweep across them, and every other algorithm as a point."""
 
+import textwrap
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -11,7 +12,15 @@ from matplotlib.figure import Figure
 from kernelsweep.analysis.cells import main_slice, without_twins
 from kernelsweep.analysis.figures.looks import Looks, build_looks
 from kernelsweep.analysis.figures.plots import curves, tidy, with_rate
-from kernelsweep.analysis.figures.style import Drawing, em, grow, page_width, panels, shared_legend
+from kernelsweep.analysis.figures.style import (
+    Drawing,
+    em,
+    grow,
+    page_width,
+    panels,
+    shared_legend,
+    text_inches,
+)
 from kernelsweep.analysis.figures.ticks import log_axis
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.tables import each_row
@@ -19,8 +28,8 @@ from kernelsweep.analysis.wording import Names, conditions, interval_of
 from kernelsweep.core.text import listed
 from kernelsweep.studies.roofline.tables import roofline_points
 
-_LARGEST_MARKER, _SMALLEST_MARKER, _LONGEST_NAME = 7.5, 3.0, 24
-_MOST_NAMES = 24  # beyond them, only each algorithm's fastest point is named
+_LARGEST_MARKER, _SMALLEST_MARKER = 7.5, 3.0
+_LINE_LETTERS, _LINE_EMS, _GAP_LINES = 24, 1.2, 0.6  # of a name
 _RING = _LARGEST_MARKER + 4
 
 
@@ -49,16 +58,47 @@ def _sweeps(axes: Axes, points: pd.DataFrame, names: Names, looks: Looks) -> Non
     axes.set_title(f"Nested {', '.join(map(names.algorithm, names.shown(points['algorithm'])))}")
 
 
-def _spread(places: np.ndarray, gap: float) -> np.ndarray:
-    """Sorted places from 0 to 1, moved apart where they crowd."""
-    steps = min(gap, 1 / len(places)) * np.arange(len(places))
-    return np.minimum(np.maximum.accumulate(places - steps), 0.98 - steps[-1]) + steps
+def _spread(places: np.ndarray, widths: np.ndarray) -> np.ndarray:
+    """Sorted places from 0 to 1, moved apart where labels of these widths would crowd."""
+    widths = widths / max(widths.sum(), 1)
+    steps = np.cumsum(widths) - widths / 2
+    return np.clip(np.maximum.accumulate(places - steps), 0, 1 - widths.sum()) + steps
 
 
-def _short(name: str) -> str:
-    """Axis values differ at their ends."""
-    half = _LONGEST_NAME // 2
-    return name if len(name) <= _LONGEST_NAME else f"{name[: half - 1]}\N{HORIZONTAL ELLIPSIS}{name[-half:]}"
+def _widths(labels: pd.Series) -> np.ndarray:
+    """In lines. A name of several gets a gap, which shows that they belong together."""
+    lines = labels.str.count("\n").to_numpy() + 1
+    return np.where(lines > 1, lines + _GAP_LINES, lines)
+
+
+def _labels(tops: pd.DataFrame, names: Names, room: float) -> pd.Series:
+    """Whole names, for as many lines as there is `room` for.
+
+    Long ones are wrapped if that fits. If not even one line each does, an algorithm keeps only its fastest.
+    """
+    if len(tops) > room:
+        tops = tops.loc[tops.groupby("algorithm")["value"].idxmax()].sort_values("intensity")
+    whole = pd.Series(
+        [names.algorithm(top.algorithm, top.case, top.axes) for top in each_row(tops)], tops.index
+    )
+    wrapped = whole.map(lambda name: textwrap.fill(name, _LINE_LETTERS, break_long_words=False))
+    return wrapped if _widths(wrapped).sum() <= room else whole
+
+
+def _name_points(axes: Axes, tops: pd.DataFrame, names: Names) -> None:
+    """Names stand above the plot, where they cover no point, each on a thin line down to its points."""
+    figure = cast(Figure, axes.figure)
+    inches = page_width() / len({each.get_position().x0 for each in figure.axes}) - 5 * em()
+    room = inches / (_LINE_EMS * em())
+    labels = _labels(tops, names, room)
+    tops, (low, high) = tops.loc[labels.index], np.log(axes.get_xlim())
+    places = _spread((np.log(tops["intensity"].to_numpy()) - low) / (high - low), _widths(labels) / room)
+    line = {"arrowstyle": "-", "color": "0.65", "linewidth": 0.4, "relpos": (0.5, 0), "patchA": None}
+    upright: dict[str, Any] = {"rotation": 90, "ha": "center", "va": "bottom", "ma": "left", "linespacing": 1}
+    for top, place, label in zip(each_row(tops), places, labels, strict=True):
+        point = (top.intensity, top.value)
+        axes.annotate(label, point, (place, 1.02), "data", "axes fraction", line, zorder=1.8, **upright)
+    grow(figure, text_inches(max(len(line) for label in labels for line in label.splitlines())))
 
 
 def _algorithms(axes: Axes, points: pd.DataFrame, names: Names, looks: Looks) -> None:
@@ -74,27 +114,7 @@ def _algorithms(axes: Axes, points: pd.DataFrame, names: Names, looks: Looks) ->
         axes.plot([], [], ".", color="0.4", markersize=4.5, label="smaller sizes")
     unjoined = {names.backend(build): look | {"linestyle": ""} for build, look in sorted(looks.items())}
     curves(axes, best.assign(series=best["build"].map(names.backend)), unjoined, _RING)
-    # Names stand above the plot, where they cover no point, each on a thin line down to its points.
-    tops = best.drop_duplicates(["algorithm", "case", "axes"]).sort_values("intensity")
-    if len(tops) > _MOST_NAMES:
-        tops = tops.loc[tops.groupby("algorithm")["value"].idxmax()].sort_values("intensity")
-    low, high = np.log(axes.get_xlim())
-    figure = cast(Figure, axes.figure)
-    inches = page_width() / len({each.get_position().x0 for each in figure.axes}) - 5 * em()
-    places = _spread((np.log(tops["intensity"].to_numpy()) - low) / (high - low), 1.15 * em() / inches)
-    labels = [_short(names.algorithm(top.algorithm, top.case, top.axes)) for top in each_row(tops)]
-    line = {"arrowstyle": "-", "color": "0.65", "linewidth": 0.4, "relpos": (0.5, 0), "patchA": None}
-    for top, place, label in zip(each_row(tops), places, labels, strict=True):
-        upright: dict[str, Any] = {
-            "textcoords": "axes fraction",
-            "rotation": 90,
-            "ha": "center",
-            "va": "bottom",
-        }
-        axes.annotate(
-            label, (top.intensity, top.value), (place, 1.02), zorder=1.8, arrowprops=line, **upright
-        )
-    grow(figure, 0.55 * em() * max(map(len, labels)))
+    _name_points(axes, best.drop_duplicates(["algorithm", "case", "axes"]).sort_values("intensity"), names)
 
 
 @dataclass(frozen=True)

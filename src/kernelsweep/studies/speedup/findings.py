@@ -7,7 +7,7 @@ import pandas as pd
 
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.tables import distinct
-from kernelsweep.analysis.wording import conditions, percent_text, type_names
+from kernelsweep.analysis.wording import conditions, is_function, percent_text
 from kernelsweep.core.text import listed, plural
 from kernelsweep.studies.speedup.headline import mean_of, percent_by_algorithm, plain_of_all
 from kernelsweep.studies.speedup.like_for_like import Parts, headline_parts
@@ -25,15 +25,28 @@ def _span(rows: pd.DataFrame, words: Words) -> str:
     )
 
 
+def _best_subject(rows: pd.DataFrame, words: Words) -> str:
+    name = rows["subject"].iloc[0]
+    if names_its_variant(rows):
+        return words.backend(name)
+    return "the best other candidate" if is_function(name) else f"the best {words.backend(name)} variant"
+
+
+def _averaged(best: pd.DataFrame, words: Words) -> str:
+    if best["algorithm"].nunique() > 1:
+        over_values = " and over its axis values" if distinct(best["axes"]) else ""
+        return f"geometric mean over {_over(best)}, each at its largest size{over_values}"
+    text = words.algorithm(best["algorithm"].iloc[0])
+    if best["size"].max() > 1:
+        text += " at its largest size"
+    return f"geometric mean over {len(best):,} problems of {text}" if len(best) > 1 else text
+
+
 def _headline(parts: Parts, words: Words) -> str:
     rows, best = parts.every, parts.ceiling
-    subject = words.backend(rows["subject"].iloc[0])
-    subject = subject if names_its_variant(rows) else f"the best {subject} variant"
-    over_values = " and over its axis values" if distinct(rows["axes"]) else ""
     sentence = (
-        f"On {words.devices(rows)}, {subject} reaches {mean_percent(best)}% of "
-        f"{words.baselines('speed', rows)} ({type_names(rows)}, {rows['timing'].iloc[0]} timer, "
-        f"geometric mean over {_over(best)}, each at its largest size{over_values}){_span(best, words)}"
+        f"On {words.devices(rows)}, {_best_subject(rows, words)} reaches {mean_percent(best)}% of "
+        f"{words.baselines('speed', rows)} ({conditions(best)}, {_averaged(best, words)}){_span(best, words)}"
     )
     if len(parts.compiler):
         sentence += ". This is the ceiling: best against best"

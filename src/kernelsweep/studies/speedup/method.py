@@ -8,7 +8,7 @@ from kernelsweep.analysis.cells import records
 from kernelsweep.analysis.measured import MeasuredCell
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.tables import distinct, each_row
-from kernelsweep.analysis.wording import Names, cache_note, conditions
+from kernelsweep.analysis.wording import Names, cache_note, conditions, is_function
 from kernelsweep.core.dtypes import type_order
 from kernelsweep.core.sides import Sides
 from kernelsweep.core.text import listed, plural
@@ -28,17 +28,24 @@ def _toolchains(cells: pd.DataFrame, names: Names) -> Iterator[str]:
 
 
 def _ratios(cells: pd.DataFrame, sides: Sides, names: Names) -> Iterator[str]:
-    found = {sides.of(cell.backend, cell.variant, cell.toolchain) for cell in each_row(cells)}
-    subjects, baselines = (
-        sorted({names.backend(side.name) for side in found if side and side.role == role})
-        for role in ("subject", "baseline")
-    )
-    if not (subjects and baselines):
+    by_role: dict[str, set[str]] = {"subject": set(), "baseline": set()}
+    for cell in records(cells):
+        if side := sides.of(cell.backend, cell.variant, cell.toolchain):
+            by_role[side.role].add(
+                f"{cell.backend}/{cell.variant}" if is_function(cell.backend) else side.name
+            )
+    if not all(by_role.values()):
         return
+    subjects, baselines = (sorted(map(names.backend, own)) for own in by_role.values())
+    if sides.apart:
+        baseline = f"the fastest correct implementation of each of {listed(baselines)}, taken apart"
+    elif len(baselines) == 1 and "/" in min(by_role["baseline"]):
+        baseline = baselines[0]
+    else:
+        baseline = f"the fastest correct implementation on {listed(baselines, 'or')}"
     yield (
-        f"Speedup is the time of the fastest correct implementation on {listed(baselines, 'or')}"
-        f"{', each taken apart' if sides.apart else ''}, with the same device, work, precision, timer and "
-        f"thread count, over the time on {listed(subjects, 'or')}."
+        "Speedup is the baseline's time over the subject's, with the same device, work, precision, timer "
+        f"and thread count. The subject was {listed(subjects, 'or')}, and the baseline was {baseline}."
     )
     launchers = sorted({sides.traits(name)["launcher"] for name in distinct(cells["backend"])})
     if len(launchers) > 1:
@@ -101,9 +108,9 @@ def _headline(results: Results) -> Iterator[str]:
     if not (slices := headline_slices(results)):
         return
     yield (
-        f"The headline ({conditions(slices[0])}) takes the subject's fastest variant at each algorithm's "
-        "largest size. It is the geometric mean of those speedups, first over an algorithm's cases and axis "
-        "values and then over the algorithms, so that each algorithm counts once."
+        f"The headline ({conditions(slices[0])}) takes the subject's fastest variant at the largest size at "
+        "which both sides have a time. It is the geometric mean of those speedups, first over an "
+        "algorithm's cases and axis values and then over the algorithms, so that each algorithm counts once."
     )
     if slices[0]["repeats"].min() > 1:
         yield (
@@ -118,7 +125,12 @@ def sentences(results: Results) -> Iterator[str]:
     threads = f", with {listed(cores, 'or')} CPU {'thread' if cores == [1] else 'threads'}" if cores else ""
     types = listed(sorted(distinct(cells["dtype"]), key=type_order), "or")
     algorithms = listed(sorted(map(names.algorithm, distinct(cells["algorithm"]))))
-    yield f"We ran {algorithms} on {listed(map(names.backend, backends))}, in {types}{threads}."
+    where = (
+        "as Python functions"
+        if all(map(is_function, backends))
+        else f"on {listed(map(names.backend, backends))}"
+    )
+    yield f"We ran {algorithms} {where}, in {types}{threads}."
     yield from _toolchains(cells, names)
     yield from _fast_math(records(cells), results.sides, names)
     is_rechecked = all("checked" in details for details in cells["details"])

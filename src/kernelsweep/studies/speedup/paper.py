@@ -87,7 +87,7 @@ def _over_sizes(results: Results, rows: pd.DataFrame, names: Words) -> str:
         in_slice(tables.summary(results, by_case=True), rows),
         in_slice(tables.speedups(results), rows),
     )
-    summary = summary.assign(is_best=summary["variant"] == BEST).sort_values(
+    summary = summary.assign(is_best=summary["variant"] == tables.name_of_best(results)).sort_values(
         [*tables.WORK, "is_best"], kind="stable"
     )
     summary = summary[~(summary.duplicated([*tables.WORK, "cells", "geomean_pct"]) & summary["is_best"])]

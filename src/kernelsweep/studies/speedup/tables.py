@@ -130,6 +130,11 @@ def count_flagged(rows: pd.DataFrame) -> int:
     return int((rows["flags"] != "").sum())
 
 
+def name_of_best(results: Results) -> str:
+    """In a summary, where it must not be averaged with a variant that its author has called best."""
+    return f"{BEST} of all" if (speedups(results)["variant"] == BEST).any() else BEST
+
+
 @lru_cache(maxsize=2)
 def summary(results: Results, *, by_case: bool = False) -> pd.DataFrame:
     """Over sizes, core counts and the `cases`, and never over an axis. `shards` are a row's cells.
@@ -138,7 +143,7 @@ def summary(results: Results, *, by_case: bool = False) -> pd.DataFrame:
     """
     best = best_speedups(results)
     best = best.loc[["/" not in name for name in best["subject"]]]  # one that names its variant has no other
-    both = pd.concat([speedups(results), best.assign(variant=BEST)])
+    both = pd.concat([speedups(results), best.assign(variant=name_of_best(results))])
     key, rows = [*_GROUP, *_FURTHER], []
     if by_case:
         key.append("case")

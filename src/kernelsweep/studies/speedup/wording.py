@@ -4,7 +4,7 @@ import pandas as pd
 
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.tables import distinct, each_row
-from kernelsweep.analysis.wording import Names, percent_text
+from kernelsweep.analysis.wording import Names, is_function, percent_text
 from kernelsweep.core.sides import USUAL_VARIANTS, Selector
 from kernelsweep.core.text import listed
 from kernelsweep.studies.speedup.headline import mean_of
@@ -50,8 +50,9 @@ class Words(Names):
         if len(self._chosen) == 1 and len(used := distinct(rows["baseline_side"])) == 1:
             # A back end's only variant may say more than its name does, as SciPy's under NumPy.
             variants, side = distinct(rows["baseline_variant"]), Selector.parse(used[0])
-            is_telling = len(variants) == 1 and variants[0] not in USUAL_VARIANTS
-            return self.backend(side._replace(variant=variants[0]) if is_telling else side)
+            if is_function(side.name) or len(variants) > 1 or variants[0] in USUAL_VARIANTS:
+                return self.backend(used[0])
+            return self.backend(side._replace(variant=variants[0]))
         if not self._chosen:
             return _FASTEST
         chosen = listed(map(self.backend, self._chosen))
