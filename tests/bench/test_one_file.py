@@ -3,7 +3,7 @@
 import pytest
 from support import plan_for
 
-from kernelsweep.core.errors import BadSpec
+from kernelsweep.core.errors import BadSpec, UserError
 from kernelsweep.planning.benchmarks import Placement, Placements
 from kernelsweep.workers.kernel_cell import Harness
 
@@ -92,6 +92,13 @@ def test_a_cell_whose_type_the_plan_missed_gets_no_time_and_the_remedy(planned, 
     *_, last = planned("n", [1, 2, 3], '"float64" if n == 3 else "float32"').jobs
     with pytest.raises(BadSpec, match=r"float64 here, but the cell was planned for float32.*type names"):
         Harness(last)
+
+
+def test_a_cost_that_raises_is_named_with_its_file(planned, project):
+    source = PLACED.format(axis="n", values=[8], dtype="float").replace("axes=", "cost=lambda n: n.no, axes=")
+    project.write({"kernels/placed.py": source})
+    with pytest.raises(UserError, match=r"placed.py: `cost` at n=8 fails: AttributeError"):
+        planned("n", [8], "float")
 
 
 def test_an_axis_may_move_a_function_to_the_gpu(planned, monkeypatch):

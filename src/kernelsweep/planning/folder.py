@@ -2,6 +2,7 @@
 
 import importlib
 import sys
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from types import ModuleType
@@ -10,7 +11,7 @@ from kernelsweep.backends.function.benchmark import Benchmark
 from kernelsweep.core.errors import UserError, describe_error
 from kernelsweep.core.files import digest
 from kernelsweep.core.spec import Spec
-from kernelsweep.planning.specs import read_spec
+from kernelsweep.planning.specs import checked_cost, read_spec
 
 
 class KernelFolder:
@@ -58,8 +59,7 @@ class KernelFolder:
 
     @cached_property
     def spec(self) -> Spec:
-        return (
-            self.benchmark.spec(self.name)
-            if self.is_one_file
-            else read_spec(self._module, self.file, self.name)
-        )
+        if not self.is_one_file:
+            return read_spec(self._module, self.file, self.name)
+        spec = self.benchmark.spec(self.name)
+        return replace(spec, cost=checked_cost(spec.cost, self.file))

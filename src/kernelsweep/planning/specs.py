@@ -124,9 +124,10 @@ def _constant(module: ModuleType, name: str, path: Path) -> Any:
         raise UserError(f"{path}: {name} must be {wanted}, not {value!r:.80}") from None
 
 
-def _checked_cost(cost: Callable[[Problem], Any], path: Path) -> Callable[[Problem], Cost]:
+def checked_cost(cost: Callable[[Problem], Any], path: Path) -> Callable[[Problem], Cost]:
     def checked(problem: Problem) -> Cost:
-        place = f"{path}: `cost` at size {problem.size} {axes_text(problem.params)}".rstrip()
+        size = f"size {problem.size} " if problem.size != 1 or not problem.params else ""
+        place = f"{path}: `cost` at {size}{axes_text(problem.params)}".rstrip()
         try:
             found = cost(problem)
         except (Exception, SystemExit) as error:
@@ -158,5 +159,5 @@ def read_spec(module: ModuleType, path: Path, name: str) -> Spec:
     if "axes" in fields:
         fields["preset_axes"] = _preset_axes(module.AXES)
     if "cost" in fields:
-        fields["cost"] = _checked_cost(module.cost, path)
+        fields["cost"] = checked_cost(module.cost, path)
     return Spec(module=module, **fields)
