@@ -48,6 +48,7 @@ def test_wrong_code_is_no_baseline_and_has_no_time(tmp_path, where, words):
     assert list(speedups(results)["baseline_variant"]) == ["tuned"]
     assert "reaches 50%" in headlines(results)[0]
     assert "y[3] is off" in answer(results) and "1 ms" not in answer(results)
+    assert f"cells: 2 ok, 0 skipped, {2 if words else 1} wrong" in answer(results)
 
 
 @pytest.mark.parametrize(

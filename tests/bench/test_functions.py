@@ -222,6 +222,7 @@ def test_a_saved_result_is_a_run(result, tmp_path, project):
     folder = result.save(project.folder / "saved").rename(project.folder / "moved")
     assert sorted(ks.load(folder).cells["median_s"].dropna()) == sorted(result.cells["median_s"].dropna())
     assert "softmax" in project.run("-m", "kernelsweep", "show", "moved")
+    assert "the best other candidate reaches" in (folder / "report.html").read_text()
     project.run("-m", "kernelsweep", "compare", "moved", "moved", status=0)
     project.run("-m", "kernelsweep", "redraw", "moved", "--out", "redrawn")
     assert list((project.folder / "redrawn/figures").glob("*.png"))

@@ -1,7 +1,7 @@
 """What a run found: the ranked table of a small grid, or else the headline and what needs attention."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pkgutil import resolve_name
 
 from kernelsweep.analysis.cells import records
@@ -9,6 +9,7 @@ from kernelsweep.analysis.measured import FLAGS, MeasuredCell
 from kernelsweep.analysis.ranking import Ranking
 from kernelsweep.analysis.results import Results
 from kernelsweep.core.text import plural, printable
+from kernelsweep.outputs.verdict import summary
 from kernelsweep.planning.registry import all_studies
 from kernelsweep.studies.speedup.findings import headlines
 
@@ -41,12 +42,8 @@ def _first_findings(results: Results) -> Iterator[str]:
 
 
 def _attention(cells: Sequence[MeasuredCell]) -> list[str]:
-    """The run's last lines name the cells that were themselves wrong or failed, so those are left out."""
-    named = [
-        cell
-        for cell in cells
-        if cell.wrong_sibling or (cell.status in ("ok", "skipped") and cell.reason and _was_tried(cell))
-    ]
+    """Wrong and failed cells are not among these, since the summary names them."""
+    named = [cell for cell in cells if cell.status in ("ok", "skipped") and cell.reason and _was_tried(cell)]
     lines = [
         f"{'a note on' if cell.status == 'ok' else 'no time for'} {cell.label()}: {cell.reason}"
         for cell in named[:_MOST_NAMED]
@@ -60,15 +57,15 @@ def _attention(cells: Sequence[MeasuredCell]) -> list[str]:
     ]
 
 
-def answer(results: Results, *, as_tables: bool = False) -> str:
-    """`as_tables` ranks the kernels however many they are."""
-    cells = [cell for cell in records(results.cells) if _was_tried(cell)]
+def answer(results: Results, chosen: Collection[str] = ()) -> str:
+    """It ends with the summary. Of `chosen` shards, the kernels are ranked however many they are."""
+    counted = [cell for cell in records(results.cells) if not chosen or cell.shard in chosen]
+    cells = [cell for cell in counted if _was_tried(cell)]
     kernels = [cell for cell in cells if cell.study == "speedup"]
     parts = []
-    if kernels and (as_tables or _lines_of_tables(kernels) <= _MOST_LINES):
+    if kernels and (chosen or _lines_of_tables(kernels) <= _MOST_LINES):
         parts.append(str(Ranking(kernels, results.sides)))
-        # With `as_tables`, the other studies' cells are there only as context.
-        cells = [] if as_tables else [cell for cell in cells if cell.study != "speedup"]
+        cells = [cell for cell in cells if cell.study != "speedup"]
     elif kernels:
         hint = f"To rank an algorithm's implementations: kernelsweep show RUN {kernels[0].algorithm}"
         parts.append("\n".join(map(printable, [*headlines(results), hint])))
@@ -76,4 +73,4 @@ def answer(results: Results, *, as_tables: bool = False) -> str:
         parts.append("\n".join(map(printable, _first_findings(results))))
     if attention := _attention(cells):
         parts.append("\n  ".join(["Needs attention:", *map(printable, attention)]))
-    return "\n\n".join(filter(None, parts))
+    return "\n\n".join(filter(None, [*parts, "\n".join(summary(counted))]))

@@ -3,11 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
-from kernelsweep.core.cell import Job
 from kernelsweep.core.text import plural, printable
+from kernelsweep.planning.selection import cell_of
 from kernelsweep.workers.job_file import log_path
+
+if TYPE_CHECKING:  # a run with nothing to do imports no NumPy
+    from kernelsweep.analysis.measured import MeasuredCell
 
 _MOST_NAMED, _MOST_SKIPS = 20, 4
 _WHAT_NEXT = {
@@ -16,28 +19,27 @@ _WHAT_NEXT = {
 }
 
 
-class Ending(NamedTuple):
-    job: Job
-    status: str
-    reason: str
-
-    @property
-    def is_broken(self) -> bool:
-        return self.status in _WHAT_NEXT
+def is_broken(status: str) -> bool:
+    return status in _WHAT_NEXT
 
 
-def summary(endings: Sequence[Ending]) -> Iterator[str]:
-    counts = Counter(ending.status for ending in endings)
+def summary(cells: Sequence["MeasuredCell"]) -> Iterator[str]:
+    """The counts are those of cells.csv and the report, where a cell's repeats are one."""
+    counts = Counter[str](cell.status for cell in cells)
     statuses = ", ".join(f"{counts[status]:,} {status}" for status in ("ok", "skipped", "wrong", "failed"))
-    yield f"{plural(len(endings), 'cell')}: {statuses}"
-    skips = Counter(ending.reason for ending in endings if ending.status == "skipped")
+    repeats = max((cell.repeats for cell in cells), default=1)
+    yield f"{plural(len(cells), 'cell')}: {statuses}" + (f" ({repeats} repeats)" if repeats > 1 else "")
+    skips = Counter(cell.reason for cell in cells if cell.status == "skipped")
     for reason, count in skips.most_common(_MOST_SKIPS):
         yield printable(f"  {count:,} skipped: {reason}")
-    broken = [ending for ending in endings if ending.is_broken]
-    for job, status, reason in broken[:_MOST_NAMED]:
-        log = log_path(job.shard)
+    broken = sorted(
+        (cell for cell in cells if is_broken(cell.status)), key=lambda cell: bool(cell.wrong_sibling)
+    )
+    for cell in broken[:_MOST_NAMED]:
+        log = log_path(cell.shard)
         pointer = f" (log: {log})" if log.exists() and log.stat().st_size else ""
-        yield printable(f"  {status}: {job.cell.label()}: {reason}{pointer}")
+        # The label is the planned one, whose words `remeasure` takes.
+        yield printable(f"  {cell.status}: {cell_of(cell.shards[0]).label()}: {cell.reason}{pointer}")
     if len(broken) > _MOST_NAMED:
         yield f"  and {len(broken) - _MOST_NAMED:,} more in tables/cells.csv"
     yield from (advice for status, advice in _WHAT_NEXT.items() if counts[status])

@@ -149,12 +149,10 @@ class Run:
         # With --until and its kin, some were never measured.
         held = inventory.held
         cells = [job for job in self._cells if job.shard in held and (RESULTS / job.shard).exists()]
-        endings = [verdict.Ending(job, held[job.shard].status, held[job.shard].reason) for job in cells]
         if cells:
-            lines = [*verdict.summary(endings), *verdict.whereabouts(self._stamps.folder)]
-            for text in filter(None, [self._answer(cells), "\n".join(lines)]):
-                print(f"\n{text}", file=sys.stderr, flush=True)
-        return not any(ending.is_broken for ending in endings)
+            lines = [self._answer(cells), *verdict.whereabouts(self._stamps.folder)]
+            print("", *lines, sep="\n", file=sys.stderr, flush=True)
+        return not any(verdict.is_broken(held[job.shard].status) for job in cells)
 
     def _answer(self, cells: list[Job]) -> str:
         """It is kept, so that a run with nothing to do reads no shard and imports no pandas."""
