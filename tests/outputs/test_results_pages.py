@@ -2,37 +2,20 @@
 
 import math
 import re
-from functools import cache
+import runpy
 from statistics import geometric_mean
 
-import pandas as pd
 import pytest
 from support import ROOT
 
 from kernelsweep.core.text import duration
-from kernelsweep.outputs.archive.opening import open_run
 from kernelsweep.studies.speedup.headline import mean_of
-from kernelsweep.studies.speedup.like_for_like import headline_parts
 
 FIGURE = re.compile(r"\d(?:%|x\b| (?:[num]?s|GB/s|[GT]FLOP/s)\b)|\| [\d.,]+ \|")
-
-
-def table(run, name):
-    path = ROOT / f"results/published/{run}/tables/{name}.csv"
-    return pd.read_csv(path, dtype={"case": str}).fillna({"case": "", "cores": 0})
-
-
-def matching(rows, **where):
-    return rows[(rows[list(where)] == pd.Series(where)).all(axis=1)]
-
-
-def one(rows, **where):
-    (found,) = matching(rows, **where).itertuples()
-    return found
-
-
-def row(*cells):
-    return re.sub(" +", " ", f"| {' | '.join(map(str, cells))} |")
+PUBLISH = runpy.run_path(ROOT / "benchmarks/publish.py")
+table, matching, one, headlines, mean_share, fastest_times = (
+    PUBLISH[name] for name in ("table", "matching", "one", "headlines", "mean_share", "fastest_times")
+)
 
 
 def percent(value):
@@ -45,10 +28,6 @@ def ranged(value, low, high, shown=percent, unit=""):
 
 def factor(value, low, high):
     return ranged(value, low, high, "{:.1f}".format, "x")
-
-
-def speed(ratio):
-    return ranged(ratio.speedup_pct, ratio.ci_low_pct, ratio.ci_high_pct)
 
 
 def ratios(run, backend, name="speedup", timing="kernel", width=32):
@@ -68,40 +47,9 @@ def mean(rows):
     return percent(geometric_mean(rows.groupby("algorithm")["speedup_pct"].agg(geometric_mean)))
 
 
-def work(ratio):
-    return f"`{ratio.algorithm}` {ratio.case}", f"{ratio.size:,}"
-
-
-@cache
-def headlines(run):
-    """The stored tables have older intervals for their means, so these come from the shards."""
-    with open_run(ROOT / "results/published" / run) as results:
-        return {parts.ceiling["subject"].iloc[0]: parts for parts in headline_parts(results)}
-
-
-def mean_share(rows):
-    found = mean_of(rows)
-    return ranged(100 * found.value, 100 * found.low, 100 * found.high, unit="%")
-
-
 def mean_gain(rows):
     found = mean_of(rows)
     return factor(found.value, found.low, found.high)
-
-
-def answers():
-    gpu, cpu = one(table("h100", "speedup_headline"), backend="taichi_cuda"), headlines("epyc")["taichi_cpu"]
-    yield row(
-        "**The ceiling:** best against best, at the largest sizes",
-        f"**{percent(gpu.headline_pct)}%**",
-        f"**{mean_share(cpu.ceiling)}**",
-    )
-    for name, on_gpu, on_cpu in (
-        ("The compiler: plain against plain, at the largest sizes", gpu.like_for_like_pct, cpu.compiler),
-        ("Best against best, over all sizes", gpu.all_sizes_pct, cpu.all_ceiling),
-        ("Plain against plain, over all sizes", gpu.like_for_like_all_sizes_pct, cpu.all_compiler),
-    ):
-        yield row(name, f"{percent(on_gpu)}%", mean_share(on_cpu))
 
 
 def launches(run, backend, size):
@@ -111,22 +59,10 @@ def launches(run, backend, size):
         yield f"{pair.module_bytes / 1e3:.0f} kB, and the runtime starts in {pair.runtime_start_s:.2f} s"
 
 
-def fastest_times(*backends):
-    cells = table("h100", "cells").query("study == 'speedup' and timing == 'kernel'")
-    own = cells[cells["backend"].isin(backends)]
-    return own.groupby(["algorithm", "case", "size", "width"])["median_s"].min()
-
-
 def against_cuda():
     taichi, triton = (best(ratios("h100", backend)) for backend in ("taichi_cuda", "triton"))
     alike = ratios("h100", "taichi_cuda", "like_for_like")
     cuda, library = fastest_times("cuda"), fastest_times("cupy", "torch")
-    for top in largest(taichi).itertuples():
-        where = {"algorithm": top.algorithm, "case": top.case, "size": top.size}
-        times = [each.get((*where.values(), 32)) for each in (cuda, library)]
-        shown = [duration(time) if time else "" for time in (*times, top.subject_s)]
-        own = "".join(map(percent, matching(triton, **where)["speedup_pct"]))
-        yield row(*work(top), *shown, percent(one(alike, **where).speedup_pct), percent(top.speedup_pct), own)
     gpu = one(table("h100", "speedup_headline"), backend="taichi_cuda")
     yield f"Taichi {gpu.subject_gain:.1f}x and CUDA {gpu.baseline_gain:.1f}x"
     long = (library / cuda[cuda > 1e-5]).dropna()
@@ -181,12 +117,6 @@ def roofline():
 
 
 def against_c():
-    taichi, numba = best(ratios("epyc", "taichi_cpu")), best(ratios("epyc", "numba"))
-    alike = ratios("epyc", "taichi_cpu", "like_for_like")
-    for top in largest(taichi).itertuples():
-        where = {"algorithm": top.algorithm, "case": top.case, "size": top.size}
-        own = speed(one(numba, **where)) if top.algorithm in set(numba["algorithm"]) else ""
-        yield row(*work(top), duration(top.baseline_s), speed(one(alike, **where)), speed(top), own)
     yield f"Numba reaches {mean_share(headlines('epyc')['numba'].ceiling)}"
     cpu = headlines("epyc")["taichi_cpu"]
     yield f"Taichi {mean_gain(cpu.subject_gain)} and C {mean_gain(cpu.baseline_gain)}"
@@ -197,19 +127,6 @@ def against_c():
 
 
 def rma():
-    rounds = table("h100", "rma").query("width == 32 and mode == 'simt'")
-    for name, operation, cores, size in (
-        ("Nothing", "none", 32, 1024),
-        ("1 KiB", "put", 32, 1024),
-        ("16 KiB", "put", 32, 16384),
-        ("1 MiB", "put", 132, 1 << 20),
-        ("2 MiB", "put", 132, 2 << 20),
-    ):
-        sides = (
-            one(rounds, transport=each, operation=operation, cores=cores, size=size)
-            for each in ("cuda_ipc", "nvshmem")
-        )
-        yield row(name, cores, *(f"{side.median_us:.{1 if size > 16384 else 2}f} us" for side in sides))
     rounds = table("h100", "rma").query("size == 2 ** 21")
     for where in ({"transport": "cuda_ipc", "mode": "simd"}, {"transport": "device_copy"}):
         yield f"{one(rounds, **where).bandwidth_gbps:,.0f} GB/s"
@@ -223,42 +140,7 @@ def rma():
         yield f"{one(rounds, **where).bandwidth_gbps:.0f} GB/s"
 
 
-def devices():
-    gpu, cpu = (table(run, "device_summary").iloc[0] for run in ("h100", "epyc"))
-    for name, text in (
-        ("Global bandwidth", "{0.bandwidth_gbps:,.0f} GB/s"),
-        ("Single precision", "{0.float_gflops:,.0f} GFLOP/s"),
-        ("Double over single", "{0.double_over_float:.2f}"),
-        ("16-bit and 8-bit integers over 32-bit", "{0.short_over_int:.2f}, {0.char_over_int:.2f}"),
-        ("Launch: start, round trip", "{0.dispatch_us:.0f} us, {0.roundtrip_us:.0f} us"),
-    ):
-        yield row(name, text.format(gpu), text.format(cpu))
-    scores = [
-        one(table(run, "render_summary"), suite="kernelsweep").kernelsweep_score for run in ("h100", "epyc")
-    ]
-    yield row("kernelsweep's 18 scenes at 1920 by 1080", *(f"{score:,.0f} frames/s" for score in scores))
-    yield row(
-        "glmark2's score, from short scenes",
-        "not installed",
-        f"{one(table('epyc', 'render_summary'), suite='glmark2').glmark2_score:.0f}",
-    )
-
-
 def divergence():
-    forms = table("h100", "divergence")
-    for name, case, backend, build in (
-        ("`parity`", "parity_alternating", "cuda", "optimised"),
-        ("`parity` with `-G`", "parity_alternating", "cuda", "debug"),
-        ("`heavy`", "heavy_alternating", "cuda", "optimised"),
-        ("`branch_free`", "branch_free_alternating", "cuda", "optimised"),
-        *((f"{paths} paths", f"paths{paths}", "cuda", "optimised") for paths in (4, 16, 32)),
-        ("Taichi: `heavy`", "heavy_alternating", "taichi_cuda", "optimised"),
-        ("Taichi: 32 paths", "paths32", "taichi_cuda", "optimised"),
-    ):
-        form = one(forms, case=case, backend=backend, build=build)
-        yield row(
-            name, f"{form.slowdown:.2f}x", f"{form.branch_efficiency_pct:.1f}%", f"{form.active_threads:.1f}"
-        )
     forms = table("epyc", "divergence").query("backend == 'c'")
     for case, build in (("heavy_random", "optimised"), ("parity_random", "debug")):
         form = one(forms, case=case, build=build)
@@ -268,12 +150,6 @@ def divergence():
 def unrolling():
     loops = table("h100", "unroll").query("backend == 'cuda' and fma")
     plain = loops.query("lanes == 1 and tile == 1")
-    factors = [
-        one(plain, kernel="convolution", factor=each) for each in ["off", "2", "4", "8", "20", "32", "full"]
-    ]
-    yield row("TFLOP/s", *(f"{each.gflops / 1e3:.1f}" for each in factors))
-    yield row("Integer instructions an element", *(f"{each.integer_per_element:.2g}" for each in factors))
-    yield row("Code, bytes", *(f"{each.code_bytes:,.0f}" for each in factors))
     for where in ({"lanes": 4}, {"tile": 4}):
         yield f"{one(loops, kernel='convolution', **where).gflops / 1e3:.1f} TFLOP/s"
     for kernel in ("chain", "gemm", "dot"):
@@ -284,26 +160,46 @@ def unrolling():
         yield f"{one(chain, lanes=lanes, tile=tile, fma=fma).gflops:.1f} GFLOP/s"
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("page", ["README.md", "docs/results.md"])
+def test_the_tables_are_those_that_the_published_runs_give(page):
+    text = (ROOT / page).read_text()
+    assert PUBLISH["with_rows"](text) == text, "run benchmarks/publish.py"
+    assert PUBLISH["with_rows"](text.replace("| Best against best", "| Edited")) == text
+
+
+@pytest.mark.slow
+def test_the_headline_is_the_mean_that_the_stored_ratios_give():
+    rows = {
+        "**The ceiling:** best against best, at the largest sizes | **": ("speedup", largest),
+        "plain against plain, at the largest sizes | ": ("like_for_like", largest),
+        "Best against best, over all sizes | ": ("speedup", best),
+        "Plain against plain, over all sizes | ": ("like_for_like", best),
+    }
+    for start, (name, chosen) in rows.items():
+        runs = (ratios("h100", "taichi_cuda", name), ratios("epyc", "taichi_cpu", name))
+        gpu, cpu = (mean(chosen(best(each))) for each in runs)
+        assert re.search(rf"{re.escape(start)}{gpu}%[^|]*\| \**{cpu}%", (ROOT / "README.md").read_text())
+
+
 @pytest.mark.parametrize(
     ("page", "start", "end", "sources"),
     [
-        ("README.md", "| Taichi's speed", "## Limits", [answers]),
+        ("README.md", "## Results", "## Limits", []),
         (
             "docs/results.md",
             "# Results",
             "## The pipeline's own cost",
-            [
-                *(answers, against_cuda, in_float64, ahead_of_time, roofline, against_c),
-                *(rma, divergence, unrolling, devices),
-            ],
+            [against_cuda, in_float64, ahead_of_time, roofline, against_c, rma, divergence, unrolling],
         ),
     ],
 )
 @pytest.mark.slow
-def test_a_page_has_the_published_figures_and_no_others(page, start, end, sources):
-    text = " ".join((ROOT / page).read_text().partition(start)[2].partition(end)[0].split())
+def test_the_prose_has_the_published_figures_and_no_others(page, start, end, sources):
+    prose = PUBLISH["prose_of"]((ROOT / page).read_text())
+    text = " ".join(prose.partition(start)[2].partition(end)[0].split())
     claims = sorted((claim for source in sources for claim in source()), key=len, reverse=True)
-    assert [claim for claim in claims if claim not in text] == []
+    assert text and [claim for claim in claims if claim not in text] == []
     for claim in (*claims, "95% interval"):
         text = text.replace(claim, "")
     assert [text[max(found.start() - 30, 0) : found.end()] for found in re.finditer(FIGURE, text)] == []
