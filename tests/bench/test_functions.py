@@ -217,6 +217,13 @@ def test_the_result_is_a_ranked_table_a_frame_and_a_figure(result):
     assert result.plot().axes[0].get_xlabel().startswith("columns") and result.plot("error").axes
 
 
+def test_an_axis_with_a_columns_name_costs_no_column():
+    cells = ks.bench(
+        {"abs": np.abs}, lambda variant: (np.ones(variant),), {"variant": [3]}, budget_s=0.001
+    ).cells
+    assert cells[["variant", "cell_variant"]].to_numpy().tolist() == [[3, "abs"]]
+
+
 @pytest.mark.slow
 def test_a_saved_result_is_a_run(result, tmp_path, project):
     folder = result.save(project.folder / "saved").rename(project.folder / "moved")

@@ -196,6 +196,19 @@ def test_an_unknown_axis_is_refused_and_a_caption_names_the_cache(tmp_path):
     assert "The cache was warm." in (tmp_path / "figures/time.txt").read_text()
 
 
+@pytest.mark.parametrize("name", ["size", "cores", "case", "dtype", "width", "variant"])
+def test_an_axis_may_have_any_name_and_be_true_or_false(tmp_path, name):
+    maker = RunMaker(tmp_path, "Chip")
+    for value, in_place in itertools.product((10, 40), (True, False)):
+        maker.timed("c", 1, samples(1e-3), params={name: value, "in_place": in_place})
+        maker.timed("c", value + in_place, samples(1e-3), algorithm="fill")
+    panels = curve_figures.times(maker.results()).figure.axes[1:]
+    assert [len(axes.lines[0].get_xdata()) for axes in panels] == [2, 2]
+    if panels[0].get_xlabel() == "in_place":
+        assert [label.get_text() for label in panels[0].get_xticklabels()] == ["True", "False"]
+        assert [axes.get_title() for axes in panels] == [f"saxpy {name}=10", f"saxpy {name}=40"]
+
+
 def test_long_shapes_along_x_leave_the_panels_their_height(tmp_path):
     maker = RunMaker(tmp_path, "Chip")
     for algorithm, side in itertools.product("abcde", (2049, 3072, 4096)):

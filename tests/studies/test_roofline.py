@@ -73,6 +73,17 @@ def test_the_figure_has_every_roof_and_every_size(results):
     assert sorted(axes.collections[0].get_offsets()[:, 1]) == [0.006, 0.01]
 
 
+def test_each_candidate_of_a_benchmark_has_its_own_point(tmp_path):
+    run = RunMaker(tmp_path, "Chip")
+    for case in ("copy", "fma"):
+        run.timed("c", 8, [1e-9] * 9, study="roofline", algorithm="roof", case=case)
+    for seconds, name in enumerate(("a @ b", "einsum"), 1):
+        run.timed("function", 8, [seconds] * 9, variant=name)
+    figure = figures.draw(run.results(["speedup", "roofline"])).figure
+    style.plt.close(figure)
+    assert [text.get_text() for text in figure.legends[0].texts] == ["measured roofs", "a @ b", "einsum"]
+
+
 @pytest.mark.parametrize(("shapes", "named"), [(4, 4), (30, 30), (60, 1)])
 def test_points_have_their_whole_names_and_none_covers_another(tmp_path, shapes, named):
     run = RunMaker(tmp_path, "GPU")

@@ -28,9 +28,10 @@ def axes_text(params: Mapping[str, Any]) -> str:
 
 
 def axis_values(cell: Cell, dtype: str) -> dict[str, object]:
-    """The axes that a figure can have along x, with the cell's values."""
+    """The axes that a figure can have along x, with the cell's values. A spec's axis keeps its name."""
     own = {name: _as_one_value(value) for name, value in cell.params.items()}
-    return {"size": cell.size, **own, "cores": cell.cores, "case": cell.case, "dtype": dtype}
+    size, cores, case = (f"sweep's {name}" if name in own else name for name in ("size", "cores", "case"))
+    return {size: cell.size, **own, cores: cell.cores, case: cell.case, "dtype": own.get("dtype", dtype)}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -41,12 +41,16 @@ class Result:
         from kernelsweep.analysis.cells import cell_frame, csv_table
 
         table = csv_table(cell_frame(self.shards))
-        params = {shard["shard"]: shard["params"] for shard in self.shards}
-        for axis in self.shards[0]["params"]:
-            values = [params[shard][axis] for shard in table["shard"]]
-            table[axis] = [tuple(value) if isinstance(value, list) else value for value in values]
         speeds = {shard: 100 * ratio.value for shard, ratio in self._ranking.speeds.items()}
-        return table.assign(speedup_pct=table["shard"].map(speeds))
+        table["speedup_pct"] = table["shard"].map(speeds)
+        by_shard = {shard["shard"]: shard["params"] for shard in self.shards}
+        params = [by_shard[shard] for shard in table["shard"]]
+        table = table.rename(columns={axis: f"cell_{axis}" for axis in params[0]})
+        for axis in params[0]:
+            table[axis] = [
+                tuple(each[axis]) if isinstance(each[axis], list) else each[axis] for each in params
+            ]
+        return table
 
     def plot(self, x: str | None = None) -> "Figure":
         """Time against the axis `x`, with a line for each candidate. `x="error"` draws error against time."""

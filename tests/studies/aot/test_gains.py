@@ -57,7 +57,7 @@ def results(tmp_path):
     add("taichi_aot_cpu", 64, 1e-6, variant="plain")
     add("taichi_cpu", 64, 9e-5, "field", "plain")
     add("taichi_aot_cpu", 128, 2e-5)
-    maker.add("taichi_cpu", 128, Outcome(status="wrong", reason="off"), study="aot")
+    maker.add("taichi_cpu", 128, Outcome(status="failed", reason="a crash"), study="aot")
     return maker.results(["aot"])
 
 

@@ -51,9 +51,9 @@ def _panels(cells: Sequence[MeasuredCell], x: str, names: Names) -> Iterable[pd.
     rows = []
     for cell in cells:
         values = _axes_of(cell)
-        held = {
-            axis: values[axis] for axis in varying if axis not in (x, "case") and values.get(axis) is not None
-        }
+        held = {axis: values[axis] for axis in varying if axis != x and values.get(axis) is not None}
+        if "case" not in cell.params:  # the sweep's needs no `case=` before it
+            held.pop("case", None)
         title = names.algorithm(cell.algorithm, "" if x == "case" else cell.case, axes_text(held))
         rows.append(
             cell.columns("shard", "build", "variant", "flags", "error_ulp", "interval", "repeats")
@@ -61,7 +61,9 @@ def _panels(cells: Sequence[MeasuredCell], x: str, names: Names) -> Iterable[pd.
             | {"panel": f"{cell.algorithm} {title}", "title": title, "x": values.get(x)}
             | {"x_label": cell.details.get("size_unit", x) if x == "size" else x}
         )
-    by_panel = {str(name): own for name, own in pd.DataFrame(rows).groupby("panel")}
+    # As objects, so that True does not become 1 beside another panel's numbers.
+    points = pd.DataFrame(rows).assign(x=pd.Series([row["x"] for row in rows], dtype=object))
+    by_panel = {str(name): own for name, own in points.groupby("panel")}
     return (by_panel[name] for name in natural_order(by_panel))
 
 

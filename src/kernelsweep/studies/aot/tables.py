@@ -17,10 +17,12 @@ def write_tables(results: Results, folder: Path) -> None:
 
 def _at(row: Any, names: Names) -> str:
     flagged = f"; flagged {row.flags.replace(';', ', ')}" if row.flags else ""
+    # With repeats, the gain need not be the ratio of the two times.
+    gain = "median gain within a repeat" if row.repeats > 1 else "gain"
     return (
         f"{duration(row.native_s)} against {duration(row.python_s)} from Python "
         f"({names.algorithm(row.algorithm, row.case, row.axes)} at {row.size:,}; "
-        f"gain {row.gain:.2f}x, {row.ci_low:.2f} to {row.ci_high:.2f}{flagged})"
+        f"{gain} {row.gain:.2f}x, {row.ci_low:.2f} to {row.ci_high:.2f}{flagged})"
     )
 
 

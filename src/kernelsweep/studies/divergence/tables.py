@@ -126,6 +126,8 @@ def _described(row: Any) -> str:
         efficiency = f"branch efficiency {efficiency_text(row.branch_efficiency_pct)}"
         facts += [NO_BRANCHES if row.counters_note == NO_BRANCHES else efficiency]
         facts += [f"{row.active_threads:.1f} of 32 threads active"]
+    if row.flags:
+        facts.append(f"flagged {row.flags.replace(';', ' and ')}")
     return f"{form_label(row)} ({', '.join(facts)})"
 
 

@@ -24,7 +24,7 @@ from kernelsweep.analysis.figures.style import (
 from kernelsweep.analysis.figures.ticks import log_axis
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.tables import each_row
-from kernelsweep.analysis.wording import Names, conditions, interval_of
+from kernelsweep.analysis.wording import Names, conditions, interval_of, is_function
 from kernelsweep.core.text import listed
 from kernelsweep.studies.roofline.tables import roofline_points
 
@@ -175,6 +175,10 @@ def draw(results: Results) -> Drawing | None:
     interval = interval_of(points)
     points = points[(points["algorithm"] != "roof") & (points["flops"] > 0)]
     points = tidy(with_rate(points, points["gflops"] / scale), x=points["intensity"])
+    # A Benchmark's candidates share a back end, and it is they that the reader wants to tell apart.
+    points["build"] = [
+        f"{row.build}/{row.variant}" if is_function(row.backend) else row.build for row in each_row(points)
+    ]
     swept = points["is_largest"] & points["algorithm"].isin(
         points.loc[points["study"] == "roofline", "algorithm"]
     )
@@ -195,7 +199,10 @@ def draw(results: Results) -> Drawing | None:
     if swept.any():
         caption += "Curves raise one kernel's arithmetic per element. "
     if len(others):
-        caption += "Named points are each back end's best variant of an algorithm at its largest size. "
+        shown = (
+            "the candidates" if all(map(is_function, others["backend"])) else "each back end's best variant"
+        )
+        caption += f"Named points are {shown} of an algorithm at its largest size. "
     if not others["is_largest"].all():
         caption += "Dots are the same at the smaller sizes, and a grey line joins an algorithm's fastest. "
     caption += f"A point is the rate at the median time, and each vertical line a {interval}."

@@ -49,7 +49,7 @@ def _headline(parts: Parts, words: Words) -> str:
         f"{words.baselines('speed', rows)} ({conditions(best)}, {_averaged(best, words)}){_span(best, words)}"
     )
     if len(parts.compiler):
-        sentence += ". This is the ceiling: best against best"
+        sentence += f". This is the ceiling of {words.backend(rows['subject'].iloc[0])}: best against best"
     elif len(plain := plain_of_all(rows)):
         sentence += f"; the plain one reaches {mean_percent(plain)}% of the same"
     return f"{sentence}.{words.notes(best)}"

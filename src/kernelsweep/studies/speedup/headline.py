@@ -13,7 +13,7 @@ from kernelsweep.analysis.cells import without_twins
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.statistics.ratio import Ratio
 from kernelsweep.analysis.tables import distinct
-from kernelsweep.analysis.wording import interval_of
+from kernelsweep.analysis.wording import interval_of, is_function
 from kernelsweep.core.dtypes import type_order
 from kernelsweep.core.sides import PLAIN
 from kernelsweep.studies.speedup.tables import BEST, SLICE, WORK, best_speedups, count_flagged, speedups
@@ -90,10 +90,11 @@ def percent_by_algorithm(rows: pd.DataFrame) -> pd.Series:
 
 
 def with_rivals(rows: pd.DataFrame) -> set[str]:
-    """The algorithms with several variants besides plain and a ladder, which one `best` would hide."""
+    """Algorithms in which `best` would hide candidates, or several variants besides plain and a ladder."""
     rivals = [cell for cell in rows["cell"] if cell.variant != PLAIN and "rung" not in cell.details]
     counts = Counter(algorithm for algorithm, _ in {(cell.algorithm, cell.variant) for cell in rivals})
-    return {algorithm for algorithm, count in counts.items() if count > 1}
+    with_candidates = {cell.algorithm for cell in rivals if is_function(cell.backend)}
+    return with_candidates | {algorithm for algorithm, count in counts.items() if count > 1}
 
 
 def plain_of_all(rows: pd.DataFrame) -> pd.DataFrame:
