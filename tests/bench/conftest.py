@@ -1,6 +1,9 @@
+import itertools
+
 import pytest
 
 import kernelsweep as ks
+from kernelsweep.backends.function import data
 
 
 @pytest.fixture(scope="session")
@@ -8,7 +11,9 @@ def verdicts():
     """Each candidate's status and reason, from a short `bench`."""
 
     def run(*arguments, **options):
-        shards = ks.bench(*arguments, **{"budget_s": 0.002} | options).shards
+        with pytest.MonkeyPatch.context() as patch:  # so that seeded inputs do not depend on earlier tests
+            patch.setattr(data, "_salt_offsets", itertools.count())
+            shards = ks.bench(*arguments, **{"budget_s": 0.002} | options).shards
         return {shard["variant"]: f"{shard['status']} {shard['reason']}".strip() for shard in shards}
 
     return run

@@ -139,16 +139,50 @@ def test_a_tolerance_is_one_candidates_own_and_the_error_shows_in_ulps():
         ks.bench([softmax], (normal(2, 9000),), atol=0.1)
 
 
-def test_a_cached_answer_gets_no_time(verdicts):
-    @functools.cache
-    def of_bytes(content):
-        time.sleep(0.02)
-        return np.frombuffer(content, "float32") * 2
+def seeded():
+    return (np.random.default_rng(0).normal(size=9),)
 
-    found = verdicts(
-        {"plain": lambda x: x * 2, "cached": lambda x: of_bytes(x.tobytes())}, lambda: (normal(9),)
+
+@pytest.mark.parametrize("inputs", [seeded, seeded(), (np.arange(40) % 7,), (list(range(40)),)])
+def test_a_cached_answer_gets_no_time_even_if_an_earlier_bench_has_filled_the_cache(inputs):
+    @functools.cache
+    def of_bytes(content, dtype):
+        time.sleep(0.02)
+        return np.frombuffer(content, dtype) * 2
+
+    def cached(x):
+        return of_bytes(np.array(x).tobytes(), np.array(x).dtype)
+
+    for _ in range(2):
+        (shard,) = ks.bench([cached], inputs, reference=lambda x: np.array(x) * 2, budget_s=0.002).shards
+        assert shard["status"] == "skipped" and "keeps answers" in shard["reason"]
+
+
+def test_a_candidates_own_functools_cache_is_emptied_before_each_call():
+    calls = []
+    (shard,) = ks.bench([functools.cache(lambda n: calls.append(n) or n)], (3,), budget_s=0.002).shards
+    assert len(calls) > len(shard["samples_s"]) > 0
+
+
+def test_a_function_may_seed_its_own_random_numbers_and_is_told_if_it_does_not(verdicts):
+    def noisy(x, seed=0):
+        return x + np.random.default_rng(seed).normal(size=x.shape)
+
+    assert verdicts([noisy], lambda: (normal(9),)) == {"noisy": "ok"}
+    assert (
+        "varies from call to call" in verdicts([functools.partial(noisy, seed=None)], (normal(9),))["noisy"]
     )
-    assert found["cached"].startswith("skipped") and "keeps answers" in found["cached"]
+
+
+@pytest.mark.filterwarnings("ignore:overflow")
+def test_a_result_that_is_too_large_for_its_type_is_infinite(verdicts):
+    found = verdicts({"exp": np.exp, "capped": lambda x: np.exp(x.clip(max=88))}, (np.float32([1, 100]),))
+    assert found["exp"] == "ok" and found["capped"].startswith("wrong")
+
+
+def test_candidates_of_one_name_are_numbered(verdicts):
+    found = verdicts([lambda x: x + x, lambda x: 2 * x, ks.candidate(np.negative, "lambda_1")], (normal(9),))
+    assert found["lambda_2"] == found["lambda_3"] == "ok" and found["lambda_1"].startswith("wrong")
 
 
 def test_a_function_that_normalises_its_input_is_not_taken_for_a_stale_one(verdicts):
@@ -185,6 +219,7 @@ def test_the_debuggers_quit_ends_the_whole_measurement(monkeypatch):
         ({"timing": "grph"}, "did you mean 'graph'"),
         ({"cache": "hot"}, "unknown cache"),
         ({"rtol": -1}, "from 0 up"),
+        ({"budget_s": 0}, "above 0"),
     ],
 )
 def test_a_mistake_gets_one_message(options, message):

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import scipy.linalg
 from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 
@@ -50,6 +51,7 @@ def test_a_sum(verdicts, count, draw, dtype, is_fixed, seed):
         "zero": lambda x: x.dtype.type(0),
         "without the last": lambda x: x[:-1].sum(),
         "without the first": lambda x: x[1:].sum(),
+        "without one between": lambda x: np.delete(x, count // 2).sum(),
         "stale": stale(np.sum),
     }
     found = verdicts(honest | faulty, inputs() if is_fixed else inputs)
@@ -96,6 +98,32 @@ def test_an_elementwise_function_gets_no_room_for_a_sum(verdicts, count):
     }
     found = verdicts(candidates, (np.random.default_rng(0).normal(size=count).astype("float32"),))
     assert found["by exp"] == "ok" and found["rough"].startswith("wrong")
+
+
+def test_a_long_reduction_that_is_no_sum_may_break_ties_its_own_way(verdicts):
+    x, y = np.random.default_rng(0).uniform(1, 2, (2, 5000)).astype("float32")
+    candidates = [lambda x, y: y[x.argmax()], lambda x, y: y[::-1][x[::-1].argmax()]]
+    assert set(verdicts(candidates, (x, y)).values()) == {"ok"}
+
+
+@pytest.mark.parametrize(("dtype", "condition"), [("float32", 1e3), ("float64", 1e12)])
+def test_stable_factorisations_agree_as_far_as_the_condition_allows(verdicts, dtype, condition):
+    random = np.random.default_rng(0)
+    turn = np.linalg.qr(random.normal(size=(60, 60)))[0]
+    a = turn * np.geomspace(1, condition, 60) @ turn.T
+    a, b = (a + a.T).astype(dtype), random.normal(size=60).astype(dtype)
+    solvers = {
+        "lu": np.linalg.solve,
+        "cholesky": lambda a, b: scipy.linalg.cho_solve(scipy.linalg.cho_factor(a), b),
+        "faulty": lambda a, b: 1.1 * np.linalg.solve(a, b),
+    }
+    spectra = {
+        "symmetric": np.linalg.eigvalsh,
+        "general": lambda a: np.sort(scipy.linalg.eigvals(a).real),
+        "faulty": lambda a: 1.0001 * np.linalg.eigvalsh(a),
+    }
+    for found in (verdicts(solvers, (a, b)), verdicts(spectra, (a,))):
+        assert [verdict.split()[0] for verdict in found.values()] == ["ok", "ok", "wrong"]
 
 
 def test_float16_must_be_added_up_in_more_bits(verdicts):

@@ -33,6 +33,8 @@ def bench(
     compared with `reference`, or else with the first candidate, run in float64. `budget_s` is the time for
     each candidate's samples. docs/bench.md explains the rest.
     """
+    if not (isinstance(budget_s, int | float) and budget_s > 0):
+        raise UserError(f"`budget_s` must be a number of seconds above 0, not {budget_s!r}")
     if isinstance(candidates, Benchmark):
         benchmark = candidates
     elif inputs is None:

@@ -15,6 +15,7 @@ from kernelsweep.machine import cpus
 
 Result = TypeVar("Result")
 _CHUNK = 1 << 18
+CACHED_CHUNK = 1 << 16  # a few float64 arrays of this length fit in a core's own caches
 _GLIMPSED_ELEMENTS = 256
 
 
@@ -42,6 +43,15 @@ def mapped_empty(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
     raw = array.reshape(-1).view(np.uint8)
     in_chunks(lambda part: raw[part][:: mmap.PAGESIZE].fill(0), raw.size, 32 * _CHUNK)
     return array
+
+
+def copied(array: np.ndarray, dtype: Any = None) -> np.ndarray:
+    """A copy in C's order, made on all CPUs."""
+    if not array.flags.c_contiguous:
+        return np.array(array, dtype, order="C")
+    target, source = np.empty(array.size, dtype or array.dtype), array.reshape(-1)
+    in_chunks(lambda part: np.copyto(target[part], source[part]), source.size, 4 * _CHUNK)
+    return target.reshape(array.shape)
 
 
 def fingerprint(array: np.ndarray) -> int:

@@ -81,10 +81,11 @@ def _number(value: Any) -> str:
     return str(value) if isinstance(value, np.integer) else f"{value:.9g}"
 
 
-def _distance(actual: np.ndarray, reference: np.ndarray) -> np.ndarray:
+def _distance(actual: np.ndarray, reference: np.ndarray, wide_reference: np.ndarray) -> np.ndarray:
     """In double precision, but exact for whole numbers, which that would round from 2^53 up."""
     with np.errstate(invalid="ignore", over="ignore"):
-        distance = np.abs(actual - reference.astype(np.result_type(reference, np.float64), copy=False))
+        difference = actual - wide_reference
+    distance = np.abs(difference, out=None if difference.dtype.kind == "c" else difference)
     if actual.dtype.kind not in "iu" or reference.dtype.kind not in "iu":
         return distance
     wrapped = np.subtract(actual.astype(np.int64), reference.astype(np.int64))
@@ -115,7 +116,8 @@ def compare(name: str, actual: np.ndarray, expected: Expected) -> Check:
 
     def judge(part: slice) -> tuple[float, float, float, str]:
         found, reference = computable(flat[part]), computable(np.asarray(values(part)))
-        distance = _distance(found, reference)
+        wide_reference = reference.astype(np.result_type(reference, np.float64), copy=False)
+        distance = _distance(found, reference, wide_reference)
         largest = float(distance.max())
         allowed = computable(np.asarray(tolerance(part)))
         within = distance <= allowed
@@ -129,11 +131,12 @@ def compare(name: str, actual: np.ndarray, expected: Expected) -> Check:
                 f"{name}[{_place(part.start + first, actual.shape)}] is {_number(found[first])}, "
                 f"expected {_number(wanted)} within {slack:.3g}"
             )
-        magnitudes = np.abs(reference.astype(np.result_type(reference, np.float64), copy=False))
+        magnitudes = np.abs(wide_reference)
         in_ulps = largest
         if 0 < largest < np.inf:
             with np.errstate(over="ignore"):
-                in_ulps = float((distance / last_place(magnitudes, flat.dtype)).max())
+                distance /= last_place(magnitudes, flat.dtype)
+            in_ulps = float(distance.max())
         return largest, float(magnitudes.max()), in_ulps, reason
 
     distances, magnitudes, ulps, reasons = zip(*in_chunks(judge, flat.size), strict=True)

@@ -73,6 +73,8 @@ class Checker:
 
     def _judge_derived(self, data: ProblemData, fingerprints: tuple[Hashable, ...]) -> Check:
         """The variant never promised to be right on these inputs, but it must not ignore them."""
+        if data.probe_check:
+            return data.probe_check(self._target.results())
         if data.origin and fingerprints in self._verdicts.get(data.origin, ()):
             outputs = self._target.results()
             check = data.judge(outputs)

@@ -1,14 +1,16 @@
 """Arrays of other libraries, without importing one that is not in use."""
 
 import importlib
+import pickle
 import sys
 from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
+import xxhash
 
 from kernelsweep.core.dtypes import as_bits, is_ml_float, numpy_type, type_name
-from kernelsweep.measure.arrays import fingerprint
+from kernelsweep.measure.arrays import copied, fingerprint
 from kernelsweep.toolchain import cuda_driver
 
 
@@ -28,6 +30,21 @@ def library_of(value: object) -> str:
     return "cupy" if hasattr(kind, "__cuda_array_interface__") else ""
 
 
+def _is_jax_key(value: Any) -> bool:
+    jax = sys.modules["jax"]
+    return bool(jax.dtypes.issubdtype(value.dtype, jax.dtypes.prng_key))
+
+
+def is_dense(value: Any) -> bool:
+    """Whether it is an array that a NumPy array can stand for, element by element."""
+    library = library_of(value)
+    if library == "torch":
+        return value.layout == sys.modules["torch"].strided and not (value.is_quantized or value.is_nested)
+    if library == "jax":
+        return not _is_jax_key(value)
+    return not value.dtype.hasobject if library == "numpy" else bool(library)
+
+
 def is_on_gpu(value: Any) -> bool:
     """On an NVIDIA GPU."""
     library = library_of(value)
@@ -43,7 +60,9 @@ def is_on_gpu(value: Any) -> bool:
 
 def is_on_host(value: Any) -> bool:
     """Whether NumPy can look at it where it lies, with nothing to wait for."""
-    return isinstance(value, np.ndarray) or (library_of(value) == "torch" and value.is_cpu)
+    return isinstance(value, np.ndarray) or (
+        library_of(value) == "torch" and value.is_cpu and is_dense(value)
+    )
 
 
 def wait_for(value: Any) -> None:
@@ -66,8 +85,9 @@ def to_torch(array: np.ndarray) -> Any:
 
 
 def _from_torch(tensor: Any) -> np.ndarray:
+    tensor = tensor.dequantize() if tensor.is_quantized else tensor
     torch, dtype = sys.modules["torch"], numpy_type(type_name(tensor.dtype))
-    tensor = tensor.detach().resolve_conj()
+    tensor = tensor.detach().to_dense().resolve_conj().resolve_neg()
     if not is_ml_float(dtype):
         return tensor.cpu().numpy()
     return tensor.view(getattr(torch, f"int{8 * tensor.element_size()}")).cpu().numpy().view(dtype)
@@ -83,18 +103,30 @@ def to_numpy(value: Any) -> np.ndarray:
         return value.copy_to_host()
     if library == "cupy":
         return value.get(order="A")
-    return np.asarray(value.toarray() if hasattr(value, "toarray") else value)
+    if library == "jax" and _is_jax_key(value):
+        return np.asarray(sys.modules["jax"].random.key_data(value))
+    try:
+        return np.asarray(value.toarray() if hasattr(value, "toarray") else value)
+    except ValueError:  # rows of different lengths
+        return np.fromiter(value, object)
 
 
 def copy_to_numpy(value: Any) -> np.ndarray:
     """A download is a copy already."""
-    return np.array(to_numpy(value), order="C", copy=None if is_on_gpu(value) else True)
+    return np.asarray(to_numpy(value), order="C") if is_on_gpu(value) else copied(to_numpy(value))
+
+
+def pickled(value: object) -> bytes | None:
+    try:
+        return pickle.dumps(value)
+    except Exception:  # a handle of some library, which raises what it likes
+        return None
 
 
 def device_span(value: Any) -> tuple[int, int] | None:
     """The address and length of an array whose elements lie side by side on a GPU."""
     library = library_of(value)
-    if library == "taichi" or not is_on_gpu(value):
+    if library == "taichi" or not (is_on_gpu(value) and is_dense(value)):
         return None
     # The interface for CUDA arrays lacks PyTorch's and JAX's narrow floats.
     if library == "torch":
@@ -112,8 +144,6 @@ def fingerprint_of(value: Any) -> Hashable:
     if span and span[1] % 4 == 0:
         return tuple(value.shape), str(value.dtype), cuda_driver.fingerprint(span[0], span[1] // 4)
     array = to_numpy(value)
-    return (
-        array.shape,
-        array.dtype.name,
-        repr(array.tolist()) if array.dtype.hasobject else fingerprint(array),
-    )
+    if array.dtype.hasobject:
+        return array.shape, xxhash.xxh3_64_intdigest(pickled(array) or repr(array.tolist()).encode())
+    return array.shape, array.dtype.name, fingerprint(array)

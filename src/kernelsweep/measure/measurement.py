@@ -170,16 +170,16 @@ class Measurement:
             self._unchecked = None
 
     def check_other_inputs(self) -> None:
-        """Those that the spec gives for `seed` 1, or else the timed ones about halved."""
+        """Those that the spec gives for `seed` 1, or else a variation of the timed ones."""
         self._try_other(self._data.further())
         if self._other:
             self.checked.append(f"unseen inputs {', '.join(self.other_names)}")
         else:
             with self._allowing_refusal():
-                self._try_other(self._data.scaled(0.5))
+                self._try_other(self._data.varied())
             self.checked.append("outputs written anew")
-        with self._allowing_refusal():
-            for probe in self._data.probes():
+        for probe in self._data.probes():
+            with self._allowing_refusal():
                 self.check_call(probe)
         self._checking_s = 0.0
 
@@ -241,16 +241,19 @@ class Measurement:
 
     def _is_faster_on_known_inputs(self, salt: int) -> bool:
         assert self._other
-        source = self._data.scaled(0.5**salt) if self._other.is_derived else self._data.further(salt)
+        source = self._data.varied(salt) if self._other.is_derived else self._data.further(salt)
         fresh, names = self._in_place_of_timed(source)
         if not names:
             return False
         timer = self._timing.timer
         self.start_call(fresh)  # the first upload takes long enough for a kernel's threads to fall asleep
-        with turns.alone():
+        seconds = []
+        with turns.alone(), self._allowing_refusal():
             self.sampler.warm_up()
             seconds = [self._run(data, timer) for _ in range(4) for data in (self._data, fresh)]
         self._unchecked = None
+        if not seconds:
+            return False
         first_s = seconds.pop(1)
         return first_s > _KNOWN_INPUTS_GAIN * max(seconds) + _KNOWN_INPUTS_SLACK_S
 

@@ -12,7 +12,7 @@ import numpy as np
 from kernelsweep.core.dtypes import FLOATS, TFLOAT32, kind_of, rounded_to_tfloat32
 from kernelsweep.core.errors import BadSpec, unknown_name
 from kernelsweep.core.spec import Arrays, Kernels, Problem
-from kernelsweep.measure import sharing
+from kernelsweep.measure import sharing, variation
 from kernelsweep.measure.arrays import fingerprint
 from kernelsweep.measure.check import Check, Expected, Tolerance, combine, compare
 from kernelsweep.measure.state import default_float_mode
@@ -75,7 +75,7 @@ class ProblemData:
     """`inputs` are for the checks. A variant gets a `private_inputs()`, so it cannot move its own goal.
 
     `key` tells this set from every other. A set that the spec did not make itself has the `origin` from
-    which it was derived.
+    which it was derived, and may have a `probe_check` for what a variant gives on it.
     """
 
     description = "other inputs"
@@ -86,6 +86,7 @@ class ProblemData:
         self._kernels, self._salt = kernels, salt
         self.spec, self.problem, self.tolerance = kernels.spec, problem, tolerance
         self.origin: ProblemData | None = None
+        self.probe_check: Callable[[Arrays], Check] | None = None
         self._inputs_key = [str(kernels.folder), vars(problem), salt, "inputs"]
         self.inputs, self._fingerprints = sharing.once(self._inputs_key, self._make_inputs)
         # Inputs without a seed differ each time they are made, and must not meet another set's reference.
@@ -174,28 +175,31 @@ class ProblemData:
         mixed = earlier.inputs | {name: self.inputs[name] for name in names}
         return self._with_inputs(mixed, [earlier.key, names])
 
-    def derived(self, arrays: Arrays, description: str) -> "ProblemData":
-        derived = self._with_inputs(self.inputs | arrays, description)
+    def derived(self, arrays: Arrays, description: str, salt: int = 0) -> "ProblemData":
+        derived = self._with_inputs(self.inputs | arrays, [description, salt])
         derived.origin, derived.description = self, description
         return derived
 
     def scaled(self, factor: float) -> "ProblemData":
-        """For a spec with one set of inputs. Their order, signs and symmetry stay.
-
-        Large values shrink a little less, or a function that normalises its input would seem to ignore it.
-        """
-
-        def scale(array: np.ndarray) -> np.ndarray:
-            magnitudes = np.nan_to_num(np.abs(array), copy=False, posinf=0)
-            largest = float(magnitudes.max(initial=0)) or 1.0
-            return (array * (factor * (1 + magnitudes / largest / 16))).astype(array.dtype, copy=False)
-
         def scale_all() -> Arrays:
             with default_float_mode():
-                return {name: scale(array) for name, array in float_arrays(self.inputs).items()}
+                return {
+                    name: variation.scaled(each, factor) for name, each in float_arrays(self.inputs).items()
+                }
 
-        scaled = sharing.once([*self.key, factor], scale_all)
-        return self.derived(scaled, f"its inputs times about {factor:.3g}")
+        return self.derived(
+            sharing.once([*self.key, factor], scale_all), f"its inputs times about {factor:.3g}"
+        )
+
+    def varied(self, salt: int = 1) -> "ProblemData":
+        """For a spec with one set of inputs. Each salt gives other values."""
+
+        def vary() -> Arrays:
+            with default_float_mode():
+                return variation.varied(plain_arrays(self.inputs), self.outputs, salt)
+
+        arrays = sharing.once([*self.key, "varied", salt], vary)
+        return self.derived(arrays, "a variation of its inputs", salt)
 
     def probes(self) -> list["ProblemData"]:
         """Derived sets that bring out what the tolerance cannot. Each comes after its origin."""

@@ -1,6 +1,7 @@
 """Ordinary functions with their inputs, described as an algorithm that the harness can measure."""
 
 import inspect
+import itertools
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -10,7 +11,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from kernelsweep.backends.function.arguments import split
+from kernelsweep.backends.function.template import split
 from kernelsweep.core.dtypes import C_TYPES, TFLOAT32, numpy_type, type_name
 from kernelsweep.core.errors import UserError, unknown_name
 from kernelsweep.core.spec import NO_COST, Arrays, Cost, Kernels, Problem, Spec, read_axes
@@ -37,6 +38,12 @@ class Candidate:
             function = getattr(function, wrapper, function)
         code = getattr(inspect.unwrap(function), "__code__", None)
         return f"{code.co_filename}, line {code.co_firstlineno}" if code else ""
+
+    def forget_answers(self) -> None:
+        """For a function under `functools.cache`."""
+        function = self.function.func if isinstance(self.function, partial) else self.function
+        if hasattr(function, "cache_info") and hasattr(function, "cache_clear"):
+            function.cache_clear()
 
 
 def _tolerance(rtol: float | None, atol: float | None) -> dict[str, float] | None:
@@ -76,13 +83,14 @@ def _candidates(given: Any) -> list[Candidate]:
     if isinstance(given, Mapping):
         return [replace(_as_candidate(each), name=str(name)) for name, each in given.items()]
     found = [_as_candidate(each) for each in (given if isinstance(given, Iterable) else [given])]
-    names = [each.name for each in found]
-    return [
-        replace(each, name=f"{each.name}_{names[: place + 1].count(each.name)}")
-        if names.count(each.name) > 1
-        else each
-        for place, each in enumerate(found)
-    ]
+    given_names = [each.name for each in found]
+    taken = set(given_names)
+    for place, each in enumerate(found):
+        if given_names.count(each.name) > 1:
+            numbered = (f"{each.name}_{number}" for number in itertools.count(1))
+            found[place] = replace(each, name=next(name for name in numbered if name not in taken))
+            taken.add(found[place].name)
+    return found
 
 
 def _parameter_names(function: Function) -> list[str]:

@@ -1,76 +1,60 @@
 """One set of a benchmark's inputs, whose outputs and reference come from running a function."""
 
 import inspect
-from bdb import BdbQuit
-from dataclasses import dataclass, replace
-from functools import cached_property
+import itertools
+from dataclasses import replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from kernelsweep.backends.function import tolerance
-from kernelsweep.backends.function.answer import Answer, evaluate
-from kernelsweep.backends.function.arguments import Arguments
-from kernelsweep.backends.function.benchmark import UNORDERED, Benchmark, Candidate, Functions
-from kernelsweep.core.dtypes import TFLOAT32, computable, eps_of, kind_of
+from kernelsweep.backends.function import long_sums, tolerance
+from kernelsweep.backends.function.answer import KEYS
+from kernelsweep.backends.function.arguments import ready_arguments
+from kernelsweep.backends.function.benchmark import UNORDERED, Benchmark, Functions
+from kernelsweep.backends.function.reference import Reference, answer_of, find_reference, in_order, widened
+from kernelsweep.core.dtypes import TFLOAT32, computable, eps_of, float_limits, kind_of
 from kernelsweep.core.errors import BadSpec, describe_error
 from kernelsweep.core.spec import Arrays
 from kernelsweep.measure import sharing
+from kernelsweep.measure.arrays import CACHED_CHUNK, in_chunks
 from kernelsweep.measure.check import Check, Expected, compare
+from kernelsweep.measure.foreign import fingerprint_of
 from kernelsweep.measure.problem_data import ProblemData, float_arrays, plain_arrays
 from kernelsweep.measure.state import default_float_mode
 
-# From this many inputs for each output, rounding can hide a lost element.
-_LONG_REDUCTION = 1024
-_FADED = 2.0**-20
-
-
-@dataclass(frozen=True)
-class Reference:
-    """`own` is the function's answer in the inputs' precision. `exact` is that in float64, if it has one."""
-
-    source: int | None  # the candidate's place, or None for the benchmark's `reference`
-    own: Answer
-    exact: Answer
-    is_widened: bool
-    remark: str = ""
-
-
-def _widened(inputs: Arrays, least: type = np.float64) -> Arrays:
-    return inputs | {
-        name: each.astype(np.result_type(each, least)) for name, each in float_arrays(inputs).items()
-    }
+# Below this error, a result that fails may be no more than badly rounded.
+_MOST_ROUNDING = 1e-4
+# A function's cache outlives `bench`, so each measurement in a process takes salts that no earlier one had.
+_salt_offsets = itertools.count(0, 16)
 
 
 def _is_float(array: np.ndarray) -> bool:
     return kind_of(array.dtype) in "fc"
 
 
-def _is_same_work(own: np.ndarray, exact: np.ndarray) -> bool:
-    """A C function that takes float64 for float32 gives something quite different."""
-    if own.shape != exact.shape:
-        return False
-    if kind_of(own.dtype) not in "fciub" or not own.size or not np.isfinite(own).all():
-        return True
-    part = slice(None, None, own.size // 65536 | 1)
-    first, second = computable(own.ravel()[part]).astype(np.complex128), exact.ravel()[part]
-    if not _is_float(own):
-        return bool(np.mean(first == second) > 0.5)
+def _not_finite(exact: np.ndarray, own: np.ndarray) -> np.ndarray | None:
+    """Where the answer is NaN or an infinity, if anywhere. It may be too large only for the output's type."""
+    flat_exact, flat_own = np.ravel(exact), np.ravel(own)
+
+    def is_finite(part: slice) -> bool:
+        return bool(np.isfinite(flat_exact[part]).all() and np.isfinite(flat_own[part]).all())
+
+    if all(in_chunks(is_finite, exact.size, 4 * CACHED_CHUNK)):
+        return None
     with np.errstate(all="ignore"):
-        return bool(np.abs(first - second).sum() <= np.abs(first).sum() / 4)
+        mask = ~np.isfinite(exact.astype(own.dtype))
+    return mask if mask.any() else None
 
 
-def _is_same_answer(own: Answer, exact: Answer) -> bool:
-    return exact.values.keys() == own.values.keys() and all(
-        _is_same_work(values, exact.values[name]) for name, values in own.values.items()
-    )
-
-
-def _in_order(array: np.ndarray) -> np.ndarray:
-    """Its elements, or else its rows."""
-    if array.ndim < 2 or not array.size:
-        return np.sort(array, axis=None)
-    return array[np.lexsort(array.reshape(len(array), -1).T[::-1])]
+def _are_equal(first: np.ndarray, second: np.ndarray) -> bool:
+    """Of texts and objects. Some have no `==`, or hold a NaN."""
+    if fingerprint_of(first) == fingerprint_of(second):
+        return True
+    try:
+        return bool(np.array_equal(first, second))
+    except (ValueError, TypeError, RuntimeError):  # their `==` gives an array
+        return False
 
 
 class FunctionData(ProblemData):
@@ -86,8 +70,15 @@ class FunctionData(ProblemData):
         """A function gets copies anyway."""
         return self.inputs
 
+    @property
+    def _salt_offset(self) -> int:
+        return sharing.once("salt offset", partial(next, _salt_offsets))
+
     def further(self, salt: int = 1) -> ProblemData:
-        return super().further(salt) if callable(self._benchmark.inputs) else self
+        return super().further(self._salt_offset + salt) if callable(self._benchmark.inputs) else self
+
+    def varied(self, salt: int = 1) -> ProblemData:
+        return super().varied(self._salt_offset + salt)
 
     @property
     def type_name(self) -> str:
@@ -96,60 +87,18 @@ class FunctionData(ProblemData):
         arrays = (float_arrays(self.inputs) or plain_arrays(self.inputs)).values()
         return max(arrays, key=lambda array: array.nbytes).dtype.name if arrays else "float64"
 
-    def _function(self, source: int | None) -> Candidate:
-        return self._benchmark.reference or self._benchmark.candidates[source or 0]
-
-    def _answer(self, source: int | None, inputs: Arrays, *, is_widened: bool = False) -> Answer:
-        with self._running_spec():
-            answer = evaluate(self._function(source), inputs, is_widened=is_widened)
-        if self._benchmark.check != UNORDERED:
-            return answer
-        return replace(answer, values={name: _in_order(each) for name, each in answer.values.items()})
-
-    def _own_answer(self) -> tuple[int | None, Answer]:
-        """The reference's, or else that of the first candidate that gives one."""
-        benchmark, faults = self._benchmark, []
-        for source in [None] if benchmark.reference else range(len(benchmark.candidates)):
-            try:
-                answer = self._answer(source, self.inputs)
-            except BdbQuit:
-                raise
-            except Exception as error:
-                faults.append(f"{self._function(source).name} raises {describe_error(error)}")
-                continue
-            if answer.values:
-                return source, answer
-            faults.append(f"{self._function(source).name} returns nothing and changes no array")
-        raise BadSpec(f"there is no reference, because {'; '.join(faults)}")
-
-    def _wider_answer(self, source: int | None, least: type) -> Answer:
-        """Empty if the function refuses such inputs."""
-        try:
-            return self._answer(source, _widened(self.inputs, least), is_widened=True)
-        except BdbQuit:
-            raise
-        except Exception:
-            return Answer({}, [])
-
-    def _find_reference(self) -> Reference:
-        source, own = self._own_answer()
-        lengths = {each.real.itemsize for each in float_arrays(self.inputs).values()}
-        if min(lengths, default=8) >= 8:
-            return Reference(source, own, own, is_widened=False)
-        exact = self._wider_answer(source, np.float64)
-        # A sum in a narrow type can be far off. Then the function's float32 result shows that float64 works.
-        if _is_same_answer(own, exact) or (
-            min(lengths) < 4
-            and exact.values
-            and _is_same_answer(self._wider_answer(source, np.float32), exact)
-        ):
-            return Reference(source, own, exact, is_widened=True)
-        remark = f"{self._function(source).name} does not work in float64, so errors are from its own result"
-        return Reference(source, own, own, is_widened=False, remark=remark)
-
     @cached_property
     def reference(self) -> Reference:
-        return sharing.once([*self.key, "reference"], self._find_reference)
+        is_timed = not (self.is_derived or self.problem.seed)
+        find = partial(find_reference, self._benchmark, self.inputs, is_timed=is_timed)
+        return sharing.once([*self.key, "reference"], find)
+
+    def _widened(self, inputs: Arrays) -> Arrays:
+        return widened(inputs) if self.reference.is_widened else inputs
+
+    def _exact_outputs(self, widened_inputs: Arrays) -> Arrays:
+        source, is_widened = self.reference.source, self.reference.is_widened
+        return answer_of(self._benchmark, source, widened_inputs, is_widened=is_widened).values
 
     @cached_property
     def outputs(self) -> dict[str, tuple[Any, Any]]:
@@ -170,11 +119,12 @@ class FunctionData(ProblemData):
     @cached_property
     def _not_finite(self) -> dict[str, np.ndarray]:
         """Where the reference has NaN or an infinity, such as a mask's. A candidate must have the same."""
-        masks = {name: ~np.isfinite(self.reference.exact.values[name]) for name in self._eps}
-        for name, mask in masks.items():
-            if mask.all():
-                raise BadSpec(f"the reference gives no finite number for {name}")
-        return {name: mask for name, mask in masks.items() if mask.any()}
+        exact, own = self.reference.exact.values, self.reference.own.values
+        found = {name: _not_finite(exact[name], own[name]) for name in self._eps}
+        masks = {name: mask for name, mask in found.items() if mask is not None}
+        if masks.keys() == exact.keys() and all(mask.all() for mask in masks.values()):
+            raise BadSpec(f"the reference gives no finite number for {next(iter(masks))}")
+        return masks
 
     def _expected(self, name: str) -> Expected:
         """Without a tolerance, the tightest. Most functions meet it, which spares deriving one."""
@@ -185,7 +135,9 @@ class FunctionData(ProblemData):
         if self.tolerance:
             return self.tolerance.around(Expected(flat.__getitem__, 0))
         if name not in self._eps:  # rounding may tip a whole number, such as a count, either way
-            return Expected(values, np.abs(own.astype(np.float64) - values))
+            return Expected(
+                values, np.abs(own.astype(np.float64) - values) if self.reference.is_widened else 0
+            )
         eps = self._eps[name]
         return Expected(
             flat.__getitem__, lambda part: tolerance.elementwise(np.abs(flat[part]), eps, own.dtype)
@@ -198,19 +150,12 @@ class FunctionData(ProblemData):
 
     @cached_property
     def _derived(self) -> dict[str, np.ndarray]:
-        reference = self.reference
+        exact, own = self.reference.exact.values, self.reference.own.values
 
         def derive() -> dict[str, np.ndarray]:
-            return tolerance.derive(
-                lambda inputs: self._answer(reference.source, inputs, is_widened=reference.is_widened).values,
-                _widened(self.inputs) if reference.is_widened else self.inputs,
-                reference.exact.values,
-                reference.own.values,
-                self._eps,
-            )
+            return tolerance.derive(self._exact_outputs, self._widened(self.inputs), exact, own, self._eps)
 
         derived = sharing.once([*self.key, "tolerance"], derive)
-        exact = reference.exact.values
         if (
             derived.keys() == exact.keys()
             and not self.is_derived
@@ -234,15 +179,43 @@ class FunctionData(ProblemData):
         with default_float_mode(), np.errstate(all="ignore"):
             if kind_of(values.dtype) == kind_of(dtype) and _is_float(values):
                 values = values.astype(dtype, copy=False)  # so that every error counts in the same ULPs
-            values = _in_order(values) if self._benchmark.check == UNORDERED else values
+            values = in_order(values) if self._benchmark.check == UNORDERED else values
             if (mask := self._not_finite.get(name)) is not None:
-                if not np.array_equal(computable(values[mask]), computable(exact[mask]), equal_nan=True):
+                values, wanted = values.reshape(shape), exact[mask].astype(dtype)
+                if not np.array_equal(computable(values[mask]), computable(wanted), equal_nan=True):
                     return Check(False, np.inf, f"{name} lacks a NaN or an infinity of the reference")
                 values = np.where(mask, 0, values)
             check = compare(name, values, self.expected[name])
             if check.passed or self.tolerance or name not in self._eps or check.error == np.inf:
                 return check
             return compare(name, values, replace(self.expected[name], tolerance=self._derived[name]))
+
+    @cached_property
+    def _is_repeatable(self) -> bool:
+        again = answer_of(self._benchmark, self.reference.source, self.inputs).values
+        own = self.reference.own.values
+        return again.keys() == own.keys() and (
+            all(_are_equal(again[name], own[name]) for name in own) or super().judge(again).passed
+        )
+
+    def _advice(self, check: Check, outputs: Arrays) -> str:
+        if not self._is_repeatable:
+            return "the reference's own result varies from call to call, so seed it or give `check`"
+        if self.tolerance or not self._eps or check.error > _MOST_ROUNDING:
+            return ""
+        for name in self._eps:
+            given, wanted = outputs[name].dtype, self.outputs[name][1]
+            if _is_float(outputs[name]) and float_limits(given).eps > float_limits(wanted).eps:
+                return f"it gives {given} where the reference gives {wanted}"
+        return "if it may round that much more than the reference, give it `rtol` or `atol`"
+
+    def judge(self, outputs: Arrays) -> Check:
+        if outputs.keys() != self.outputs.keys():
+            return Check(False, np.inf, "it gives the outputs of other inputs")
+        check = super().judge(outputs)
+        if check.passed or not (advice := self._advice(check, outputs)):
+            return check
+        return replace(check, reason=f"{check.reason}; {advice}")
 
     @property
     def has_invariants(self) -> bool:
@@ -253,50 +226,39 @@ class FunctionData(ProblemData):
         check: Any = self._benchmark.check
 
         def whole(values: Arrays) -> Any:
-            found = tuple(np.array(values[name])[()] for name in self.outputs)
+            found = tuple(np.array(values[name])[()] for name in self.outputs if not name.startswith(KEYS))
             return found[0] if len(found) == 1 else found
 
         more = {}
         if inspect.isfunction(check) and "inputs" in inspect.signature(check).parameters:
-            arguments = Arguments(lambda array: array)
-            arguments.hold(self.inputs)
-            arguments.assemble(self.inputs)
-            more["inputs"] = arguments.values
+            more["inputs"] = ready_arguments(self.inputs, np.asarray).values
         try:
-            with self._running_spec():
+            with default_float_mode():
                 verdict = check(whole(outputs), whole(self.reference.exact.values), **more)
         except (AssertionError, ValueError) as error:  # the latter for shapes that do not match
             return Check(False, np.inf, f"`check` raises {describe_error(error)}")
         if isinstance(verdict, Check):
             return verdict
-        return (
-            Check(True, 0.0)
-            if verdict is None or np.all(verdict)
-            else Check(False, np.inf, "`check` says no")
-        )
+        if verdict is None or np.all(verdict):
+            return Check(True, 0.0)
+        return Check(False, np.inf, "`check` says no")
 
     def invariants(self, outputs: Arrays) -> list[Check]:
-        if callable(self._benchmark.check):
-            return [self._users_check(outputs)]
-        exact = self.reference.exact.values
-        return [
-            Check(
-                bool(np.array_equal(outputs[name], exact[name])), 0.0, f"{name} differs from the reference's"
-            )
-            for name in self.outputs.keys() - self.expected.keys()
-        ]
+        exact, has_check = self.reference.exact.values, callable(self._benchmark.check)
+        checks = [self._users_check(outputs)] if has_check else []
+        for name in self.outputs:
+            if name in self.expected or (has_check and not name.startswith(KEYS)):
+                continue
+            if _are_equal(outputs[name], exact[name]):
+                checks.append(Check(True, 0.0))
+            else:
+                checks.append(Check(False, np.inf, f"{name} differs from the reference's"))
+        return checks
 
     def probes(self) -> list[ProblemData]:
-        """A long sum's rounding hides a lost element, but not once all the other elements have faded."""
-        floats = float_arrays(self.inputs)
+        def exact_outputs(arrays: Arrays) -> Arrays:
+            return self._exact_outputs(self._widened(self.inputs | arrays))
+
         outputs = sum(self.reference.own.values[name].size for name in self._eps)
-        if not outputs or all(each.size < _LONG_REDUCTION * outputs for each in floats.values()):
-            return []
-        faded = self.scaled(_FADED)
-        probes = [faded]
-        for end, index in (("first", 0), ("last", -1)):
-            arrays = {name: faded.inputs[name].copy() for name, each in floats.items() if each.size}
-            for name, array in arrays.items():
-                array.flat[index] = floats[name].flat[index]
-            probes.append(faded.derived(arrays, f"inputs in which only the {end} element is large"))
-        return probes
+        may_approximate = self.tolerance or self._benchmark.check
+        return long_sums.probes(self, outputs, None if may_approximate else exact_outputs)

@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from kernelsweep.backends.function.answer import changed_arguments, output_arguments, returned_values
-from kernelsweep.backends.function.arguments import TEMPLATE, Arguments, leaves, slots_of
+from kernelsweep.backends.function.answer import output_arguments, outputs_of
+from kernelsweep.backends.function.arguments import Arguments, ready_arguments
 from kernelsweep.backends.function.benchmark import Candidate, Functions, problem_at
+from kernelsweep.backends.function.containers import arrays_in
 from kernelsweep.backends.function.data import FunctionData
 from kernelsweep.backends.function.graph import Graph
+from kernelsweep.backends.function.template import TEMPLATE
 from kernelsweep.backends.session import CudaDeviceSession, HostSession, guarded_memory
 from kernelsweep.core.cell import Job
 from kernelsweep.core.errors import BadSpec, Skip
@@ -31,21 +33,19 @@ def runs_on_gpu(function: Candidate, inputs: Arrays) -> bool:
 
 def _has_arrays_on_gpu(function: Candidate, inputs: Arrays) -> bool:
     """By where its arrays lie. A function without any is called, to see where its result does."""
-    slots = [slot for slot in slots_of(inputs) if slot.library != "list"]
+    slots = [slot for slot in inputs[TEMPLATE].slots if slot.library != "list"]
     if slots and function.convert:
         smallest = min((inputs[slot.name] for slot in slots), key=np.size)
         return foreign.is_on_gpu(function.convert(smallest.copy()))
     if slots or not {"torch", "cupy", "jax"} & sys.modules.keys():
         return any(slot.is_on_gpu for slot in slots)
-    arguments = Arguments(None)
-    arguments.hold(inputs)
-    arguments.assemble(inputs)
-    return any(map(foreign.is_on_gpu, leaves(function.function(*arguments.values))))
+    return any(map(foreign.is_on_gpu, arrays_in(function.function(*ready_arguments(inputs).values))))
 
 
 class FunctionSession(HostSession):
     data_type = FunctionData
     data: FunctionData
+    _loaded: FunctionData
     algorithm: Functions
     _arguments: Arguments
 
@@ -68,7 +68,8 @@ class FunctionSession(HostSession):
         self._forget_arrays()
         self.defined_at, self.remark = candidate.place, self.data.reference.remark
         self._arguments = arguments = Arguments(candidate.convert, self._guarded)
-        self._changed: list[str] | None = None  # known after the first call
+        self._candidate = candidate
+        self._changed: dict[ProblemData, list[str]] = {}  # by the first call on each set of inputs
         self._has_called, self._waits = False, True
         self._before: dict[ProblemData, dict[str, Hashable]] = {}
         self.load(data or self.data)
@@ -81,15 +82,20 @@ class FunctionSession(HostSession):
 
         return call
 
-    def _learn_from_first_call(self) -> None:
-        if self._changed is None and self._has_called:
-            self._changed = changed_arguments(self._arguments, self._before[self._loaded])
-            self._waits = not all(
-                foreign.is_on_host(each) or not foreign.library_of(each) for each in self._asynchronous()
-            )
+    def _learn_from_last_call(self) -> None:
+        if self._has_called and self._loaded not in self._changed:
+            is_first = not self._changed
+            self._changed[self._loaded] = self._arguments.changed(self._before[self._loaded])
+            if is_first:
+                self._learn_libraries(self._asynchronous())
+
+    def _learn_libraries(self, arrays: list[Any]) -> None:
+        self._waits = not all(foreign.is_on_host(each) or not foreign.library_of(each) for each in arrays)
 
     def _asynchronous(self) -> list[Any]:
-        return [*leaves(self._returned), *(argument.live for argument in self._arguments.arrays.values())]
+        arguments = self._arguments
+        replaced = [arguments.current(name) for name in self._changed.get(self._loaded, ())]
+        return [*arrays_in(self._returned), *replaced, *(each.live for each in arguments.arrays.values())]
 
     def synchronize(self) -> None:
         if self._waits:
@@ -99,56 +105,60 @@ class FunctionSession(HostSession):
     def replaceable(self, other: ProblemData) -> list[str]:
         """Every argument is passed anew, so all change together."""
         old, new = plain_arrays(self.data.inputs), plain_arrays(other.inputs)
-        if old.keys() != new.keys() or all(
+        is_same = self.data.inputs[TEMPLATE] == other.inputs[TEMPLATE] and all(
             old[name] is new[name] or same_bytes(old[name], new[name]) for name in old
-        ):
-            return []
-        return [*old, TEMPLATE]
+        )
+        return [] if is_same or old.keys() != new.keys() else [*old, TEMPLATE]
 
-    def load(self, data: ProblemData) -> None:
-        self._learn_from_first_call()
-        self._loaded, self._returned = data, None
-        if data not in self._before:
-            self._arguments.hold(data.inputs, again=list(data.inputs))
+    def load(self, data: Any) -> None:
+        self._learn_from_last_call()
+        self._loaded, self._returned, self._has_called = data, None, False
+        if data in self._before:
+            self._arguments.hold(data.inputs)
+        else:
+            self._arguments.hold(data.inputs, again=data.inputs)
             self.synchronize()
             self._before[data] = self._arguments.fingerprints()
-        else:
-            self._arguments.hold(data.inputs)
 
     def reset(self) -> None:
-        self._learn_from_first_call()
-        self._returned = None
+        self._learn_from_last_call()
+        self._returned, self._has_called = None, False
         self._arguments.hold(self._loaded.inputs, again=self._written())
         self._arguments.assemble(self._loaded.inputs)
+        self._candidate.forget_answers()
 
     def _written(self) -> list[str]:
-        return [*(self._changed or ()), *self.data.reference.exact.changed]
+        """The arguments that it or the reference has changed, on any inputs."""
+        names = set(self.data.reference.exact.changed).union(*self._changed.values())
+        return [name for name in self._arguments.arrays if name in names]
 
-    def _returned_outputs(self) -> Arrays:
-        """All of them, the changed arguments too, under the reference's names."""
-        self._learn_from_first_call()
-        reference, changed = self.data.reference.exact, self._changed or []
-        returned = returned_values(self._returned, self._arguments, changed)
-        count, names = output_arguments(len(returned), changed, reference)
-        outputs = [*returned[:count], *(self._arguments.arrays[name].readable for name in names)]
-        return dict(zip(reference.values, outputs, strict=True))
+    def _outputs(self) -> tuple[Arrays, Arrays]:
+        self._learn_from_last_call()
+        return outputs_of(self._returned, self._arguments, self._changed.get(self._loaded, []))
 
-    def _bound_outputs(self) -> dict[str, Any]:
-        return {}
+    def fingerprints(self) -> tuple[Hashable, ...]:
+        others, in_place = self._outputs()
+        in_place = {name: self._arguments.current(name) for name in self._written()} | in_place
+        return *map(foreign.fingerprint_of, (*others.values(), *in_place.values())), *in_place
 
     def results(self) -> Arrays:
-        return {name: foreign.to_numpy(value) for name, value in self._returned_outputs().items()}
+        """The changed arguments too, all under the reference's names."""
+        (others, in_place), reference = self._outputs(), self._loaded.reference.exact
+        count, names = output_arguments(len(others), list(in_place), reference)
+        outputs = list(others.values())[:count]
+        outputs += [in_place.get(name, self._arguments.current(name)) for name in names]
+        return dict(zip(reference.values, map(foreign.to_numpy, outputs), strict=True))
 
     def glimpse(self) -> list[bytes]:
-        written = (self._arguments.arrays[name].readable for name in self._written())
-        on_host = filter(foreign.is_on_host, (*leaves(self._returned), *written))
-        return [glimpse(foreign.to_numpy(each)) for each in on_host]
+        arrays = (*arrays_in(self._returned), *map(self._arguments.current, self._arguments.arrays))
+        return [glimpse(foreign.to_numpy(each)) for each in arrays if foreign.is_on_host(each)]
 
     def _inputs_to_keep(self) -> list[str]:
-        return [name for name in self._arguments.arrays if name not in self._written()]
+        changed = {*self._changed.get(self._loaded, ()), *self.data.reference.exact.changed}
+        return [name for name in self._arguments.arrays if name not in changed]
 
     def _is_intact(self, name: str) -> bool:
-        return self._arguments.arrays[name].fingerprint() == self._before[self._loaded][name]
+        return self._arguments.fingerprint(name) == self._before[self._loaded][name]
 
     def peak_bytes(self, call: Call) -> int | None:
         def call_and_wait() -> None:
@@ -180,16 +190,17 @@ class CudaFunctionSession(FunctionSession, CudaDeviceSession):
             super().synchronize()
         cuda_driver.synchronize()
 
-    def _learn_from_first_call(self) -> None:
-        if self._changed is None and self._has_called:
-            super()._learn_from_first_call()
-            arrays = self._asynchronous()
-            self._libraries = {foreign.library_of(each) for each in arrays if foreign.is_on_gpu(each)}
-            self._waits = bool(self._libraries & {"jax", "taichi"})
-            if any(cuda_driver.device_of(span[0]) for span in filter(None, map(foreign.device_span, arrays))):
-                raise Skip(
-                    "its arrays are not on the first visible GPU; choose one with CUDA_VISIBLE_DEVICES"
-                )
+    def _learn_libraries(self, arrays: list[Any]) -> None:
+        self._libraries = {foreign.library_of(each) for each in arrays if foreign.is_on_gpu(each)}
+        self._waits = bool(self._libraries & {"jax", "taichi"})
+        if any(cuda_driver.device_of(span[0]) for span in filter(None, map(foreign.device_span, arrays))):
+            raise Skip("its arrays are not on the first visible GPU; choose one with CUDA_VISIBLE_DEVICES")
+        arguments = self._arguments
+        replaces = any(
+            arguments.current(name) is not each.readable for name, each in arguments.arrays.items()
+        )
+        if self.job.cell.timing == "graph" and (replaces or arguments.gradients()):
+            raise Skip("timing='graph' cannot undo a call that leaves a gradient or replaces an array")
 
     def _allocated_by(self, call: Call) -> int | None:
         is_counted = self._libraries <= {"torch", "cupy"}
@@ -213,7 +224,7 @@ class CudaFunctionSession(FunctionSession, CudaDeviceSession):
             graph, self._returned = graphs[self._loaded]
             # Work that the capture has missed must not find the result of the call that was captured.
             live = {foreign.device_span(argument.live) for argument in self._arguments.arrays.values()}
-            for span in set(map(foreign.device_span, leaves(self._returned))) - live:
+            for span in set(map(foreign.device_span, arrays_in(self._returned))) - live:
                 if span and not any(own and own[0] <= span[0] < sum(own) for own in live):
                     cuda_driver.fill_bytes(span[0], 0xFF, span[1])
             return graph.seconds_per_call()

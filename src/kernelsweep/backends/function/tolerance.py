@@ -6,11 +6,14 @@ squares. That root is the size of a sum's partial sums, however small the sum it
 
 import math
 from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from kernelsweep.backends.function.template import pickled_bytes
 from kernelsweep.core.dtypes import computable, float_limits
 from kernelsweep.core.spec import Arrays
+from kernelsweep.measure.arrays import CACHED_CHUNK, in_chunks
 from kernelsweep.measure.check import last_place
 from kernelsweep.measure.problem_data import float_arrays, plain_arrays
 
@@ -19,9 +22,20 @@ Values = dict[str, np.ndarray]
 _PROBES, _PROBES_FOR_FEW_OUTPUTS, _FEW_OUTPUTS = 4, 16, 64
 # A probe of one input in this many shows how many inputs an output has, if enough outputs stay as they were.
 _SPARSE, _MOST_CHANGED, _OUTPUTS_TO_COUNT = 64, 0.95, 1024
+_MIXING, _NORMWISE_ULPS = 0.5, 32  # an output mixes many inputs if that probe changes this share of them
+_OUTPUTS_FOR_MEDIAN = 1 << 14
 _SINGLE_EPS = float(np.finfo(np.float32).eps)
 _MOST_BIAS = 0.01
 COARSEST_EPS = 2.0**-7  # bfloat16's. Nothing computes in 8 bits
+
+
+class _Probes(NamedTuple):
+    """One output for changed inputs, as far as the reference takes those."""
+
+    step: float
+    dense: list[np.ndarray]  # every input has moved by `step`
+    sparse: np.ndarray | None  # a few have
+    rounded: np.ndarray | None  # all have moved by their last place, which stands in for a wider answer
 
 
 def elementwise(magnitudes: np.ndarray, eps: float, output_type: np.dtype) -> np.ndarray:
@@ -29,57 +43,121 @@ def elementwise(magnitudes: np.ndarray, eps: float, output_type: np.dtype) -> np
     allowed = (8 if eps <= _SINGLE_EPS else 2) * eps * magnitudes
     if output_type.itemsize == 1:
         return allowed + last_place(magnitudes, output_type)
-    return allowed + float(float_limits(output_type).smallest_subnormal)
+    allowed += float(float_limits(output_type).smallest_subnormal)
+    return allowed
+
+
+def _by_chunks(work: Callable[..., np.ndarray], *arrays: np.ndarray, dtype: Any = np.float64) -> np.ndarray:
+    """`work` on arrays of one shape, element by element. Its temporaries then stay in the cache."""
+    flat, result = [np.ravel(array) for array in arrays], np.empty(arrays[0].size, dtype)
+
+    def fill(part: slice) -> None:
+        with np.errstate(all="ignore"):
+            result[part] = work(*(array[part] for array in flat))
+
+    in_chunks(fill, result.size, CACHED_CHUNK)
+    return result.reshape(arrays[0].shape)
 
 
 def _nudged(inputs: Arrays, step: float, random: np.random.Generator, one_in: int = 1) -> Arrays:
+    factors = np.ones(256)
+    factors[:: 2 * one_in], factors[1 :: 2 * one_in] = 1 - step, 1 + step
+
+    def nudge(values: np.ndarray, draws: np.ndarray) -> np.ndarray:
+        return values * factors.take(draws)
+
     nudged = {}
     for name, array in float_arrays(inputs).items():
-        draws = random.integers(2 * one_in, size=array.shape, dtype=np.uint8)
-        factors = np.array([1 - step, 1 + step, *[1] * (2 * one_in - 2)], array.real.dtype)
-        nudged[name] = array * factors[draws]
+        draws = np.frombuffer(random.bytes(array.size), np.uint8)
+        nudged[name] = _by_chunks(nudge, array, draws, dtype=array.dtype)
     return inputs | nudged
 
 
-def _terms(inputs: Arrays, values: np.ndarray, sparse_change: np.ndarray | None) -> float:
-    """How many numbers an output adds up, at most."""
-    if sparse_change is not None and values.size >= _OUTPUTS_TO_COUNT:
-        changed = np.count_nonzero(sparse_change) / values.size
-        if 0 < changed < _MOST_CHANGED:
-            return max(math.log1p(-changed) / math.log1p(-1 / _SPARSE), 1)
-    arrays = plain_arrays(inputs).values()
-    return max((max([array.size / values.size, *array.shape]) for array in arrays), default=1)
-
-
-def _in_float64(array: np.ndarray) -> np.ndarray:
-    return array.astype(np.result_type(array, np.float64), copy=False)
+def _terms(inputs: Arrays, values: np.ndarray, changed: float) -> float:
+    """How many numbers an output adds up, at most. The sparse probe has `changed` this share of them."""
+    if values.size >= _OUTPUTS_TO_COUNT and 0 < changed < _MOST_CHANGED:
+        return max(math.log1p(-changed) / math.log1p(-1 / _SPARSE), 1)
+    counts = [max([array.size / values.size, *array.shape]) for array in plain_arrays(inputs).values()]
+    hidden = pickled_bytes(inputs) / 4  # numbers in objects, such as a data frame or a sparse matrix
+    return max([*counts, hidden / values.size, 1])
 
 
 def _finite(array: np.ndarray) -> np.ndarray:
-    return np.nan_to_num(array, nan=0, posinf=0, neginf=0)
+    is_finite = np.isfinite(array)
+    return array if is_finite.all() else np.where(is_finite, array, 0)
 
 
-def _own_share(values: np.ndarray, own: np.ndarray, scale: np.ndarray, eps: float) -> float:
+def _magnitude(values: np.ndarray) -> np.ndarray:
+    return _finite(np.abs(computable(values)))
+
+
+def _distance(found: np.ndarray, exact: np.ndarray) -> np.ndarray:
+    exact = computable(exact)
+    return _finite(np.abs(computable(found) - exact.astype(np.result_type(exact, np.float64), copy=False)))
+
+
+def _typical(array: np.ndarray) -> float:
+    return float(np.median(np.ravel(array)[:: array.size // _OUTPUTS_FOR_MEDIAN | 1]))
+
+
+def _shares(error: np.ndarray, scale: np.ndarray) -> np.ndarray:
+    return np.divide(error, scale, out=np.zeros(scale.shape), where=scale > 0)
+
+
+def _own_share(exact: np.ndarray, own: np.ndarray, scale: np.ndarray, eps: float) -> float:
     """What the reference's own rounding allows others. It must not let a 16-bit accumulator or TF32 pass."""
-    error, most = _finite(np.abs(computable(own) - values)), math.sqrt(eps) / 2
-    if eps > _SINGLE_EPS:  # the last rounding is allowed for already
-        error, most = error - last_place(np.abs(values), own.dtype) / 2, 2 * eps
-    return min(4 * np.divide(error, scale, out=np.zeros(scale.shape), where=scale > 0).max(initial=0), most)
+
+    def share(exact: np.ndarray, own: np.ndarray, scale: np.ndarray) -> np.ndarray:
+        error = _distance(own, exact)
+        if eps > _SINGLE_EPS:  # the last rounding is allowed for already
+            error -= last_place(_magnitude(exact), own.dtype) / 2
+        return _shares(error, scale)
+
+    most = 2 * eps if eps > _SINGLE_EPS else math.sqrt(eps) / 2
+    return min(4 * _by_chunks(share, exact, own, scale).max(initial=0), most)
 
 
-def _tolerance(values: np.ndarray, root: np.ndarray, terms: float, own: np.ndarray, eps: float) -> np.ndarray:
-    magnitude, adding_eps = np.abs(values), min(eps, _SINGLE_EPS)
-    root = np.maximum(root, np.median(root))  # a few probes can all be small by chance
-    scale = np.maximum(magnitude, 1.5 * root)
-    random_walk = adding_eps * math.sqrt(terms) * scale
-    # Sorted terms make the largest partial sums. That is allowed for as long as a lost term still shows.
-    sorted_order = root * min(adding_eps * terms / 2, 1 / math.sqrt(terms) / 16)
-    # Terms near the running sum's last place are rounded more often down than up.
-    bias = magnitude * min((adding_eps * terms) ** 2 / 16, _MOST_BIAS)
-    adding = np.maximum(random_walk, sorted_order) + bias
-    return elementwise(scale, eps, own.dtype) + np.maximum(
-        adding, scale * _own_share(values, own, scale, eps)
-    )
+def _root(step: float, exact: np.ndarray, responses: list[np.ndarray]) -> np.ndarray:
+    """Of the summed squares of each output's terms."""
+
+    def mean_change(exact: np.ndarray, *responses: np.ndarray) -> np.ndarray:
+        return np.sqrt(sum((_distance(each, exact) / step) ** 2 for each in responses) / len(responses))
+
+    if not responses:  # the terms are unknown, and likely as large as a typical output
+        return np.full(exact.shape, _typical(_magnitude(exact)))
+    root = _by_chunks(mean_change, exact, *responses)
+    return np.maximum(root, _typical(root), out=root)  # a few probes can all be small by chance
+
+
+def _tolerance(
+    values: np.ndarray, own: np.ndarray, eps: float, probes: _Probes, inputs: Arrays
+) -> np.ndarray:
+    root, magnitude = _root(probes.step, values, probes.dense), _by_chunks(_magnitude, values)
+    scale = _by_chunks(lambda magnitude, root: np.maximum(magnitude, 1.5 * root), magnitude, root)
+    changed = 0.0
+    if probes.sparse is not None:
+        changed = np.count_nonzero(_by_chunks(_distance, probes.sparse, values)) / values.size
+    if probes.rounded is None:
+        own_share = _own_share(values, own, scale, eps)
+    else:  # the limit keeps a jump, such as that of `floor`, from counting as rounding
+        shares = _shares(_distance(probes.rounded, values), scale)
+        own_share = min(8 * _typical(shares), probes.step / 100)
+    terms, adding_eps = _terms(inputs, values, changed), min(eps, _SINGLE_EPS)
+    # The errors of a factorisation or a transform are relative to its largest output.
+    of_largest = _NORMWISE_ULPS * adding_eps * magnitude.max() if changed >= _MIXING else 0.0
+
+    def allowed(magnitude: np.ndarray, root: np.ndarray, scale: np.ndarray) -> np.ndarray:
+        random_walk = adding_eps * math.sqrt(terms) * scale
+        # Sorted terms make the largest partial sums.
+        sorted_order = root * (adding_eps * terms / 2)
+        # These are allowed for only as long as a lost term still shows.
+        worst_order = np.minimum(np.maximum(sorted_order, of_largest), root / (16 * math.sqrt(terms)))
+        # Terms near the running sum's last place are rounded more often down than up.
+        bias = magnitude * min((adding_eps * terms) ** 2 / 16, _MOST_BIAS)
+        adding = np.maximum(random_walk, worst_order) + bias
+        return elementwise(scale, eps, own.dtype) + np.maximum(adding, scale * own_share)
+
+    return _by_chunks(allowed, magnitude, root, scale)
 
 
 def derive(
@@ -91,25 +169,23 @@ def derive(
     """
     precisions = [float(float_limits(each.dtype).eps) for each in float_arrays(inputs).values()]
     step = math.sqrt(max([*precisions, *(float(float_limits(exact[name].dtype).eps) for name in eps)]))
-    exact = {name: _in_float64(exact[name]) for name in eps}
     random = np.random.Generator(np.random.PCG64(0))
 
-    def changes(one_in: int = 1) -> Values:
+    def response(step: float, one_in: int = 1) -> Values:
         try:
             found = reference(_nudged(inputs, step, random, one_in)) if precisions else {}
         except Exception:  # it insists on what the nudge has spoiled, such as symmetry
             return {}
-        alike = [name for name in eps if name in found and found[name].shape == exact[name].shape]
-        return {name: _finite(np.abs(computable(found[name]) - exact[name])) / step for name in alike}
+        return {name: found[name] for name in eps if name in found and found[name].shape == exact[name].shape}
 
     with np.errstate(all="ignore"):
         has_few = all(exact[name].size <= _FEW_OUTPUTS for name in eps)
-        probes = [changes() for _ in range(_PROBES_FOR_FEW_OUTPUTS if has_few else _PROBES)]
-        sparse = {} if has_few else changes(_SPARSE)
+        dense = [response(step) for _ in range(_PROBES_FOR_FEW_OUTPUTS if has_few else _PROBES)]
+        sparse = response(step, _SPARSE)
+        rounded = response(max(precisions)) if precisions and own is exact else {}
         tolerances = {}
         for name in eps:
-            values, squares = exact[name], [probe[name] ** 2 for probe in probes if name in probe]
-            root = np.sqrt(sum(squares) / len(squares)) if squares else np.zeros(values.shape)
-            terms = _terms(inputs, values, sparse.get(name))
-            tolerances[name] = _tolerance(_finite(values), root, terms, own[name], eps[name])
+            responses = [probe[name] for probe in dense if name in probe]
+            probes = _Probes(step, responses, sparse.get(name), rounded.get(name))
+            tolerances[name] = _tolerance(exact[name], own[name], eps[name], probes, inputs)
     return tolerances
