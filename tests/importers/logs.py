@@ -125,6 +125,14 @@ Device "Card V (0)"
           4         gld_efficiency             Load Efficiency  <OVERFLOW>  <OVERFLOW>  <OVERFLOW>
 """
 
+NVPROF_EVENTS = """==71== Event result:
+Invocations         Event Name      Min      Max      Avg     Total
+Device "Card V (0)"
+    Kernel: sum(float*, int)
+         10             branch   123456   234567   200000   2000000
+         10   divergent_branch      120     4500     2310     23100
+"""
+
 NVPROF_CSV = """==71== Metric result:
 "Device","Kernel","Invocations","Metric Name","Metric Description","Min","Max","Avg"
 "Card V (0)","void step<float>(float*, int)",4,"branch_efficiency","Branch Efficiency",70%,90%,82.500000%

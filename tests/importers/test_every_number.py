@@ -1,9 +1,22 @@
 """Every line with a number is read or reported, and no cut line gives a figure that the whole one lacks."""
 
+import re
 import textwrap
+from contextlib import suppress
 
 import pytest
-from importers.logs import ALL_LOGS, CLPEAK_1, CLPEAK_1_XML, GLMARK2, NCU, NVPROF, OSU, TEXT_LOGS
+from importers.logs import (
+    ALL_LOGS,
+    CLPEAK_1,
+    CLPEAK_1_XML,
+    GLMARK2,
+    NCU,
+    NVPROF,
+    NVPROF_EVENTS,
+    NVPROF_TRACE,
+    OSU,
+    TEXT_LOGS,
+)
 
 from kernelsweep.core.errors import UserError
 
@@ -61,6 +74,41 @@ def test_a_wrapped_log_gives_its_figures_or_is_refused(read, name, how):
         except UserError:
             continue
         assert figures_ok(rows) == whole, width
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "log", [CLPEAK_1, NVPROF, NVPROF_EVENTS, NVPROF_TRACE], ids=["clpeak", "metrics", "events", "trace"]
+)
+def test_no_single_cut_changes_a_row_in_silence(read, capsys, log):
+    """Such a cut is not at the margin, as when only one passage of a file was wrapped."""
+    whole = {row for row in read(log) if row.status == "ok"}
+    for cut in (found.end() for found in re.finditer(r"\S(?=[^\n])", log)):
+        try:
+            rows = {row for row in read(f"{log[:cut]}\n{log[cut:]}") if row.status == "ok"}
+        except UserError:
+            continue
+        report = capsys.readouterr().err
+        if rows != whole:
+            assert "cut from a name" in report or (report and rows < whole), log[:cut]
+            assert {row.value for row in rows} <= {row.value for row in whole}, log[:cut]
+
+
+@pytest.mark.parametrize("labels", [[""], ["[1,0]<stdout>:", "[1,1]<stdout>:"]], ids=["prose", "ranks"])
+@pytest.mark.parametrize("log", [CLPEAK_1, NVPROF_EVENTS], ids=["clpeak", "nvprof"])
+def test_a_log_is_wrapped_below_a_wider_line_or_with_its_labels(read, capsys, log, labels):
+    log = "".join(f"{label}{line}\n" for line in log.splitlines() for label in labels)
+    whole = figures_ok(read(log))
+    for width in range(24, max(map(len, log.splitlines()))):
+        with suppress(UserError):
+            text = "These are the results. " * 9 + "\n\n" + wrapped(log, "terminal", width)
+            found, report = figures_ok(read(text)), capsys.readouterr().err
+            assert found == whole or (found < whole and report), width
+
+
+def test_prose_below_a_table_is_no_piece_of_it(read):
+    prose = "efficiency=100%; " * 9 + "\n"
+    assert read(NVPROF_EVENTS + prose + "x = 2\n" * 3) == read(NVPROF_EVENTS)
 
 
 @pytest.mark.parametrize("after", ["done", "real 0m1.50s", "0.02user 0.01system", "PASSED", "Tests skipped"])

@@ -20,10 +20,10 @@ from kernelsweep.importers import (
     rma_csv,
     scene_text,
 )
-from kernelsweep.importers.failures import unread_report, why_no_figures
+from kernelsweep.importers.failures import doubt_report, unread_report, why_no_figures
 from kernelsweep.importers.log import Line, LogError, read_text, split_by_writer, squeeze
 from kernelsweep.importers.reading import COLUMNS, Reading, join_readers
-from kernelsweep.importers.wrapping import refuse_wrapped, with_hint
+from kernelsweep.importers.wrapping import check_for_cuts, with_hint
 
 __all__ = ["COLUMNS", "Reading", "read_log"]
 
@@ -44,16 +44,16 @@ def read_log(path: Path) -> list[Reading]:
     Lines that hold a number and gave no figure are listed on the standard error stream.
     """
     try:
-        readings, report = _read_figures(read_text(path))
+        readings, reports = _read_figures(read_text(path))
     except LogError as error:
         place = f"{path}, line {error.line}" if error.line else path
         raise UserError(f"{place}: {error}") from error
-    if report:
+    for report in reports:
         say(f"{path}: {report}")
     return readings
 
 
-def _read_figures(text: str) -> tuple[list[Reading], str]:
+def _read_figures(text: str) -> tuple[list[Reading], list[str]]:
     lowered = text.lower()
     formats = [each for each in _FORMATS if any(re.search(pattern, lowered) for pattern in each.SIGNATURES)]
     if not formats:
@@ -61,6 +61,7 @@ def _read_figures(text: str) -> tuple[list[Reading], str]:
     description = re.compile("|".join(each.DESCRIPTION for each in formats))
     readings: list[list[Reading]] = []
     unread: set[Line] = set()
+    doubtful: set[Line] = set()
     for lines in split_by_writer(text):
         used: set[int] = set()
         try:
@@ -70,11 +71,13 @@ def _read_figures(text: str) -> tuple[list[Reading], str]:
         left = [
             line for line in lines if line.number not in used and not description.match(squeeze(line.text))
         ]
-        refuse_wrapped(lines, readings[-1], {line.number for line in left}, partial(_read_lines, formats))
+        numbers = {line.number for line in left}
+        doubtful |= check_for_cuts(lines, readings[-1], numbers, partial(_read_lines, formats))
         unread.update(left)
     if not any(readings):
         raise why_no_figures(text)
-    return join_readers(readings), unread_report(sorted(unread))
+    reports = [unread_report(sorted(unread - doubtful)), *map(doubt_report, sorted(doubtful))]
+    return join_readers(readings), [report for report in reports if report]
 
 
 def _read_lines(formats: list[ModuleType], lines: list[Line], used: set[int]) -> list[Reading]:

@@ -40,6 +40,7 @@ TRANSFER_CASES = {
     "enqueueunmap": "enqueueUnmap(after write)",
     "memcpy_to_mapped_ptr": "memcpy to mapped ptr",
 }
+_USUAL_CASE = re.compile(r"float|half|double|int|char|short|mp|bf16|h2d|d2h|dispatch|roundtrip")
 _UNITS = {
     "gbps": "GB/s",
     "gb/s": "GB/s",
@@ -76,6 +77,14 @@ def known_test(title: str) -> str:
     """The test that a heading names, whatever follows its name; empty for any other."""
     name = snake_case(title)
     return next((test for test, pattern in _PATTERNS.items() if pattern.fullmatch(name)), "")
+
+
+def is_usual_test(test: str) -> bool:
+    return test in _TESTS
+
+
+def is_usual_case(case: str) -> bool:
+    return case in ("", *TRANSFER_CASES.values()) or bool(_USUAL_CASE.match(case))
 
 
 def _reading(device: Device, title: str, label: str, value: float | None, unit: str) -> Reading:

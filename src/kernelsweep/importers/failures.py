@@ -59,6 +59,11 @@ def unread_report(unread: Sequence[Line]) -> str:
     return "\n".join(report)
 
 
+def doubt_report(line: Line) -> str:
+    text = printable(squeeze(line.text)[:100])
+    return f"line {line.number}: {text} gave no row; if it is cut from a name beside it, join the lines"
+
+
 def _ranges(numbers: list[int]) -> str:
     present = set(numbers)
     firsts = [number for number in numbers if number - 1 not in present]

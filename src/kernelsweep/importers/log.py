@@ -10,6 +10,7 @@ from kernelsweep.importers.prefixes import without_prefixes
 MAX_BYTES = 64 * 2**20
 _SNIFFED_BYTES = 2**16
 _LONGEST_EMPHASISED = 400
+_LONGEST_WORD = 30
 
 _BINARY = re.compile(r"[\x01-\x06\x0e-\x1a\x1c-\x1f]")
 _TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-9A-Z])")
@@ -30,8 +31,9 @@ _PROMPT = re.compile(
 # How each tool's output starts.
 _OPENING = re.compile(
     r"(?:glmark2|vkmark) \d|(?:# ?)?OSU |==\d+== (?:NVPROF|.*result:$)|\[\d+\] [^@]+@\S+$|==PROF== "
-    r'|(?:Platform|Backend): |<\?xml|<clpeak|<glmark2|\{\s*"format_version"|.*, Context \d+, Stream \d'
+    r'|(?:Platform|Backend): |<\?xml|<clpeak|<glmark2|\{\s*"format_version"'
 )
+_LAUNCH = re.compile(r", Context \d+, Stream \d")
 
 
 class Line(NamedTuple):
@@ -48,9 +50,18 @@ class Line(NamedTuple):
         return bool(_PROMPT.match(self.text))
 
     @property
+    def starts_output(self) -> bool:
+        return self.is_fence or self.is_prompt or bool(_OPENING.match(self.text))
+
+    @property
     def is_boundary(self) -> bool:
         """Whether the output before it has ended, so that what follows cannot belong to its tables."""
-        return self.is_fence or self.is_prompt or bool(_OPENING.match(self.text))
+        return self.starts_output or bool(_LAUNCH.search(self.text))
+
+    def left_no_room_for(self, below: "Line", margin: int) -> bool:
+        """Whether a program that wraps at this width would have started the line `below`."""
+        word = min(len(below.text.split()[0]), _LONGEST_WORD)
+        return below.number == self.number + 1 and self.width + word >= margin
 
     @property
     def as_heading(self) -> str:
@@ -95,13 +106,19 @@ def split_by_writer(text: str) -> list[list[Line]]:
     several = len({writer for writer, _ in prefixed} - {""}) > 1
     streams: dict[str, list[Line]] = {}
     seen: dict[str, int] = {}
-    boundary = None
+    boundary = above = None
+    writer_above = ""
+    labelled = [number for number, (writer, _) in zip(filled, prefixed, strict=True) if writer]
+    margin = max((len(raw_lines[number - 1]) for number in labelled), default=0)
     for number, (writer, rest) in zip(filled, prefixed, strict=True):
         line = Line(number, _bare(rest), len(raw_lines[number - 1]))
         if not several:
             writer = ""
         if not line.text.strip():
             continue
+        if not writer and above and above.left_no_room_for(line, margin) and not line.starts_output:
+            writer = writer_above  # the rest of a wrapped line has no label
+        above, writer_above = line, writer
         stream = streams.setdefault(writer, [])
         if several and not writer and (line.is_fence or line.is_prompt):
             boundary = line  # it ends every writer's output

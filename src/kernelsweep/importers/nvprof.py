@@ -73,8 +73,9 @@ def _from_text(lines: list[Line], devices: Devices, used: set[int]) -> Iterator[
 
 def _average(words: list[str], statistics: int) -> str:
     """From the words after a row's name: a metric's description, Min, Max, Avg, and an event's Total."""
-    if not statistics:
-        statistics = 4 if all(map(is_quantity, words)) else 3
+    if all(map(is_quantity, words)) and (not statistics or len(words) == 4):
+        statistics = 4  # an event's row, which has no description
+    statistics = statistics or 3
     figures = words[-statistics:]
     if len(figures) < statistics or not all(map(is_quantity, figures)):
         return ""

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from kernelsweep.importers.log import Line, LogError, snake_case, squeeze
+from kernelsweep.importers.wrapping import WRAPPED
 
 DELIMITERS = ",;\t|"
 # Chinese and Japanese keyboards type wide forms of the ASCII characters into a spreadsheet.
@@ -98,6 +99,8 @@ def find_tables(
                 yield table
             table = started
             if started:
+                if line.text.count('"') % 2:
+                    raise LogError(f"the header ends inside a cell; {WRAPPED}", line.number)
                 used.add(line.number)
         elif table and not line.text.startswith(("#", "==")):
             cells = split_cells(line, table.delimiter)
