@@ -71,7 +71,7 @@ def test_each_algorithm_has_its_curves_and_each_size_its_winner(page):
     assert page.read(f"{VIEW} .charts polyline", "points.length") == [3] * 4
     winners, tied = page.read(f"{VIEW} .winner"), page.read(f"{VIEW} td:nth-child(5)")
     assert (winners[0], winners[2]) == ("PyTorch, tuned", "Taichi (CPU), tuned")
-    assert [bool(text) for text in tied] == [False, True, False]
+    assert [bool(text) for text in tied] == [False, True, False] and tied[1].endswith("1.00x the time")
     page.click(f"{VIEW} .winner button")
     assert page.read("#cell[open] h2") == ["N-body on PyTorch, tuned"]
     assert "None" not in page.read("#cell article > dl")[0]
@@ -116,6 +116,10 @@ def test_filters_take_units_and_names_and_whole_numbers(page):
         (SPEEDUP, "", "n-body PyTorch <50%", ["32"]),
         (SPEEDUP, "", "132", ["132"]),
         (SPEEDUP, "size", "<1 ms", []),
+        (SPEEDUP, "size", "2^10", ["1,024"]),
+        ("#cells", "", "n-body taichi >500 kB/s", ["1,024"]),
+        ("#cells", "gflops", ">1 TFLOP/s", []),
+        ("#cells", "gflops", ">0.01 TFLOPS", ["8", "8"]),
     ]:
         page.type(f"{table} th[data-column={column}] input" if column else f"{table} [type=search]", text)
         assert sizes(page, table) == kept, text

@@ -2,6 +2,8 @@
 
 const COLOURS = ["#0173b2", "#de8f05", "#029e73", "#d55e00", "#cc78bc", "#332288", "#56b4e9", "#555555", "#882255", "#ca9161"];
 const DASHES = ["", "5 3", "1 3"];
+// An interval from one process leaves out how processes differ, which is about this much.
+const LEAST_LEAD = 1.02;
 const LETTER_WIDTH = 7.5;
 const CHART = { width: 480, height: 280, left: 62, right: 24, top: 10, bottom: 42 };
 
@@ -113,7 +115,8 @@ function lineLook(place) {
 
 function winnerRow(place, rows, broken) {
   const [best, ...others] = [...rows].sort((a, b) => cellValue(a, "median_s") - cellValue(b, "median_s"));
-  const tied = others.filter((row) => cellValue(row, "ci_low_s") <= cellValue(best, "ci_high_s"));
+  const isClose = (row) => cellValue(row, "median_s") < LEAST_LEAD * cellValue(best, "median_s");
+  const tied = others.filter((row) => isClose(row) || cellValue(row, "ci_low_s") <= cellValue(best, "ci_high_s"));
   const next = others.find((row) => !tied.includes(row));
   const slower = (row) => `${implementation(row)}: ${(cellValue(row, "median_s") / cellValue(best, "median_s")).toFixed(2)}x the time`;
   const share = cellValue(best, "roof_pct");
@@ -126,7 +129,7 @@ function winnerRow(place, rows, broken) {
     html("td", { class: "number" }, place),
     html("td", { class: "winner" }, open),
     ...texts.map((text) => html("td", { class: "number" }, text)),
-    ...[tied.map(implementation).join("; "), next === undefined ? "" : slower(next), without, cellValue(best, "flags") ?? ""].map((text) => html("td", {}, text)),
+    ...[tied.map(slower).join("; "), next === undefined ? "" : slower(next), without, cellValue(best, "flags") ?? ""].map((text) => html("td", {}, text)),
   );
 }
 
@@ -135,7 +138,7 @@ function settingView(rows, broken, axis) {
   const bySize = [...rows].sort((a, b) => axis.at(a) - axis.at(b));
   const series = new Map([...groupBy(bySize, implementation)].sort(([a], [b]) => collator.compare(a, b)));
   const key = (name, place) => html("li", {}, svg("svg", { viewBox: "0 0 24 8" }, svg("polyline", { points: "0,4 24,4", ...lineLook(place), "stroke-width": 3 })), name);
-  const headings = [axis.label, "fastest", "time", "share of the roof", "as fast, within the intervals", "next", "left out", "flags"];
+  const headings = [axis.label, "fastest", "time", "share of the roof", "within the noise", "clearly slower", "left out", "flags"];
   const head = html("tr", {}, ...headings.map((text, place) => html("th", { class: [0, 2, 3].includes(place) ? "number" : "" }, text)));
   const isHere = (row) => settingName(row, axis, null) === settingName(rows[0], axis, null);
   const brokenAt = groupBy(broken.filter(isHere), axis.at);

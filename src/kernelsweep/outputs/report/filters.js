@@ -1,19 +1,23 @@
 // What a typed filter matches: the value itself, and the text that the page shows for it.
 
-const MULTIPLES = { "": 1, k: 1e3, m: 1e6, g: 1e9, ki: 2 ** 10, mi: 2 ** 20, gi: 2 ** 30 };
+const MULTIPLES = { "": 1, k: 1e3, m: 1e6, g: 1e9, t: 1e12, ki: 2 ** 10, mi: 2 ** 20, gi: 2 ** 30 };
+const RATE = /^([kmgt]?)(b|flop|iop)\/?s$/;
 const SECONDS = { s: 1, ms: 1e-3, us: 1e-6, ns: 1e-9 };
 const QUANTITY = /^([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)(.*)$/;
 // A word of a search. A number, its unit and a sign before it are one.
-const WORD = /(?:[<>=]+\s*)?[\d,.]+\s+(?:[kmg]i?b?|b|[mun\u00b5\u03bc]?s|%)(?!\S)|\S+/gi;
+const WORD = /(?:[<>=]+\s*)?[\d,.]+\s+(?:[kmgt]?(?:b|flop|iop)\/?s|[kmg]i?b?|b|[mun\u00b5\u03bc]?s|%)(?!\S)|\S+/gi;
 
 const plainUnit = (unit) => unit.toLowerCase().replace(/[\u00b5\u03bc]/, "u");
 const splitQuantity = (text) => plainUnit(text).replace(/[,\s]/g, "").match(QUANTITY) ?? [];
 
-// In a column's unit. "16,384", "16 KiB" and "1.6384e4" are one number, and "1 ms" is 0.001 in seconds.
+// In a column's unit. "16,384", "16 KiB", "2^14" and "1.6384e4" are one number, and "1 ms" is 0.001 in seconds.
 function quantity(text, columnUnit = "") {
   const [, digits, typed] = splitQuantity(text);
   const [number, own] = [Number(digits), plainUnit(columnUnit)];
   if (digits === undefined || typed === own) return number;
+  if (/^\^\d+$/.test(typed)) return number ** Number(typed.slice(1));
+  const [rate, ownRate] = [typed.match(RATE), own.match(RATE)];
+  if (rate) return rate[2] === ownRate?.[2] ? (number * MULTIPLES[rate[1]]) / MULTIPLES[ownRate[1]] : NaN;
   if (Object.hasOwn(SECONDS, typed)) return Number(((number * SECONDS[typed]) / SECONDS[own]).toPrecision(12));
   if (typed === "%") return own === "x" ? number / 100 : NaN;
   if (typed === "x") return own === "%" ? number * 100 : NaN;
