@@ -83,6 +83,18 @@ def test_an_object_that_is_changed_in_place_is_a_result(verdicts):
     assert statuses(verdicts(candidates, (["b", "c", "a"],))) == ["ok", "ok", "wrong", "wrong"]
 
 
+def test_texts_may_come_in_any_order(verdicts):
+    candidates = [lambda w: {"words": w}, lambda w: {"words": w[::-1]}, lambda w: {"words": w[[0, 0, 1]]}]
+    found = verdicts(candidates, (np.array(["b", "c", "a"]),), check="unordered")
+    assert statuses(found) == ["ok", "ok", "wrong"]
+
+
+def test_lists_of_lists_may_be_a_matrix_or_ragged(verdicts):
+    candidates = [lambda rows, step=step: [sum(row[::step]) for row in rows] for step in (1, -1, 2)]
+    for rows in (normal(20, 30).tolist(), [list(range(length)) for length in range(50)]):
+        assert statuses(verdicts(candidates, (rows,))) == ["ok", "ok", "wrong"]
+
+
 def test_arguments_share_memory_as_the_users_do(verdicts):
     def shift(source, target):
         target[:] = source

@@ -90,8 +90,48 @@ def sort(run):
         assert (np.diff(x) < 0).any()
         x.sort()
     return call
+
+@variant("numpy")
+def on_the_hosts_own(run):
+    x = run.inputs["x"]
+    def call():
+        assert (np.diff(x) < 0).any()
+        x.sort()
+        return x
+    return call
 """
-    assert verdict(measure(project, variants, IN_PLACE)["sort"]) == ("ok", "")
+    assert set(map(verdict, measure(project, variants, IN_PLACE).values())) == {("ok", "")}
+
+
+WITHOUT_ARRAYS = """
+import numpy as np
+from kernelsweep.plugin import Expected
+SIZES, DTYPES = {"smoke": [2]}, ["int32"]
+def inputs(problem): return {"is_odd": True}
+def outputs(problem): return {"out": (2,)}
+def reference(problem, inputs): return {"out": Expected(np.array([7, 2**31 - 1]), 0)}
+"""
+
+
+@pytest.mark.slow
+def test_a_kernel_without_input_arrays_must_do_and_write_all_of_its_work(project):
+    needs("cc")
+    source = """
+#include <unistd.h>
+void run(int64_t n, long is_odd, real *out) {{
+  static int calls;
+  if ({works}) usleep(10000);
+  out[0] = 7;
+  if ({writes}) out[1] = INT32_MAX;
+}}
+"""
+    project.write({"kernels/mine/cpu_keeps.c": source.format(works="!calls++", writes=1)})
+    project.write({"kernels/mine/cpu_leaves.c": source.format(works=0, writes=0)})
+    honest = source.format(works=0, writes="is_odd")
+    shards = measure(project, honest, WITHOUT_ARRAYS, "cores=[1]", backend="c", file="cpu.c")
+    assert verdict(shards["tuned"]) == ("ok", "")
+    assert shards["keeps"]["status"] == "skipped" and "keeps its answer" in shards["keeps"]["reason"]
+    assert shards["leaves"]["status"] == "wrong" and "start as zeros" in shards["leaves"]["reason"]
 
 
 @pytest.mark.parametrize("backend", ["c", "c_native"])
@@ -198,8 +238,9 @@ def _with_second_output(invariant=""):
             SPEC.replace('2 * inputs["x"].astype(float)', 'np.add(*[inputs["x"]] * 3)'),
             "`reference` changes the input x",
         ),
+        (SPEC.replace("Expected(2 *", "Expected(np.inf *"), "has a NaN or an infinity for the output out"),
     ],
-    ids=["no check", "blind", "lenient", "sound", "zeros", "untouched", "changed input"],
+    ids=["no check", "blind", "lenient", "sound", "zeros", "untouched", "changed input", "infinite"],
 )
 @pytest.mark.slow
 def test_a_spec_whose_checks_are_empty_is_refused(project, spec, fault):

@@ -65,6 +65,7 @@ class Session(ABC):
     cache_bytes: int
     defined_at = ""  # where the variant is defined, for a message
     remark = ""  # a doubt that its result should carry
+    has_plain_first_call = False  # which compiles nothing and starts no runtime
     timer_tick_s = 0.0  # of the kernel timer, if a call can be shorter than that
 
     def __init__(self, job: Job, algorithm: Kernels, problem: Problem) -> None:
@@ -167,17 +168,22 @@ class Session(ABC):
         changed = [name for name, value in data.inputs.items() if value is not self._loaded.inputs[name]]
         self._loaded, self._returned = data, None
         for name in changed:
-            if name not in self._bound:
-                self.inputs[name][...] = data.inputs[name]
-                self._seen = self._seen or [data]
-            elif name not in self.outputs:
+            if name not in self.outputs:
                 self._restore(name)
 
     def reset(self) -> None:
         self._returned = None
         for name in self.outputs:
-            if name in self._bound:
+            if name in self._bound or isinstance(self.inputs.get(name), np.ndarray):
                 self._restore(name)
+
+    def zero_whole_outputs(self) -> bool:
+        """After `reset`, for one check, since their poison may be an answer. Says whether there are any."""
+        written = [bound for name, bound in self._bound_outputs().items() if name not in self.inputs]
+        whole = [bound for bound in written if bound.host.dtype.kind in "iub"]
+        for bound in whole:
+            self._fill(bound.device, 0)
+        return bool(whole)
 
     def _returned_outputs(self) -> Arrays:
         """One array, a tuple in the spec's order, or a dict by name."""
@@ -276,6 +282,10 @@ class Session(ABC):
         return builder(self, **tuning)
 
     def _restore(self, name: str) -> None:
+        if name not in self._bound:  # the variant uses the host's own array
+            self.inputs[name][...] = self._loaded.inputs[name]
+            self._seen = self._seen or [self._loaded]
+            return
         bound = self._bound[name]
         if name not in self.inputs:
             self._fill(bound.device, poison(bound.host.dtype))

@@ -10,7 +10,7 @@ from kernelsweep.core.spec import Arrays
 from kernelsweep.measure import sharing
 from kernelsweep.measure.arrays import poison
 from kernelsweep.measure.check import Check
-from kernelsweep.measure.empty_checks import refuse_empty_checks
+from kernelsweep.measure.empty_checks import refuse_empty_checks, refuse_infinite_reference
 from kernelsweep.measure.foreign import fingerprint_of
 from kernelsweep.measure.problem_data import ProblemData
 from kernelsweep.measure.target import Target
@@ -106,6 +106,8 @@ class Checker:
         if damage := self._target.damage():
             raise WrongResult(damage)
         if not check.passed:
+            if not np.isfinite(check.error):
+                refuse_infinite_reference(data)
             raise WrongResult(": ".join(filter(None, [self._likely_cause(data), check.reason])), check.error)
         if self._target.glimpse() != at_return:
             raise WrongResult(_STILL_AT_WORK)

@@ -69,6 +69,16 @@ def _refuse_blind_invariants(data: ProblemData, name: str, outputs: Arrays) -> N
             raise BadSpec(f"{label} would pass for the output {name}. {remedy}")
 
 
+def refuse_infinite_reference(data: ProblemData) -> None:
+    """No output could pass, and the variant would get the blame."""
+    for name, expected in data.expected.items():
+        if not np.isfinite(compare(name, np.zeros(*data.outputs[name]), expected).error):
+            raise BadSpec(
+                f"the reference has a NaN or an infinity for the output {name}, which never passes. Use a "
+                "large number in its place, or check that output in `invariants`"
+            )
+
+
 def refuse_empty_checks(data: ProblemData, outputs: Arrays) -> None:
     """`outputs` have passed. Only a spec with invariants needs them, to spoil one output at a time."""
     if not data.outputs:

@@ -12,6 +12,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
 from kernelsweep.core import read_log
 from kernelsweep.core.errors import Skip
 from kernelsweep.core.spec import Call
@@ -169,8 +171,22 @@ class Measurement:
         except Exception:
             self._unchecked = None
 
+    def _check_on_zeros(self) -> None:
+        """A kernel that never writes a `True`, or the largest whole number, would find it there."""
+        self.start_call(self._data)
+        if not self._target.zero_whole_outputs():
+            return
+        self._target.synchronize()
+        self._call_untimed(self._data)
+        try:
+            self._check_last_call()
+        except WrongResult as wrong:
+            raise WrongResult(f"with outputs that start as zeros, {wrong}", wrong.error) from None
+
     def check_other_inputs(self) -> None:
         """Those that the spec gives for `seed` 1, or else a variation of the timed ones."""
+        if any(np.dtype(dtype).kind in "iub" for _, dtype in self._data.outputs.values()):
+            self._check_on_zeros()
         self._try_other(self._data.further())
         if self._other:
             self.checked.append(f"unseen inputs {', '.join(self.other_names)}")

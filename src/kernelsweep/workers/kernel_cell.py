@@ -16,6 +16,7 @@ from kernelsweep.core.cell import Job, KernelOptions, Outcome, Status
 from kernelsweep.core.errors import BadSpec, Skip, describe_error
 from kernelsweep.core.files import RESULTS, home
 from kernelsweep.core.spec import NO_COST, Call, Kernels
+from kernelsweep.core.text import duration
 from kernelsweep.machine.limits import free_memory
 from kernelsweep.measure import sharing, turns
 from kernelsweep.measure.arrays import same_bytes
@@ -35,6 +36,8 @@ _SHORTEST_CALL_FOR_ENERGY_S = 1e-4
 _EMPTY_CALLS = 11
 # A candidate whose first samples are all this much slower than the best one's median cannot win.
 _HOPELESS = 1.15
+# A first call also touches fresh memory and wakes threads, so only a vast difference counts.
+_FIRST_CALL_FACTOR, _FIRST_CALL_SLACK_S, _FIRST_CALL_TRIES = 30, 2e-4, 8
 
 
 class Trial(TypedDict):
@@ -88,6 +91,7 @@ class Harness:
         self.cost = self.spec.cost(self.problem)
         _require_free_memory(job.options["host_bytes"])
         self.session: Session = resolve_name(job.options["session"])(job, self.algorithm, self.problem)
+        self._first_call_s = 0.0  # of the latest build
 
     @property
     def _footprint(self) -> float:
@@ -143,12 +147,35 @@ class Harness:
         started = turns.clock()
         call = self._set_up(tuning)
         set_up_s = turns.clock() - started - self.session.transfer_s
+        self._first_call_s = self._call_s(call)
+        return call, set_up_s + self._first_call_s
+
+    def _call_s(self, call: Call, after: Call | None = None) -> float:
+        """`after` may wake the kernel's threads."""
         self.session.reset()  # some back ends have called it already
+        if after:
+            after()
         self.session.synchronize()
         started = turns.clock()
         call()
         self.session.synchronize()
-        return call, set_up_s + turns.clock() - started
+        return turns.clock() - started
+
+    def _refuse_kept_first_answer(self, measurement: Measurement, tuning: Tuning) -> None:
+        """With no array to vary, only a new build's first call shows what the whole work takes."""
+        if measurement.other_names or not self.session.has_plain_first_call:
+            return
+        first_s, later_s = self._first_call_s, statistics.median(measurement.sampler.samples)
+        for _ in range(_FIRST_CALL_TRIES):
+            if first_s < _FIRST_CALL_FACTOR * later_s + _FIRST_CALL_SLACK_S:
+                return
+            call = self._set_up(tuning)
+            with turns.alone():
+                first_s, later_s = (self._call_s(call, after=self.session.empty_call()) for _ in range(2))
+        raise Skip(
+            f"its first call takes {duration(first_s)} and the next {duration(later_s)}, so it keeps its "
+            "answer, and its samples would not time the work"
+        )
 
     def prepare(self, tuning: Tuning) -> tuple[Measurement, Outcome]:
         """Build the variant and check its second call."""
@@ -246,6 +273,7 @@ class Harness:
                 outcome.details["energy_window"] = "long"
         outcome.details["peak_bytes"] = measurement.peak_bytes()
         outcome.details["error_ulp"] = measurement.checker.error_ulp
+        self._refuse_kept_first_answer(measurement, tuning)
         self.check_other_set_up(measurement, tuning)
         outcome.samples_s, outcome.error = samples, measurement.checker.error
 

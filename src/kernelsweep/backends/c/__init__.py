@@ -9,7 +9,7 @@ import numpy as np
 from kernelsweep.backends import INCLUDE
 from kernelsweep.backends.session import HostSession
 from kernelsweep.core.dtypes import C_TYPES
-from kernelsweep.core.errors import Skip
+from kernelsweep.core.errors import Skip, UserError
 from kernelsweep.measure import sharing
 from kernelsweep.measure.timers import Timer
 from kernelsweep.plugin import Call
@@ -50,9 +50,17 @@ KERNELSWEEP_EXPORT void kernelsweep_empty(void) TIMED(nothing)
 """
 
 
+def _scalar(name: str, value: object) -> np.ndarray:
+    scalar = np.array(int(value) if isinstance(value, bool | np.bool_) else value)
+    if scalar.ndim or scalar.dtype.name not in C_TYPES:
+        raise UserError(f"C takes NumPy arrays and numbers, but the input {name} is a {type(value).__name__}")
+    return scalar
+
+
 class CSession(HostSession):
     """The source sees `real`, `WIDTH`, the searched parameters and `spec.defines(problem)` as macros."""
 
+    has_plain_first_call = True
     flags: list[str]
     _library: ctypes.CDLL
 
@@ -112,7 +120,7 @@ class CSession(HostSession):
                 values.append(self.array(name))
                 arguments.append(f"KERNELSWEEP_ARRAY(values[{index}])")
             else:
-                values.append(np.array(self.inputs[name]))
+                values.append(_scalar(name, self.inputs[name]))
                 arguments.append(f"*({C_TYPES[values[-1].dtype.name]} *)values[{index}]")
         self.flags = self._compile_flags(tuning)
         # By its whole path, or a file of that name in the current folder or under an -I would be found first.

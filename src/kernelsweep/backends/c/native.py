@@ -15,6 +15,7 @@ _LIBRARY = "module/kernel.so"
 
 class NativeCSession(NativeHostSession, CSession):
     host = Host("../native/host/device_cpu.c", "../native/host/launch_c.c")
+    has_plain_first_call = False
     _binary: bytes
 
     def _compiler(self) -> list[str]:

@@ -13,7 +13,15 @@ from kernelsweep.backends.function.containers import part_of, with_parts
 from kernelsweep.backends.function.template import TEMPLATE, Container, Pickled, Place, Slot
 from kernelsweep.core.spec import Arrays
 from kernelsweep.measure.arrays import aligned_empty
-from kernelsweep.measure.foreign import fingerprint_of, is_on_host, library_of, pickled, to_numpy, to_torch
+from kernelsweep.measure.foreign import (
+    fingerprint_of,
+    is_dense,
+    is_on_host,
+    library_of,
+    pickled,
+    to_numpy,
+    to_torch,
+)
 
 Convert = Callable[[np.ndarray], Any]
 Allocate = Callable[[str, int], np.ndarray]  # an array's name and length -> bytes
@@ -67,7 +75,7 @@ def _description(array: Any) -> object:
 
 def _alias(array: Any) -> Any:
     """Another object for the same memory."""
-    if library_of(array) == "torch":
+    if library_of(array) == "torch" and is_dense(array):
         return array.detach().requires_grad_(array.requires_grad)
     return array.view() if library_of(array) == "numpy" else None
 

@@ -249,7 +249,8 @@ class FunctionData(ProblemData):
         for name in self.outputs:
             if name in self.expected or (has_check and not name.startswith(KEYS)):
                 continue
-            if _are_equal(outputs[name], exact[name]):
+            values = in_order(outputs[name]) if self._benchmark.check == UNORDERED else outputs[name]
+            if _are_equal(values, exact[name]):
                 checks.append(Check(True, 0.0))
             else:
                 checks.append(Check(False, np.inf, f"{name} differs from the reference's"))

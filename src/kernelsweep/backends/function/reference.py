@@ -38,6 +38,8 @@ def widened(inputs: Arrays, least: type = np.float64) -> Arrays:
 
 def in_order(array: np.ndarray) -> np.ndarray:
     """Its elements, or else its rows."""
+    if not array.ndim:
+        return array
     if array.ndim < 2 or not array.size:
         return np.sort(array, axis=None)
     return array[np.lexsort(array.reshape(len(array), -1).T[::-1])]

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from kernelsweep.backends.function.containers import (
+    MOST_FIELDS,
     Parts,
     holds_array,
     is_indexed,
@@ -92,10 +94,14 @@ def pickled_bytes(inputs: Arrays) -> int:
     return sum(map(length, inputs[TEMPLATE].arguments))
 
 
-def _is_numbers(value: object) -> bool:
-    return (
-        type(value) is list and {*map(type, value)} in ({int}, {float}) and np.asarray(value).dtype != object
-    )
+def _is_numbers(value: Any) -> bool:
+    """A list that an array can stand for. It may have rows of one length."""
+    if type(value) is not list:
+        return False
+    elements = value
+    while {*map(type, elements)} == {list}:
+        elements = list(chain.from_iterable(elements))
+    return {*map(type, elements)} in ({int}, {float}) and to_numpy(value).dtype != object
 
 
 def _strides(value: Any, library: str) -> tuple[int, ...]:
@@ -143,7 +149,8 @@ def _overlaps(arrays: dict[str, np.ndarray]) -> dict[str, Overlap]:
 def _is_container(value: Any) -> bool:
     """An object with a library's handle is none, since the handle may point at its arrays."""
     if is_indexed(value):
-        return holds_array(value) or any(map(_is_numbers, parts_of(value).values())) or not pickled(value)
+        has_numbers = len(value) <= MOST_FIELDS and any(map(_is_numbers, parts_of(value).values()))
+        return has_numbers or holds_array(value) or not pickled(value)
     others = [part for part in parts_of(value).values() if not (callable(part) or is_on_host(part))]
     return holds_array(value) and pickled(others) is not None
 
