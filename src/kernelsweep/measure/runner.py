@@ -8,7 +8,7 @@ from dataclasses import replace
 from pkgutil import resolve_name
 
 from kernelsweep.core.cell import Job, Outcome
-from kernelsweep.core.errors import Skip, describe_error
+from kernelsweep.core.errors import Skip, UserError, describe_error
 from kernelsweep.machine import cpus
 from kernelsweep.measure import turns
 from kernelsweep.measure.conditions import note_processor_use, start_watch
@@ -31,7 +31,8 @@ def _run_runner(job: Job) -> Outcome:
     except Skip as skip:
         return Outcome(status="skipped", reason=str(skip), retry=skip.retry)
     except (Exception, SystemExit) as error:
-        traceback.print_exc()
+        if not isinstance(error, UserError):
+            traceback.print_exc()
         return Outcome(status="failed", reason=describe_error(error))
 
 

@@ -103,9 +103,10 @@ def test_the_compiler_says_which_loops_it_vectorised(project, compiler):
 
 
 @pytest.mark.slow
-def test_a_library_says_that_it_has_no_code(project):
+def test_a_library_says_that_it_has_no_code_and_without_a_cost_has_no_rate(project):
+    project.edit("kernels/fill/spec.py", "def cost(", "def unused(")
     output = explain(project, "numpy", "algorithms=[fill]", "backends=[numpy]", "sizes.fill=64", "--no-roofs")
-    assert "the whole call" in output and "no code: NumPy" in output
+    assert "the whole call" in output and "no code: NumPy" in output and "GB/s" not in output
 
 
 ONE_FILL = ["numpy", "algorithms=[fill]", "backends=[numpy]", "sizes.fill=64", "--no-roofs"]

@@ -71,6 +71,8 @@ def _facts(side: ExplainedCell, cell: Any) -> dict[str, str]:
     facts["first call"] = duration(cell.compile_s) if pd.notna(cell.compile_s) else ""
     facts["parameters"] = " ".join(f"{name}={value}" for name, value in cell.tuning.items())
     facts["flags"] = cell.flags.replace(";", ", ")
+    if pd.isna(cell.flops):  # the spec has no cost
+        return facts
     facts["rate"] = f"{_rate(cell.gbps)} GB/s, {_rate(cell.gflops)} GFLOP/s"
     return facts | _under_the_roofline(cell)
 
