@@ -104,6 +104,7 @@ def test_yaml_saved_on_windows(plan, project):
         (b"cores: [1\nrepeats: 3\n", "line 2, .* from line 1"),
         (b"cores: &a [*a]\n", "line 1, .* alias"),
         ("# r\u00e9sum\u00e9\n".encode("cp1252"), "mine.yaml is no text in UTF-8.* at byte 3"),
+        ("run:\u00a0a\nrepeats: 2\n".encode(), "line 2, .* no-break space"),
         (b"repeats=2\n", "mine.yaml holds no keys"),
     ],
 )
@@ -262,6 +263,12 @@ def test_a_sweeps_file_keeps_names_and_still_gives_numbers(project):
     project.write({"config/sweep/2.0.yaml": "sizes: {fill: [1,024]}"})
     with pytest.raises(UserError, match=r"2.0.yaml: config key sizes.fill: '024'"):
         configure("sweep=2.0", home=project.folder)
+
+
+@pytest.mark.parametrize("key", ["sampling", "sampling.budget_s", "repeats"])
+def test_a_key_that_was_left_without_its_value_is_named(key):
+    with pytest.raises(UserError, match=f"config key {key}: it has no value"):
+        configure(f"{key}=")
 
 
 @pytest.mark.slow

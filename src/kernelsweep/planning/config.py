@@ -150,7 +150,9 @@ def _refusal(error: ValidationError, *section: str) -> UserError:
     first = error.errors()[0]
     key = ".".join(part for part in (*section, *first["loc"]) if isinstance(part, str))
     message = first["msg"].removeprefix("Value error, ")
-    if first["type"] not in ("value_error", "missing"):
+    if first["input"] is None:
+        message = "it has no value; give one, or leave the key out"
+    elif first["type"] not in ("value_error", "missing"):
         message += f", not {first['input']!r}"
     return UserError(f"config{' key ' + key if key else ''}: {message}")
 

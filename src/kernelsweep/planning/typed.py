@@ -108,6 +108,8 @@ def _place_and_cause(error: yaml.MarkedYAMLError) -> str:
     mark, cause = error.problem_mark, str(error.problem)
     if r"'\t'" in cause:
         cause = "found a tab, where YAML takes only spaces"
+    elif mark and ":\N{NO-BREAK SPACE}" in (mark.buffer or ""):
+        cause += "; a colon is followed by a no-break space, where YAML takes only a plain one"
     elif error.context and error.context_mark:
         cause += f", {error.context} from line {error.context_mark.line + 1}"
     place = f", line {mark.line + 1}, column {mark.column + 1}" if mark else ""
