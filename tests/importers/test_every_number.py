@@ -53,6 +53,12 @@ def test_a_line_that_no_reader_knows_is_reported(read, capsys, name):
     assert f"line {log.count(chr(10)) + 2}: Peak power was 71.5 W" in capsys.readouterr().err
 
 
+def test_a_spreadsheets_total_is_reported_and_its_capitals_change_nothing(read, capsys):
+    log = ALL_LOGS["clpeak_2_csv"]
+    assert read(log.replace('"ok"', '"Ok"') + "Total,,,,,,,,,,1548.0,\n") == read(log)
+    assert "line 7: Total" in capsys.readouterr().err
+
+
 def test_a_long_report_still_names_every_line(read, capsys):
     read("step 1 took 2 s\n" * 14 + "\nstep 2 took 3 s\n" + OSU)
     assert capsys.readouterr().err.endswith("  line 10: step 1 took 2 s\n  and lines 11-14, 16\n")

@@ -19,6 +19,8 @@ _SHARED_FOLDERS = ("/", "/usr", "/usr/local")
 # Such a login or host name tells nothing, and in a sentence it is more likely the plain word.
 _PLAIN_WORDS = ("root", "user", "admin", "test", "runner", "ubuntu", "debian", "localhost", "node", "host")
 _SHORTEST_TELLING_NAME = 4
+_SECRET_VARIABLE = re.compile(r"(?:KEY|TOKEN|SECRET|PASS(?:WORD|WD|PHRASE)?|_PIN|_PAT|CREDENTIALS?)(?:_|$)")
+CREDENTIALS_IN_URL = re.compile(r"(?<=://)[^/@\s]+@")
 # A path starts a text, or follows a separator or an option such as -I.
 _PATH_START = r"((?<![\w./~>-])(?:-[A-Za-z]+)?)"
 
@@ -38,6 +40,17 @@ def is_telling(word: str) -> bool:
 
 def _as_word(name: str) -> str:
     return rf"(?<![^\W_]){re.escape(name)}(?![^\W_]|>)"
+
+
+def _without_credentials(text: str) -> str:
+    """An error may quote a URL with its password, or the value of a variable such as `API_TOKEN`."""
+    if not text:
+        return text
+    secrets = {value: name for name, value in os.environ.items() if _SECRET_VARIABLE.search(name)}
+    for value in sorted(secrets, key=len, reverse=True):
+        if len(value) >= _SHORTEST_TELLING_NAME and value.lower() not in ("true", "false"):
+            text = re.sub(_as_word(value), f"<{secrets[value]}>", text)
+    return CREDENTIALS_IN_URL.sub("", text)
 
 
 class LocalNames:
@@ -110,8 +123,8 @@ class LocalNames:
         return text
 
     def scrub_message(self, text: str) -> str:
-        """Also where the login or the host's name stands alone, which would spoil a setting."""
-        text = self.scrub(text).replace(f"{_PROJECT}/", "")
+        """Also without credentials, or a login or host that stands alone. That would spoil a setting."""
+        text = self.scrub(_without_credentials(text)).replace(f"{_PROJECT}/", "")
         for name, pattern in self._patterns.items():
             if is_telling(self.words[name]):
                 text = pattern.sub(name, text)

@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator, Mapping
 
 from kernelsweep.importers.clpeak_names import Figure, clpeak_readings, device_name
-from kernelsweep.importers.log import Line, LogError, squeeze
+from kernelsweep.importers.log import Line, LogError, snake_case, squeeze
 from kernelsweep.importers.reading import Devices, Reading
 from kernelsweep.importers.tables import Table, find_tables
 
-SIGNATURES = (r'"metric"\s*:', r"test\W{1,9}metric\W")
+SIGNATURES = (r'"metric"\s*:', r"metric\W{1,9}(?:test|unit)\W", r"(?:test|unit)\W{1,9}metric\W")
 DESCRIPTION = (
     r'[\W]*"(?:format_version|clpeak_version|os|backend|platform|device|driver|devices|entries|props|k|v)" ?:'
 )
@@ -33,7 +33,8 @@ def read(lines: list[Line], used: set[int]) -> Iterator[Reading]:
             used.add(line)
             backend, platform, name, driver = (squeeze(record.get(key, "")) for key in _DEVICE_KEYS)
             device = devices.named(device_name(name, backend), run=(file, platform, driver))
-            value = Line(line, record.get("value", "") if record.get("status", "") in ("", "ok") else "")
+            is_ok = snake_case(record.get("status", "")) in ("", "ok")
+            value = Line(line, record.get("value", "") if is_ok else "")
             figures.append(Figure(device, record["test"], record["metric"], value, record["unit"]))
     return clpeak_readings(figures, semicolons=any(table.delimiter == ";" for table in tables))
 
@@ -66,4 +67,6 @@ def _from_csv(table: Table) -> Iterator[_Record]:
     for row in table.rows:
         if len(row.cells) > len(_DEVICE_KEYS) or row.cells[0].isdigit():  # not the program's own output
             table.require_no_extra_cells(row)
-            yield row.line, {key: table.cell(row, key) for key in _KEYS}
+            record = {key: table.cell(row, key) for key in _KEYS}
+            if record["test"]:  # a spreadsheet's row of totals has none
+                yield row.line, record

@@ -14,7 +14,7 @@ from pathlib import Path
 from kernelsweep.core import read_log
 from kernelsweep.core.files import NOTES, PACKAGE, RESULTS, digest, keep_note, read_cache
 from kernelsweep.core.local_names import is_in_project, local_names
-from kernelsweep.core.privacy import SYSTEM_FOLDERS, Privacy
+from kernelsweep.core.privacy import INSTALLED, SYSTEM_FOLDERS, Privacy
 from kernelsweep.machine import installed, reads, variables
 from kernelsweep.shard import Reads
 from kernelsweep.workers.environment import run_folder
@@ -105,8 +105,8 @@ class Places:
         return f"{path}/".startswith(self._ignored) or "/__pycache__" in path
 
     def is_users(self, path: str) -> bool:
-        is_system = path.startswith((*SYSTEM_FOLDERS, f"{sys.prefix}/", f"{sys.base_prefix}/", f"{PACKAGE}/"))
-        return not (is_system or self.package(path) or self.is_ignored(path))
+        is_installed = self.names.portable(path).startswith(INSTALLED)  # a project may lie in /usr/src
+        return not (is_installed or self.package(path) or self.is_ignored(path))
 
 
 class ReadList:

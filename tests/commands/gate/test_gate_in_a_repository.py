@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import pandas as pd
@@ -245,6 +246,18 @@ def test_what_a_revision_may_read_outside_its_checkout(tmp_path, read, build_ns,
             outside.refuse(a, {tmp_path / read})
     else:
         assert outside.refuse(a, {tmp_path / read}) is None
+
+
+@pytest.mark.parametrize("changed", ["tools/generate.py", "config.h.in", "README.md", "config/config.yaml"])
+@pytest.mark.parametrize("built", ["build/solver", "build/table.h", "build/libstep.so", "build/gen_pb2.py"])
+def test_code_that_was_built_in_the_users_folder_may_come_from_any_file(tmp_path, built, changed):
+    file = tmp_path / "project" / built
+    file.parent.mkdir(parents=True)
+    file.write_bytes(b"" if file.suffix else b"\x7fELF")
+    a, b = (Checkout(tmp_path / side, tmp_path / side, side, {changed: side}) for side in "ab")
+    is_harmless = changed in ("README.md", "config/config.yaml")
+    with nullcontext() if is_harmless else pytest.raises(UserError, match=f"{changed}.*--build"):
+        assert OutsideReads(tmp_path / "project", a, b, (0, 1)).refuse(a, {file}) is None
 
 
 def test_bad_input_gets_a_plain_message(top, gate, monkeypatch, capsys):

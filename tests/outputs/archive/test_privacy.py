@@ -18,6 +18,7 @@ from kernelsweep.core.files import digest
 from kernelsweep.core.local_names import LocalNames
 from kernelsweep.machine.reads import State
 from kernelsweep.outputs.archive import open_run
+from kernelsweep.workers.read_list import Places
 
 SECRET, LOGIN = "made-up-secret", "alicia"
 READS = """
@@ -164,6 +165,19 @@ def names(tmp_path, monkeypatch):
 def test_settings_lose_local_names_and_get_them_back(names, tmp_path, text, stored):
     text = text.format(top=tmp_path)
     assert names.scrub(text) == names.scrub(stored) == stored and names.restore(stored) == text
+
+
+def test_an_error_does_not_quote_credentials(names, monkeypatch):
+    for name, value in {"HF_TOKEN": "hf_4711", "DB_PASSWORD": "s3.cret", "MAX_TOKENS": "4096"}.items():
+        monkeypatch.setenv(name, value)
+    stored = names.scrub_message("'get --token=hf_4711 https://me:pw@example.org/4096' failed for s3.cret")
+    assert stored == "'get --token=<HF_TOKEN> https://example.org/4096' failed for <DB_PASSWORD>"
+
+
+def test_a_project_in_a_system_folder_is_still_the_users(monkeypatch):
+    monkeypatch.setenv("KERNELSWEEP_HOME", "/usr/src/app")  # as in many containers
+    places = Places()
+    assert places.is_users("/usr/src/app/fast/inner.py") and not places.is_users("/usr/include/stdio.h")
 
 
 def test_paths_and_messages(names, tmp_path):

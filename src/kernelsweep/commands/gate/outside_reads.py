@@ -4,6 +4,7 @@ import filecmp
 import re
 import sys
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,14 +12,16 @@ from pathlib import Path
 from kernelsweep.commands.gate.checkout import Checkout
 from kernelsweep.commands.gate.redirect import installed_from
 from kernelsweep.core.errors import UserError
-from kernelsweep.core.files import KERNELS, PACKAGE
+from kernelsweep.core.files import CONFIG, KERNELS, PACKAGE, RESULTS
 
 _LIBRARY = re.compile(r".*\.(?:a|o|so(?:\.\d+)*|cubin|fatbin|ptx)")
 _NEEDS_A_BUILD = re.compile(
     r".*\.(?:[ch](?:pp|xx)?|cc|hh|inl|cuh?|rs|f(?:90|95|03|08)?|go|zig|s|asm|ispc|pyx|pxd|cmake|mk)"
-    r"|(?:.*/)?(?:CMakeLists\.txt|Makefile|meson\.build|Cargo\.(?:toml|lock))",
+    r"|.*\.(?:[it]pp|inc|def|hip|cl|in|am|ac)"
+    r"|(?:.*/)?(?:CMakeLists\.txt|CMakePresets\.json|Makefile|meson\.build|Cargo\.(?:toml|lock))",
     re.IGNORECASE,
 )
+_READ_BY_NO_BUILD = re.compile(r".*\.(?:md|rst|png|jpg|svg|pdf|ipynb)|(?:LICENSE|README|docs?/|\.git).*")
 _SYSTEM = ("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/libexec")
 _BY_RELATIVE_PATH = (
     "reach it by a path from the working copy, or through PYTHONPATH, CPATH or the toolchain's flags"
@@ -29,6 +32,15 @@ def _is_installed(path: Path) -> bool:
     folders = (*_SYSTEM, sys.prefix, sys.base_prefix)
     is_system = any(path.is_relative_to(each) for each in folders if each not in ("/usr", "/usr/local"))
     return is_system or "site-packages" in path.parts or "dist-packages" in path.parts
+
+
+def _is_code(path: Path) -> bool:
+    """Unlike data, code that git does not track has most likely been built from files that it does."""
+    if _LIBRARY.fullmatch(path.name) or _NEEDS_A_BUILD.fullmatch(path.name) or path.suffix == ".py":
+        return True
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(4) == b"\x7fELF"
+    return False
 
 
 @dataclass(frozen=True)
@@ -56,7 +68,8 @@ class OutsideReads:
         has_its_content = any(each.is_file() and filecmp.cmp(each, path, shallow=False) for each in versions)
         return has_its_content or (len(parts) > 1 and path.parent.name == parts[-2])
 
-    def _objection(self, path: Path, unread: Collection[str], sources: list[str]) -> str:
+    def _objection(self, path: Path, unread: Collection[str], inputs: list[str]) -> str:
+        """`inputs` are the changed files that a build may read."""
         name = str(path.relative_to(self.source)) if path.is_relative_to(self.source) else ""
         if name in self.a.files or name in self.b.files:
             return f"a tracked file outside its checkout; {_BY_RELATIVE_PATH}"
@@ -66,10 +79,18 @@ class OutsideReads:
             return "which --build wrote outside the checkout, once for each revision; let it write inside"
         if copied := next((each for each in unread if self._copy_of(path, each)), None):
             return f"a copy of {copied}, which changed; use the repository's own, as `pip install -e` does"
+        sources = [each for each in inputs if _NEEDS_A_BUILD.fullmatch(each)]
         is_library = bool(_LIBRARY.fullmatch(path.name)) and not _is_installed(path)
-        if sources and ((is_library and name) or path in installed_from(self.source)):
-            return f"which was not built from it, although {sources[0]} changed; give --build"
-        if is_library and not self.build_ns and (missed := [each for each in sources if each in unread]):
+        is_installed_copy = path in installed_from(self.source)
+        if is_installed_copy or (name and not _is_installed(path) and _is_code(path)):
+            # A header that a cell includes may be compiled into a library as well.
+            compiled = sources if is_library or is_installed_copy else []
+            if suspects := [*compiled, *(each for each in inputs if each in unread)]:
+                return (
+                    f"which was not built from it, although {suspects[0]} changed; "
+                    "let --build COMMAND build it in each checkout, or copy it there if the two are unrelated"
+                )
+        elif is_library and not self.build_ns and (missed := [each for each in sources if each in unread]):
             return (
                 f"which may be built from {missed[0]}; that changed, and no cell reads it. "
                 "Let --build COMMAND build it in each checkout, or give `--build true` if not"
@@ -79,11 +100,11 @@ class OutsideReads:
     def refuse(self, checkout: Checkout, read: Collection[Path]) -> None:
         """`read` are the files that the cells of this checkout have read."""
         unread = [name for name in self.changed if checkout.top / name not in read]
-        kernels = (checkout.working_copy / KERNELS).relative_to(checkout.top)
-        sources = [
+        ours = {checkout.working_copy / name for name in (KERNELS, CONFIG, RESULTS)}
+        inputs = [
             name
             for name in self.changed
-            if _NEEDS_A_BUILD.fullmatch(name) and kernels not in Path(name).parents
+            if ours.isdisjoint((checkout.top / name).parents) and not _READ_BY_NO_BUILD.fullmatch(name)
         ]
         for path in sorted(read):
             if (
@@ -92,5 +113,5 @@ class OutsideReads:
                 or not path.exists()
             ):
                 continue
-            if objection := self._objection(path, unread, sources):
+            if objection := self._objection(path, unread, inputs):
                 raise UserError(f"the revision {checkout.commit[:12]} reads {path}, {objection}")

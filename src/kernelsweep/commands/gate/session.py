@@ -175,7 +175,10 @@ def _revision(
             plan_in(checkout.working_copy, environment, repository.working_copy, layers),
         )
     except UserError as error:
-        raise UserError(f"at {checkout.commit[:12]}: {str(error).replace(f'{checkout.top}/', '')}") from None
+        cause = str(error).replace(f"{checkout.top}/", "")
+        if "NotFoundError" in cause:
+            cause += "; a checkout has only the files that git tracks, and --build can add others"
+        raise UserError(f"at {checkout.commit[:12]}: {cause}") from None
 
 
 @contextmanager

@@ -32,7 +32,7 @@ def unjudged(duels: Sequence[Duel], tolerance_pct: float) -> dict[str, int]:
             ):
                 causes["had too few pairs when time was up; raise --time-limit, or select fewer cells"] += 1
         elif b in ("wrong", "failed") and a not in ("ok", "absent"):
-            causes["did not work in either revision"] += 1
+            causes["did not work in either revision; --build can add files that git does not track"] += 1
         elif (a, b) == ("ok", "skipped"):
             causes["ran in A, but not in B"] += 1
         elif b == "skipped" and all(pair[1] != "ok" for pair in statuses):

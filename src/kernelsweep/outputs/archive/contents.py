@@ -1,7 +1,6 @@
 """The list of what belongs in an archive. It is laid out as a working copy, to run the workflow in."""
 
 import json
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -13,7 +12,7 @@ from kernelsweep.analysis.results import Results
 from kernelsweep.core.digests import source_digest
 from kernelsweep.core.errors import say
 from kernelsweep.core.files import CONFIG, KERNELS, RESULTS, home
-from kernelsweep.core.local_names import is_in_project, local_names, without_local_paths
+from kernelsweep.core.local_names import CREDENTIALS_IN_URL, is_in_project, local_names, without_local_paths
 from kernelsweep.core.manifest import MANIFEST, REPORT
 from kernelsweep.core.privacy import Privacy
 from kernelsweep.core.salting import salt_of
@@ -39,7 +38,6 @@ _LEFTOVERS = (".pyc", "~", ".orig", ".bak")
 BASE_CONFIG = f"defaults:\n  - _self_\n  - sweep@_global_: {ARCHIVED_SWEEP}\n"
 _BY_ALGORITHM = ("sizes", "cases", "axes")
 _MOST_NAMED = 10
-_CREDENTIALS_IN_URL = re.compile(r"(?<=://)[^/@\s]+@")
 
 
 class _UsedFile(NamedTuple):
@@ -93,7 +91,7 @@ def _shareable(patterns: Iterable[str]) -> dict[str, Path]:
 
 def _cleaned(content: bytes) -> bytes:
     """A file of the workflow, without local paths or the password of a package index."""
-    text = _CREDENTIALS_IN_URL.sub("", content.decode(errors="surrogateescape"))
+    text = CREDENTIALS_IN_URL.sub("", content.decode(errors="surrogateescape"))
     return without_local_paths(text).encode(errors="surrogateescape")
 
 
