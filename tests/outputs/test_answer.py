@@ -77,9 +77,8 @@ GRID += " timing=[external]"
 
 def test_of_libraries_alone_the_first_is_the_baseline(project):
     project.write({"kernels/fill/library.py": LIBRARIES})
-    config = plan_for(GRID, home=project.folder).config
-    assert (config["subjects"], config["baselines"]) == (["numpy"], ["numpy/zeta"])
-    assert plan_for(f"{GRID} subjects=[numpy/zeta]", home=project.folder).config["baselines"] == []
+    assert plan_for(GRID, home=project.folder).firsts == {"fill": ["numpy/zeta"]}
+    assert not plan_for(f"{GRID} subjects=[numpy/zeta]", home=project.folder).firsts
 
 
 @pytest.mark.slow

@@ -36,6 +36,10 @@ class Combined(Results):
             "shards": list(shards),
             "roles": {name: role for run in every[::-1] for name, role in run.roles.items()},
             "traits": {name: each for run in every[::-1] for name, each in run.traits.items()},
+            "firsts": {
+                algorithm: [first for run in every for first in run.sides.firsts.get(algorithm, [])]
+                for algorithm in sorted({name for run in every for name in run.sides.firsts})
+            },
         }
         super().__init__(manifest, first.root, shards)
 

@@ -82,7 +82,7 @@ class Results:
 
     @cached_property
     def sides(self) -> Sides:
-        return Sides(self.config, self.roles, self.traits)
+        return Sides(self.config, self.roles, self.traits, self.manifest.get("firsts", {}))
 
     @cached_property
     def cells(self) -> pd.DataFrame:

@@ -3,7 +3,7 @@
 from typing import Any, NotRequired, TypedDict
 
 from kernelsweep.core.backend import Role
-from kernelsweep.core.sides import Traits
+from kernelsweep.core.sides import Firsts, Traits
 
 MANIFEST, REPORT = "run.json", "report.html"
 # In a run's folder from the start of a sweep to its end.
@@ -24,6 +24,7 @@ class Manifest(TypedDict):
     siblings: NotRequired[list[str]]
     roles: NotRequired[dict[str, Role]]  # by back end, like `traits`
     traits: NotRequired[dict[str, Traits]]
+    firsts: NotRequired[Firsts]
     code: NotRequired[dict[str, dict[str, str]]]  # kernelsweep's files behind each `measuring_code` digest
     files: NotRequired[dict[str, str]]  # those that the run wrote
     analysis: NotRequired[int]  # the `ANALYSIS_VERSION` that wrote the tables

@@ -13,10 +13,11 @@ SIDE_KEYS = ("subjects", "baselines", "baselines_apart", "headline")
 PLAIN = "plain"
 USUAL_VARIANTS = (PLAIN, "tuned", "library")
 NO_SWITCHES = "_no_switches"  # ends the name of a variant's twin, which leaves the compiler's switches alone
-# Families whose back ends are all baselines, and are compared with each other when they are alone.
-_LIBRARIES = ("library", "function")
 # A function's name is the user's own text, such as `a @ b` or `in/out`.
 _SELECTOR = re.compile(r"([^/@]+)(?:/(.+?))?(?:@([\w.+-]+))?")
+
+Firsts = dict[str, list[str]]
+"""By algorithm, the `backend/variant` on each device that is the baseline of all the others."""
 
 
 class Traits(TypedDict):
@@ -59,7 +60,11 @@ class Side:
 
 class Sides:
     def __init__(
-        self, config: Mapping[str, Any], roles: Mapping[str, Role], traits: Mapping[str, Traits]
+        self,
+        config: Mapping[str, Any],
+        roles: Mapping[str, Role],
+        traits: Mapping[str, Traits],
+        firsts: Firsts,
     ) -> None:
         self.subjects, self.baselines, leading = (
             [Selector.parse(text) for text in config.get(key, ())]
@@ -67,7 +72,7 @@ class Sides:
         )
         self.apart: bool = config.get("baselines_apart", False)
         self._leading, self._roles, self._traits = self.subjects or leading, roles, traits
-        self.of = cache(self._side)
+        self.firsts, self._selected = firsts, cache(self._select)
 
     def traits(self, backend: str) -> Traits:
         return self._traits.get(backend) or Traits(family=backend, launcher=Backend.launcher)
@@ -83,7 +88,7 @@ class Sides:
             return True
         return selector.variant in ("", variant) and selector.toolchain in ("", built.toolchain)
 
-    def _side(self, backend: str, variant: str, toolchain: str) -> Side | None:
+    def _select(self, backend: str, variant: str, toolchain: str) -> Side | None:
         """The narrowest selector decides, and a subject's before a baseline's. A default takes the rest."""
         built = Selector(backend, variant, toolchain)
         given: dict[Role, Sequence[Selector]] = {"subject": self.subjects, "baseline": self.baselines}
@@ -95,13 +100,23 @@ class Sides:
         role, selector = max(
             found, key=lambda pair: (bool(pair[1].variant) + bool(pair[1].toolchain), pair[1].name == backend)
         )
-        ranks = (place for place, each in enumerate(self._leading) if self.matches(each, "subject", built))
         name = Selector(backend, variant if selector.variant else "", toolchain)
-        has_own_launcher = self.traits(backend)["launcher"] != Backend.launcher
-        return Side(role, str(name), (next(ranks, len(self._leading)), has_own_launcher))
+        return Side(role, str(name), self._rank(built))
+
+    def _rank(self, built: Selector) -> tuple[int, bool]:
+        ranks = (place for place, each in enumerate(self._leading) if self.matches(each, "subject", built))
+        return next(ranks, len(self._leading)), self.traits(built.name)["launcher"] != Backend.launcher
+
+    def of(self, cell: Cell) -> Side | None:
+        if cell.algorithm not in self.firsts:
+            return self._selected(cell.backend, cell.variant, cell.toolchain)
+        built = Selector(cell.backend, cell.variant)
+        if str(built) in self.firsts[cell.algorithm]:
+            return Side("baseline", str(built), self._rank(built))
+        return Side("subject", cell.backend, self._rank(built))
 
     def role(self, cell: Cell) -> Role | None:
-        side = self.of(cell.backend, cell.variant, cell.toolchain)
+        side = self.of(cell)
         return side.role if side else None
 
     def can_divide(self, subject: str, baseline: str, timing: str) -> bool:
@@ -109,22 +124,17 @@ class Sides:
         return timing == "kernel" or self.traits(subject)["launcher"] == self.traits(baseline)["launcher"]
 
 
-def sides_of_libraries(jobs: Iterable[Job], traits: Mapping[str, Traits]) -> dict[str, list[str]]:
-    """`subjects` and `baselines` for a grid of libraries alone, and else nothing.
-
-    The baseline is each algorithm's first implementation on each device.
-    """
-    problems: dict[tuple[str, str], dict[Selector, None]] = {}
+def first_implementations(jobs: Iterable[Job], traits: Mapping[str, Traits]) -> Firsts:
+    """For each benchmark of ordinary functions, and for every algorithm of a grid of libraries alone."""
+    families: dict[str, set[str]] = {}
+    on_devices: dict[str, dict[str, str]] = {}
     for job in jobs:
-        if traits[job.cell.backend]["family"] not in _LIBRARIES:
-            return {}
-        built = Selector(job.cell.backend, job.cell.variant.lower())
-        problems.setdefault((job.device, job.cell.algorithm), {})[built] = None
-    baselines: list[Selector] = []
-    for first, *others in problems.values():
-        if others and not {first, *others} & set(baselines):
-            baselines.append(first)
-    subjects = [built.name for own in problems.values() for built in own if built not in baselines]
-    if not baselines:
-        return {}
-    return {"subjects": list(dict.fromkeys(subjects)), "baselines": list(map(str, baselines))}
+        cell = job.cell
+        families.setdefault(cell.algorithm, set()).add(traits[cell.backend]["family"])
+        on_devices.setdefault(cell.algorithm, {}).setdefault(job.device, f"{cell.backend}/{cell.variant}")
+    has_only_libraries = all(own <= {"library", "function"} for own in families.values())
+    return {
+        algorithm: list(firsts.values())
+        for algorithm, firsts in on_devices.items()
+        if has_only_libraries or families[algorithm] == {"function"}
+    }

@@ -65,7 +65,15 @@ def upgrade(stored: Stored) -> Stored:
     """A shard's row, or the content of a run.json, in today's form. No file is changed."""
     if "schema_version" in stored:
         return cast(Stored, _shard(stored))
-    absent = {"searches": [], "roles": {}, "traits": {}, "code": {}, "commit": "", "commit_date": ""}
+    absent = {
+        "searches": [],
+        "roles": {},
+        "traits": {},
+        "firsts": {},
+        "code": {},
+        "commit": "",
+        "commit_date": "",
+    }
     return cast(Stored, {**absent, "analysis": 1, **stored})
 
 

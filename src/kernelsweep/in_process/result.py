@@ -12,7 +12,7 @@ from kernelsweep.backends.registry import all_backends
 from kernelsweep.core.cell import Job, Outcome
 from kernelsweep.core.errors import UserError
 from kernelsweep.core.manifest import Manifest
-from kernelsweep.core.sides import sides_of_libraries, traits_of
+from kernelsweep.core.sides import first_implementations, traits_of
 from kernelsweep.shard import make_row, parse_row, write_row
 
 if TYPE_CHECKING:
@@ -69,12 +69,12 @@ class Result:
         for row in self._rows:
             write_row(folder, row)
         sampling = self.shards[0]["provenance"]["sampling"]
-        sides = sides_of_libraries(self._jobs, traits_of(all_backends()))
         manifest: Manifest = {
-            "config": {"run": folder.resolve().name, "repeats": 1, "sampling": sampling, **sides},
+            "config": {"run": folder.resolve().name, "repeats": 1, "sampling": sampling},
             "studies": ["speedup"],
             "imported": [],
             "shards": [shard["shard"] for shard in self.shards],
+            "firsts": first_implementations(self._jobs, traits_of(all_backends())),
         }
         write_outputs(Results(manifest, folder), folder)
         return folder

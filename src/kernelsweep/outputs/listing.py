@@ -25,6 +25,7 @@ def _placed(output: Output, plan: Plan, study: str = "", shared_keys: Sequence[s
         if not stays_inside(file):
             raise UserError(f"the study '{study}' names the file {file!r}, which is outside the run's folder")
     backends = {job.cell.backend for job in output.jobs}
+    algorithms = {job.cell.algorithm for job in output.jobs}
     config = {key: plan.config[key] for key in (study, *shared_keys) if key in plan.config}
     figures = plan.config.get(FIGURES, {})
     if not output.is_figure:  # LaTeX tables use the labels, and nothing else of the section
@@ -39,6 +40,7 @@ def _placed(output: Output, plan: Plan, study: str = "", shared_keys: Sequence[s
         "siblings": siblings,
         "roles": {name: role for name, role in plan.roles.items() if name in backends},
         "traits": {name: traits for name, traits in plan.traits.items() if name in backends},
+        "firsts": {name: firsts for name, firsts in plan.firsts.items() if name in algorithms},
     }
     skipped = [job.shard for job in (*output.jobs, *output.context) if job.skip]
     return replace(output, study=study, manifest=manifest, skipped=skipped)
@@ -78,6 +80,7 @@ def report_output(plan: Plan, parts: Iterable[Output]) -> Output:
         "shards": [job.shard for job in plan.jobs],
         "searches": [job.shard for job in plan.searches],
         "roles": plan.roles,
+        "firsts": plan.firsts,
         "code": plan.code,
         "commit": plan.jobs[0].commit,
         "commit_date": plan.jobs[0].commit_date,

@@ -13,7 +13,7 @@ from kernelsweep.core.errors import UserError
 from kernelsweep.core.files import KERNELS, home
 from kernelsweep.core.local_names import without_local_paths
 from kernelsweep.core.manifest import Manifest
-from kernelsweep.core.sides import Sides, Traits, sides_of_libraries, traits_of
+from kernelsweep.core.sides import Firsts, Sides, Traits, first_implementations, traits_of
 from kernelsweep.core.study import grouped
 from kernelsweep.machine.facts import Machine
 from kernelsweep.planning.dependencies import TracedFile, Tracer
@@ -36,6 +36,7 @@ class Plan:
     imported: list[dict[str, Any]]  # the readings of the config's `imports`
     roles: dict[str, Role]  # by back end, as are the traits
     traits: dict[str, Traits]
+    firsts: Firsts = field(default_factory=dict)
     # What it takes to run the jobs. The plan of a finished run has none of it.
     boot_id: str = ""
     node_cores: int = 0
@@ -57,7 +58,7 @@ class Plan:
 
     @cached_property
     def sides(self) -> Sides:
-        return Sides(self.config, self.roles, self.traits)
+        return Sides(self.config, self.roles, self.traits, self.firsts)
 
     @cached_property
     def siblings(self) -> dict[str, list[str]]:
@@ -126,9 +127,7 @@ def plan(config: Config, machine: Machine | None = None, working_copy: Path | No
     )
     if config.subjects or config.baselines:
         return planned
-    return replace(
-        planned, config=planned.config | sides_of_libraries(planned.running("speedup"), planned.traits)
-    )
+    return replace(planned, firsts=first_implementations(planned.running("speedup"), planned.traits))
 
 
 def _recorded_job(shard: Shard) -> Job:
@@ -162,4 +161,5 @@ def recorded_plan(manifest: Manifest, shards: Sequence[Shard]) -> Plan:
         imported=manifest["imported"],
         roles={name: backend.role for name, backend in all_backends().items()} | manifest.get("roles", {}),
         traits=traits_of(all_backends()) | manifest.get("traits", {}),
+        firsts=manifest.get("firsts", {}),
     )

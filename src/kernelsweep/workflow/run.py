@@ -101,9 +101,10 @@ class Run:
         self._cells, self._to_measure = [job for job in jobs if job.cell.study != "search"], to_measure
         cells = {job.shard for job in self._cells if job.shard in to_measure}
         skipped = sum(bool(job.skip) for job in self._cells)
-        return self._inventory.forecast(
+        text = self._inventory.forecast(
             cells, {*to_measure} - cells, len(self._cells) - len(cells) - skipped, skipped
         )
+        return f"{text}; each repeat counts here" if self.plan.config["repeats"] > 1 else text
 
     def _take_over_folder(self) -> None:
         config = self.outputs[REPORT].manifest["config"]

@@ -8,14 +8,14 @@ _function = partial(Backend, family="function", files=(), role="baseline")
 
 ON_CPU = _function(
     name="function",
-    label="Function",
+    label="Python functions",
     session="kernelsweep.backends.function.session:FunctionSession",
     colour="#4c72b0",
     marker="o",
 )
 ON_CUDA = _function(
     name="function_cuda",
-    label="Function (CUDA)",
+    label="Python functions (CUDA)",
     session="kernelsweep.backends.function.session:CudaFunctionSession",
     device="cuda",
     kernel_timer=CUPTI_CLOCK,

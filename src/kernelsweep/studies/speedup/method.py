@@ -27,26 +27,41 @@ def _toolchains(cells: pd.DataFrame, names: Names) -> Iterator[str]:
             yield f"The toolchain {names(cell.toolchain)} was {compiler}."
 
 
-def _ratios(cells: pd.DataFrame, sides: Sides, names: Names) -> Iterator[str]:
+def _sides_in_words(cells: list[MeasuredCell], sides: Sides, names: Names) -> str:
+    """Either all of these cells' algorithms have their first implementation as the baseline, or none has."""
     by_role: dict[str, set[str]] = {"subject": set(), "baseline": set()}
-    for cell in records(cells):
-        if side := sides.of(cell.backend, cell.variant, cell.toolchain):
+    for cell in cells:
+        if side := sides.of(cell):
             by_role[side.role].add(
                 f"{cell.backend}/{cell.variant}" if is_function(cell.backend) else side.name
             )
     if not all(by_role.values()):
-        return
+        return ""
     subjects, baselines = (sorted(map(names.backend, own)) for own in by_role.values())
-    if sides.apart:
-        baseline = f"the fastest correct implementation of each of {listed(baselines)}, taken apart"
-    elif len(baselines) == 1 and "/" in min(by_role["baseline"]):
+    if len(baselines) == 1 and "/" in min(by_role["baseline"]):
         baseline = baselines[0]
+    elif cells[0].algorithm in sides.firsts:
+        return "each algorithm's first implementation was the baseline of its others"
+    elif sides.apart:
+        baseline = f"the fastest correct implementation of each of {listed(baselines)}, taken apart"
     else:
         baseline = f"the fastest correct implementation on {listed(baselines, 'or')}"
+    return f"the subject was {listed(subjects, 'or')}, and the baseline was {baseline}"
+
+
+def _ratios(cells: pd.DataFrame, sides: Sides, names: Names) -> Iterator[str]:
+    has_first = cells["algorithm"].isin(sides.firsts.keys())
+    selected, by_first = (
+        _sides_in_words(records(cells[part]), sides, names) for part in (~has_first, has_first)
+    )
+    if not (leading := selected or by_first):
+        return
     yield (
         "Speedup is the baseline's time over the subject's, with the same device, work, precision, timer "
-        f"and thread count. The subject was {listed(subjects, 'or')}, and the baseline was {baseline}."
+        f"and thread count. {leading[0].upper()}{leading[1:]}."
     )
+    if selected and by_first:
+        yield f"For {listed(map(names.algorithm, distinct(cells[has_first]['algorithm'])))}, {by_first}."
     launchers = sorted({sides.traits(name)["launcher"] for name in distinct(cells["backend"])})
     if len(launchers) > 1:
         yield f"By the host's clock, both sides had the same launcher: {listed(launchers, 'or')}."

@@ -16,7 +16,9 @@ class Question:
     def __init__(self, grid: Grid) -> None:
         roles = {name: backend.role for name, backend in all_backends().items()}
         self._grid = grid
-        self._sides = Sides(grid.config.model_dump(include=set(SIDE_KEYS)), roles, traits_of(all_backends()))
+        self._sides = Sides(
+            grid.config.model_dump(include=set(SIDE_KEYS)), roles, traits_of(all_backends()), {}
+        )
         self._given: dict[Role, list[Selector]] = {
             "subject": self._sides.subjects,
             "baseline": self._sides.baselines,
@@ -80,8 +82,9 @@ def has_a_ratio(cells: Sequence[Cell], sides: Sides) -> bool:
     return any(sides.can_divide(one, other, cells[0].timing) for one in subjects for other in baselines)
 
 
-def why_no_ratio(built: Iterable[Selector], sides: Sides) -> str:
-    roles = {each: side.role if (side := sides.of(*each)) else None for each in sorted(built)}
+def why_no_ratio(cells: Iterable[Cell], sides: Sides) -> str:
+    by_build = {Selector(cell.backend, cell.variant, cell.toolchain): cell for cell in cells}
+    roles = {build: sides.role(by_build[build]) for build in sorted(by_build)}
     if not roles:
         return "no kernel was measured successfully"
     for role in ("subject", "baseline"):

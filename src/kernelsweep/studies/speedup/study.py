@@ -6,7 +6,7 @@ from kernelsweep.core.cell import Job, axis_values
 from kernelsweep.core.dtypes import type_order
 from kernelsweep.core.errors import UserError, unknown_name
 from kernelsweep.core.figure_settings import FigureSettings
-from kernelsweep.core.sides import PLAIN, SIDE_KEYS, Selector
+from kernelsweep.core.sides import PLAIN, SIDE_KEYS
 from kernelsweep.core.study import Output, Study, by_device, figure, grouped
 from kernelsweep.planning.plan import Plan
 from kernelsweep.studies.shared.planning import refuse_unknown_algorithms, roof_jobs, shown
@@ -125,8 +125,7 @@ def _remark(plan: Plan) -> str:
     kinds = grouped(jobs, lambda each: (each.device, each.cell.algorithm, each.cell.timing, each.dtype))
     if not kinds or any(has_a_ratio([job.cell for job in kind], plan.sides) for kind in kinds.values()):
         return ""
-    built = {Selector(job.cell.backend, job.cell.variant, job.cell.toolchain) for job in jobs}
-    return f"speedup.csv will be empty: {why_no_ratio(built, plan.sides)}"
+    return f"speedup.csv will be empty: {why_no_ratio([job.cell for job in jobs], plan.sides)}"
 
 
 def _table_jobs(plan: Plan) -> tuple[Sequence[Job], Sequence[Job]]:

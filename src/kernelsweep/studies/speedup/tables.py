@@ -11,7 +11,7 @@ from kernelsweep.analysis.measured import MeasuredCell
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.statistics.ratio import Ratio
 from kernelsweep.analysis.tables import distinct, markdown_table, write_csv
-from kernelsweep.core.sides import Selector, Side, Sides
+from kernelsweep.core.sides import Side, Sides
 from kernelsweep.core.text import markdown_safe, slug
 from kernelsweep.studies.speedup.question import why_no_ratio
 
@@ -35,7 +35,7 @@ _FURTHER = ["subject", "against", "axes", "dtype"]
 
 
 def _side(cell: MeasuredCell, sides: Sides) -> Side:
-    side = sides.of(cell.backend, cell.variant, cell.toolchain)
+    side = sides.of(cell)
     assert side
     return side
 
@@ -122,8 +122,7 @@ def best_speedups(results: Results) -> pd.DataFrame:
 
 def no_ratio(results: Results) -> str:
     """The sentence for a run that has none."""
-    built = {Selector(cell.backend, cell.variant, cell.toolchain) for cell in records(results.ok("speedup"))}
-    return f"This run has no speedup: {why_no_ratio(built, results.sides)}."
+    return f"This run has no speedup: {why_no_ratio(records(results.ok('speedup')), results.sides)}."
 
 
 def count_flagged(rows: pd.DataFrame) -> int:

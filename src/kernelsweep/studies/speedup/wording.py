@@ -34,7 +34,7 @@ class Words(Names):
 
     def __init__(self, results: Results) -> None:
         super().__init__(results)
-        self._chosen = results.sides.baselines
+        self._chosen, self._firsts = results.sides.baselines, results.sides.firsts
 
     def subject(self, rows: pd.DataFrame) -> str:
         against = rows["against"].iloc[0]
@@ -47,14 +47,15 @@ class Words(Names):
     def baseline(self, rows: pd.DataFrame) -> str:
         if apart := distinct(rows["against"]):
             return self.backend(apart[0]) if len(apart) == 1 else "each baseline"
-        if len(self._chosen) == 1 and len(used := distinct(rows["baseline_side"])) == 1:
+        has_firsts = set(rows["algorithm"]) <= self._firsts.keys()
+        if (has_firsts or len(self._chosen) == 1) and len(used := distinct(rows["baseline_side"])) == 1:
             # A back end's only variant may say more than its name does, as SciPy's under NumPy.
             variants, side = distinct(rows["baseline_variant"]), Selector.parse(used[0])
             if is_function(side.name) or len(variants) > 1 or variants[0] in USUAL_VARIANTS:
                 return self.backend(used[0])
             return self.backend(side._replace(variant=variants[0]))
         if not self._chosen:
-            return _FASTEST
+            return "each algorithm's first implementation" if has_firsts else _FASTEST
         chosen = listed(map(self.backend, self._chosen))
         return f"the fastest of {chosen}" if len(self._chosen) > 1 else f"the fastest {chosen}"
 
