@@ -62,11 +62,12 @@ BODIES = {
     "data": """(HERE / "ataD"[::-1]).read_text(), (HERE / "link").read_text()
     (Path.home() / ".local/share/table").read_text(), Path("../beside.txt").read_text()
     (HERE / "override.txt").exists(), glob.glob(f"{HERE}/parts/*")
-    os.environ.get("_YM"[::-1] + "BLOCK"), "MY_SWITCH" in os.environ, dict(os.environ)
+    os.environ.get("_YM"[::-1] + "BLOCK"), "MY_SWITCH" in os.environ, dict(os.environ).get("MY_COPIED")
     Path("made.txt").write_text("1"), Path("made.txt").read_text()""",
     "native": """ctypes.CDLL("lib/libouter.so"), ctypes.CDLL("libonpath.so")
     subprocess.run(["env", "-i", "cat", "child.txt"], check=True)
-    subprocess.run(["/bin/cat", "bare.txt"], env={}, check=True)""",
+    subprocess.run(["/bin/cat", "bare.txt"], env={}, check=True)
+    subprocess.run([sys.executable, "-Sc", "import os; os.getenv('MY_CHILDS')"], check=True)""",
 }
 C = """
 #include <stdio.h>
@@ -139,6 +140,8 @@ NEW_FILES = {
 VARIABLES = {
     "MY_BLOCK": "data",
     "MY_SWITCH": "data",
+    "MY_COPIED": "data",
+    "MY_CHILDS": "native",
     "MY_C_SETTING": "tuned search",
     "MY_WRAPPERS_FLAG": "tuned search",
     "CPATH": "tuned search",

@@ -16,6 +16,7 @@ from kernelsweep.core.files import memory_file
 
 OPENED, WRITTEN, LOOKED_AT, MISSING, LISTED = "r", "w", "s", "m", "d"
 EXECUTED, LOADED, IMPORTED, VARIABLE = "x", "l", "i", "v"
+ALL_VARIABLES = "*"  # in place of a name: the environment was copied, and the copy logs nothing
 _STARTED = "t"  # the entries after it are from a cell that started at this time
 LOG_VARIABLE = "KERNELSWEEP_READS"
 
@@ -93,6 +94,7 @@ class _Log:
     def _name_listed(self, stored: str) -> str:
         name = self._decode(stored)
         self._listed[name] = name
+        note(VARIABLE, ALL_VARIABLES)
         return name
 
     def switch(self, *, on: bool) -> None:

@@ -26,6 +26,7 @@ _VOLATILE = ("/proc", "/sys", "/dev", "/etc", "/run", "/var/run", "/var/lib/sss"
 _DATA_AMONG_THEM = ("/dev/shm/", "/run/media/")
 _OURS = ("shards", "searches", "logs", ".cache")
 _COMES_AND_GOES = re.compile(r"^/tmp/\.|/\.cache/|[.-]lock$")  # other programs' locks and caches
+_PYTHON_VARIABLE = re.compile(rb"""(?:\[|get(?:env)?\()\s*\\?["']([A-Z][A-Z0-9_]+)\\?["']""")
 _SHELL_VARIABLE = re.compile(rb"\$\{?([A-Za-z_]\w*)")
 
 # A worker lives for one run, so its cells share git's answers.
@@ -65,6 +66,12 @@ def _variables_of_script(path: str) -> list[str]:
     with suppress(OSError), Path(path).open("rb") as file:
         if path.endswith(".sh") or re.match(rb"#!.*sh\b", file.readline(200)):
             return [name.decode() for name in _SHELL_VARIABLE.findall(file.read())]
+    return []
+
+
+def _variables_of_python(path: str) -> list[str]:
+    with suppress(OSError):
+        return [name.decode() for name in _PYTHON_VARIABLE.findall(Path(path).read_bytes())]
     return []
 
 
@@ -118,10 +125,15 @@ class ReadList:
         self._state.module_path = header.module_path
         self.reads: Reads = {}
         self.edited: list[str] = []
+        # A copy of the environment and a child Python log no variables, so the user's code must name them.
+        self._has_unlogged_variables = (read_log.VARIABLE, read_log.ALL_VARIABLES) in entries or any(
+            kind == read_log.EXECUTED and Path(name).name.startswith("python") for kind, name in entries
+        )
         by_path: dict[str, dict[str, int]] = {}
         for (kind, name), started_ns in entries.items():
             if kind == read_log.VARIABLE:
-                self._add_variable(name)
+                if name != read_log.ALL_VARIABLES:
+                    self._add_variable(name)
             elif kind == read_log.IMPORTED:
                 self._add_import(name)
             else:
@@ -194,6 +206,9 @@ class ReadList:
         self._add(reads.FILES if is_read else reads.LOOKED_AT, name, _EDITED if has_changed else None)
         if read_log.EXECUTED in kinds or path.endswith(".sh"):
             for variable in _variables_of_script(path):
+                self._add_variable(variable)
+        if self._has_unlogged_variables and is_read and path.endswith(".py") and self._places.is_users(path):
+            for variable in _variables_of_python(path):
                 self._add_variable(variable)
 
     def for_another_machine(self) -> Reads:
