@@ -100,10 +100,20 @@ def test_an_elementwise_function_gets_no_room_for_a_sum(verdicts, count):
     assert found["by exp"] == "ok" and found["rough"].startswith("wrong")
 
 
-def test_a_long_reduction_that_is_no_sum_may_break_ties_its_own_way(verdicts):
-    x, y = np.random.default_rng(0).uniform(1, 2, (2, 5000)).astype("float32")
-    candidates = [lambda x, y: y[x.argmax()], lambda x, y: y[::-1][x[::-1].argmax()]]
+@pytest.mark.parametrize("count", [1, 50])
+def test_a_long_reduction_may_break_ties_its_own_way(verdicts, count):
+    x, y = np.random.default_rng(0).normal(size=(2, 5000)).astype("float32")
+    candidates = [
+        lambda x, y: x[y.argsort(kind="stable")[:count]].sum(),
+        lambda x, y: x[(-y).argsort(kind="stable")[-count:]].sum(),
+    ]
     assert set(verdicts(candidates, (x, y)).values()) == {"ok"}
+
+
+def test_a_lost_term_is_named_as_such(verdicts):
+    x = np.random.default_rng(0).uniform(1, 2, 300_000).astype("float32")
+    found = verdicts({"sum": np.sum, "short": lambda x: np.delete(x, 777).sum()}, (x,))
+    assert "loses a term" in found["short"] and "thread" not in found["short"]
 
 
 @pytest.mark.parametrize(("dtype", "condition"), [("float32", 1e3), ("float64", 1e12)])

@@ -105,6 +105,8 @@ class Checker:
         check = self._verdict(data)
         if damage := self._target.damage():
             raise WrongResult(damage)
+        if not check.passed and data.probe_check:
+            raise WrongResult(check.reason)
         if not check.passed:
             if not np.isfinite(check.error):
                 refuse_infinite_reference(data)

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from kernelsweep.core.dtypes import as_bits, computable
+from kernelsweep.core.dtypes import as_bits, computable, float_limits
 from kernelsweep.core.spec import Arrays
 from kernelsweep.measure.check import Check, last_place
 from kernelsweep.measure.problem_data import ProblemData, float_arrays
@@ -13,13 +13,15 @@ from kernelsweep.measure.problem_data import ProblemData, float_arrays
 # From some of the arrays, by name, to the exact outputs.
 ExactOutputs = Callable[[Arrays], Arrays]
 
-# From this many inputs for each output, rounding can hide a lost element.
-_LONG_SUM = 1024
+# From this many inputs for each output, rounding can hide a small one that is lost.
+_LONG_SUM = 128
 _FADED = 2.0**-20
 # Up to here float32 has every whole number.
 _MOST_EXACT = 1 << 24
 # A result that is further off than this share of the terms relies on something that the signs have spoiled.
 _MOST_LOST_SHARE = 0.01
+_SPLITS = 6  # since a part's signs may cancel by chance
+_TIE_BREAKS = 16
 
 
 def _as_signs(array: np.ndarray) -> np.ndarray:
@@ -32,10 +34,33 @@ def _as_signs(array: np.ndarray) -> np.ndarray:
 def _is_sum(exact_outputs: ExactOutputs, signs: Arrays, name: str, whole: np.ndarray) -> np.ndarray:
     """Where the results for two parts of the terms add up to the whole. A maximum's or a norm's do not."""
     largest = max(signs, key=lambda each: signs[each].size)
-    array = signs[largest]
-    is_first = np.random.Generator(np.random.PCG64(0)).random(array.shape) < 0.5
-    first, second = (exact_outputs(signs | {largest: array * part})[name] for part in (is_first, ~is_first))
-    return (first + second == whole) & (first != 0) & (second != 0)
+    array, random = signs[largest], np.random.Generator(np.random.PCG64(0))
+    adds_up, has_two_parts = np.ones(whole.shape, bool), np.zeros(whole.shape, bool)
+    for _ in range(_SPLITS):
+        is_first = random.integers(2, size=array.shape, dtype=bool)
+        first, second = (
+            exact_outputs(signs | {largest: array * part})[name] for part in (is_first, ~is_first)
+        )
+        adds_up &= first + second == whole
+        has_two_parts |= (first != 0) & (second != 0)
+        if has_two_parts.all():
+            break
+    return adds_up & has_two_parts
+
+
+def _has_no_ties(exact_outputs: ExactOutputs, signs: Arrays, name: str, whole: np.ndarray) -> np.ndarray:
+    """Where the result stays as the signs move by their last place. A sum of the largest ten does not."""
+    random, stays = np.random.Generator(np.random.PCG64(0)), np.ones(whole.shape, bool)
+
+    def moved(array: np.ndarray) -> np.ndarray:
+        steps = random.integers(-1, 2, array.shape, np.int8) * np.float32(float_limits(array.dtype).eps)
+        return (computable(array) * (1 + steps)).astype(array.dtype, copy=False)
+
+    for _ in range(_TIE_BREAKS):
+        if stays.any():
+            found = exact_outputs({each: moved(array) for each, array in signs.items()})[name]
+            stays &= np.abs(found - whole) < 0.25
+    return stays
 
 
 def _check_terms(exact_outputs: ExactOutputs, signs: Arrays, outputs: Arrays) -> Check:
@@ -53,6 +78,7 @@ def _check_terms(exact_outputs: ExactOutputs, signs: Arrays, outputs: Arrays) ->
             is_lost &= (rounding < distance) & (distance <= _MOST_LOST_SHARE * terms / found.size)
             if is_lost.any():
                 is_lost &= _is_sum(exact_outputs, signs, name, exact)
+                is_lost &= _has_no_ties(exact_outputs, signs, name, exact)
         if is_lost.any():
             first = int(np.argmax(is_lost))
             reason = f"{name} is {found.flat[first]:.0f} and not {exact.flat[first]:.0f}"
