@@ -121,7 +121,7 @@ def test_an_argument_gets_its_shape_back_and_stays_read_only(verdicts):
 
 def test_lazy_work_gets_no_time(verdicts):
     found = verdicts([lambda x: [2 * v for v in x], lambda x: (2 * v for v in x)], (normal(9),))
-    assert found["lambda_2"].startswith("failed it returns a generator")
+    assert found["lambda_2"].startswith("failed it returns a lazy generator")
     with pytest.raises(UserError, match="one call would use up"):
         ks.bench([sum], ((number for number in range(9)),))
 

@@ -76,7 +76,7 @@ def _named_values(name: str, value: Any, around: tuple[int, ...] = ()) -> Iterat
     if value is None or id(value) in around:
         return
     if _is_lazy(value):
-        raise UserError(f"it returns a {type(value).__name__}, whose work is not done until it is used")
+        raise UserError(f"it returns a lazy {type(value).__name__}, whose work is not done until it is used")
     if (fields := _fields(name, value)) is not None:
         for field_name, field in fields.items():
             yield from _named_values(field_name, field, (*around, id(value)))
