@@ -18,7 +18,7 @@ enum { EXECUTED = 'x', LOADED = 'l', VARIABLE = 'v' };
 
 #define LOG_VARIABLE "KERNELSWEEP_READS"
 #define PRELOAD_VARIABLE "LD_PRELOAD"
-#define LOG_NAME "/memfd:kernelsweep-reads-"
+#define LOG_NAME "memfd:kernelsweep-reads-"
 #define REMEMBERED 4096
 
 // The label gives the function libc's name without clashing with libc's headers.
@@ -79,8 +79,8 @@ static long write_folder(int folder, char *target) {
 
 // The path is a worker's descriptor. Once that worker has ended, its process ID may be a stranger's.
 static int open_log(void) {
-  char name[sizeof LOG_NAME] = "";
-  if (readlink(log_path, name, sizeof name - 1) < 0 || strcmp(name, LOG_NAME)) return -1;
+  char name[64] = "";
+  if (readlink(log_path, name, sizeof name - 1) < 0 || !strstr(name, LOG_NAME)) return -1;
   return syscall(SYS_openat, AT_FDCWD, log_path, O_WRONLY | O_APPEND | O_CLOEXEC);
 }
 
