@@ -6,12 +6,13 @@ from contextlib import chdir
 from pathlib import Path
 
 import pytest
-from support import CELLS_TABLE
+from support import BRIEF, CELLS_TABLE
 from support.runs import RunMaker, samples
 
 import kernelsweep
 from kernelsweep.cli import main
 from kernelsweep.commands import prune
+from kernelsweep.core.errors import UserError
 from kernelsweep.core.files import files_under
 from kernelsweep.outputs import shard_claims
 from kernelsweep.outputs.archive.pack import pack
@@ -178,6 +179,17 @@ def test_redraw_replaces_no_other_run(capsys):
 
 
 @pytest.mark.slow
+def test_measuring_afresh_leaves_another_runs_shards_alone(project):
+    grid = f"studies=[speedup] algorithms=[fill] backends=[numpy] {BRIEF} sizes.fill=[20]"
+    (before,) = project.measure(grid)
+    project.write({"results/before/run.json": json.dumps({"shards": [before["shard"]]})})
+    stored_before = project.shard_files()
+    project.snakemake(grid, "--forcerun", "measure", target=CELLS_TABLE)
+    assert stored_before.items() < project.shard_files().items()
+    assert list(project.table()["shard"]) == [before["shard"].replace(".parquet", "_2.parquet")]
+
+
+@pytest.mark.slow
 def test_a_real_sweep_keeps_the_grid_before_it_and_never_mixes_the_two(project, monkeypatch):
     monkeypatch.chdir(project.folder)
     sweep([10], name="smoke")
@@ -202,3 +214,5 @@ def test_a_real_sweep_keeps_the_grid_before_it_and_never_mixes_the_two(project, 
     shutil.rmtree("results/.cache")  # the folder's own manifest must do
     project.snakemake(f"{grid} sizes.fill=[30]", target=CELLS_TABLE)
     assert files("smoke") == {"notes.txt", "tables/cells.csv"} and files("smoke.3") > whole
+    with pytest.raises(UserError, match="only some files"):
+        kernelsweep.load("smoke")

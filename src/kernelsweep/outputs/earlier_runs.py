@@ -15,6 +15,7 @@ from kernelsweep.core.errors import UserError, say
 from kernelsweep.core.figure_settings import FIGURES
 from kernelsweep.core.files import RESULTS, canonical_json, digest, read_cache, write_atomically
 from kernelsweep.core.manifest import MANIFEST, REPORT, STALE_MARKER
+from kernelsweep.outputs import shard_claims
 from kernelsweep.planning.selection import cell_of
 from kernelsweep.shard import DamagedShard, read_shard
 
@@ -83,6 +84,16 @@ def _keep(name: str, earlier: _Grid, *, is_finished: bool) -> Path:
     shutil.copytree(RESULTS / name, partial, symlinks=True, ignore=shutil.ignore_patterns(*left_out))
     write_atomically(partial / KEPT, json.dumps({"shards": earlier.shards}, indent=1))
     return partial.rename(kept)
+
+
+def shards_of_other_runs(name: str, stores: Collection[str]) -> set[str]:
+    """Those in these folders of results/ that another run names, here or in another working copy."""
+    shards: set[str] = set()
+    for store in stores:
+        shards.update(*shard_claims.other_claims(store).values())
+        for manifest in set(RESULTS.glob(f"*/{MANIFEST}")) - {RESULTS / name / MANIFEST}:
+            shards.update(read_cache(manifest).get(store, []))
+    return shards
 
 
 def holds_another_grid(config: Mapping[str, object], shards: Collection[str]) -> bool:

@@ -6,6 +6,7 @@ runs keep theirs, and an edit that is undone finds the old one again.
 
 import os
 import re
+from collections.abc import Container
 from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -94,9 +95,10 @@ def _results_in(folder: str) -> dict[str, dict[int, str]]:
 
 
 class ShardCache:
-    """Call `save` at the end."""
+    """Call `save` at the end. `spared` shards must stay as they are, although their jobs will be forced."""
 
-    def __init__(self, working_copy: Path) -> None:
+    def __init__(self, working_copy: Path, spared: Container[str] = ()) -> None:
+        self._spared = spared
         self._index, self._state = ShardIndex(), State(local_names(working_copy))
         self._results_in = cache(_results_in)
         self._verdicts: dict[str, bool] = {}
@@ -117,7 +119,7 @@ class ShardCache:
         results = self._results_in(first.rpartition("/")[0]).get(stem)
         if not results:
             return first
-        to_replace = []
+        to_replace, fresh = [], f"{stem}_{max(results) + 1}.parquet"
         for _, shard in sorted(results.items(), reverse=True):
             try:
                 held = self._index.look(shard)
@@ -125,10 +127,12 @@ class ShardCache:
                 to_replace.append(shard)
                 continue
             if self.holds(held.reads, shard):
+                if shard in self._spared:
+                    return fresh
                 if held.is_final:
                     return shard
                 to_replace.append(shard)
-        return to_replace[0] if to_replace else f"{stem}_{max(results) + 1}.parquet"
+        return to_replace[0] if to_replace else fresh
 
     def save(self) -> None:
         self._index.save()

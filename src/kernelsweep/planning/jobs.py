@@ -3,6 +3,7 @@
 import itertools
 import platform
 import subprocess
+from collections.abc import Container
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -130,9 +131,9 @@ def _say_idle_algorithms(grid: Grid, planned: set[str]) -> None:
             )
 
 
-def make_jobs(grid: Grid, studies: list[Study], tracer: Tracer) -> list[Job]:
+def make_jobs(grid: Grid, studies: list[Study], tracer: Tracer, spared: Container[str]) -> list[Job]:
     """The studies' cells and their searches, in the order in which they run."""
-    shards = ShardCache(grid.kernels.parent)
+    shards = ShardCache(grid.kernels.parent, spared)
     maker, config = _JobMaker(grid, tracer, shards), grid.config
     problems: dict[tuple[Any, ...], dict[tuple[Any, ...], list[Request]]] = {}
     for request in _requests(grid, studies):

@@ -1,6 +1,6 @@
 """The cells of a config: `plan(config).select(words)` is how every command chooses what to run."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -102,13 +102,21 @@ def _imported(paths: list[str]) -> list[dict[str, Any]]:
     return readings
 
 
-def plan(config: Config, machine: Machine | None = None, working_copy: Path | None = None) -> Plan:
-    """Left out, the machine is this one, and the working copy the current one."""
+def plan(
+    config: Config,
+    machine: Machine | None = None,
+    working_copy: Path | None = None,
+    spared: Container[str] = (),
+) -> Plan:
+    """Left out, the machine is this one, and the working copy the current one.
+
+    A job whose shard is among the `spared` gets a new one.
+    """
     machine = Machine(all_probes()) if machine is None else machine
     working_copy = working_copy or home()
     studies = chosen_studies(config.studies, working_copy / KERNELS)
     tracer = Tracer(working_copy)
-    jobs = make_jobs(Grid(config, machine, working_copy / KERNELS), studies, tracer)
+    jobs = make_jobs(Grid(config, machine, working_copy / KERNELS), studies, tracer, spared)
     tracer.save()
     backends = {job.cell.backend for job in jobs}
     sources = {name for job in jobs for name in job.sources}

@@ -14,7 +14,7 @@ from kernelsweep.core.study import Output
 from kernelsweep.machine.advice import NOEXEC, NOEXEC_FIX, is_noexec
 from kernelsweep.machine.facts import Machine
 from kernelsweep.outputs import shard_claims, verdict
-from kernelsweep.outputs.earlier_runs import holds_another_grid, keep_replaced_grid
+from kernelsweep.outputs.earlier_runs import holds_another_grid, keep_replaced_grid, shards_of_other_runs
 from kernelsweep.outputs.listing import all_outputs, report_output, study_outputs, table_files, with_code
 from kernelsweep.outputs.stamps import Stamps, origin
 from kernelsweep.planning.config import load_config
@@ -36,9 +36,13 @@ class Run:
     Only `start` and `finish` change anything under results/.
     """
 
-    def __init__(self, keys: Mapping[str, Any], machine: Machine) -> None:
+    def __init__(
+        self, keys: Mapping[str, Any], machine: Machine, forced_stores: Collection[str] = ()
+    ) -> None:
+        """Snakemake will make every shard in the `forced_stores` again, which must not change another run."""
         self._keys, self._machine = keys, machine
-        self.plan = plan(load_config(keys), machine)
+        config = load_config(keys)
+        self.plan = plan(config, machine, spared=shards_of_other_runs(config.run, forced_stores))
         self.jobs = dict(self.plan.by_shard)
         parts = all_outputs((all_studies()[name] for name in self.plan.studies), self.plan)
         outputs = with_code([*parts, report_output(self.plan, parts)])
@@ -117,6 +121,8 @@ class Run:
             fresh = [name for name, output in self.outputs.items() if not self.is_stale(output)]
             # Snakemake has seen the files that it is to write again, and must still find them.
             asked_for = [file for name in self._files for file in self.outputs[name].files]
+            if REPORT not in fresh and (self._stamps.folder / REPORT).exists():
+                say(f"outdated files leave {self._stamps.folder}/; the target `all` writes them anew")
             self._stamps.retire_all_but(fresh, spared=asked_for)
 
     def start(self, *, has_jobs: bool) -> None:

@@ -24,6 +24,7 @@ from kernelsweep.machine.node import node_request
 _LOOKING = re.compile(
     r"--(dag|d3dag|\w+graph|list\S*|lint|(detailed-)?summary|report|touch|unlock)(=.*)?|-[SDl]"
 )
+_FORCING = re.compile(r"--force|-[a-zA-Z]*[FR]")
 # Snakemake's `quiet` leaves these lines, two for each line of our own progress.
 _CHATTER = re.compile(
     r"Select jobs to execute|Execute \d+ jobs|Complete log|Elapsed time|Missing metadata for"
@@ -93,6 +94,13 @@ class Snakemake:
     def targets(self) -> set[str]:
         """Names of rules and paths of files."""
         return set(self._workflow.dag_settings.targets) or {self._workflow.default_target}
+
+    def forces(self, rule: str) -> bool:
+        """Whether all jobs of this rule will run again. Known already while the Snakefile is parsed."""
+        if not any(map(_FORCING.match, sys.argv[1:])):
+            return False
+        given = _command_line()
+        return bool(given.get("forceall")) or rule in (given.get("forcerun") or ())
 
     def node_request(self) -> list[str]:
         """What the rule `measure` asks of a cluster. Empty if there is none."""

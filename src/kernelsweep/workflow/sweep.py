@@ -33,6 +33,7 @@ InputFunction = Callable[[Mapping[str, str]], list[str]]
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 # Each input of each job costs Snakemake over a kilobyte.
 _MOST_SHARDS_AS_INPUTS = 1000
+_STORES = {"measure": "shards", "search": "searches"}  # by the rule that fills each
 _RUN_OF_TARGET = re.compile(rf"(?:\./)?{RESULTS}/([^/]+)(?:/.+|\.tar\.gz)")
 
 
@@ -67,7 +68,8 @@ class Sweep:
         self._outputs: dict[str, Output] = {}
         if snakemake.is_main_process:
             keys = as_typed(config, snakemake.config_files, snakemake.config_words)
-            self._run = Run(_with_sweep_of_targets(keys), _machine(snakemake))
+            forced = [store for rule, store in _STORES.items() if snakemake.forces(rule)]
+            self._run = Run(_with_sweep_of_targets(keys), _machine(snakemake), forced)
             header, self._jobs, self._outputs = Header.of(self._run.plan), self._run.jobs, self._run.outputs
             snakemake.hook(self._before_graph, self._after_graph, self._execution)
         else:

@@ -46,6 +46,8 @@ def run_path(run: str | PathLike[str]) -> Path:
     if not (path / MANIFEST).is_file() and (RESULTS / path / MANIFEST).is_file():
         return RESULTS / path
     if not path.exists():
+        if (RESULTS / path / "tables").is_dir():
+            raise UserError(f"{RESULTS / path} has only some files of its grid; run the target `all` first")
         names = ", ".join(str(found.parent) for found in sorted(RESULTS.glob(f"*/{MANIFEST}")))
         raise UserError(f"there is no run '{run}'" + (f" (here are: {names})" if names else ""))
     return path
