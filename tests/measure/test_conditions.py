@@ -50,6 +50,19 @@ def test_only_the_load_during_a_turn_counts(machine_time):
     assert watch.was_busy
 
 
+@pytest.mark.parametrize(("others_s", "by_times"), [(100, True), (100, False), (0, True)])
+def test_a_skip_is_tried_again_only_if_it_rests_on_disturbed_times(
+    machine_time, monkeypatch, others_s, by_times
+):
+    monkeypatch.setattr(conditions, "_watch", watch := Watch(Family(os.getpid())))
+    with watch.turn():
+        machine_time.user += others_s
+        if by_times:
+            conditions.refusal_of_times("it misses work")
+    watch.note(outcome := Outcome(status="skipped", reason="why"))
+    assert outcome.retry == ("not final" in outcome.reason) == (bool(others_s) and by_times)
+
+
 def test_a_live_childs_work_is_the_cells_own(machine_time):
     watch, code = CpuWatch(), "import time\nwhile time.process_time() < 0.3: pass\nprint(); input()"
     with watch.watching():

@@ -12,6 +12,7 @@ from typing import Any
 import psutil
 
 from kernelsweep.core.cell import Job, Outcome
+from kernelsweep.core.errors import Skip
 from kernelsweep.machine import cpus, vectors
 from kernelsweep.machine.limits import read_or_empty
 from kernelsweep.measure import energy, turns
@@ -172,6 +173,7 @@ class Watch:
     def __init__(self, family: Family) -> None:
         self._family, self._cpu = family, CpuWatch()
         self.gpus: list[GpuWatch] = []
+        self.has_refused_times = False
 
     def watch_gpus(self, device: str, bus_id: str) -> None:
         self.gpus = [GpuWatch(each, self._family) for each in ([bus_id] if bus_id else _cards_named(device))]
@@ -194,6 +196,13 @@ class Watch:
         outcome.flags += sorted(flags)
         if self._cpu.was_busy:
             outcome.flags.append("busy_cpu")
+        if (
+            outcome.status == "skipped"
+            and self.has_refused_times
+            and {"busy_cpu", "busy_gpu"} & {*outcome.flags}
+        ):
+            outcome.reason += ". Other programs were at work and may be the cause, so this is not final"
+            outcome.retry = True
         if unchecked := {flag for gpu in self.gpus for flag in gpu.unchecked} - flags:
             outcome.details["unchecked"] = sorted(unchecked)
         if self._cpu.seconds:
@@ -216,6 +225,13 @@ def watch_gpus(device: str, bus_id: str = "") -> None:
     """Watch the card at `bus_id` instead, or else those that bear the device's name."""
     if _watch:
         _watch.watch_gpus(device, bus_id)
+
+
+def refusal_of_times(reason: str) -> Skip:
+    """For a skip that rests on the call's own times, which other programs can disturb."""
+    if _watch:
+        _watch.has_refused_times = True
+    return Skip(reason)
 
 
 def gpu_watches() -> list[GpuWatch]:

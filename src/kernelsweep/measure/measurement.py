@@ -21,6 +21,7 @@ from kernelsweep.core.text import duration
 from kernelsweep.measure import turns
 from kernelsweep.measure.checking import Checker, WrongResult
 from kernelsweep.measure.compiles import watching_compilers
+from kernelsweep.measure.conditions import refusal_of_times
 from kernelsweep.measure.problem_data import ProblemData
 from kernelsweep.measure.sampling import Sampler, Sampling
 from kernelsweep.measure.target import Target
@@ -211,7 +212,7 @@ class Measurement:
             if tries >= _FEWEST_COVERAGE_TRIES and turns.clock() - started > self._rule.budget_s:
                 break
         assert coverage
-        raise Skip(
+        raise refusal_of_times(
             f"the kernel timer covers {duration(coverage.seen_s)} of a call, and misses "
             f"{duration(coverage.missed_s)} of work outside the kernels; time it with timing=[external]"
         )
@@ -281,7 +282,7 @@ class Measurement:
         if first_s > _KNOWN_INPUTS_GAIN * usual_s + _KNOWN_INPUTS_SLACK_S and all(
             self._is_faster_on_known_inputs(salt) for salt in range(2, 2 + _KNOWN_INPUTS_TRIES)
         ):
-            raise Skip(
+            raise refusal_of_times(
                 f"it takes {duration(first_s)} on new inputs and {duration(usual_s)} on those that it has "
                 "seen, so it keeps answers or compiles for them, and its samples would not time the work"
             )

@@ -17,7 +17,7 @@ _JOB_OVERHEAD_S = 0.15
 
 NEW = "new"
 CHANGED = "whose sources, settings, device or versions changed"
-RETRY = "that failed or lacked memory last time"
+RETRY = "that failed, lacked memory or were disturbed last time"
 DAMAGED = "whose shard is damaged"
 FORCED = "that Snakemake is to run again"
 

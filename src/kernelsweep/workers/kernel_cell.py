@@ -21,7 +21,7 @@ from kernelsweep.machine.limits import free_memory
 from kernelsweep.measure import sharing, turns
 from kernelsweep.measure.arrays import same_bytes
 from kernelsweep.measure.checking import WrongResult
-from kernelsweep.measure.conditions import gpu_watches
+from kernelsweep.measure.conditions import gpu_watches, refusal_of_times
 from kernelsweep.measure.measurement import Measurement, Timing, cache_state
 from kernelsweep.measure.problem_data import ProblemData
 from kernelsweep.measure.sampling import Sampling
@@ -172,7 +172,7 @@ class Harness:
             call = self._set_up(tuning)
             with turns.alone():
                 first_s, later_s = (self._call_s(call, after=self.session.empty_call()) for _ in range(2))
-        raise Skip(
+        raise refusal_of_times(
             f"its first call takes {duration(first_s)} and the next {duration(later_s)}, so it keeps its "
             "answer, and its samples would not time the work"
         )
