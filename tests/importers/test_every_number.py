@@ -101,7 +101,7 @@ def test_no_single_cut_changes_a_row_in_silence(read, capsys, log):
 
 
 @pytest.mark.parametrize("labels", [[""], ["[1,0]<stdout>:", "[1,1]<stdout>:"]], ids=["prose", "ranks"])
-@pytest.mark.parametrize("log", [CLPEAK_1, NVPROF_EVENTS], ids=["clpeak", "nvprof"])
+@pytest.mark.parametrize("log", [CLPEAK_1, NVPROF_EVENTS, NVPROF_TRACE], ids=["clpeak", "events", "trace"])
 def test_a_log_is_wrapped_below_a_wider_line_or_with_its_labels(read, capsys, log, labels):
     log = "".join(f"{label}{line}\n" for line in log.splitlines() for label in labels)
     whole = figures_ok(read(log))
@@ -110,6 +110,15 @@ def test_a_log_is_wrapped_below_a_wider_line_or_with_its_labels(read, capsys, lo
             text = "These are the results. " * 9 + "\n\n" + wrapped(log, "terminal", width)
             found, report = figures_ok(read(text)), capsys.readouterr().err
             assert found == whole or (found < whole and report), width
+
+
+@pytest.mark.parametrize(
+    ("log", "below"),
+    [(CLPEAK_1, "Kernel launch"), (NVPROF_TRACE, "Card"), (NCU, "step(")],
+    ids=["clpeak", "nvprof", "ncu"],
+)
+def test_a_programs_own_line_is_no_piece_of_the_name_below_it(read, log, below):
+    assert read(log.replace(below, f"iteration 3\n{below}", 1)) == read(log)
 
 
 def test_prose_below_a_table_is_no_piece_of_it(read):

@@ -54,12 +54,19 @@ class _Quality(NamedTuple):
     def of(readings: Sequence[Reading]) -> "_Quality":
         ok = sum(reading.status == "ok" for reading in readings)
         oddities = sum(map(_oddities, readings)) / max(len(readings), 1)
-        names = {name for reading in readings for name in (reading.device, reading.test, reading.case)}
+        names = {name for reading in readings for name in (reading.device, reading.case)}
         return _Quality(ok, len(readings) - ok, oddities, len(names))
 
     def is_as_sound(self, other: "_Quality") -> bool:
-        is_better = self.ok > other.ok or self.oddities < other.oddities or self.names < other.names
-        return self == other or (is_better and self.invalid <= other.invalid)
+        return self.ok >= other.ok and self.invalid <= other.invalid and self.oddities <= other.oddities
+
+    def is_better(self, other: "_Quality") -> bool:
+        """More rows alone are no sign: a stray word before a name splits a mean in two."""
+        if self.invalid > other.invalid or self.oddities > other.oddities:
+            return False
+        if self.invalid < other.invalid or self.oddities < other.oddities or self.names < other.names:
+            return True
+        return self.ok > other.ok and self.names == other.names
 
 
 def _joined(lines: Sequence[Line], series: Sequence[Pieces], joint: str) -> list[Line]:
@@ -134,7 +141,7 @@ def _refuse_wrapped_passage(lines: list[Line], readings: list[Reading], unread: 
     if suspects := _suspects([line for line in lines if line.width <= margin], unread, margin):
         apart = _Quality.of(readings)
         for joined, pieces in _trials(lines, suspects, read):
-            if (quality := _Quality.of(joined)) != apart and quality.is_as_sound(apart):
+            if (quality := _Quality.of(joined)).is_better(apart) and quality.ok >= apart.ok:
                 raise _rest_of_the_line_above(pieces[1])
 
 
@@ -164,7 +171,7 @@ def check_for_cuts(lines: list[Line], readings: list[Reading], unread: set[int],
                 continue
             if quality == apart and has_same_values:
                 doubtful.update(() if is_message else leftovers)
-            elif leftovers == pieces or quality.is_as_sound(apart):
+            elif leftovers == pieces or quality == apart or quality.is_better(apart):
                 raise _rest_of_the_line_above(pieces[1])
     return doubtful
 
