@@ -7,9 +7,8 @@ packs such a file gives its salt, which lets `verify` check that file and tells 
 import hmac
 import os
 import secrets
-import tempfile
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from kernelsweep.core.files import NOTES, digest
@@ -20,10 +19,8 @@ _KEY_FILE = "digest-key"
 def _read_or_create(path: Path) -> bytes:
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile("w", dir=path.parent) as fresh, suppress(FileExistsError):
-            fresh.write(secrets.token_hex())
-            fresh.flush()
-            os.link(fresh.name, path)  # unlike a rename, it leaves the key of a quicker process alone
+        with suppress(FileExistsError), open(path, "x", opener=partial(os.open, mode=0o600)) as file:
+            file.write(secrets.token_hex())
     return path.read_bytes().strip()
 
 

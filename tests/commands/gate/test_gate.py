@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from scipy.stats import wilcoxon
 
+from kernelsweep.analysis.statistics.ratio import Ratio
 from kernelsweep.analysis.statistics.sequential import FALSE_ALARM, estimate, last_look, planned_looks
 from kernelsweep.commands.compare.ratios import verdict
 from kernelsweep.commands.gate.rounds import Duel, run_rounds
@@ -21,7 +22,7 @@ def simulated(seed, factors, noise=0.08, rounds=40, limit_pct=5):
         def measure(repeat):
             call = next(calls)
             seconds = factor * np.exp(numbers.laplace(0, noise / 2**0.5) + call / 1000 + noise * (call % 2))
-            return {"status": "ok", "samples_s": [seconds]}
+            return {"algorithm": "add", "status": "ok", "samples_s": [seconds]}
 
         return measure
 
@@ -70,14 +71,21 @@ def test_too_few_pairs_decide_nothing():
         ([("ok", "skipped")], "not in B"),
         ([("skipped", "skipped")], "cannot run on this machine"),
         ([("ok", None), (None, "ok")], "took the place"),
+        ([("ok", None), (None, "ok"), ("ok", "ok", "other")], "took the place"),
+        ([("ok", None), (None, "ok"), ("ok", "ok")], ""),
         ([("skipped", "skipped"), (None, "ok")], ""),
         ([("wrong", "ok"), ("ok", None)], ""),
     ],
 )
 def test_a_changed_cell_without_a_ratio_passes_only_if_it_is_new_mended_or_gone(statuses, cause):
     def duel(pair):
-        shards = {side: [{"status": status}] for side, status in zip("ab", pair, strict=True) if status}
-        return Duel({}, shards, is_open=False)
+        a, b, algorithm = (*pair, "add")[:3]
+        shards = {
+            side: [{"status": status, "algorithm": algorithm}]
+            for side, status in (("a", a), ("b", b))
+            if status
+        }
+        return Duel({}, shards, found=Ratio(1, 0.99, 1.01), is_open=False)
 
     causes = " ".join(unjudged(list(map(duel, statuses)), 5))
     assert cause in causes and bool(cause) == bool(causes)

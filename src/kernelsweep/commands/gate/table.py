@@ -17,10 +17,22 @@ def _status(duel: Duel, side: str) -> str:
     return duel.shards[side][-1]["status"] if side in duel.shards else "absent"
 
 
+def _algorithm(duel: Duel) -> str:
+    return next((shards[-1]["algorithm"] for shards in duel.shards.values()), "")
+
+
+def _lacks_comparison(statuses: set[tuple[str, str]]) -> bool:
+    """Whether some of these cells are gone in B, and none has a time in both revisions."""
+    return ("ok", "absent") in statuses and ("ok", "ok") not in statuses
+
+
 def unjudged(duels: Sequence[Duel], tolerance_pct: float) -> dict[str, int]:
     """The changed cells that could not have failed the gate, counted by cause."""
     causes: Counter[str] = Counter()
-    statuses = Counter((_status(duel, "a"), _status(duel, "b")) for duel in duels)
+    statuses: dict[str, set[tuple[str, str]]] = {}
+    for duel in duels:
+        statuses.setdefault(_algorithm(duel), set()).add((_status(duel, "a"), _status(duel, "b")))
+    everywhere = set().union(*statuses.values())
     for duel in duels:
         a, b, found = _status(duel, "a"), _status(duel, "b"), duel.found
         if (a, b) == ("ok", "ok"):
@@ -35,9 +47,11 @@ def unjudged(duels: Sequence[Duel], tolerance_pct: float) -> dict[str, int]:
             causes["did not work in either revision; --build can add files that git does not track"] += 1
         elif (a, b) == ("ok", "skipped"):
             causes["ran in A, but not in B"] += 1
-        elif b == "skipped" and all(pair[1] != "ok" for pair in statuses):
+        elif b == "skipped" and all(pair[1] != "ok" for pair in everywhere):
             causes["changed, but cannot run on this machine; select the back ends that can"] += 1
-        elif (a, b) == ("absent", "ok") and statuses["ok", "absent"] and not statuses["ok", "ok"]:
+        elif (a, b) == ("absent", "ok") and any(
+            map(_lacks_comparison, (statuses[_algorithm(duel)], everywhere))
+        ):
             causes[
                 "took the place of others, so no time was compared; keep names and sizes as they were"
             ] += 1
