@@ -265,6 +265,12 @@ def test_a_sweeps_file_keeps_names_and_still_gives_numbers(project):
         configure("sweep=2.0", home=project.folder)
 
 
+def test_a_pattern_that_yaml_would_take_for_an_alias_gets_the_remedy():
+    with pytest.raises(UserError, match="needs quotes"):
+        parse_overrides(["pack=[*.key]"])
+    assert parse_overrides(['pack=["*.key",./*.pem]']) == {"pack": ["*.key", "./*.pem"]}
+
+
 @pytest.mark.parametrize("key", ["sampling", "sampling.budget_s", "repeats"])
 def test_a_key_that_was_left_without_its_value_is_named(key):
     with pytest.raises(UserError, match=f"config key {key}: it has no value"):

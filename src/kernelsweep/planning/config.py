@@ -64,9 +64,10 @@ def _read_values(texts: Mapping[str, str]) -> dict[str, Any]:
         try:
             values[key] = read_value(key, text)
         except yaml.YAMLError as error:
-            raise UserError(
-                f"cannot read the override '{key}={text}': {' '.join(str(error).split())}"
-            ) from error
+            cause = " ".join(str(error).split())
+            if "alias" in cause:
+                cause = 'a value that starts with * needs quotes, as in ["*.log"], or ./ before it'
+            raise UserError(f"cannot read the override '{key}={text}': {cause}") from error
     return values
 
 
