@@ -271,7 +271,7 @@ def test_a_pattern_that_yaml_would_take_for_an_alias_gets_the_remedy():
     assert parse_overrides(['pack=["*.key",./*.pem]']) == {"pack": ["*.key", "./*.pem"]}
 
 
-@pytest.mark.parametrize("key", ["sampling", "sampling.budget_s", "repeats"])
+@pytest.mark.parametrize("key", ["sampling", "sampling.budget_s", "energy"])
 def test_a_key_that_was_left_without_its_value_is_named(key):
     with pytest.raises(UserError, match=f"config key {key}: it has no value"):
         configure(f"{key}=")

@@ -151,7 +151,7 @@ def _refusal(error: ValidationError, *section: str) -> UserError:
     first = error.errors()[0]
     key = ".".join(part for part in (*section, *first["loc"]) if isinstance(part, str))
     message = first["msg"].removeprefix("Value error, ")
-    if first["input"] is None:
+    if first["input"] is None and first["type"] != "value_error":
         message = "it has no value; give one, or leave the key out"
     elif first["type"] not in ("value_error", "missing"):
         message += f", not {first['input']!r}"
