@@ -16,6 +16,7 @@ from kernelsweep.core.cell import AXES, CELL_FIELDS, Cell, Status, axes_text
 from kernelsweep.core.dtypes import FLOATS
 from kernelsweep.core.files import canonical_json
 from kernelsweep.core.sides import Selector
+from kernelsweep.core.study import grouped
 from kernelsweep.core.text import joined_flags, listed, plural
 from kernelsweep.planning.siblings import sibling_key
 from kernelsweep.shard import Shard, columns
@@ -190,11 +191,7 @@ def _merge(shards: list[Shard], wrong: WrongShards) -> MeasuredCell:
 
 
 def wrong_shards(shards: Iterable[Shard]) -> WrongShards:
-    found: dict[tuple[object, ...], list[Shard]] = {}
-    for shard in shards:
-        if shard["status"] == "wrong":
-            found.setdefault(_sibling_key(shard), []).append(shard)
-    return found
+    return grouped((shard for shard in shards if shard["status"] == "wrong"), _sibling_key)
 
 
 def measured_cells(shards: Iterable[Shard], wrong: WrongShards | None = None) -> list[MeasuredCell]:

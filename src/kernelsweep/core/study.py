@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from kernelsweep.planning.grid import Grid
     from kernelsweep.planning.plan import Plan
 
+Item = TypeVar("Item")
 Group = TypeVar("Group", bound=Hashable)
 
 
@@ -67,10 +68,10 @@ def figure(
     return Output(files, draw, jobs, context, arguments, is_figure=True)
 
 
-def grouped(jobs: Iterable[Job], key: Callable[[Job], Group]) -> dict[Group, list[Job]]:
-    groups: dict[Group, list[Job]] = {}
-    for job in jobs:
-        groups.setdefault(key(job), []).append(job)
+def grouped(items: Iterable[Item], key: Callable[[Item], Group]) -> dict[Group, list[Item]]:
+    groups: dict[Group, list[Item]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
     return groups
 
 

@@ -324,13 +324,12 @@ class Grid:
         points = self.axes(algorithm).points
         placed = zip(points, algorithm.placements.at(points), strict=True)
         for variant, (params, placement) in itertools.product(variants, placed):
+            runs_here = variant.backend == placement.backend_of(variant.name)
+            if not runs_here or placement.dtype not in self.dtypes(algorithm):
+                continue
             on_cpu = self.device(variant.backend) == "cpu"
             timings = ["external"] if on_cpu else algorithm.benchmark.timings or self.config.timing
             core_counts: Sequence[int | None] = (full or self.core_counts) if on_cpu else [None]
-            if variant.backend != placement.backend_of(variant.name) or placement.dtype not in self.dtypes(
-                algorithm
-            ):
-                continue
             for timing, cores in itertools.product(timings, core_counts):
                 point = Point(1, timing, placement.dtype, cores)
                 yield self.kernel_request(study, algorithm, variant, "", point, params=params)
