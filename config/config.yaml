@@ -22,9 +22,11 @@ cases: {}
 axes: {}          # such as `spmv: {density: [0.01, 0.1]}`
 toolchains: {}    # such as `clang: {cc: clang, flags: -O2}`
 spot_checks: {}
+exclude: []       # such as `[{algorithms: [gemm], timing: [external]}]`
 search: none
 no_switches: none   # or large, all: also time tuned variants without their compiler switches
 repeats: 1
+repeat_only: []   # such as `[{timing: [kernel], widths: [32]}]`; the other cells run once
 imports: []
 
 subjects: []      # such as `[c/mine]`; empty for every back end that is a subject

@@ -8,7 +8,18 @@ defaults:
   - override /render: reference_gpu
   - _self_
 
-backends: [taichi_cuda, cuda, cupy, torch, triton]
+backends: [taichi_cuda, taichi_vulkan, cuda, cupy, torch, triton]
+repeats: 3
+repeat_only:
+  - {studies: [speedup], backends: [taichi_cuda, cuda], timing: [kernel], widths: [32]}
+  # A library is Taichi's baseline where it beats `cuda`, and the headline's interval needs both sides repeated.
+  - algorithms: [fill, saxpy, reduce, stencil, scan, gemm, conv2d]
+    backends: [cupy, torch]
+    timing: [kernel]
+    widths: [32]
+exclude:
+  - {algorithms: [matmul, softmax, attention, conv_layer], timing: [external]}
+  - {backends: [taichi_vulkan], timing: [kernel]}   # only the host's clock compares Vulkan with CUDA
 aot: {algorithms: [all], size_count: 3}
 search: all
 no_switches: none
@@ -38,7 +49,7 @@ axes:
     shape: [[128, 64, 56], [128, 128, 28], [128, 256, 14], [128, 512, 7], [27, 200, 37]]
 spot_checks:
   algorithms: []
-  backends: [triton]
+  backends: [taichi_vulkan, triton]
   timing: []
   size_count: 3
   width_sizes:   # float64 at ordinary sizes, at least one of them no power of two

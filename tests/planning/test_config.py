@@ -216,6 +216,18 @@ def test_repeats_take_turns_between_the_sides_of_a_ratio(plan):
     ]
 
 
+def test_filters_leave_cells_out_and_choose_those_that_repeat(plan, capsys):
+    filters = (
+        "exclude=[{algorithms:[fill],timing:[external]},{algorithms:[gem]}] repeat_only=[{timing:kernel}]"
+    )
+    jobs = plan(f"studies=speedup algorithms=[fill,saxpy] backends=[c] repeats=2 {filters}").jobs
+    assert {(job.cell.algorithm, job.cell.timing, job.repeat) for job in jobs} == {
+        *((name, "kernel", repeat) for name in ("fill", "saxpy") for repeat in (0, 1)),
+        ("saxpy", "external", 0),
+    }
+    assert "config key exclude: unknown algorithm 'gem'" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize("sweep", ["smoke", "default", "paper", "reference_cpu", "reference_gpu"])
 @pytest.mark.slow
 def test_each_shipped_sweep_plans_without_importing_a_back_end(project, sweep):

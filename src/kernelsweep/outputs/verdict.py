@@ -27,8 +27,9 @@ def summary(cells: Sequence["MeasuredCell"]) -> Iterator[str]:
     """The counts are those of cells.csv and the report, where a cell's repeats are one."""
     counts = Counter[str](cell.status for cell in cells)
     statuses = ", ".join(f"{counts[status]:,} {status}" for status in ("ok", "skipped", "wrong", "failed"))
-    repeats = max((cell.repeats for cell in cells), default=1)
-    yield f"{plural(len(cells), 'cell')}: {statuses}" + (f" ({repeats} repeats)" if repeats > 1 else "")
+    repeats = {cell.repeats for cell in cells if cell.status == "ok"} or {1}
+    note = f" ({'up to ' if len(repeats) > 1 else ''}{max(repeats)} repeats)" if max(repeats) > 1 else ""
+    yield f"{plural(len(cells), 'cell')}: {statuses}{note}"
     skips = Counter(cell.reason for cell in cells if cell.status == "skipped")
     for reason, count in skips.most_common(_MOST_SKIPS):
         yield printable(f"  {count:,} skipped: {reason}")

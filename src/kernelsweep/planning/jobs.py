@@ -9,8 +9,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from kernelsweep.core.cell import Job, SamplingRule
-from kernelsweep.core.errors import UserError, say
+from kernelsweep.core.cell import Cell, Job, SamplingRule
+from kernelsweep.core.errors import UserError, say, unknown_name
 from kernelsweep.core.local_names import without_local_paths
 from kernelsweep.core.request import Request
 from kernelsweep.core.study import Study
@@ -19,6 +19,8 @@ from kernelsweep.measure import runner
 from kernelsweep.planning.cache import ShardCache
 from kernelsweep.planning.dependencies import Tracer
 from kernelsweep.planning.grid import MAX_CELLS, Grid
+from kernelsweep.planning.registry import all_studies
+from kernelsweep.planning.schema import Config
 
 _MAX_WITH_REPEATS = 250_000
 
@@ -93,11 +95,23 @@ class _JobMaker:
         return replace(job, shard=self._shards.name(job))
 
 
+def _say_unknown_names_in_filters(grid: Grid) -> None:
+    """No error: a working copy may well have deleted an algorithm that a shipped sweep lists."""
+    for key, filters in (("exclude", grid.config.exclude), ("repeat_only", grid.config.repeat_only)):
+        for cells in filters:
+            for name in set(cells.algorithms) - grid.suite.keys():
+                say(f"config key {key}: {unknown_name('algorithm', name, grid.suite)}")
+            for name in set(cells.studies) - all_studies().keys():
+                say(f"config key {key}: {unknown_name('study', name, all_studies())}")
+
+
 def _requests(grid: Grid, studies: list[Study]) -> list[Request]:
     """Each cell once: studies may ask for the same one."""
     unique: dict[tuple[Any, ...], Request] = {}
     most = min(MAX_CELLS, _MAX_WITH_REPEATS // grid.config.repeats)
     for request in itertools.chain.from_iterable(study.cells(grid) for study in studies):
+        if any(cells.includes(request.cell) for cells in grid.config.exclude):
+            continue
         unique.setdefault((repr(request.cell), request.device_name), request)
         if len(unique) > most:
             raise UserError(
@@ -107,8 +121,10 @@ def _requests(grid: Grid, studies: list[Study]) -> list[Request]:
     if not unique and not grid.suite:
         raise UserError("kernels/ has no algorithm yet; `kernelsweep new NAME` writes one to edit")
     if not unique:
+        beyond = ", beyond those that the key `exclude` leaves out" if grid.config.exclude else ""
         raise UserError(
             "the grid is empty: no selected study has a cell for these algorithms, back ends and axes"
+            + beyond
         )
     return list(unique.values())
 
@@ -131,8 +147,13 @@ def _say_idle_algorithms(grid: Grid, planned: set[str]) -> None:
             )
 
 
+def _is_repeated(cell: Cell, config: Config) -> bool:
+    return not config.repeat_only or any(cells.includes(cell) for cells in config.repeat_only)
+
+
 def make_jobs(grid: Grid, studies: list[Study], tracer: Tracer, spared: Container[str]) -> list[Job]:
     """The studies' cells and their searches, in the order in which they run."""
+    _say_unknown_names_in_filters(grid)
     shards = ShardCache(grid.kernels.parent, spared)
     maker, config = _JobMaker(grid, tracer, shards), grid.config
     problems: dict[tuple[Any, ...], dict[tuple[Any, ...], list[Request]]] = {}
@@ -153,6 +174,7 @@ def make_jobs(grid: Grid, studies: list[Study], tracer: Tracer, spared: Containe
             maker.make(request, repeat, search.shard if search and not search.skip else "")
             for repeat in range(config.repeats)
             for request, search in zip(sides, before, strict=True)
+            if repeat == 0 or _is_repeated(request.cell, config)
         ]
         turns = [job for job in turns if not (job.skip and job.repeat)]
         needed = {job.search for job in turns if not job.skip} - searches.keys()

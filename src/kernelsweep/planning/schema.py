@@ -17,6 +17,7 @@ from pydantic import (
 )
 
 from kernelsweep.backends.registry import all_backends
+from kernelsweep.core.cell import Cell
 from kernelsweep.core.dtypes import C_TYPES
 from kernelsweep.core.errors import unknown_name
 from kernelsweep.core.figure_settings import FigureSettings
@@ -140,6 +141,29 @@ class SpotChecks(Section):
     width_sizes: dict[Name, Values[Count]] = {}  # by algorithm: which of its sizes the `widths` get instead
 
 
+class CellFilter(Section):
+    """The cells that have one value of each list. An empty list allows every value."""
+
+    studies: Values[Name] = []
+    algorithms: Values[Name] = []
+    backends: Values[Annotated[str, _a_backend()]] = []
+    timing: Values[Timing] = []
+    widths: Values[Width] = []
+
+    def includes(self, cell: Cell) -> bool:
+        axes = [
+            (cell.study, self.studies),
+            (cell.algorithm.lower(), self.algorithms),
+            (cell.backend, self.backends),
+            (cell.timing, self.timing),
+            (cell.width, self.widths),
+        ]
+        return all(value in allowed for value, allowed in axes if allowed)
+
+
+Filters = Annotated[list[CellFilter], BeforeValidator(_as_list)]
+
+
 class SamplingSettings(Section):
     min_samples: Annotated[int, Field(ge=3)] = 10
     max_samples: Annotated[int, Field(ge=3)] = 500
@@ -202,9 +226,11 @@ class Config(Section):
     baselines_apart: bool = False
     headline: Selectors = []
     spot_checks: SpotChecks = SpotChecks()
+    exclude: Filters = []
     search: Annotated[str, one_of("search mode", ("none", "large", "all"))] = "none"
     no_switches: Annotated[str, one_of("choice of sizes", ("none", "large", "all"))] = "none"
     repeats: Count = 1
+    repeat_only: Filters = []
     imports: Values[Annotated[str, BeforeValidator(str)]] = []
     pack: Values[Annotated[str, BeforeValidator(str)]] = []
     sampling: SamplingSettings = SamplingSettings()
