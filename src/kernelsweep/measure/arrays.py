@@ -12,6 +12,7 @@ import xxhash
 
 from kernelsweep.core.dtypes import kind_of
 from kernelsweep.machine import cpus
+from kernelsweep.measure.device_array import DeviceArray
 
 Result = TypeVar("Result")
 _CHUNK = 1 << 18
@@ -27,6 +28,26 @@ def in_chunks(work: Callable[[slice], Result], count: int, chunk: int = _CHUNK) 
     unpin = {"initializer": os.sched_setaffinity, "initargs": (0, cpus.ALLOWED)}
     with ThreadPoolExecutor(min(len(cpus.ALLOWED), 16), **unpin) as pool:  # type: ignore[call-overload]
         return list(pool.map(work, slices))
+
+
+def chunk_for(array: np.ndarray, on_host: int = _CHUNK) -> int:
+    """A GPU takes a whole array at once."""
+    return array.size if isinstance(array, DeviceArray) else on_host
+
+
+def by_chunks(work: Callable[..., np.ndarray], *arrays: np.ndarray, dtype: Any = np.float64) -> np.ndarray:
+    """`work` on arrays of one size, element by element. Its temporaries then stay in the cache."""
+    flat, shape = [np.ravel(array) for array in arrays], arrays[0].shape
+
+    def of_part(part: slice) -> np.ndarray:
+        with np.errstate(all="ignore"):
+            return work(*(array[part] for array in flat)).astype(dtype, copy=False)
+
+    if isinstance(arrays[0], DeviceArray):
+        return of_part(slice(None)).reshape(shape)
+    result = np.empty(arrays[0].size, dtype)
+    in_chunks(lambda part: np.copyto(result[part], of_part(part)), result.size, CACHED_CHUNK)
+    return result.reshape(shape)
 
 
 def aligned_empty(shape: int | tuple[int, ...], dtype: Any) -> np.ndarray:
@@ -47,6 +68,8 @@ def mapped_empty(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
 
 def copied(array: np.ndarray, dtype: Any = None) -> np.ndarray:
     """A copy in C's order, made on all CPUs."""
+    if isinstance(array, DeviceArray):
+        return array.astype(dtype or array.dtype)
     if not array.flags.c_contiguous:
         return np.array(array, dtype, order="C")
     target, source = np.empty(array.size, dtype or array.dtype), array.reshape(-1)
@@ -64,9 +87,9 @@ def fingerprint(array: np.ndarray) -> int:
 def same_bytes(first: np.ndarray, second: np.ndarray) -> bool:
     if first.shape != second.shape or first.dtype != second.dtype:
         return False
-    left, right = (np.ascontiguousarray(each).reshape(-1).view(np.uint8) for each in (first, second))
+    left, right = np.ravel(first), np.ravel(second)
     # Inputs that differ mostly do so at once.
-    return np.array_equal(left[:4096], right[:4096]) and fingerprint(left) == fingerprint(right)
+    return left[:1024].tobytes() == right[:1024].tobytes() and fingerprint(left) == fingerprint(right)
 
 
 def glimpse(array: np.ndarray) -> bytes:

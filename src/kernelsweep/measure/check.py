@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from kernelsweep.core.dtypes import computable, float_limits, kind_of
-from kernelsweep.measure.arrays import in_chunks
+from kernelsweep.measure.arrays import chunk_for, in_chunks
+from kernelsweep.measure.device_array import as_array
 
-_EXPONENT_BITS = np.uint64(0x7FF << 52)
+_EXPONENT_BITS = np.int64(0x7FF << 52)
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Tolerance:
         values = expected.values
 
         def allowed(reference: Any) -> Any:
-            return self.atol + self.rtol * np.abs(computable(np.asarray(reference)))
+            return self.atol + self.rtol * np.abs(computable(as_array(reference)))
 
         if callable(values):
             return replace(expected, tolerance=lambda part: allowed(values(part)))
@@ -97,7 +98,8 @@ def last_place(magnitudes: Any, dtype: np.dtype) -> Any:
     if kind_of(dtype) not in "fc":
         return 1.0
     limits = float_limits(dtype)
-    powers_of_two = (np.asarray(magnitudes, np.float64).view(np.uint64) & _EXPONENT_BITS).view(np.float64)
+    bits = as_array(magnitudes).astype(np.float64, copy=False).view(np.int64)
+    powers_of_two = (bits & _EXPONENT_BITS).view(np.float64)
     return np.maximum(powers_of_two, float(limits.smallest_normal)) * float(limits.eps)
 
 
@@ -115,11 +117,11 @@ def compare(name: str, actual: np.ndarray, expected: Expected) -> Check:
     values, tolerance = _by_slice(expected.values, actual.shape), _by_slice(expected.tolerance, actual.shape)
 
     def judge(part: slice) -> tuple[float, float, float, str]:
-        found, reference = computable(flat[part]), computable(np.asarray(values(part)))
+        found, reference = computable(flat[part]), computable(as_array(values(part)))
         wide_reference = reference.astype(np.result_type(reference, np.float64), copy=False)
         distance = _distance(found, reference, wide_reference)
         largest = float(distance.max())
-        allowed = computable(np.asarray(tolerance(part)))
+        allowed = computable(as_array(tolerance(part)))
         within = distance <= allowed
         if not np.isfinite(largest):
             largest, within = np.inf, within & np.isfinite(distance)
@@ -139,7 +141,7 @@ def compare(name: str, actual: np.ndarray, expected: Expected) -> Check:
             in_ulps = float(distance.max())
         return largest, float(magnitudes.max()), in_ulps, reason
 
-    distances, magnitudes, ulps, reasons = zip(*in_chunks(judge, flat.size), strict=True)
+    distances, magnitudes, ulps, reasons = zip(*in_chunks(judge, flat.size, chunk_for(flat)), strict=True)
     reason = next((reason for reason in reasons if reason), "")
     return Check(not reason, max(distances) / (max(magnitudes) or 1.0), reason, max(ulps))
 

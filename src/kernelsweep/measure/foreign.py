@@ -9,9 +9,15 @@ from typing import Any
 import numpy as np
 import xxhash
 
-from kernelsweep.core.dtypes import as_bits, is_ml_float, numpy_type, type_name
+from kernelsweep.core.dtypes import as_bits, is_ml_float, type_name
+from kernelsweep.measure import turns
 from kernelsweep.measure.arrays import copied, fingerprint
+from kernelsweep.measure.device_array import DeviceArray, download
 from kernelsweep.toolchain import cuda_driver
+
+# The host checks a smaller array sooner than the GPU has loaded the kernels for it.
+_FEWEST_ON_DEVICE = 1 << 18
+_ROOM_FOR_CHECKS = 512  # free bytes for each element, since a tolerance takes many float64 copies
 
 
 def library_of(value: object) -> str:
@@ -86,11 +92,7 @@ def to_torch(array: np.ndarray) -> Any:
 
 def _from_torch(tensor: Any) -> np.ndarray:
     tensor = tensor.dequantize() if tensor.is_quantized else tensor
-    torch, dtype = sys.modules["torch"], numpy_type(type_name(tensor.dtype))
-    tensor = tensor.detach().to_dense().resolve_conj().resolve_neg()
-    if not is_ml_float(dtype):
-        return tensor.cpu().numpy()
-    return tensor.view(getattr(torch, f"int{8 * tensor.element_size()}")).cpu().numpy().view(dtype)
+    return download(tensor.detach().to_dense().resolve_conj().resolve_neg())
 
 
 def to_numpy(value: Any) -> np.ndarray:
@@ -111,9 +113,35 @@ def to_numpy(value: Any) -> np.ndarray:
         return np.fromiter(value, object)
 
 
-def copy_to_numpy(value: Any) -> np.ndarray:
-    """A download is a copy already."""
-    return np.asarray(to_numpy(value), order="C") if is_on_gpu(value) else copied(to_numpy(value))
+def _staying_on_device(arrays: dict[str, Any]) -> list[str]:
+    """PyTorch's large float arrays on a GPU that has room. CuPy would compile a kernel for each step."""
+    large = {
+        name: value
+        for name, value in arrays.items()
+        if library_of(value) == "torch"
+        and is_on_gpu(value)
+        and is_dense(value)
+        and type_name(value.dtype) in ("bfloat16", "float16", "float32", "float64")
+        and value.numel() >= _FEWEST_ON_DEVICE
+    }
+    if not large or turns.has_company():
+        return []
+    free, _ = sys.modules["torch"].cuda.mem_get_info()
+    return list(large) if _ROOM_FOR_CHECKS * sum(value.numel() for value in large.values()) < free else []
+
+
+def copies_for_checks(arrays: dict[str, Any]) -> dict[str, Any]:
+    """Each as a NumPy array, or as a `DeviceArray` that stands for one."""
+    staying = _staying_on_device(arrays)
+
+    def copy(name: str, value: Any) -> Any:
+        if name in staying:
+            return DeviceArray(value.detach().clone(memory_format=sys.modules["torch"].contiguous_format))
+        if is_on_gpu(value):  # a download is a copy already
+            return np.asarray(to_numpy(value), order="C")
+        return copied(to_numpy(value))
+
+    return {name: copy(name, value) for name, value in arrays.items()}
 
 
 def pickled(value: object) -> bytes | None:
@@ -140,6 +168,7 @@ def device_span(value: Any) -> tuple[int, int] | None:
 
 def fingerprint_of(value: Any) -> Hashable:
     """Equal for equal arrays. One on a GPU is hashed there."""
+    value = value.tensor if isinstance(value, DeviceArray) else value
     span = device_span(value)
     if span and span[1] % 4 == 0:
         return tuple(value.shape), str(value.dtype), cuda_driver.fingerprint(span[0], span[1] // 4)

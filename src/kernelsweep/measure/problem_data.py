@@ -1,7 +1,7 @@
 """One set of a problem's inputs with its reference, made once for all of the variants and timers."""
 
 import copy
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
@@ -13,8 +13,9 @@ from kernelsweep.core.dtypes import FLOATS, TFLOAT32, kind_of, rounded_to_tfloat
 from kernelsweep.core.errors import BadSpec, unknown_name
 from kernelsweep.core.spec import Arrays, Kernels, Problem
 from kernelsweep.measure import sharing, variation
-from kernelsweep.measure.arrays import fingerprint
 from kernelsweep.measure.check import Check, Expected, Tolerance, combine, compare
+from kernelsweep.measure.device_array import DeviceArray
+from kernelsweep.measure.foreign import fingerprint_of
 from kernelsweep.measure.state import default_float_mode
 
 # A reference that is computed slice by slice is written out, to be shared, up to this many elements.
@@ -52,11 +53,10 @@ def _written_out(expected: Expected, shape: Any) -> Expected:
 
 
 def plain_arrays(inputs: Arrays) -> dict[str, np.ndarray]:
-    return {
-        name: value
-        for name, value in inputs.items()
-        if isinstance(value, np.ndarray) and not value.dtype.hasobject
+    arrays: Arrays = {
+        name: each for name, each in inputs.items() if isinstance(each, np.ndarray | DeviceArray)
     }
+    return {name: array for name, array in arrays.items() if not array.dtype.hasobject}
 
 
 def float_arrays(inputs: Arrays) -> dict[str, np.ndarray]:
@@ -67,8 +67,8 @@ def _length(shape: tuple[int, ...], dtype: Any) -> int:
     return int(np.prod(shape)) * np.dtype(dtype).itemsize
 
 
-def _fingerprints(inputs: Arrays) -> dict[str, int]:
-    return {name: fingerprint(array) for name, array in plain_arrays(inputs).items()}
+def _fingerprints(inputs: Arrays) -> dict[str, Hashable]:
+    return {name: fingerprint_of(array) for name, array in plain_arrays(inputs).items()}
 
 
 class ProblemData:
@@ -92,7 +92,7 @@ class ProblemData:
         # Inputs without a seed differ each time they are made, and must not meet another set's reference.
         self.key: list[Any] = [*self._inputs_key, self._fingerprints]
 
-    def _make_inputs(self) -> tuple[Arrays, dict[str, int]]:
+    def _make_inputs(self) -> tuple[Arrays, dict[str, Hashable]]:
         with self._running_spec():
             inputs = self.spec.inputs(self.problem)
         if self.problem.type_name == TFLOAT32:

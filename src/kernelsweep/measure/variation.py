@@ -6,7 +6,7 @@ from collections.abc import Collection
 import numpy as np
 
 from kernelsweep.core.dtypes import computable, kind_of
-from kernelsweep.measure.arrays import CACHED_CHUNK, in_chunks
+from kernelsweep.measure.arrays import CACHED_CHUNK, by_chunks, chunk_for, in_chunks
 
 NamedArrays = dict[str, np.ndarray]
 
@@ -20,23 +20,22 @@ def scaled(array: np.ndarray, factor: float) -> np.ndarray:
 
     Large values shrink a little less, or a function that normalises its input would seem to ignore it.
     """
-    source, target = np.ravel(array), np.empty(array.size, array.dtype)
+    flat, chunk = np.ravel(array), chunk_for(array, CACHED_CHUNK)
 
-    def magnitudes(part: slice) -> np.ndarray:
-        found = np.abs(computable(source[part]))
+    def magnitudes(values: np.ndarray) -> np.ndarray:
+        found = np.abs(computable(values))
         return found if np.isfinite(found.max()) else np.where(np.isfinite(found), found, 0)
 
-    largest = max(in_chunks(lambda part: magnitudes(part).max(), array.size, CACHED_CHUNK), default=0) or 1
+    largest = max(in_chunks(lambda part: magnitudes(flat[part]).max(), array.size, chunk), default=0) or 1
 
-    def scale(part: slice) -> None:
-        factors = magnitudes(part)
+    def scale(values: np.ndarray) -> np.ndarray:
+        factors = magnitudes(values)
         factors /= largest
         factors *= factor / 16
         factors += factor
-        np.multiply(computable(source[part]), factors, out=target[part], casting="unsafe")
+        return computable(values) * factors
 
-    in_chunks(scale, array.size, CACHED_CHUNK)
-    return target.reshape(array.shape)
+    return by_chunks(scale, array, dtype=array.dtype)
 
 
 def _altered(array: np.ndarray, salt: int) -> np.ndarray:

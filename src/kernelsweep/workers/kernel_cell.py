@@ -22,6 +22,7 @@ from kernelsweep.measure import sharing, turns
 from kernelsweep.measure.arrays import same_bytes
 from kernelsweep.measure.checking import WrongResult
 from kernelsweep.measure.conditions import gpu_watches, refusal_of_times
+from kernelsweep.measure.device_array import DeviceArray
 from kernelsweep.measure.measurement import Measurement, Timing, cache_state
 from kernelsweep.measure.problem_data import ProblemData
 from kernelsweep.measure.sampling import Sampling
@@ -72,7 +73,9 @@ def _require_free_memory(host_bytes: float) -> None:
 
 
 def _have_same_values(first: object, second: object) -> bool:
-    if first is not second and isinstance(first, np.ndarray | np.generic | int | float | complex):
+    if first is not second and isinstance(
+        first, np.ndarray | DeviceArray | np.generic | int | float | complex
+    ):
         return np.asarray(first).dtype.hasobject or same_bytes(np.asarray(first), np.asarray(second))
     return True  # other objects cannot be compared
 

@@ -17,7 +17,7 @@ from kernelsweep.core.spec import Arrays
 from kernelsweep.core.text import listed, plural
 from kernelsweep.measure.checking import WrongResult
 from kernelsweep.measure.foreign import (
-    copy_to_numpy,
+    copies_for_checks,
     device_span,
     fingerprint_of,
     is_on_host,
@@ -150,7 +150,7 @@ def evaluate(function: Candidate, inputs: Arrays, *, is_widened: bool = False) -
         changed = arguments.changed(before)
         others, in_place = outputs_of(returned, arguments, changed)
         # A function may return a buffer that its next call fills again.
-        return Answer({name: copy_to_numpy(value) for name, value in (others | in_place).items()}, changed)
+        return Answer(copies_for_checks(others | in_place), changed)
 
 
 def output_arguments(returned_count: int, changed: list[str], reference: Answer) -> tuple[int, list[str]]:

@@ -13,6 +13,7 @@ from kernelsweep.backends.function.containers import part_of, with_parts
 from kernelsweep.backends.function.template import TEMPLATE, Container, Pickled, Place, Slot
 from kernelsweep.core.spec import Arrays
 from kernelsweep.measure.arrays import aligned_empty
+from kernelsweep.measure.device_array import DeviceArray
 from kernelsweep.measure.foreign import (
     fingerprint_of,
     is_dense,
@@ -40,7 +41,7 @@ def _taichi_array(slot: Slot, values: np.ndarray) -> Any:
 def _as_given(slot: Slot, values: np.ndarray) -> Any:
     """An array of the library, and on the device, that the user's was."""
     if slot.library == "torch":
-        tensor = to_torch(values)
+        tensor = values.tensor.clone() if isinstance(values, DeviceArray) else to_torch(values)
         return (tensor.cuda() if slot.is_on_gpu else tensor).requires_grad_(slot.requires_grad)
     if slot.library == "jax":
         jax = importlib.import_module("jax")

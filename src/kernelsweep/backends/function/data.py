@@ -17,7 +17,7 @@ from kernelsweep.core.dtypes import TFLOAT32, computable, eps_of, float_limits, 
 from kernelsweep.core.errors import BadSpec, describe_error
 from kernelsweep.core.spec import Arrays
 from kernelsweep.measure import sharing
-from kernelsweep.measure.arrays import CACHED_CHUNK, in_chunks
+from kernelsweep.measure.arrays import chunk_for, in_chunks
 from kernelsweep.measure.check import Check, Expected, compare
 from kernelsweep.measure.foreign import fingerprint_of
 from kernelsweep.measure.problem_data import ProblemData, float_arrays, plain_arrays
@@ -38,12 +38,12 @@ def _not_finite(exact: np.ndarray, own: np.ndarray) -> np.ndarray | None:
     flat_exact, flat_own = np.ravel(exact), np.ravel(own)
 
     def is_finite(part: slice) -> bool:
-        return bool(np.isfinite(flat_exact[part]).all() and np.isfinite(flat_own[part]).all())
+        return bool(np.isfinite(flat_exact[part]).all() and np.isfinite(computable(flat_own[part])).all())
 
-    if all(in_chunks(is_finite, exact.size, 4 * CACHED_CHUNK)):
+    if all(in_chunks(is_finite, exact.size, chunk_for(exact))):
         return None
     with np.errstate(all="ignore"):
-        mask = ~np.isfinite(exact.astype(own.dtype))
+        mask = ~np.isfinite(np.asarray(exact, own.dtype))
     return mask if mask.any() else None
 
 

@@ -19,6 +19,7 @@ from kernelsweep.core.errors import BadSpec, Skip
 from kernelsweep.core.spec import Arrays, Call, Problem
 from kernelsweep.measure import foreign, turns
 from kernelsweep.measure.arrays import glimpse, same_bytes
+from kernelsweep.measure.device_array import DeviceArray
 from kernelsweep.measure.problem_data import ProblemData, plain_arrays
 from kernelsweep.measure.timers import Timer, detach_cupti
 from kernelsweep.toolchain import cuda_driver
@@ -147,7 +148,10 @@ class FunctionSession(HostSession):
         count, names = output_arguments(len(others), list(in_place), reference)
         outputs = list(others.values())[:count]
         outputs += [in_place.get(name, self._arguments.current(name)) for name in names]
-        return dict(zip(reference.values, map(foreign.to_numpy, outputs), strict=True))
+        named = dict(zip(reference.values, outputs, strict=True))
+        if any(isinstance(each, DeviceArray) for each in reference.values.values()):
+            return foreign.copies_for_checks(named)
+        return {name: foreign.to_numpy(value) for name, value in named.items()}
 
     def glimpse(self) -> list[bytes]:
         arrays = (*arrays_in(self._returned), *map(self._arguments.current, self._arguments.arrays))

@@ -19,7 +19,7 @@ from kernelsweep.backends.function.containers import (
 from kernelsweep.core.errors import UserError
 from kernelsweep.core.spec import Arrays
 from kernelsweep.measure.foreign import (
-    copy_to_numpy,
+    copies_for_checks,
     is_dense,
     is_on_gpu,
     is_on_host,
@@ -195,5 +195,4 @@ def split(arguments: tuple[Any, ...], names: Sequence[str]) -> Arrays:
     originals = splitter.originals
     overlaps = _overlaps({name: to_numpy(value) for name, value in originals.items() if is_on_host(value)})
     slots = [replace(slot, overlap=overlaps.get(slot.name)) for slot in splitter.slots]
-    copies = {name: copy_to_numpy(value) for name, value in originals.items()}
-    return copies | {TEMPLATE: Template(nodes, slots)}
+    return copies_for_checks(originals) | {TEMPLATE: Template(nodes, slots)}

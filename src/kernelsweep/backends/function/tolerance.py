@@ -6,15 +6,16 @@ squares. That root is the size of a sum's partial sums, however small the sum it
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from kernelsweep.backends.function.template import pickled_bytes
 from kernelsweep.core.dtypes import computable, float_limits
 from kernelsweep.core.spec import Arrays
-from kernelsweep.measure.arrays import CACHED_CHUNK, in_chunks
+from kernelsweep.measure.arrays import by_chunks
 from kernelsweep.measure.check import last_place
+from kernelsweep.measure.device_array import placed_like
 from kernelsweep.measure.problem_data import float_arrays, plain_arrays
 
 Values = dict[str, np.ndarray]
@@ -47,29 +48,17 @@ def elementwise(magnitudes: np.ndarray, eps: float, output_type: np.dtype) -> np
     return allowed
 
 
-def _by_chunks(work: Callable[..., np.ndarray], *arrays: np.ndarray, dtype: Any = np.float64) -> np.ndarray:
-    """`work` on arrays of one shape, element by element. Its temporaries then stay in the cache."""
-    flat, result = [np.ravel(array) for array in arrays], np.empty(arrays[0].size, dtype)
-
-    def fill(part: slice) -> None:
-        with np.errstate(all="ignore"):
-            result[part] = work(*(array[part] for array in flat))
-
-    in_chunks(fill, result.size, CACHED_CHUNK)
-    return result.reshape(arrays[0].shape)
-
-
 def _nudged(inputs: Arrays, step: float, random: np.random.Generator, one_in: int = 1) -> Arrays:
     factors = np.ones(256)
     factors[:: 2 * one_in], factors[1 :: 2 * one_in] = 1 - step, 1 + step
 
     def nudge(values: np.ndarray, draws: np.ndarray) -> np.ndarray:
-        return values * factors.take(draws)
+        return values * placed_like(values, factors).take(draws)
 
     nudged = {}
     for name, array in float_arrays(inputs).items():
         draws = np.frombuffer(random.bytes(array.size), np.uint8)
-        nudged[name] = _by_chunks(nudge, array, draws, dtype=array.dtype)
+        nudged[name] = by_chunks(nudge, array, draws, dtype=array.dtype)
     return inputs | nudged
 
 
@@ -101,7 +90,7 @@ def _typical(array: np.ndarray) -> float:
 
 
 def _shares(error: np.ndarray, scale: np.ndarray) -> np.ndarray:
-    return np.divide(error, scale, out=np.zeros(scale.shape), where=scale > 0)
+    return np.where(scale > 0, error / scale, 0)
 
 
 def _own_share(exact: np.ndarray, own: np.ndarray, scale: np.ndarray, eps: float) -> float:
@@ -114,29 +103,30 @@ def _own_share(exact: np.ndarray, own: np.ndarray, scale: np.ndarray, eps: float
         return _shares(error, scale)
 
     most = 2 * eps if eps > _SINGLE_EPS else math.sqrt(eps) / 2
-    return min(4 * _by_chunks(share, exact, own, scale).max(initial=0), most)
+    return min(4 * max(by_chunks(share, exact, own, scale).max(), 0), most)
 
 
 def _root(step: float, exact: np.ndarray, responses: list[np.ndarray]) -> np.ndarray:
     """Of the summed squares of each output's terms."""
 
     def mean_change(exact: np.ndarray, *responses: np.ndarray) -> np.ndarray:
-        return np.sqrt(sum((_distance(each, exact) / step) ** 2 for each in responses) / len(responses))
+        squares = (np.square(_distance(each, exact) / step) for each in responses)
+        return np.sqrt(sum(squares) / len(responses))
 
     if not responses:  # the terms are unknown, and likely as large as a typical output
         return np.full(exact.shape, _typical(_magnitude(exact)))
-    root = _by_chunks(mean_change, exact, *responses)
+    root = by_chunks(mean_change, exact, *responses)
     return np.maximum(root, _typical(root), out=root)  # a few probes can all be small by chance
 
 
 def _tolerance(
     values: np.ndarray, own: np.ndarray, eps: float, probes: _Probes, inputs: Arrays
 ) -> np.ndarray:
-    root, magnitude = _root(probes.step, values, probes.dense), _by_chunks(_magnitude, values)
-    scale = _by_chunks(lambda magnitude, root: np.maximum(magnitude, 1.5 * root), magnitude, root)
+    root, magnitude = _root(probes.step, values, probes.dense), by_chunks(_magnitude, values)
+    scale = by_chunks(lambda magnitude, root: np.maximum(magnitude, 1.5 * root), magnitude, root)
     changed = 0.0
     if probes.sparse is not None:
-        changed = np.count_nonzero(_by_chunks(_distance, probes.sparse, values)) / values.size
+        changed = np.count_nonzero(by_chunks(_distance, probes.sparse, values)) / values.size
     if probes.rounded is None:
         own_share = _own_share(values, own, scale, eps)
     else:  # the limit keeps a jump, such as that of `floor`, from counting as rounding
@@ -157,7 +147,7 @@ def _tolerance(
         adding = np.maximum(random_walk, worst_order) + bias
         return elementwise(scale, eps, own.dtype) + np.maximum(adding, scale * own_share)
 
-    return _by_chunks(allowed, magnitude, root, scale)
+    return by_chunks(allowed, magnitude, root, scale)
 
 
 def derive(
