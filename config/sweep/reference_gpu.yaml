@@ -13,7 +13,7 @@ repeats: 3
 repeat_only:
   - {studies: [speedup], backends: [taichi_cuda, cuda], timing: [kernel], widths: [32]}
   # A library is Taichi's baseline where it beats `cuda`, and the headline's interval needs both sides repeated.
-  - algorithms: [fill, saxpy, reduce, stencil, scan, gemm, conv2d]
+  - algorithms: [fill, saxpy, reduce, gemm]
     backends: [cupy, torch]
     timing: [kernel]
     widths: [32]

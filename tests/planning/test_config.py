@@ -218,7 +218,7 @@ def test_repeats_take_turns_between_the_sides_of_a_ratio(plan):
 
 def test_filters_leave_cells_out_and_choose_those_that_repeat(plan, capsys):
     filters = (
-        "exclude=[{algorithms:[fill],timing:[external]},{algorithms:[gem]}] repeat_only=[{timing:kernel}]"
+        "exclude=[{algorithms:[fill],timing:[external]},{algorithms:[gem]}] repeat_only=[{timing:[kernel]}]"
     )
     jobs = plan(f"studies=speedup algorithms=[fill,saxpy] backends=[c] repeats=2 {filters}").jobs
     assert {(job.cell.algorithm, job.cell.timing, job.repeat) for job in jobs} == {
