@@ -63,10 +63,16 @@ BODIES = {
     (Path.home() / ".local/share/table").read_text(), Path("../beside.txt").read_text()
     (HERE / "override.txt").exists(), glob.glob(f"{HERE}/parts/*")
     os.environ.get("_YM"[::-1] + "BLOCK"), "MY_SWITCH" in os.environ, dict(os.environ).get("MY_COPIED")
+    Path("sized.txt").lstat().st_size, os.readlink("named"), os.path.lexists("flag"), Path("broken").resolve()
+    (Path("../../home/current").resolve() / "table").read_text()
+    copied, password = os.environ.copy(), "HUNTER2"
+    [copied.get(name) for name in ("MY_LISTED", f"TUNE_{run.size}")]
     Path("made.txt").write_text("1"), Path("made.txt").read_text()""",
     "native": """ctypes.CDLL("lib/libouter.so"), ctypes.CDLL("libonpath.so")
     subprocess.run(["env", "-i", "cat", "child.txt"], check=True)
     subprocess.run(["/bin/cat", "bare.txt"], env={}, check=True)
+    subprocess.run(["env", "static_on_path"], check=True), ctypes.CDLL("lib/libstarter.so").start()
+    subprocess.run(["stat", "stat.txt"], check=True), subprocess.run(["find", "find.txt"], check=True)
     subprocess.run([sys.executable, "-Sc", "import os; os.getenv('MY_CHILDS')"], check=True)""",
 }
 C = """
@@ -80,6 +86,17 @@ void run(int64_t n, real value, real *out) {
   static int once;
   if (!once++) fclose(fopen("fopen.txt", "r")), once += !getenv("MY_C_SETTING") + shared() + whole();
   for (int64_t i = 0; i < n; i++) out[i] = value;
+}
+"""
+STARTER = """
+#include <sys/wait.h>
+#include <unistd.h>
+void start(void) {
+  int status;
+  if (!fork()) execl("lib/static", "static", (char *)0), _exit(1);
+  wait(&status);
+  if (!fork()) execlp("cat", "cat", "bare.txt", "execlp.txt", (char *)0), _exit(1);
+  wait(&status);
 }
 """
 GRID = "studies=speedup algorithms=mine backends=[c,numpy] timing=external cores=1 widths=32 search=all"
@@ -105,7 +122,11 @@ TEXTS = {
     "target.txt": "data",
     "../../home/.local/share/table": "data",
     "../beside.txt": "data",
+    "sized.txt": "data",
     "child.txt": "native",
+    "stat.txt": "native",
+    "find.txt": "native",
+    "execlp.txt": "native",
     "bare.txt": "native",
     "fopen.txt": "tuned search",
     f"{MINE}/made up.h": "tuned search",
@@ -124,6 +145,8 @@ LIBRARIES = {
     "lib/libouter.so": "native",
     "lib/libinner.so": "native",
     "path/libonpath.so": "native",
+    "lib/static": "native",
+    "../../home/bin/static_on_path": "native",
 }
 NEW_FILES = {
     "first/found.h": "tuned search",
@@ -134,6 +157,8 @@ NEW_FILES = {
     f"{MINE}/helper/__init__.py": "imports",
     f"{MINE}/override.txt": "data",
     f"{MINE}/parts/b": "data",
+    "flag": "data",
+    "nowhere": "data",
     "notes.txt": "",
     f"{MINE}/other.h": "",
 }
@@ -141,6 +166,8 @@ VARIABLES = {
     "MY_BLOCK": "data",
     "MY_SWITCH": "data",
     "MY_COPIED": "data",
+    "MY_LISTED": "data",
+    "TUNE_8": "data",
     "MY_CHILDS": "native",
     "MY_C_SETTING": "tuned search",
     "MY_WRAPPERS_FLAG": "tuned search",
@@ -173,6 +200,12 @@ def lay_out(project):
     project.write(files)
     Path("../../home/bin/mycc").chmod(0o755)
     Path(MINE, "link").symlink_to("../../target.txt")
+    Path("named").symlink_to("first")
+    Path("broken").symlink_to("nowhere")
+    Path("../../home/current").symlink_to(".local/share")
+    build("lib/static", "int main(void) { return 0; }", "-static")
+    shutil.copy("lib/static", "../../home/bin/static_on_path")
+    build("lib/libstarter.so", STARTER, "-shared")
     build("lib/libshared.so", "int shared(void) { return 1; }", "-shared")
     for copy in ("lib/libinner.so", "path/libonpath.so"):
         shutil.copy("lib/libshared.so", copy)
@@ -213,10 +246,10 @@ def variable(name, value):
 
 
 @contextmanager
-def link_moved():
-    link = Path(MINE, "link")
+def link_moved(name, target):
+    link = Path(name)
     link.rename("link.old")
-    link.symlink_to("../../child.txt")
+    link.symlink_to(target)
     yield
     Path("link.old").replace(link)
 
@@ -235,9 +268,12 @@ def edits(home):
     for name, stale in VARIABLES.items():
         yield name, variable(name, "-DOTHER"), stale
     yield "a comment", replaced(f"{MINE}/helper.py", lambda content: b"# Why.\n" + content), ""
-    yield "a link", link_moved(), "data"
+    yield "a link", link_moved(f"{MINE}/link", "../../child.txt"), "data"
+    yield "a link that is only read", link_moved("named", "second"), "data"
+    yield "a link that is resolved", link_moved(home / "current", "include"), "data"
     shutil.copytree(home / "bin", home / "other")
-    yield "another compiler on PATH", variable("PATH", f"{home}/other:{os.environ['PATH']}"), "tuned search"
+    others_first = variable("PATH", f"{home}/other:{os.environ['PATH']}")
+    yield "another compiler and static program on PATH", others_first, "tuned search native"
     yield "a longer PATH", variable("PATH", f"{home}/none:{os.environ['PATH']}"), ""
     shutil.copytree("path", "other")
     yield "another library of that name", variable("LD_LIBRARY_PATH", f"{Path.cwd()}/other"), "native"
@@ -275,6 +311,9 @@ def test_every_kind_of_edit(tmp_path, monkeypatch):
     measured = shard_names(config)
     assert {*measured.values()} == {shard["shard"] for shard in shards}
     assert str(tmp_path) not in repr(shards)
+    links = {name for shard in shards for name in shard["reads"].get("links", ())}
+    assert links == {"named", "broken", "~/current"}
+    assert "HUNTER2" not in repr(shards)
     read = {path for shard in shards for path in files_read(shard, project.folder)}
     assert {home / "include/deep.h", tmp_path / "repository/beside.txt", home / "site/installed"} < read
 

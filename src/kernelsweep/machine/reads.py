@@ -19,8 +19,10 @@ from kernelsweep.shard import Reads, Shard
 # The kinds in a shard's `reads`. docs/outputs.md explains them.
 FILES, LOOKED_AT, FOLDERS, PACKAGES = "files", "looked_at", "folders", "packages"
 MODULES, PROGRAMS, LIBRARIES, VARIABLES = "modules", "programs", "libraries", "variables"
+LINKS = "links"
 ABSENT = ""
 _UNREADABLE, _NO_PLAIN_FILE = "unreadable", "no plain file"
+_HOLD_NAMES = (FOLDERS, LINKS)
 _UNLISTED = {"__pycache__", RESULTS.name, NOTES.parent.name, ".git"}
 
 
@@ -33,11 +35,12 @@ class State:
             FILES: self._file,
             LOOKED_AT: self._file,
             FOLDERS: self._folder,
+            LINKS: lambda name: digest(names.scrub(str(Path(names.local(name)).readlink()))),
             PACKAGES: lambda name: installed.package_digest(names.local(name), self.digests),
             MODULES: self._module,
             PROGRAMS: lambda name: self._name_of(shutil.which(name)),
             LIBRARIES: self._library,
-            VARIABLES: variables.value_digest,
+            VARIABLES: lambda name: variables.digest_among(name, self._variables),
         }
         self.of, self._is_still = cache(self._look_up), cache(self._compare)
 
@@ -64,6 +67,10 @@ class State:
     def module_path(self) -> list[str]:
         return installed.module_path()
 
+    @cached_property
+    def _variables(self) -> dict[str, str]:
+        return variables.all_digests()
+
     def _module(self, name: str) -> str:
         """`name` is a top-level module's, or a folder and a module in it."""
         folder, _, module = name.rpartition("/")
@@ -75,7 +82,7 @@ class State:
         return self._name_of(next((f"{each}/{name}" for each in folders if Path(each, name).exists()), None))
 
     def _is_users_content(self, kind: str, name: str) -> bool:
-        if kind not in (FILES, LOOKED_AT, FOLDERS) or name.startswith(INSTALLED):
+        if kind not in (FILES, LOOKED_AT, FOLDERS, LINKS) or name.startswith(INSTALLED):
             return False
         return self.of(kind, name) not in (ABSENT, _UNREADABLE, _NO_PLAIN_FILE)
 
@@ -85,7 +92,7 @@ class State:
         if not self._is_users_content(kind, name):
             return found
         path = Path(self._names.local(name))
-        needs_salt = not is_in_project(name) if kind == FOLDERS else self._privacy.needs_salt(path)
+        needs_salt = not is_in_project(name) if kind in _HOLD_NAMES else self._privacy.needs_salt(path)
         return salted(path.name, found) if needs_salt else found
 
     def _compare(self, kind: str, name: str, then: str) -> bool:
@@ -96,7 +103,7 @@ class State:
         if then != found:
             return then == salted(path.name, found)
         # If git has come to ignore the file, its plain digest must not reach an archive.
-        return kind == FOLDERS or not self._privacy.why_private(path)
+        return kind in _HOLD_NAMES or not self._privacy.why_private(path)
 
     def is_as(self, reads: Reads) -> bool:
         return all(

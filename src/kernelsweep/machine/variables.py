@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 from kernelsweep.core.files import digest, file_digest
@@ -84,6 +85,18 @@ def value_digest(name: str) -> str:
         return ""
     plain = digest(without_local_paths(os.environ[name]))
     return plain if _KNOWN_SETTINGS.fullmatch(name) or _NO_SECRETS.fullmatch(name) else salted(name, plain)
+
+
+def all_digests() -> dict[str, str]:
+    return {name: value_digest(name) for name in os.environ}
+
+
+def digest_among(name: str, digests: Mapping[str, str]) -> str:
+    """A name such as `MY_*` stands for all that start so. Empty if none is set."""
+    if not name.endswith("*"):
+        return digests.get(name, "")
+    names = sorted(each for each in digests if each.startswith(name[:-1]) and can_change_results(each))
+    return digest([(each, digests[each]) for each in names]) if names else ""
 
 
 def settings(prefixes: tuple[str, ...]) -> dict[str, str]:

@@ -1,7 +1,6 @@
 """The current run on disk, a line for each job, so that a job finds its own without planning again."""
 
 import json
-import os
 import shutil
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -46,7 +45,7 @@ class Header:
             files=plan.files,
             code=plan.code,
             module_path=installed.module_path(),
-            variables={name: variables.value_digest(name) for name in os.environ},
+            variables=variables.all_digests(),
         )
 
     def files_of(self, job: Job) -> list[TracedFile]:

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <link.h>
+#include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
@@ -62,6 +63,11 @@ static int is_repeat(const char *entry) {
   return 0;
 }
 
+// Not through libc's `readlink`, which is hooked.
+static long read_link(int folder, const char *path, char *target, size_t size) {
+  return syscall(SYS_readlinkat, folder, path, target, size);
+}
+
 // The length of the folder's path with a slash after it, or -1.
 static long write_folder(int folder, char *target) {
   long length;
@@ -70,7 +76,7 @@ static long write_folder(int folder, char *target) {
   } else {
     char link[32];
     snprintf(link, sizeof link, "/proc/self/fd/%d", folder);
-    length = readlink(link, target, PATH_MAX - 1);
+    length = read_link(AT_FDCWD, link, target, PATH_MAX - 1);
   }
   if (length <= 0) return -1;
   target[length] = '/';
@@ -80,7 +86,7 @@ static long write_folder(int folder, char *target) {
 // The path is a worker's descriptor. Once that worker has ended, its process ID may be a stranger's.
 static int open_log(void) {
   char name[64] = "";
-  if (readlink(log_path, name, sizeof name - 1) < 0 || !strstr(name, LOG_NAME)) return -1;
+  if (read_link(AT_FDCWD, log_path, name, sizeof name - 1) < 0 || !strstr(name, LOG_NAME)) return -1;
   return syscall(SYS_openat, AT_FDCWD, log_path, O_WRONLY | O_APPEND | O_CLOEXEC);
 }
 
@@ -168,16 +174,45 @@ HOOK_LOOK(access, int)
 
 #if defined(__GLIBC__) && __GLIBC_MINOR__ < 33
 #define HOOK_STAT(name) \
-  HOOK(int, __x##name, int version, const char *path, void *facts) { \
-    FIND_REAL(int, __x##name, int, const char *, void *); \
+  HOOK(int, name, int version, const char *path, void *facts) { \
+    FIND_REAL(int, name, int, const char *, void *); \
     int status = real(version, path, facts); \
     note_attempt(LOOKED_AT, AT_FDCWD, path, status == 0); \
     return status; \
   }
+HOOK_STAT(__xstat) HOOK_STAT(__xstat64) HOOK_STAT(__lxstat) HOOK_STAT(__lxstat64)
 #else
-#define HOOK_STAT(name) HOOK_LOOK(name, void *)
+HOOK_LOOK(stat, void *) HOOK_LOOK(stat64, void *) HOOK_LOOK(lstat, void *) HOOK_LOOK(lstat64, void *)
+
+#define HOOK_STATAT(name) \
+  HOOK(int, name, int folder, const char *path, void *facts, int flags) { \
+    FIND_REAL(int, name, int, const char *, void *, int); \
+    int status = real(folder, path, facts, flags); \
+    note_attempt(LOOKED_AT, folder, path, status == 0); \
+    return status; \
+  }
+HOOK_STATAT(fstatat) HOOK_STATAT(fstatat64)
 #endif
-HOOK_STAT(stat) HOOK_STAT(stat64)
+
+#if defined(__GLIBC__) && __GLIBC_MINOR__ >= 28
+HOOK(int, statx, int folder, const char *path, int flags, unsigned wanted, void *facts) {
+  FIND_REAL(int, statx, int, const char *, int, unsigned, void *);
+  int status = real(folder, path, flags, wanted, facts);
+  note_attempt(LOOKED_AT, folder, path, status == 0);
+  return status;
+}
+#endif
+
+// jemalloc reads a link while it starts, when `dlsym` could not allocate.
+HOOK(ssize_t, readlinkat, int folder, const char *path, char *target, size_t size) {
+  ssize_t length = read_link(folder, path, target, size);
+  note_attempt(LOOKED_AT, folder, path, length >= 0);
+  return length;
+}
+
+HOOK(ssize_t, readlink, const char *path, char *target, size_t size) {
+  return hook_readlinkat(AT_FDCWD, path, target, size);
+}
 
 HOOK(void *, opendir, const char *path) {
   FIND_REAL(void *, opendir, const char *);
@@ -218,7 +253,8 @@ __attribute__((constructor)) static void start(void) {
   real_execve = dlsym(RTLD_NEXT, "execve");  // which is not safe after a vfork
   note(EXECUTED, AT_FDCWD, (const char *)getauxval(AT_EXECFN));
   char program[PATH_MAX] = "";  // for a script, its interpreter
-  if (is_logging() && readlink("/proc/self/exe", program, sizeof program - 1) > 0) note(LOADED, 0, program);
+  if (is_logging() && read_link(AT_FDCWD, "/proc/self/exe", program, sizeof program - 1) > 0)
+    note(LOADED, 0, program);
   note_libraries();
 }
 
@@ -255,8 +291,24 @@ static char **for_child(char *const *given, char **variables, struct Added *adde
 }
 
 // A static program logs nothing, so its parent names it.
-static void note_program(const char *path) {
-  if (is_logging() && syscall(SYS_faccessat, AT_FDCWD, path, X_OK) == 0) note(EXECUTED, AT_FDCWD, path);
+static int note_program(const char *path) {
+  int is_program = is_logging() && syscall(SYS_faccessat, AT_FDCWD, path, X_OK) == 0;
+  if (is_program) note(EXECUTED, AT_FDCWD, path);
+  return is_program;
+}
+
+static void note_program_on_path(const char *name) {
+  if (strchr(name, '/')) {
+    note_program(name);
+    return;
+  }
+  for (const char *folder = value_in(environ, "PATH"); folder && is_logging();) {
+    int length = strcspn(folder, ":");
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%.*s%s%s", length, folder, length ? "/" : "", name);
+    if (note_program(path)) return;
+    folder = folder[length] ? folder + length + 1 : NULL;
+  }
 }
 
 HOOK(int, execve, const char *path, char *const *arguments, char *const *given) {
@@ -272,17 +324,33 @@ HOOK(int, execv, const char *path, char *const *arguments) { return hook_execve(
 HOOK(int, execvp, const char *name, char *const *arguments) {
   char *variables[count_of(environ) + 3];
   struct Added added;
-  if (strchr(name, '/')) note_program(name);
+  note_program_on_path(name);
   return execvpe(name, arguments, for_child(environ, variables, &added));
 }
 
-#define HOOK_SPAWN(name) \
+#define HOOK_EXECL(name, with_array) \
+  HOOK(int, name, const char *path, char *first, ...) { \
+    va_list rest; \
+    size_t count = 0; \
+    va_start(rest, first); \
+    for (char *argument = first; argument; argument = va_arg(rest, char *)) count++; \
+    va_end(rest); \
+    char *arguments[count + 1]; \
+    arguments[0] = first; \
+    va_start(rest, first); \
+    for (size_t place = 1; place <= count; place++) arguments[place] = va_arg(rest, char *); \
+    va_end(rest); \
+    return with_array(path, arguments); \
+  }
+HOOK_EXECL(execl, hook_execv) HOOK_EXECL(execlp, hook_execvp)
+
+#define HOOK_SPAWN(name, note_child) \
   HOOK(int, name, int *child, const char *path, void *actions, void *settings, char *const *arguments, \
        char *const *given) { \
     FIND_REAL(int, name, int *, const char *, void *, void *, char *const *, char *const *); \
     char *variables[count_of(given) + 3]; \
     struct Added added; \
-    if (strchr(path, '/')) note_program(path); \
+    note_child(path); \
     return real(child, path, actions, settings, arguments, for_child(given, variables, &added)); \
   }
-HOOK_SPAWN(posix_spawn) HOOK_SPAWN(posix_spawnp)
+HOOK_SPAWN(posix_spawn, note_program) HOOK_SPAWN(posix_spawnp, note_program_on_path)

@@ -22,11 +22,26 @@ from kernelsweep.workers.job_file import Header
 
 # No file has this digest, so the cell is measured again.
 _EDITED = "edited meanwhile"
-_VOLATILE = ("/proc", "/sys", "/dev", "/etc", "/run", "/var/run", "/var/lib/sss", "/var/cache")
+_VOLATILE = ("/proc", "/sys", "/dev", "/run", "/var/run", "/var/lib/sss", "/var/cache")
+# These differ between nodes or over time. Those that only lead to a library count through that library.
+_SYSTEMS_OWN_SETTINGS = re.compile(
+    r"""/etc(/(
+    (passwd|group|g?shadow|sub[ug]id)-?|nsswitch\.conf|login\.defs|pam\.d|security|selinux|sssd|krb5.*|munge|slurm.*
+    |host(s|s\.\w+|name|id|\.conf)|(resolv|gai)\.conf|services|protocols|networks|netconfig|libnl.*|machine-id
+    |localtime|timezone|locale\.\w+|[mf]s?tab|[\w-]+[-_](release|version)|issue|debuginfod
+    |ssl|pki|ssh|gnutls|gcrypt|crypto-policies|ca-certificates.*
+    |ld\.so\..*|alternatives|OpenCL|vulkan|glvnd|egl|libibverbs\.d|X11|X\d+\.hosts|xdg|fonts|terminfo
+    |profile.*|bash.*|inputrc|gitconfig|gitattributes|mime\.types|python[\d.]*
+    )(/.*)?)?""",
+    re.VERBOSE,
+)
 _DATA_AMONG_THEM = ("/dev/shm/", "/run/media/")
 _OURS = ("shards", "searches", "logs", ".cache")
 _COMES_AND_GOES = re.compile(r"^/tmp/\.|/\.cache/|[.-]lock$")  # other programs' locks and caches
 _PYTHON_VARIABLE = re.compile(rb"""(?:\[|get(?:env)?\()\s*\\?["']([A-Z][A-Z0-9_]+)\\?["']""")
+# Such as "MY_BLOCK" in a list of names, and the start of f"MY_{name}". Any other text may be a secret.
+_NAME_IN_PYTHON = re.compile(rb"""["']([A-Z]+(?:_[A-Z]+)+)\\?["']""")
+_PREFIX_IN_PYTHON = re.compile(rb"""["']((?:[A-Z]+_)+)\\?["'{%]""")
 _SHELL_VARIABLE = re.compile(rb"\$\{?([A-Za-z_]\w*)")
 
 # A worker lives for one run, so its cells share git's answers.
@@ -71,7 +86,10 @@ def _variables_of_script(path: str) -> list[str]:
 
 def _variables_of_python(path: str) -> list[str]:
     with suppress(OSError):
-        return [name.decode() for name in _PYTHON_VARIABLE.findall(Path(path).read_bytes())]
+        code = Path(path).read_bytes()
+        names = [*_PYTHON_VARIABLE.findall(code), *_NAME_IN_PYTHON.findall(code)]
+        names += [prefix + b"*" for prefix in _PREFIX_IN_PYTHON.findall(code)]
+        return [name.decode() for name in names]
     return []
 
 
@@ -109,10 +127,12 @@ class Places:
             return package.endswith(("-info", "__pycache__"))
         if path.startswith(_DATA_AMONG_THEM) and not path.startswith(f"{run_folder()}/"):
             return False
+        if _SYSTEMS_OWN_SETTINGS.fullmatch(path):
+            return True
         return f"{path}/".startswith(self._ignored) or "/__pycache__" in path
 
     def is_users(self, path: str) -> bool:
-        is_installed = self.names.portable(path).startswith(INSTALLED)  # a project may lie in /usr/src
+        is_installed = f"{self.names.portable(path)}/".startswith(INSTALLED)  # a project may lie in /usr/src
         return not (is_installed or self.package(path) or self.is_ignored(path))
 
 
@@ -141,7 +161,7 @@ class ReadList:
                 by_path.setdefault(path, {})[kind] = started_ns
         facts = {path: _facts(path) for path in by_path if not places.is_ignored(path)}
         gone = (path for path in facts if not facts[path] and by_path[path].keys() - {read_log.MISSING})
-        self._temporary = {_first_missing(path) for path in gone}
+        self._temporary = {_first_missing(path) for path in gone if not os.path.islink(path)}  # noqa: PTH114
         self._written_to = {path.rpartition("/")[0] for path in facts if read_log.WRITTEN in by_path[path]}
         for path, found in facts.items():
             self._add_path(path, by_path[path], found)
@@ -152,7 +172,7 @@ class ReadList:
 
     def _add_variable(self, name: str) -> None:
         if variables.can_change_results(name):
-            self._add(reads.VARIABLES, name, self._header.variables.get(name, reads.ABSENT))
+            self._add(reads.VARIABLES, name, variables.digest_among(name, self._header.variables))
 
     def _add_import(self, name: str) -> None:
         folder, _, module = name.rpartition("/")
@@ -180,6 +200,8 @@ class ReadList:
             self._add(reads.PROGRAMS, Path(path).name)
         if read_log.LOADED in kinds and self._state.of(reads.LIBRARIES, Path(path).name):
             self._add(reads.LIBRARIES, Path(path).name)
+        if read_log.LOOKED_AT in kinds and self._is_users_link(path, started_ns=min(kinds.values())):
+            self._add(reads.LINKS, self._names.portable(path))
         if package := self._places.package(path):
             self._add_package(package)
         elif not facts:
@@ -191,6 +213,18 @@ class ReadList:
         elif read_log.LISTED in kinds and not self._changes_by_itself(path):
             self._add(reads.FOLDERS, self._names.portable(path))
 
+    def _is_users_link(self, path: str, started_ns: int) -> bool:
+        """Not one that the cell has made, or one that only leads to the place where it runs."""
+        try:
+            facts = os.lstat(path)
+        except OSError:
+            return False
+        if not stat.S_ISLNK(facts.st_mode) or facts.st_ctime_ns > started_ns:
+            return False
+        places = (self._names.working_copy, Path(tempfile.gettempdir()).resolve())
+        leads_here = any(place.is_relative_to(os.path.realpath(path)) for place in places)
+        return self._places.is_users(path) and not leads_here
+
     def _changes_by_itself(self, folder: str) -> bool:
         """Python lists its module path to find packages' metadata."""
         busy = (tempfile.gettempdir(), "/tmp", *self._state.module_path, *sys.path, *self._written_to)
@@ -201,6 +235,8 @@ class ReadList:
         is_read = bool(kinds.keys() & {read_log.OPENED, read_log.EXECUTED, read_log.LOADED})
         if read_log.WRITTEN in kinds and (has_changed or not is_read):
             return  # what a cell has made follows from the rest
+        if not is_read and path.startswith(f"{PACKAGE}/"):
+            return  # `inspect` looks at the file of every module
         if has_changed and is_read and is_in_project(name):
             self.edited.append(name)
         self._add(reads.FILES if is_read else reads.LOOKED_AT, name, _EDITED if has_changed else None)
@@ -215,7 +251,7 @@ class ReadList:
         """A cluster's planner cannot see a node's system folders. The node's probes stand for them."""
 
         def is_shared(kind: str, name: str, then: str) -> bool:
-            is_users_file = kind != reads.FOLDERS and then and not name.startswith(SYSTEM_FOLDERS)
+            is_users_file = kind != reads.FOLDERS and then and not name.startswith((*SYSTEM_FOLDERS, "/etc/"))
             return bool(is_users_file) or not name.startswith("/")
 
         return {
