@@ -28,6 +28,7 @@ from kernelsweep.toolchain import cuda_driver
 Layout = Callable[[np.ndarray], np.ndarray]
 
 GUARD_BYTES, GUARD_VALUE = 4096, 0xA5
+ROOM_FOR_BACKUP = 8  # times an array's length must be free, for a copy of it to stay on the device
 
 
 @dataclass
@@ -389,7 +390,6 @@ class HostSession(Session):
 
 _MOST_LEAKED_BYTES, _LEAST_FREE_SHARE = 2 << 30, 0.4
 _leaked_by_cells: list[int] = []
-_ROOM_FOR_BACKUP = 8  # times its length must be free
 
 
 class CudaDeviceSession(Session):
@@ -446,7 +446,7 @@ class CudaDeviceSession(Session):
     def _back_up(self, device: Any, host: np.ndarray) -> Call:
         """On the device, unless the variant may need the room."""
         address = self._address(device)
-        if not address or _ROOM_FOR_BACKUP * host.nbytes > cuda_driver.free_bytes():
+        if not address or ROOM_FOR_BACKUP * host.nbytes > cuda_driver.free_bytes():
             return super()._back_up(device, host)
         self._backups.append(backup := cuda_driver.allocate(host.nbytes))
         cuda_driver.copy(backup, address, host.nbytes)

@@ -12,6 +12,7 @@ import numpy as np
 from kernelsweep.backends.session import (
     GUARD_BYTES,
     GUARD_VALUE,
+    ROOM_FOR_BACKUP,
     CudaDeviceSession,
     HostSession,
     Layout,
@@ -39,6 +40,7 @@ os.environ |= {"TI_SKIP_VERSION_CHECK": "ON", "ENABLE_TAICHI_HEADER_PRINT": "Fal
 import taichi as ti  # noqa: E402
 from taichi.lang.util import to_numpy_type, to_taichi_type  # noqa: E402
 
+from kernelsweep.backends.taichi.backup import back_up  # noqa: E402
 from kernelsweep.backends.taichi.fields import Fields, Placed, can_start_afresh, element_type  # noqa: E402
 
 # Vulkan does not tell a cache's size; this is the largest L2 among today's GPUs.
@@ -443,6 +445,8 @@ class TaichiVulkanSession(_TaichiGpuSession):
     def _forget_variant(self) -> None:
         super()._forget_variant()
         self._evict: Call | None = None
+        self._backed_up_bytes = 0
+        self._refills: dict[tuple[int, str], Call] = {}  # by a field's `id` and the value
 
     def _evicting_call(self) -> Call:
         """It only reads, because the kernel would pay for writing back whatever it had written."""
@@ -462,9 +466,25 @@ class TaichiVulkanSession(_TaichiGpuSession):
         self._evict()
 
     def _fill(self, device: Any, value: float) -> None:
-        # With the profiler on, two fills in a row can crash the driver unless the first has ended.
+        if refill := self._refills.get((id(device), repr(value))):
+            refill()
+            return
         super()._fill(device, value)
-        ti.sync()
+        ti.sync()  # with the profiler on, two fills in a row can crash the driver unless the first has ended
+        if isinstance(device, Placed) and (refill := self._copy_on_device(device)):
+            self._refills[id(device), repr(value)] = refill
+
+    def _back_up(self, device: Any, host: np.ndarray) -> Call:
+        return self._copy_on_device(device) or super()._back_up(device, host)
+
+    def _copy_on_device(self, device: Any) -> Call | None:
+        """Returns a call that restores what `device` holds now, unless the variant may need the room."""
+        shape, dtype = _form(device)
+        length = int(np.prod(shape)) * np.dtype(dtype).itemsize
+        if ROOM_FOR_BACKUP * (self._backed_up_bytes + length) > self.job.details["memory_bytes"]:
+            return None
+        self._backed_up_bytes += length
+        return back_up(device.field if isinstance(device, Placed) else device, shape, dtype)
 
     def _require_buffer(self, shape: tuple[int, ...], dtype: np.dtype) -> None:
         length, limit = int(np.prod(shape)) * dtype.itemsize, self.job.details["buffer_bytes"]

@@ -17,6 +17,7 @@ _SOFTWARE = 4
 _PREFERRED_TYPES = (2, 1, 3, _SOFTWARE, 0)  # discrete, integrated, virtual, software, other
 # Byte offsets in VkPhysicalDeviceProperties and VkPhysicalDeviceFeatures.
 _NAME, _STORAGE_BUFFER_RANGE, _WORK_GROUP_COUNT, _SHADER_FLOAT64 = slice(20, 276), 324, 516, 156
+_HEAPS, _DEVICE_LOCAL = slice(264, 520), 1  # in VkPhysicalDeviceMemoryProperties, and a heap's flag
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,14 @@ def _uuid(loader: ctypes.CDLL, handle: int) -> bytes:
     return struct.unpack_from("IP16s", identifiers)[2]
 
 
+def _memory_bytes(loader: ctypes.CDLL, handle: int) -> int:
+    """Of the largest heap on the device."""
+    memory = ctypes.create_string_buffer(1024)
+    loader.vkGetPhysicalDeviceMemoryProperties(ctypes.c_void_p(handle), memory)
+    heaps = struct.iter_unpack("QI4x", memory.raw[_HEAPS])
+    return max(size for size, flags in heaps if flags & _DEVICE_LOCAL)
+
+
 def _describe(loader: ctypes.CDLL, index: int, handle: int) -> _Device:
     properties, features = ctypes.create_string_buffer(1024), ctypes.create_string_buffer(256)
     loader.vkGetPhysicalDeviceProperties(ctypes.c_void_p(handle), properties)
@@ -47,6 +56,7 @@ def _describe(loader: ctypes.CDLL, index: int, handle: int) -> _Device:
     details = {
         "index": index,
         "software": kind == _SOFTWARE,
+        "memory_bytes": _memory_bytes(loader, handle),
         "buffer_bytes": struct.unpack_from("I", properties, _STORAGE_BUFFER_RANGE)[0],
         "most_groups": struct.unpack_from("I", properties, _WORK_GROUP_COUNT)[0],
         "float64": bool(struct.unpack_from("I", features, _SHADER_FLOAT64)[0]),
