@@ -1,14 +1,19 @@
 """`bench` on NumPy functions of every usual form."""
 
 import bdb
+import copy
 import functools
+import math
 import os
 import subprocess
 import sys
 import time
+import types
+from fractions import Fraction
 
 import numpy as np
 import pytest
+import scipy.linalg
 
 import kernelsweep as ks
 from kernelsweep.core.errors import UserError
@@ -83,8 +88,41 @@ def test_one_function_may_return_what_another_leaves_in_its_argument(verdicts):
         }
         found = verdicts(candidates, (x,))
         assert found.pop("idle").startswith("wrong") and set(found.values()) == {"ok"}
-    assert "changed its input a" in verdicts([np.sort, spoiling], (x,))["spoiling"]
+    assert verdicts([np.sort, spoiling], (x,))["spoiling"] == "ok it overwrites its input a"
     assert np.array_equal(x, before)
+
+
+@pytest.mark.parametrize(
+    ("function", "options"),
+    [
+        (lambda a, b, **options: np.median(a, **options), ["overwrite_input"]),
+        (scipy.linalg.solve, ["overwrite_a", "overwrite_b"]),
+        (lambda a, b, **options: scipy.linalg.lu_factor(a, **options), ["overwrite_a"]),
+        (lambda a, b, **options: scipy.linalg.eigh(a, **options)[0], ["overwrite_a"]),
+    ],
+)
+def test_a_function_may_use_its_input_as_scratch_whether_it_comes_first_or_not(verdicts, function, options):
+    a, b = np.asfortranarray(normal(20, 20) + 20 * np.eye(20, dtype="float32")), normal(20)
+    overwriting = functools.partial(function, **dict.fromkeys(options, True))
+    for first in (function, overwriting):
+        found = verdicts(
+            {"first": first, "a": function, "b": overwriting, "c": lambda a, b: overwriting(a + 1, b)}, (a, b)
+        )
+        assert [verdict.split()[0] for verdict in found.values()] == ["ok", "ok", "ok", "wrong"], found
+
+
+def test_scratch_hides_neither_a_stale_answer_nor_a_missing_update(verdicts):
+    x = normal(101)
+    answer = np.median(x)
+
+    def step(x):
+        x += 1
+        return x.max()
+
+    found = verdicts([lambda x: np.median(x, overwrite_input=True), lambda x: x.sort() or answer], (x,))
+    assert found["lambda_1"] == "ok it overwrites its input x" and "earlier inputs" in found["lambda_2"]
+    found = verdicts([step, lambda x: (x + 1).max()], (x,))
+    assert found["lambda"].startswith("wrong") and "if x is only scratch" in found["lambda"]
 
 
 def test_lists_and_other_objects_are_fresh_for_every_call(verdicts):
@@ -162,6 +200,77 @@ def test_a_candidates_own_functools_cache_is_emptied_before_each_call():
     calls = []
     (shard,) = ks.bench([functools.cache(lambda n: calls.append(n) or n)], (3,), budget_s=0.002).shards
     assert len(calls) > len(shard["samples_s"]) > 0
+
+
+ANSWERS = {}
+
+
+def in_a_global(work):
+    def memoised(*arguments):
+        if (work, arguments) not in ANSWERS:
+            ANSWERS[work, arguments] = work(*arguments)
+        return ANSWERS[work, arguments]
+
+    return memoised
+
+
+def in_a_default(work):
+    def memoised(argument, known={}):  # noqa: B006
+        if argument not in known:
+            known[argument] = work(argument)
+        return copy.copy(known[argument])
+
+    return lambda argument: memoised(argument)
+
+
+class InAnAttribute:
+    def __init__(self, work):
+        self.work, self.known = work, {}
+
+    def __call__(self, argument):
+        try:
+            return self.known[repr(argument)]
+        except KeyError:
+            return self.known.setdefault(repr(argument), self.work(argument))
+
+
+@pytest.mark.parametrize("memoised", [in_a_global, in_a_default, InAnAttribute])
+def test_a_dict_of_answers_for_numbers_or_texts_gets_no_time(verdicts, memoised):
+    for work, argument in ((math.factorial, 3), (np.hanning, 9), (str.split, "a b"), (Fraction, 0.3)):
+        function = memoised(work)
+        function(argument)
+        found = verdicts({"plain": work, "memoised": function}, (argument,))
+        assert found["plain"] == "ok" and found["memoised"].startswith("skipped it keeps answers in the dict")
+        assert np.array_equal(function(argument), work(argument))
+
+
+def test_a_table_a_plan_a_log_and_a_buffer_are_no_kept_answers(verdicts):
+    table, plans, log, buffers = {4: np.arange(4.0) * 2, 5: None}, {}, {}, {}
+
+    def planned(n):
+        if n not in plans:
+            time.sleep(0.01)
+            plans[n] = np.arange(float(n))
+        return plans[n] * 2
+
+    def logged(n):
+        log[n] = np.arange(n) * 2.0
+        return log[n]
+
+    def buffered(n):
+        return np.multiply(np.arange(n), 2, out=buffers.setdefault(n, np.empty(n)))
+
+    assert set(verdicts([lambda n: table[n], planned, logged, buffered], (4,)).values()) == {"ok"}
+    assert list(table) == [4, 5]
+
+
+@pytest.mark.parametrize("cached", [functools.cache, functools.lru_cache(8)])
+def test_a_functools_cache_further_in_is_emptied_only_if_it_holds_the_answer(cached):
+    plans, calls = [], []
+    plan = cached(lambda n: plans.append(n) or n + 1)
+    package = types.SimpleNamespace(work=cached(lambda n: calls.append(n) or 2.5 * plan(n)))
+    (shard,) = ks.bench([lambda n: plan(n) and package.work(n)], (3,), budget_s=0.002).shards
+    assert len(calls) > len(shard["samples_s"]) > len(plans) == 1
 
 
 def test_a_function_may_seed_its_own_random_numbers_and_is_told_if_it_does_not(verdicts):

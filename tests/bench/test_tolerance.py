@@ -6,6 +6,8 @@ import scipy.linalg
 from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 
+import kernelsweep as ks
+
 DRAWS = {
     "normal": lambda random, count: random.normal(size=count),
     "positive": lambda random, count: random.uniform(0.5, 1, count),
@@ -114,6 +116,42 @@ def test_a_lost_term_is_named_as_such(verdicts):
     x = np.random.default_rng(0).uniform(1, 2, 300_000).astype("float32")
     found = verdicts({"sum": np.sum, "short": lambda x: np.delete(x, 777).sum()}, (x,))
     assert "loses a term" in found["short"] and "thread" not in found["short"]
+
+
+@pytest.mark.parametrize(
+    ("function", "reordered"),
+    [
+        (lambda x, y: x.mean(), lambda x, y: in_sequence(x / len(x))),
+        (lambda x, y: np.linalg.norm(x), lambda x, y: np.sqrt(in_sequence(x * x))),
+        (lambda x, y: np.sqrt(np.mean(x * x)), lambda x, y: np.linalg.norm(x / len(x) ** 0.5)),
+        (lambda x, y: float(np.mean((x - y) ** 2)), lambda x, y: (x - y) @ (x - y) / len(x)),
+    ],
+    ids=["mean", "norm", "root mean square", "squared error"],
+)
+@pytest.mark.slow
+def test_a_long_mean_or_norm_loses_no_term(verdicts, function, reordered):
+    x, y = np.random.default_rng(0).uniform(0, 1, (2, 130_007)).astype("float32")
+    candidates = {
+        "right": function,
+        "reordered": reordered,
+        "short": lambda x, y: function(np.delete(x, 123_456), np.delete(y, 123_456)),
+    }
+    found = verdicts(candidates, (x, y))
+    assert found["right"] == found["reordered"] == "ok" and "only element 123456" in found["short"]
+
+
+def test_a_moving_average_by_a_running_sum_is_told_how_to_allow_its_rounding(verdicts):
+    def by_running_sum(x):
+        sums = np.cumsum(np.insert(x, 0, 0))
+        return (sums[8:] - sums[:-8]) / 8
+
+    candidates = [
+        lambda x: np.convolve(x, np.full(8, 1 / 8, x.dtype), "valid"),
+        by_running_sum,
+        ks.candidate(by_running_sum, "declared", atol=0.01),
+    ]
+    found = verdicts(candidates, (np.random.default_rng(0).uniform(0, 1, 50_000).astype("float32"),))
+    assert found["declared"] == "ok" and "give it `rtol` or `atol`" in found["by_running_sum"]
 
 
 @pytest.mark.parametrize(("dtype", "condition"), [("float32", 1e3), ("float64", 1e12)])

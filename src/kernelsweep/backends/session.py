@@ -273,6 +273,9 @@ class Session(ABC):
     def kernel_timer(self) -> Timer:
         raise NotImplementedError(f"{self.job.cell.backend} has no kernel timer")
 
+    def refuse_kept_answer(self) -> None:  # noqa: B027
+        """There are no other inputs. Raises `Skip` if it can be seen in another way that calls do no work."""
+
     def pause_timer(self) -> None:  # noqa: B027
         """Untimed calls follow."""
 

@@ -96,7 +96,8 @@ class Checker:
             return _STILL_AT_WORK
         if _is_unwritten(data, outputs):
             return "the call wrote nothing"
-        if any(other is not data and other.judge(outputs).passed for other in self._verdicts):
+        others = (other for other in self._verdicts if other is not data and not other.probe_check)
+        if any(other.judge(outputs).passed for other in others):
             return _KEEPS_ANSWER
         return ""
 

@@ -6,6 +6,7 @@ are flushed. Between two timed calls lies one on other inputs, so that keeping a
 
 import math
 import statistics
+import warnings
 from bdb import BdbQuit
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -164,9 +165,10 @@ class Measurement:
 
     @contextmanager
     def _allowing_refusal(self) -> Iterator[None]:
-        """A variant or a reference may take only the spec's own values."""
+        """A variant or a reference may take only the spec's own values, and may warn of others."""
         try:
-            yield
+            with warnings.catch_warnings(action="ignore"):
+                yield
         except (WrongResult, BdbQuit):
             raise
         except Exception:
@@ -195,6 +197,8 @@ class Measurement:
             with self._allowing_refusal():
                 self._try_other(self._data.varied())
             self.checked.append("outputs written anew")
+        if not self._other:
+            self._target.refuse_kept_answer()
         for probe in self._data.probes():
             with self._allowing_refusal():
                 self.check_call(probe)

@@ -1,7 +1,7 @@
 """One set of a problem's inputs with its reference, made once for all of the variants and timers."""
 
 import copy
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
@@ -201,8 +201,8 @@ class ProblemData:
         arrays = sharing.once([*self.key, "varied", salt], vary)
         return self.derived(arrays, "a variation of its inputs", salt)
 
-    def probes(self) -> list["ProblemData"]:
-        """Derived sets that bring out what the tolerance cannot. Each comes after its origin."""
+    def probes(self) -> Iterable["ProblemData"]:
+        """Derived sets that bring out what the tolerance cannot. Each is checked before the next is made."""
         return []
 
     def _reference(self) -> dict[str, Expected]:

@@ -12,6 +12,7 @@ import numpy as np
 from kernelsweep.backends.function.arguments import Arguments, ready_arguments
 from kernelsweep.backends.function.benchmark import Candidate
 from kernelsweep.backends.function.containers import MOST_FIELDS, arrays_in, holds_array, part_name, parts_of
+from kernelsweep.core.dtypes import kind_of
 from kernelsweep.core.errors import UserError
 from kernelsweep.core.spec import Arrays
 from kernelsweep.core.text import listed, plural
@@ -32,14 +33,19 @@ _MOST_DENSE_ELEMENTS = 1 << 24
 
 @dataclass(frozen=True)
 class Answer:
-    """`values` has what was returned, and then the arguments in `changed`, under their own names."""
+    """`values` has what was returned, and then the arguments in `changed`, under their own names.
 
-    values: dict[str, np.ndarray]
+    `returned` names the returned values in their order. Some of them may be changed arguments.
+    """
+
+    values: Arrays
     changed: list[str]
+    returned: list[str]
 
     @property
-    def returned_count(self) -> int:
-        return len(self.values) - len(self.changed)
+    def new_names(self) -> list[str]:
+        """Of the values that are no arguments."""
+        return [name for name in self.values if name not in self.changed]
 
 
 def _is_lazy(value: object) -> bool:
@@ -108,8 +114,8 @@ def _is_value(value: object) -> bool:
     )
 
 
-def outputs_of(returned: Any, arguments: Arguments, changed: Sequence[str]) -> tuple[Arrays, Arrays]:
-    """What a call has given beside the `changed` arguments, and those, each by name.
+def outputs_of(returned: Any, arguments: Arguments, changed: Sequence[str]) -> Answer:
+    """What a call has given, in the function's own arrays.
 
     A changed argument that is also returned counts once, with its elements in the returned order.
     """
@@ -118,19 +124,29 @@ def outputs_of(returned: Any, arguments: Arguments, changed: Sequence[str]) -> t
         returned = arguments.changed_objects()
         returned = returned[0] if len(returned) == 1 else returned
     is_name_taken = any(name.startswith("result") for name in arguments.arrays)
-    others, unreturned = {}, list(changed)
+    others, order, unreturned = {}, [], list(changed)
     for name, value in _named_values("the result" if is_name_taken else "result", returned):
         own = next((each for each in unreturned if _is_same_memory(value, in_place[each])), None)
         if own:
             unreturned.remove(own)
+            order.append(own)
             if not (_is_in_memory_order(value) and _is_in_memory_order(in_place[own])):
                 in_place[own] = value
         elif not changed or _is_value(value):
             others[name] = value
+            order.append(name)
     if gradients:
         given = set(map(fingerprint_of, others.values()))
-        others |= {name: each for name, each in gradients.items() if fingerprint_of(each) not in given}
-    return others, in_place
+        gradients = {name: each for name, each in gradients.items() if fingerprint_of(each) not in given}
+    return Answer(others | gradients | in_place, list(changed), [*order, *gradients])
+
+
+def _without_scratch(answer: Answer) -> Answer:
+    """Unless it returns only whole numbers, which may be a status."""
+    if not any(kind_of(answer.values[name].dtype) in "fc" for name in answer.returned):
+        return answer
+    values = {name: each for name, each in answer.values.items() if name in answer.returned}
+    return Answer(values, [name for name in answer.changed if name in values], answer.returned)
 
 
 def _keeping_float64() -> AbstractContextManager[object]:
@@ -147,25 +163,29 @@ def evaluate(function: Candidate, inputs: Arrays, *, is_widened: bool = False) -
         returned = function.function(*arguments.values)
         for each in arrays_in((returned, arguments.values)):
             wait_for(each)
-        changed = arguments.changed(before)
-        others, in_place = outputs_of(returned, arguments, changed)
+        answer = outputs_of(returned, arguments, arguments.changed(before))
         # A function may return a buffer that its next call fills again.
-        return Answer(copies_for_checks(others | in_place), changed)
+        answer = dataclasses.replace(answer, values=copies_for_checks(answer.values))
+        return _without_scratch(answer) if function.allows_overwriting else answer
 
 
-def output_arguments(returned_count: int, changed: list[str], reference: Answer) -> tuple[int, list[str]]:
-    """How many of a call's returned values, and which of its arguments, stand for the reference's outputs.
+def matching_names(given: Answer, reference: Answer) -> dict[str, str]:
+    """For each of the reference's outputs, the returned value or the argument of a call that stands for it.
 
-    One function may return what another leaves in an argument.
+    One function may return what another leaves in an argument. Further arguments that it changes are scratch.
     """
-    if set(changed) <= set(reference.changed):
-        if returned_count == reference.returned_count:
-            return returned_count, reference.changed
-        if changed and not reference.returned_count:  # what it returns is a status
-            return 0, reference.changed
-    if returned_count + len(changed) == len(reference.values):
-        return returned_count, changed
-    if spoiled := [name for name in changed if name not in reference.changed]:
+    changed, wanted = set(given.changed), set(reference.changed)
+    same_arguments = {name: name for name in reference.changed}
+    if changed <= wanted or (wanted and wanted <= changed):
+        if len(given.new_names) == len(reference.new_names):
+            return dict(zip(reference.new_names, given.new_names, strict=True)) | same_arguments
+        if changed and not reference.new_names:  # what it returns is a status
+            return same_arguments
+    if len(given.returned) == len(reference.returned) and wanted <= {*reference.returned, *changed}:
+        return same_arguments | dict(zip(reference.returned, given.returned, strict=True))
+    if len(given.values) == len(reference.values):
+        return dict(zip(reference.values, given.values, strict=True))
+    if spoiled := [name for name in given.changed if name not in wanted]:
         raise WrongResult(f"it changed its input {listed(spoiled)}, which the reference leaves alone")
-    given = plural(returned_count + len(changed), "output")
-    raise WrongResult(f"it gives {given}, and the reference gives {listed(list(reference.values))}")
+    count = plural(len(given.values), "output")
+    raise WrongResult(f"it gives {count}, and the reference gives {listed(list(reference.values))}")

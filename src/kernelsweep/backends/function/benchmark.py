@@ -39,11 +39,18 @@ class Candidate:
         code = getattr(inspect.unwrap(function), "__code__", None)
         return f"{code.co_filename}, line {code.co_firstlineno}" if code else ""
 
-    def forget_answers(self) -> None:
-        """For a function under `functools.cache`."""
-        function = self.function.func if isinstance(self.function, partial) else self.function
-        if hasattr(function, "cache_info") and hasattr(function, "cache_clear"):
-            function.cache_clear()
+    @property
+    def unbound(self) -> Function:
+        """Without the arguments that a `partial` adds."""
+        return self.function.func if isinstance(self.function, partial) else self.function
+
+    @property
+    def allows_overwriting(self) -> bool:
+        """Whether it passes a keyword such as SciPy's `overwrite_a`, which makes an input scratch."""
+        constants = getattr(getattr(self.unbound, "__code__", None), "co_consts", ())
+        keywords = [name for each in constants if isinstance(each, tuple) for name in each]
+        keywords += getattr(self.function, "keywords", ())
+        return any(str(name).startswith("overwrite_") for name in keywords)
 
 
 def _tolerance(rtol: float | None, atol: float | None) -> dict[str, float] | None:

@@ -2,6 +2,7 @@
 
 import inspect
 import itertools
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
@@ -16,6 +17,7 @@ from kernelsweep.backends.function.reference import Reference, answer_of, find_r
 from kernelsweep.core.dtypes import TFLOAT32, computable, eps_of, float_limits, kind_of
 from kernelsweep.core.errors import BadSpec, describe_error
 from kernelsweep.core.spec import Arrays
+from kernelsweep.core.text import listed
 from kernelsweep.measure import sharing
 from kernelsweep.measure.arrays import chunk_for, in_chunks
 from kernelsweep.measure.check import Check, Expected, compare
@@ -23,8 +25,8 @@ from kernelsweep.measure.foreign import fingerprint_of
 from kernelsweep.measure.problem_data import ProblemData, float_arrays, plain_arrays
 from kernelsweep.measure.state import default_float_mode
 
-# Below this error, a result that fails may be no more than badly rounded.
-_MOST_ROUNDING = 1e-4
+# A result that fails by less may be no more than badly rounded. The second is for a long running sum.
+_MOST_ROUNDING, _MOST_RUNNING_ERROR = 1e-4, 0.5
 # A function's cache outlives `bench`, so each measurement in a process takes salts that no earlier one had.
 _salt_offsets = itertools.count(0, 16)
 
@@ -198,10 +200,20 @@ class FunctionData(ProblemData):
             all(_are_equal(again[name], own[name]) for name in own) or super().judge(again).passed
         )
 
+    def _is_right(self, name: str, outputs: Arrays) -> bool:
+        return name in self.expected and self.compare(name, outputs[name]).passed
+
     def _advice(self, check: Check, outputs: Arrays) -> str:
         if not self._is_repeatable:
             return "the reference's own result varies from call to call, so seed it or give `check`"
-        if self.tolerance or not self._eps or check.error > _MOST_ROUNDING:
+        own = self.reference.own
+        unreturned = [name for name in own.changed if name not in own.returned]
+        if own.returned and unreturned and all(self._is_right(name, outputs) for name in own.returned):
+            return f"if {listed(unreturned)} is only scratch, give a `reference` that leaves it alone"
+        if self.tolerance or not self._eps:
+            return ""
+        longest = max((array.size for array in plain_arrays(self.inputs).values()), default=1)
+        if check.error > np.clip(longest * max(self._eps.values()), _MOST_ROUNDING, _MOST_RUNNING_ERROR):
             return ""
         for name in self._eps:
             given, wanted = outputs[name].dtype, self.outputs[name][1]
@@ -256,7 +268,7 @@ class FunctionData(ProblemData):
                 checks.append(Check(False, np.inf, f"{name} differs from the reference's"))
         return checks
 
-    def probes(self) -> list[ProblemData]:
+    def probes(self) -> Iterable[ProblemData]:
         def exact_outputs(arrays: Arrays) -> Arrays:
             return self._exact_outputs(self._widened(self.inputs | arrays))
 

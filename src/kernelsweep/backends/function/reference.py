@@ -64,7 +64,7 @@ def _answer_if_any(benchmark: Benchmark, source: Source, inputs: Arrays, *, is_w
     except BdbQuit:
         raise
     except Exception:
-        return Answer({}, [])
+        return Answer({}, [], [])
 
 
 def _refuse_given_answer(benchmark: Benchmark, source: Source, inputs: Arrays, answer: Answer) -> None:

@@ -2,11 +2,13 @@
 
 import sys
 from collections.abc import Hashable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from kernelsweep.backends.function.answer import output_arguments, outputs_of
+from kernelsweep.backends.function import memos
+from kernelsweep.backends.function.answer import Answer, matching_names, outputs_of
 from kernelsweep.backends.function.arguments import Arguments, ready_arguments
 from kernelsweep.backends.function.benchmark import Candidate, Functions, problem_at
 from kernelsweep.backends.function.containers import arrays_in
@@ -17,8 +19,10 @@ from kernelsweep.backends.session import CudaDeviceSession, HostSession, guarded
 from kernelsweep.core.cell import Job
 from kernelsweep.core.errors import BadSpec, Skip
 from kernelsweep.core.spec import Arrays, Call, Problem
+from kernelsweep.core.text import listed
 from kernelsweep.measure import foreign, turns
 from kernelsweep.measure.arrays import glimpse, same_bytes
+from kernelsweep.measure.checking import WrongResult
 from kernelsweep.measure.device_array import DeviceArray
 from kernelsweep.measure.problem_data import ProblemData, plain_arrays
 from kernelsweep.measure.timers import Timer, detach_cupti
@@ -67,9 +71,11 @@ class FunctionSession(HostSession):
     ) -> Call:
         candidate, started = self.algorithm.benchmark.named(function), turns.clock()
         self._forget_arrays()
-        self.defined_at, self.remark = candidate.place, self.data.reference.remark
+        self.defined_at = candidate.place
         self._arguments = arguments = Arguments(candidate.convert, self._guarded)
         self._candidate = candidate
+        self._caches: list[Any] = list(filter(memos.is_functools_cache, [candidate.unbound]))
+        self._scratch: list[str] = []  # the arguments that it changes, and that are no outputs
         self._changed: dict[ProblemData, list[str]] = {}  # by the first call on each set of inputs
         self._has_called, self._waits = False, True
         self._before: dict[ProblemData, dict[str, Hashable]] = {}
@@ -89,6 +95,42 @@ class FunctionSession(HostSession):
             self._changed[self._loaded] = self._arguments.changed(self._before[self._loaded])
             if is_first:
                 self._learn_libraries(self._asynchronous())
+                self._learn_scratch()
+
+    def _learn_scratch(self) -> None:
+        given = self._outputs()
+        with suppress(WrongResult):  # the first check says so
+            outputs = matching_names(given, self._loaded.reference.exact).values()
+            self._scratch = [name for name in given.changed if name not in outputs]
+
+    @property
+    def remark(self) -> str:  # type: ignore[override]
+        self._learn_from_last_call()
+        overwrites = f"it overwrites its input {listed(self._scratch)}" if self._scratch else ""
+        return "; ".join(filter(None, [self.data.reference.remark, overwrites]))
+
+    def refuse_kept_answer(self) -> None:
+        function = self._candidate.function
+
+        def fresh_arguments() -> tuple[Any, ...]:
+            self.load(self.data)
+            self.reset()
+            return self._arguments.values
+
+        def ask() -> Any:
+            return function(*fresh_arguments())
+
+        if (answer := ask()) is None:
+            return
+        for name, store in memos.stores_in_reach(function, fresh_arguments()):
+            if not isinstance(store, dict):
+                if memos.holds(store, answer):
+                    self._caches.append(store)
+            elif memos.is_memo(store, answer, ask):
+                raise Skip(
+                    f"it keeps answers in the dict `{name}`, so its samples would time a lookup; measure the "
+                    "function behind that cache, or one that empties it first"
+                )
 
     def _learn_libraries(self, arrays: list[Any]) -> None:
         self._waits = not all(foreign.is_on_host(each) or not foreign.library_of(each) for each in arrays)
@@ -126,29 +168,30 @@ class FunctionSession(HostSession):
         self._returned, self._has_called = None, False
         self._arguments.hold(self._loaded.inputs, again=self._written())
         self._arguments.assemble(self._loaded.inputs)
-        self._candidate.forget_answers()
+        for cache in self._caches:
+            cache.cache_clear()
 
     def _written(self) -> list[str]:
         """The arguments that it or the reference has changed, on any inputs."""
         names = set(self.data.reference.exact.changed).union(*self._changed.values())
         return [name for name in self._arguments.arrays if name in names]
 
-    def _outputs(self) -> tuple[Arrays, Arrays]:
+    def _outputs(self) -> Answer:
         self._learn_from_last_call()
         return outputs_of(self._returned, self._arguments, self._changed.get(self._loaded, []))
 
     def fingerprints(self) -> tuple[Hashable, ...]:
-        others, in_place = self._outputs()
-        in_place = {name: self._arguments.current(name) for name in self._written()} | in_place
-        return *map(foreign.fingerprint_of, (*others.values(), *in_place.values())), *in_place
+        given = self._outputs()
+        values = {name: self._arguments.current(name) for name in self._written()} | given.values
+        outputs = (value for name, value in values.items() if name not in self._scratch)
+        return *map(foreign.fingerprint_of, outputs), *self._written()
 
     def results(self) -> Arrays:
         """The changed arguments too, all under the reference's names."""
-        (others, in_place), reference = self._outputs(), self._loaded.reference.exact
-        count, names = output_arguments(len(others), list(in_place), reference)
-        outputs = list(others.values())[:count]
-        outputs += [in_place.get(name, self._arguments.current(name)) for name in names]
-        named = dict(zip(reference.values, outputs, strict=True))
+        given, reference = self._outputs(), self._loaded.reference.exact
+        names = matching_names(given, reference)
+        values = {name: self._arguments.current(name) for name in reference.changed} | given.values
+        named = {name: values[names[name]] for name in reference.values}
         if any(isinstance(each, DeviceArray) for each in reference.values.values()):
             return foreign.copies_for_checks(named)
         return {name: foreign.to_numpy(value) for name, value in named.items()}
