@@ -68,7 +68,7 @@ class Audit:
         self._environment = dict(os.environ)
         if folder := run_folder():
             # Only cells that share one `compile_s` share a cache.
-            build = digest(vars(replace(job.cell, study="", timing="")))
+            build = digest([str(Path.cwd()), vars(replace(job.cell, study="", timing=""))])
             os.environ |= {name: str(folder / name / build) for name in variables.BUILD_CACHES}
         sys.meta_path.insert(sys.meta_path.index(PathFinder), _ImportLog)
         read_log.start()

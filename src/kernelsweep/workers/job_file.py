@@ -1,7 +1,9 @@
 """The current run on disk, a line for each job, so that a job finds its own without planning again."""
 
 import json
+import os
 import shutil
+import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +23,34 @@ FOLDER = CACHE / "jobs"
 HEADER, TASKS, _ORDER = FOLDER / "header.json", FOLDER / "tasks.jsonl", FOLDER / "order.txt"
 
 
+def _start_of_module_path() -> list[str]:
+    """What `python -m` puts before the standard library."""
+    folders = [".", *filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))]
+    return [os.path.abspath(folder) for folder in folders]  # noqa: PTH100
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """A working copy that need not be the pool's, with the variables that differ there.
+
+    Its cells fork from the pool's launchers and write to its own `results`. They must share nothing else,
+    so give them the isolation "process".
+    """
+
+    folder: Path
+    variables: dict[str, str]
+
+    @property
+    def results(self) -> Path:
+        return self.folder / RESULTS
+
+    def enter(self) -> None:
+        left = _start_of_module_path()
+        os.chdir(self.folder)
+        os.environ.update(self.variables)
+        sys.path[:] = [*_start_of_module_path(), *(entry for entry in sys.path if entry not in left)]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Header:
     """What the jobs share. `code` lists kernelsweep's files behind each job's digest of them."""
@@ -34,6 +64,7 @@ class Header:
     # As the planner sees them, since it is the one that will check a shard's reads.
     module_path: list[str]
     variables: dict[str, str]  # their digests
+    workspace: Workspace | None = None
 
     @staticmethod
     def of(plan: "Plan") -> "Header":

@@ -85,7 +85,7 @@ class Pool:
 
     def run_all(self, jobs: Iterable[Job], header: Header) -> Iterator[tuple[Job, Shard]]:
         """Each job with its shard, as they end. They start in their order, but none before its search."""
-        waiting = list(jobs)
+        waiting, results = list(jobs), header.workspace.results if header.workspace else self._results
         unfinished = {job.shard for job in waiting}
         running: dict[Connection, Job] = {}
         try:
@@ -97,13 +97,13 @@ class Pool:
                     connection = next(each for each in running if each in answered)
                     self._receive(connection, job := running.pop(connection))
                 elif (job := waiting.pop(place)).skip:
-                    write_shard(self._results, job, Outcome(status="skipped", reason=job.skip))
+                    write_shard(results, job, Outcome(status="skipped", reason=job.skip))
                 else:
                     running[connection := connect(self.address)] = job
                     connection.send(Measure(Job.from_json(job.to_json()), header))  # as a sweep's file has it
                     continue
                 unfinished.discard(job.shard)
-                yield job, read_shard(self._results / job.shard)
+                yield job, read_shard(results / job.shard)
         finally:
             for connection in running:
                 connection.close()  # which ends its cell

@@ -99,7 +99,7 @@ class Supervisor:
                         return finished
                 except _Lost as lost:
                     if not lost.may_pass:
-                        return self._record_failure(job, seat, str(lost))
+                        return self._record_failure(job, header, seat, str(lost))
         with self._seats.taken(job, is_solitary=True) as seat:
             with seat.waiting():
                 self._workers.clear()
@@ -107,22 +107,25 @@ class Supervisor:
             try:
                 return self._run(job, header, seat, client)
             except _Lost as lost:
-                return self._record_failure(job, seat, str(lost))
+                return self._record_failure(job, header, seat, str(lost))
 
-    def _record_failure(self, job: Job, seat: Seat, reason: str) -> Finished:
+    def _results(self, header: Header) -> Path:
+        return header.workspace.results if header.workspace else self._settings.results
+
+    def _record_failure(self, job: Job, header: Header, seat: Seat, reason: str) -> Finished:
         with self.turns.between():
-            write_shard(
-                self._settings.results, job, Outcome(status="failed", reason=reason), seat.running_s()
-            )
+            write_shard(self._results(header), job, Outcome(status="failed", reason=reason), seat.running_s())
         return Finished("failed", reason)
 
     def _run(self, job: Job, header: Header, seat: Seat, client: Connection) -> Finished:
         if client.poll():  # it has left while the job waited
             raise Cancelled
-        log = log_path(job.shard, self._settings.logs) if self._settings.logs else None
+        logs = header.workspace.results / "logs" if header.workspace else self._settings.logs
+        log = log_path(job.shard, logs) if logs else None
+        is_fresh = not header.workspace and (seat.is_solitary or job.isolation == "process")
         earlier, finished = leftovers(), None
         with seat.waiting():
-            worker = self._workers.take(job, is_fresh=seat.is_solitary or job.isolation == "process")
+            worker = self._workers.take(job, is_fresh=is_fresh)
         try:
             # If it dies, its exit code will tell why.
             with timeline.span("cell", job.cell.label()), suppress(EOFError, ConnectionError):
@@ -146,7 +149,7 @@ class Supervisor:
         order = RunCell(
             job,
             header,
-            self._settings.results,
+            self._results(header),
             started=seat.started,
             place=seat.place if self._seats.may_have_company(seat) else None,
             is_last_try=seat.is_solitary,

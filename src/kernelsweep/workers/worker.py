@@ -156,6 +156,8 @@ def _run_cell(order: RunCell, server: Connection, run_family: Family) -> Finishe
     sys.breakpointhook = pool.break_into_debugger
     before = state.snapshot()
     with _state_restored():
+        if order.header.workspace:
+            order.header.workspace.enter()
         os.environ[HOME_VARIABLE] = order.header.home
         sys.path.append(str(Path(order.header.home).absolute()))
         outcome = _outcome(order, pool, run_family)

@@ -13,11 +13,13 @@ import pytest
 from support import ROOT, needs
 
 from kernelsweep.cli import main
+from kernelsweep.commands.gate import rounds
 from kernelsweep.commands.gate.checkout import Checkout, Repository
 from kernelsweep.commands.gate.outside_reads import OutsideReads
 from kernelsweep.commands.gate.redirect import Redirect
 from kernelsweep.commands.gate.session import open_gate
 from kernelsweep.core.errors import UserError
+from kernelsweep.workers.job_file import log_path
 
 GRID = ["sweep=smoke", "studies=speedup", "timing=external", "cores=1", "sampling.budget_s=0.001"]
 GRID += ["spot_checks.algorithms=[]"]
@@ -136,6 +138,39 @@ def napping(run, nap):
     assert (cell.verdict, cell.note) == ("inconclusive", "1 pair, until time was up")
     for shard in (tmp_path / "a" / cell.shard_a, tmp_path / "b" / cell.shard_b):
         assert json.loads(pd.read_parquet(shard)["tuning"][0]) == {"nap": 0}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_loaded_at_start", [False, True])
+def test_both_revisions_fork_from_one_parent_unless_it_holds_code_of_one(
+    top, monkeypatch, is_loaded_at_start
+):
+    library = """import numpy as np
+from kernelsweep.plugin import variant
+
+@variant("numpy")
+def packaged(run):
+    import steps
+    print(steps.NAME, hash("parent"))
+    return lambda: np.add(run.array("x"), 1, out=run.array("y"))
+"""
+    files = {"bench/kernels/add/library.py": library}
+    if is_loaded_at_start:
+        files["src/sitecustomize.py"] = "import steps\n"
+    for name in "ab":
+        commit(top, files | {"src/steps/__init__.py": f"NAME = {name!r}\n"})
+    monkeypatch.delenv("PYTHONHASHSEED", raising=False)
+    monkeypatch.setattr(rounds, "_MOST_ROUNDS", 2)
+    with open_gate(top / "bench", ("HEAD~1", "HEAD"), IN_PYTHON) as gate:
+        (duel,) = gate.measure(gate.cells, 5, 5, seconds=600)
+        (name_a, *parent_a), (name_b, *parent_b) = (
+            log_path(duel.shards[label][1]["shard"], side.checkout.working_copy / "results/logs")
+            .read_text()
+            .split()
+            for label, side in (("a", gate.a), ("b", gate.b))
+        )
+    assert (len(duel.logs), name_a, name_b) == (2, "a", "b")
+    assert (parent_a != parent_b) == is_loaded_at_start
 
 
 @pytest.mark.slow

@@ -1,21 +1,22 @@
 """One revision in its checkout: its cells, and running them there."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import chdir, contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from kernelsweep.commands.gate.checkout import Checkout
 from kernelsweep.core.cell import Job
 from kernelsweep.core.files import canonical_json
 from kernelsweep.core.local_names import local_names
 from kernelsweep.machine import cpus
-from kernelsweep.machine.reads import State, files_read
+from kernelsweep.machine.reads import MODULES, State, files_read
 from kernelsweep.planning.cache import first_name
 from kernelsweep.planning.plan import Plan
 from kernelsweep.shard import Shard
-from kernelsweep.workers.job_file import Header
+from kernelsweep.workers.job_file import Header, Workspace
 from kernelsweep.workers.pool import Pool
 
 _FEWEST_SAMPLES = 3
@@ -25,6 +26,13 @@ def _brief(job: Job) -> Job:
     sampling = job.sampling.copy()
     sampling["min_samples"] = sampling["max_samples"] = _FEWEST_SAMPLES
     return replace(job, sampling=sampling)
+
+
+class Used(NamedTuple):
+    """What some cells read, and where they found each module."""
+
+    files: set[Path]
+    modules: dict[str, str]
 
 
 class Revision:
@@ -55,13 +63,24 @@ class Revision:
         with self._inside():
             return Pool(at_once, lock=lock)
 
-    def _run(self, pool: Pool, jobs: Sequence[Job]) -> dict[str, Shard]:
+    def _run(self, pool: Pool, jobs: Sequence[Job], workspace: Workspace | None = None) -> dict[str, Shard]:
         jobs = [replace(job, commit=self.checkout.commit[:12]) for job in jobs]
+        header = replace(self._header, workspace=workspace)
         with self._inside():
-            shards = {job.shard: shard for job, shard in pool.run_all(jobs, self._header)}
-            for shard in shards.values():
-                self.files_read.update(files_read(shard, self.checkout.working_copy))
-        return shards
+            return {job.shard: shard for job, shard in pool.run_all(jobs, header)}
+
+    def _used_by(self, shards: Collection[Shard]) -> Used:
+        used = Used(set(), {})
+        with self._inside():
+            for shard in shards:
+                used.files.update(files_read(shard, self.checkout.working_copy))
+                used.modules.update(shard["reads"].get(MODULES, {}))
+        return used
+
+    def _workspace_in_pool_of(self, other: "Revision") -> Workspace:
+        own, others = self._environment, other._environment
+        differing = (name for name in {*own, *others} if own.get(name) != others.get(name))
+        return Workspace(self.checkout.working_copy, {name: own.get(name, "") for name in differing})
 
     def try_out(self, names: Sequence[str]) -> dict[str, list[Shard]]:
         """Run each cell and its search quickly, side by side, only to learn what they read."""
@@ -71,6 +90,7 @@ class Revision:
         jobs = list(map(_brief, self._plan.only([*cells.values()]).in_order))
         with self.pool(len(cpus.ALLOWED)) as pool:
             shards = self._run(pool, jobs)
+        self.files_read |= self._used_by(shards.values()).files
         return {
             name: [shards[each] for each in (job.search, job.shard) if each] for name, job in cells.items()
         }
@@ -88,13 +108,18 @@ class Revision:
                 )
             }
 
-    def measure(self, pool: Pool, name: str, repeat: int) -> Shard:
+    def measure(
+        self, pool: Pool, name: str, repeat: int, parent: "Revision | None" = None
+    ) -> tuple[Shard, Used]:
         """In a process that has done nothing else, and after a search of its own.
 
-        One search for all pairs would let its luck pass for a change of code.
+        One search for all pairs would let its luck pass for a change of code. The process is a fresh Python,
+        or else a fork in the pool of `parent`.
         """
         job = replace(self.cells[name], repeat=repeat, isolation="process")
         with self._inside():
             job = replace(job, shard=first_name(job))
         searches = [self._plan.by_shard[job.search]] if job.search and not job.skip else []
-        return self._run(pool, [*(replace(each, isolation="process") for each in searches), job])[job.shard]
+        jobs = [*(replace(each, isolation="process") for each in searches), job]
+        shards = self._run(pool, jobs, self._workspace_in_pool_of(parent) if parent else None)
+        return shards[job.shard], self._used_by(shards.values())

@@ -16,6 +16,7 @@ from pathlib import Path
 from kernelsweep.commands.gate.checkout import Checkout, Repository
 from kernelsweep.commands.gate.outside_reads import OutsideReads
 from kernelsweep.commands.gate.planning import plan_in
+from kernelsweep.commands.gate.processes import CellProcesses
 from kernelsweep.commands.gate.redirect import Redirect
 from kernelsweep.commands.gate.revision import Revision
 from kernelsweep.commands.gate.rounds import Duel, run_rounds
@@ -24,6 +25,7 @@ from kernelsweep.core.files import NOTES, RESULTS
 from kernelsweep.core.text import plural
 from kernelsweep.machine.locks import lock_machine
 from kernelsweep.planning.config import load_config, parse_overrides
+from kernelsweep.workers.pool import Pool
 
 # Energy takes seconds that decide nothing, and the rounds take the place of repeats.
 _USUAL, _FIXED = {"energy": False}, {"repeats": 1, "imports": []}
@@ -70,17 +72,7 @@ class Gate:
         lock = lock_machine()
         try:
             with self.a.pool(lock=lock) as pool_a, self.b.pool(lock=lock) as pool_b:
-                sides = (("a", self.a, pool_a), ("b", self.b, pool_b))
-                duels = [
-                    Duel(
-                        {
-                            label: partial(side.measure, pool, name)
-                            for label, side, pool in sides
-                            if name in side.cells
-                        }
-                    )
-                    for name in names
-                ]
+                duels = [self._duel(name, {self.a: pool_a, self.b: pool_b}) for name in names]
                 deadline = time.monotonic() + seconds
                 run_rounds(
                     duels,
@@ -94,6 +86,11 @@ class Gate:
             os.close(lock)
         self._refuse_outside_reads()
         return duels
+
+    def _duel(self, name: str, pools: Mapping[Revision, Pool]) -> Duel:
+        processes = CellProcesses(name, pools, parent=self.a)
+        sides = {label: side for label, side in (("a", self.a), ("b", self.b)) if name in side.cells}
+        return Duel({label: partial(processes.measure, side) for label, side in sides.items()})
 
     def _after_look(self, rounds: int, still_open: int) -> None:
         self._refuse_outside_reads()
