@@ -43,6 +43,7 @@ class _Entry(NamedTuple):
 @dataclass
 class _Cell:
     store: Store
+    only_builds: bool
     files: dict[str, int] = field(default_factory=dict)  # those that it has fetched or made
     making: dict[str, tuple[float, int]] = field(default_factory=dict)  # the clock and the log at the start
 
@@ -97,10 +98,10 @@ def _load(file: int, *, for_reading: bool) -> _Entry:
 
 
 @contextmanager
-def through(store: Store) -> Iterator[None]:
+def through(store: Store, *, only_builds: bool = False) -> Iterator[None]:
     """For the length of one cell."""
     global _cell
-    _cell = cell = _Cell(store)
+    _cell = cell = _Cell(store, only_builds)
     try:
         yield
     finally:
@@ -152,7 +153,8 @@ def once(key: object, make: Callable[[], Value], *, is_build: bool = False) -> V
         if name not in _own_values:
             _own_values[name] = make()
         return _own_values[name]
-    if not (cell := _cell):
+    cell = _cell
+    if not cell or (cell.only_builds and not is_build):
         return make()
     if entry := _fetch(cell, name, will_make=True):
         if is_build:

@@ -33,8 +33,8 @@ def _start_of_module_path() -> list[str]:
 class Workspace:
     """A working copy that need not be the pool's, with the variables that differ there.
 
-    Its cells fork from the pool's launchers and write to its own `results`. They must share nothing else,
-    so give them the isolation "process".
+    Its cells fork from the pool's launchers, write to its own `results`, and share builds among themselves.
+    Give them the isolation "process", since a worker cannot leave it again.
     """
 
     folder: Path

@@ -26,6 +26,7 @@ from kernelsweep.measure.processes import Family, adopt_orphans, die_with, idle_
 from kernelsweep.shard import write_shard
 from kernelsweep.workers import messages
 from kernelsweep.workers.audit import Audit
+from kernelsweep.workers.job_file import Workspace
 from kernelsweep.workers.messages import Call, Finished, Returned, RunCell
 
 
@@ -57,8 +58,11 @@ def warm_up_parquet() -> None:
 class _Pool:
     """The pool as one cell sees it."""
 
-    def __init__(self, server: Connection, waited_file: int) -> None:
+    def __init__(self, server: Connection, waited_file: int, workspace: Workspace | None) -> None:
         self._server, self._waited_file = server, waited_file
+        self._prefix = (
+            f"{workspace.folder}/" if workspace else ""
+        )  # a value's name does not cover its sources
         self.audit: Audit | None = None
 
     def waited_s(self) -> float:
@@ -74,16 +78,16 @@ class _Pool:
             self._server.send(messages.TurnOver())
 
     def get(self, name: str, *, will_make: bool) -> int | None:
-        self._server.send(messages.WantValue(name, will_make))
+        self._server.send(messages.WantValue(self._prefix + name, will_make))
         return messages.receive_file(self._server) if self._server.recv() else None
 
     def put(self, name: str, file: int | None) -> None:
         """Only what was made from unedited sources may reach other cells."""
         assert self.audit
         if file is None or self.audit.edit():
-            self._server.send(messages.ValueMade(name, has_file=False))
+            self._server.send(messages.ValueMade(self._prefix + name, has_file=False))
         else:
-            self._server.send(messages.ValueMade(name, has_file=True))
+            self._server.send(messages.ValueMade(self._prefix + name, has_file=True))
             messages.send_file(self._server, file)
 
     def break_into_debugger(self) -> None:
@@ -112,7 +116,8 @@ def _outcome(order: RunCell, pool: _Pool, run_family: Family) -> Outcome:
     if edit := audit.edit():
         return audit.finish(Outcome(status="failed", reason=edit))
     cell_turns = turns.Turns(pool.turn, pool.waited_s, has_company=order.place is not None)
-    with nullcontext() if job.isolation == "process" else sharing.through(pool):
+    shares_nothing = job.isolation == "process" and not header.workspace
+    with nullcontext() if shares_nothing else sharing.through(pool, only_builds=bool(header.workspace)):
         return audit.finish(runner.run(job, cell_turns, run_family, order.place or 0))
 
 
@@ -151,7 +156,7 @@ def _lacked_memory(job: Job, outcome: Outcome) -> bool:
 
 def _run_cell(order: RunCell, server: Connection, run_family: Family) -> Finished:
     job, waited_file = order.job, messages.receive_file(server)
-    pool = _Pool(server, waited_file)
+    pool = _Pool(server, waited_file, order.header.workspace)
     name_process("ks-cell")
     sys.breakpointhook = pool.break_into_debugger
     before = state.snapshot()

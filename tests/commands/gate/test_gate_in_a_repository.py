@@ -141,36 +141,43 @@ def napping(run, nap):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("is_loaded_at_start", [False, True])
-def test_both_revisions_fork_from_one_parent_unless_it_holds_code_of_one(
-    top, monkeypatch, is_loaded_at_start
-):
-    library = """import numpy as np
+def test_both_revisions_fork_from_one_parent_unless_it_would_load_the_others_code(top, monkeypatch):
+    needs("cc")
+    library = """import ctypes
+import numpy as np
+from kernelsweep.measure import sharing
 from kernelsweep.plugin import variant
 
 @variant("numpy")
 def packaged(run):
     import steps
-    print(steps.NAME, hash("parent"))
+    print(sharing.once("build", lambda: steps.SIDE, is_build=True), hash("differs between Pythons"))
+    return lambda: np.add(run.array("x"), 1, out=run.array("y"))
+
+@variant("numpy")
+def linked(run):
+    print(ctypes.CDLL("libside.so").side(), hash("differs between Pythons"))
     return lambda: np.add(run.array("x"), 1, out=run.array("y"))
 """
-    files = {"bench/kernels/add/library.py": library}
-    if is_loaded_at_start:
-        files["src/sitecustomize.py"] = "import steps\n"
-    for name in "ab":
-        commit(top, files | {"src/steps/__init__.py": f"NAME = {name!r}\n"})
+    for side in (1, 2):
+        files = {"src/steps/__init__.py": f"SIDE = {side}", "side.c": f"int side(void) {{ return {side}; }}"}
+        commit(top, files | {"bench/kernels/add/library.py": library})
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(top / "src"), prepend=os.pathsep)
     monkeypatch.delenv("PYTHONHASHSEED", raising=False)
     monkeypatch.setattr(rounds, "_MOST_ROUNDS", 2)
-    with open_gate(top / "bench", ("HEAD~1", "HEAD"), IN_PYTHON) as gate:
-        (duel,) = gate.measure(gate.cells, 5, 5, seconds=600)
-        (name_a, *parent_a), (name_b, *parent_b) = (
-            log_path(duel.shards[label][1]["shard"], side.checkout.working_copy / "results/logs")
-            .read_text()
-            .split()
-            for label, side in (("a", gate.a), ("b", gate.b))
-        )
-    assert (len(duel.logs), name_a, name_b) == (2, "a", "b")
-    assert (parent_a != parent_b) == is_loaded_at_start
+    build = "cc -shared -fPIC side.c -o src/libside.so"
+    has_one_parent = {}
+    with open_gate(top / "bench", ("HEAD~1", "HEAD"), IN_PYTHON, build) as gate:
+        for duel in gate.measure(gate.cells, 5, 5, seconds=600):
+            a, b = (
+                log_path(duel.shards[label][1]["shard"], side.checkout.working_copy / "results/logs")
+                .read_text()
+                .split()
+                for label, side in (("a", gate.a), ("b", gate.b))
+            )
+            assert (len(duel.logs), a[0], b[0]) == (2, "1", "2")
+            has_one_parent[duel.shards["a"][0]["variant"]] = a[1] == b[1]
+    assert has_one_parent == {"packaged": True, "linked": False}
 
 
 @pytest.mark.slow
