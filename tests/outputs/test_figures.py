@@ -6,6 +6,7 @@ import re
 
 import pandas as pd
 import pytest
+from matplotlib.colors import to_rgba
 from matplotlib.text import Text
 from PIL import Image
 from support import configure
@@ -14,6 +15,7 @@ from support.runs import RunMaker, samples, varied_run
 from kernelsweep.analysis.cells import records
 from kernelsweep.analysis.combined import Combined
 from kernelsweep.analysis.figures import style, times
+from kernelsweep.analysis.figures.looks import named_looks
 from kernelsweep.analysis.figures.ticks import log_axis
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.wording import interval_name
@@ -24,7 +26,10 @@ from kernelsweep.core.figure_settings import FigureSettings
 from kernelsweep.outputs.archive.contents import resolved_sweep
 from kernelsweep.outputs.drawing import write_figure
 from kernelsweep.outputs.folder import write_tables
+from kernelsweep.outputs.listing import all_outputs
 from kernelsweep.planning.config import figure_settings
+from kernelsweep.planning.plan import recorded_plan
+from kernelsweep.planning.registry import all_studies
 from kernelsweep.studies.speedup import bar_figures, curve_figures, findings, headline
 
 
@@ -171,6 +176,25 @@ def test_four_implementations_at_one_size_are_four_bars(tmp_path):
     assert [text.get_text() for text in seconds.texts] == ["1 ms", "2 ms", "3 ms", "4 ms"]
     assert sorted(text.get_text() for text in speeds.texts) == ["25", "33", "50"]
     assert [len({bar.get_facecolor() for bar in axes.patches}) for axes in (seconds, speeds)] == [4, 3]
+
+
+def test_a_named_variant_has_one_colour_in_every_figure_of_a_run(tmp_path):
+    results = implementations(tmp_path)
+    outputs = all_outputs([all_studies()["speedup"]], recorded_plan(results.manifest, results.shards))
+    manifest = next(output.manifest for output in outputs if output.is_figure)
+    without_one = [shard["shard"] for shard in results.shards if shard["variant"] != "_second"]
+
+    def colours(draw, part):
+        (axes,) = draw(part).figure.axes
+        return {bar.get_facecolor() for bar in axes.patches}
+
+    whole, part = results.part(manifest), results.part(manifest | {"shards": without_one})
+    seconds = colours(curve_figures.times, whole)
+    only_baseline = seconds - colours(bar_figures.speedup, whole)
+    only_second = seconds - colours(curve_figures.times, part)
+    named = named_looks(whole.variants)
+    assert only_baseline == {to_rgba(named["first"]["color"])}
+    assert only_second == {to_rgba(named["_second"]["color"])}
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from kernelsweep.analysis.tables import write_csv
 from kernelsweep.backends.registry import all_backends
 from kernelsweep.core.backend import Role
 from kernelsweep.core.errors import UserError
-from kernelsweep.core.manifest import MANIFEST, Manifest
+from kernelsweep.core.manifest import MANIFEST, Manifest, Variants, variants_by_backend
 from kernelsweep.core.sides import Sides, Traits, traits_of
 from kernelsweep.core.upgrade import upgrade
 from kernelsweep.shard import Shard, read_shard
@@ -79,6 +79,11 @@ class Results:
     @cached_property
     def traits(self) -> dict[str, Traits]:
         return traits_of(all_backends()) | self.manifest.get("traits", {})
+
+    @cached_property
+    def variants(self) -> Variants:
+        own = variants_by_backend((shard["backend"], shard["variant"]) for shard in self.shards)
+        return own | self.manifest.get("variants", {})
 
     @cached_property
     def sides(self) -> Sides:

@@ -1,5 +1,6 @@
 """What a run's files are made from: `run.json` for the whole folder, and a part of it for each output."""
 
+from collections.abc import Iterable
 from typing import Any, NotRequired, TypedDict
 
 from kernelsweep.core.backend import Role
@@ -10,6 +11,15 @@ MANIFEST, REPORT = "run.json", "report.html"
 STALE_MARKER = "INCOMPLETE.txt"
 # Raised whenever the same shards give other numbers. upgrade.py says which.
 ANALYSIS_VERSION = 3
+
+Variants = dict[str, list[str]]  # by back end
+
+
+def variants_by_backend(pairs: Iterable[tuple[str, str]]) -> Variants:
+    variants: Variants = {}
+    for backend, variant in sorted(set(pairs)):
+        variants.setdefault(backend, []).append(variant)
+    return variants
 
 
 class Manifest(TypedDict):
@@ -25,6 +35,7 @@ class Manifest(TypedDict):
     roles: NotRequired[dict[str, Role]]  # by back end, like `traits`
     traits: NotRequired[dict[str, Traits]]
     firsts: NotRequired[Firsts]
+    variants: NotRequired[Variants]  # for a figure, those of its whole study, so that each keeps its look
     code: NotRequired[dict[str, dict[str, str]]]  # kernelsweep's files behind each `measuring_code` digest
     files: NotRequired[dict[str, str]]  # those that the run wrote
     analysis: NotRequired[int]  # the `ANALYSIS_VERSION` that wrote the tables

@@ -7,7 +7,7 @@ from kernelsweep.backends.registry import all_backends
 from kernelsweep.core.errors import UserError
 from kernelsweep.core.figure_settings import FIGURES
 from kernelsweep.core.files import digest, home, stays_inside
-from kernelsweep.core.manifest import MANIFEST, REPORT, Manifest
+from kernelsweep.core.manifest import MANIFEST, REPORT, Manifest, variants_by_backend
 from kernelsweep.core.study import Output, Study
 from kernelsweep.machine import packages
 from kernelsweep.planning.dependencies import Tracer
@@ -42,6 +42,10 @@ def _placed(output: Output, plan: Plan, study: str = "", shared_keys: Sequence[s
         "traits": {name: traits for name, traits in plan.traits.items() if name in backends},
         "firsts": {name: firsts for name, firsts in plan.firsts.items() if name in algorithms},
     }
+    if output.is_figure:
+        manifest["variants"] = variants_by_backend(
+            (job.cell.backend, job.cell.variant) for job in plan.of(study)
+        )
     skipped = [job.shard for job in (*output.jobs, *output.context) if job.skip]
     return replace(output, study=study, manifest=manifest, skipped=skipped)
 

@@ -1,9 +1,9 @@
-"""The colour, marker and line of each series. A back end has the same in every figure."""
+"""The colour, marker and line of each series. A back end or a named variant has the same in every figure."""
 
 import itertools
 import re
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import pandas as pd
@@ -11,6 +11,7 @@ import seaborn as sns
 
 from kernelsweep.analysis.series import IMPORTED
 from kernelsweep.backends.registry import all_backends
+from kernelsweep.core.manifest import Variants
 
 Look = dict[str, Any]
 """Properties of a Matplotlib line."""
@@ -25,10 +26,25 @@ _SPARE_MARKERS = "<>hpd8H"
 _USUAL_VARIANTS: Looks = {"plain": HOLLOW, "tuned": {"linestyle": "-"}, "library": {"linestyle": "--"}}
 
 
-def in_turn(names: Iterable[str]) -> dict[str, Look]:
-    """For series that have no look of their own."""
-    looks = zip(dict.fromkeys(names), itertools.cycle(PALETTE), itertools.cycle(MARKERS))
-    return {name: {"color": colour, "marker": marker} for name, colour, marker in looks}
+def _colours_without(taken: Iterable[Look]) -> Iterator[str]:
+    used = {look["color"].lower() for look in taken}
+    return itertools.cycle(
+        [colour for colour in (*PALETTE, *_SPARE_COLOURS) if colour not in used] or PALETTE
+    )
+
+
+def in_turn(names: Iterable[str], own: Looks | None = None, beside: Iterable[Look] = ()) -> dict[str, Look]:
+    """A series keeps its `own` look unless another has that colour. The rest get free colours, in turn."""
+    names, taken, own = list(dict.fromkeys(names)), list(beside), own or {}
+    looks: dict[str, Look] = {}
+    for name in names:
+        if name in own and all(own[name]["color"] != look["color"] for look in (*taken, *looks.values())):
+            looks[name] = own[name]
+    colours = _colours_without([*taken, *looks.values()])
+    return {
+        name: looks.get(name) or {"color": next(colours), "marker": marker}
+        for name, marker in zip(names, itertools.cycle(MARKERS))
+    }
 
 
 def backend_look(name: str) -> Look:
@@ -52,25 +68,28 @@ def build_looks(builds: Iterable[str]) -> dict[str, Look]:
     return looks
 
 
-def variant_looks(points: pd.DataFrame) -> dict[str, Look]:
-    """By `series`, from its `build` and `variant`.
+def named_looks(variants: Variants) -> dict[str, Look]:
+    """By name, for a run's variants other than plain, tuned and library. They avoid the colours of those."""
+    usual = [backend_look(backend) for backend, own in variants.items() if _USUAL_VARIANTS.keys() & own]
+    names = {name for own in variants.values() for name in own} - _USUAL_VARIANTS.keys()
+    return in_turn(sorted(names), beside=usual)
 
-    Plain, tuned and library have their back end's look, each with its line. Any other variant gets a colour
+
+def variant_looks(points: pd.DataFrame, variants: Variants) -> dict[str, Look]:
+    """By `series`, from its `build` and `variant`. `variants` are the whole run's.
+
+    Plain, tuned and library have their back end's look, each with its line. Any other variant has a colour
     and a marker of its own.
     """
-    series = points.drop_duplicates("series")
-    builds = build_looks(series.loc[series["variant"].isin(list(_USUAL_VARIANTS)), "build"])
-    taken = {look["color"].lower() for look in builds.values()}
-    free = [colour for colour in (*PALETTE, *_SPARE_COLOURS) if colour not in taken]
-    spare = zip(itertools.cycle(free or PALETTE), itertools.cycle(MARKERS))
-    looks = {}
-    for name, build, variant in zip(series["series"], series["build"], series["variant"], strict=True):
-        if variant in _USUAL_VARIANTS:
-            looks[name] = builds[build] | _USUAL_VARIANTS[variant]
-        else:
-            colour, marker = next(spare)
-            looks[name] = {"color": colour, "marker": marker}
-    return looks
+    series = points.drop_duplicates("series").set_index("series")
+    is_usual = series["variant"].isin(list(_USUAL_VARIANTS))
+    builds, named = build_looks(series.loc[is_usual, "build"]), named_looks(variants)
+    usual = {
+        str(name): builds[row["build"]] | _USUAL_VARIANTS[row["variant"]]
+        for name, row in series[is_usual].iterrows()
+    }
+    own = {str(name): named[variant] for name, variant in series.loc[~is_usual, "variant"].items()}
+    return usual | in_turn(own, own, beside=usual.values())
 
 
 def device_looks(points: pd.DataFrame) -> dict[str, Look]:

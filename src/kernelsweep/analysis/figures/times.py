@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from kernelsweep.analysis.figures import plots
-from kernelsweep.analysis.figures.looks import variant_looks
+from kernelsweep.analysis.figures.looks import Looks, variant_looks
 from kernelsweep.analysis.figures.style import (
     Drawing,
     add_title,
@@ -23,6 +23,7 @@ from kernelsweep.analysis.wording import Names, cache_note, interval_of
 from kernelsweep.core.cell import axes_text, axis_values
 from kernelsweep.core.errors import UserError, unknown_name
 from kernelsweep.core.figure_settings import FigureSettings
+from kernelsweep.core.manifest import Variants, variants_by_backend
 from kernelsweep.core.text import duration, listed, natural_order, plural
 
 ERROR = "error"
@@ -68,7 +69,11 @@ def _panels(cells: Sequence[MeasuredCell], x: str, names: Names) -> Iterable[pd.
 
 
 def time_drawing(
-    cells: Sequence[MeasuredCell], x: str, names: Names, series_of: Callable[[MeasuredCell], str]
+    cells: Sequence[MeasuredCell],
+    x: str,
+    names: Names,
+    series_of: Callable[[MeasuredCell], str],
+    variants: Variants,
 ) -> Drawing | None:
     """Curves where `x` has several values, and else a bar for each implementation. `x` may be `ERROR`."""
     cells = [cell for cell in cells if cell.samples]
@@ -84,7 +89,8 @@ def time_drawing(
     points = pd.concat(parts)
     series = points["shard"].map({cell.shard: series_of(cell) for cell in cells})
     points = plots.tidy(points, series=series, value_label=_TIME_LABELS[timing])
-    figure = _errors(points) if x == ERROR else _times(points)
+    looks = variant_looks(points, variants)
+    figure = _errors(points, looks) if x == ERROR else _times(points, looks)
     make_room_for_upright_labels(figure)
     shared_legend(figure)
     where = listed(sorted({names(cell.device) for cell in cells}))
@@ -102,8 +108,8 @@ def time_drawing(
     return Drawing(figure, f"{what} on {where}\n{conditions}", caption, weight=0.55)
 
 
-def _times(points: pd.DataFrame) -> Figure:
-    looks, parts = variant_looks(points), plots.each_panel(points)
+def _times(points: pd.DataFrame, looks: Looks) -> Figure:
+    parts = plots.each_panel(points)
     as_bars = {
         place: plots.in_rows(
             own.assign(x=own["series"], row_label=own["series"], text=own["value"].map(duration)).sort_values(
@@ -133,8 +139,8 @@ def _times(points: pd.DataFrame) -> Figure:
     return figure
 
 
-def _errors(points: pd.DataFrame) -> Figure:
-    looks, parts = variant_looks(points), plots.each_panel(points)
+def _errors(points: pd.DataFrame, looks: Looks) -> Figure:
+    parts = plots.each_panel(points)
     figure, all_axes = panels(len(parts), 4, (1.8, 1.35 if len(parts) > 4 else 2.4))
     for axes, own in zip(all_axes, parts, strict=True):
         errors = own["error_ulp"].astype(float).clip(lower=_LEAST_ULP)
@@ -155,8 +161,11 @@ def plot(cells: Sequence[MeasuredCell], x: str | None = None) -> Figure:
         raise UserError(unknown_name("axis", x, valid))
     plt.close(plt.figure())  # a notebook's back end sets itself up now, where `styled` cannot undo that
     names = implementation_names(cells)
+    variants = variants_by_backend((cell.backend, cell.variant) for cell in cells)
     with styled(FigureSettings()):
-        drawing = time_drawing(cells, x or "", Names(), lambda cell: names[cell.build, cell.variant])
+        drawing = time_drawing(
+            cells, x or "", Names(), lambda cell: names[cell.build, cell.variant], variants
+        )
         if not drawing:
             raise UserError(
                 "there is nothing to plot: no cell is ok" + (" and has an error" if x == ERROR else "")

@@ -26,7 +26,7 @@ def draw(results: Results) -> Drawing | None:
         value_label="gain (x)",
     )
     return Drawing(
-        curve_figure(points, variant_looks(points), "zero", reference=1),
+        curve_figure(points, variant_looks(points, results.variants), "zero", reference=1),
         f"What leaving Python gains on {names.devices(rows)}\n{conditions(rows)}",
         "A point is the time of a call from Python over that of the same call from a native program. "
         f"On the dashed line nothing is gained. Each vertical line is a {interval_of(rows)}.",

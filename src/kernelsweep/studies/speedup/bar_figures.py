@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 import pandas as pd
 from matplotlib.figure import Figure
 
-from kernelsweep.analysis.figures.looks import PALETTE, Looks, in_turn
+from kernelsweep.analysis.figures.looks import PALETTE, Looks, in_turn, named_looks
 from kernelsweep.analysis.figures.plots import Scale, bar_figure, tidy
 from kernelsweep.analysis.figures.style import Drawing
 from kernelsweep.analysis.results import Results
@@ -128,7 +128,10 @@ def speedup(results: Results) -> Drawing | None:
     if not bars:
         return None
     plain = f"{words(PLAIN)} variant"
-    looks = in_turn(str(bar["series"]) for bar in bars if bar["series"] != plain) | {plain: {"color": "0.7"}}
+    own = {words(variant): look for variant, look in named_looks(results.variants).items()}
+    looks = in_turn((str(bar["series"]) for bar in bars if bar["series"] != plain), own) | {
+        plain: {"color": "0.7"}
+    }
     on_kernel_timer = (every["timing"] == "kernel").mean()
     return Drawing(
         _figure(bars, words, looks, f"speed (% of {words.baseline(every)})"),

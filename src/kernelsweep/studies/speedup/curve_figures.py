@@ -3,7 +3,15 @@
 import pandas as pd
 
 from kernelsweep.analysis.cells import main_slice, records, without_twins
-from kernelsweep.analysis.figures.looks import HOLLOW, Look, build_looks, in_turn, variant_looks
+from kernelsweep.analysis.figures.looks import (
+    HOLLOW,
+    Look,
+    Looks,
+    build_looks,
+    in_turn,
+    named_looks,
+    variant_looks,
+)
 from kernelsweep.analysis.figures.plots import MOST_PANELS, curve_figure, in_large_units, tidy, with_rate
 from kernelsweep.analysis.figures.style import Drawing
 from kernelsweep.analysis.figures.times import time_drawing
@@ -45,8 +53,8 @@ def times(results: Results) -> Drawing | None:
     cells = cells[cells["study"] == "speedup"]
     x = FigureSettings.of(results.config).x
     if variants_say_enough(records(cells)):
-        return time_drawing(records(cells), x, names, lambda cell: names(cell.variant))
-    return time_drawing(records(cells), x, names, names.implementation)
+        return time_drawing(records(cells), x, names, lambda cell: names(cell.variant), results.variants)
+    return time_drawing(records(cells), x, names, names.implementation, results.variants)
 
 
 def _rate(cells: pd.DataFrame) -> pd.DataFrame:
@@ -66,7 +74,7 @@ def _scaling(results: Results, cells: pd.DataFrame, axis: str, title: str, held:
     rows = pd.concat(_rate(own) for _, own in rows.groupby("panel", sort=False))
     points = in_large_units(tidy(rows, series=[names.implementation(cell) for cell in rows["cell"]]))
     return Drawing(
-        curve_figure(points, variant_looks(points.sort_values("series")), "log"),
+        curve_figure(points, variant_looks(points.sort_values("series"), results.variants), "log"),
         f"{title} on {names.devices(points)}\n{conditions(points)}{held}",
         f"A point is the rate at one cell's median time. {_interval_note(points)}",
     )
@@ -112,7 +120,9 @@ def ladder(results: Results) -> Drawing | None:
     )
 
 
-def _speed_series(slices: list[pd.DataFrame], words: Words) -> tuple[pd.DataFrame, dict[str, Look]]:
+def _speed_series(
+    slices: list[pd.DataFrame], words: Words, named: Looks
+) -> tuple[pd.DataFrame, dict[str, Look]]:
     """On several devices, each subject's best variant. On one, its plain one too, or else each of them."""
     if len({rows["device"].iloc[0] for rows in slices}) > 1:
         every = pd.concat(
@@ -124,7 +134,8 @@ def _speed_series(slices: list[pd.DataFrame], words: Words) -> tuple[pd.DataFram
     for key, rows in zip(keys, slices, strict=True):
         subject = words.subject(rows)
         if names_its_variant(rows):
-            looks[subject] = usual[key]
+            if rows["variant"].iloc[0] not in named:
+                looks[subject] = usual[key]
             parts.append(rows.assign(series=subject))
             continue
         best, plain = (f"{subject}, {words(variant)}" for variant in (BEST, PLAIN))
@@ -136,7 +147,14 @@ def _speed_series(slices: list[pd.DataFrame], words: Words) -> tuple[pd.DataFram
         rivals = others[apart[others.index]]
         parts.append(rivals.assign(series=[f"{subject}, {words(variant)}" for variant in rivals["variant"]]))
     every = pd.concat(parts)
-    return every, looks | in_turn(name for name in every["series"] if name not in looks)
+    shown = [looks[name] for name in set(every["series"]) if name in looks]
+    rest = every[~every["series"].isin(list(looks))]
+    own = {
+        name: named[variant]
+        for name, variant in zip(rest["series"], rest["variant"], strict=True)
+        if variant in named
+    }
+    return every, looks | in_turn(rest["series"], own, beside=shown)
 
 
 def speed_with_size(results: Results) -> Drawing | None:
@@ -144,7 +162,7 @@ def speed_with_size(results: Results) -> Drawing | None:
     words, slices = Words(results), headline.headline_slices(results)
     if not (slices := [rows for rows in slices if rows.groupby(WORK)["size"].nunique().max() > 1]):
         return None
-    rows, looks = _speed_series(slices, words)
+    rows, looks = _speed_series(slices, words, named_looks(results.variants))
     if (rows := _along(rows.reset_index(drop=True), "size", words)).empty:
         return None
     points = tidy(
