@@ -177,6 +177,31 @@ NCU_CSV = """==PROF== Disconnected from process 5
 "1","5","step(float *, int)","0","9.0","Duration","ms","1.50",
 """
 
+NCU_RAW = """[5] demo@127.0.0.1
+  void ns::add<float, 4>(T1 *) (4, 1, 1)x(256, 1, 1), Context 1, Stream 7, Device 1, CC 8.6
+    Metric Name                     Metric Unit Metric Value
+    ------------------------------ ------------ ------------
+    dram__bytes.sum.per_second     Gbyte/second       310.25
+    device__attribute_display_name                  RTX 9090
+    ------------------------------ ------------ ------------
+"""
+
+NCU_SUMMARY = """[5] demo@127.0.0.1
+  Device 0, CC 8.6
+    scale_rows (4, 1, 1)x(32, 1, 1), Invocations 12
+      Section: Occupancy
+      -------------- ----------- ------- ------- -------
+      Metric Name    Metric Unit Minimum Maximum Average
+      -------------- ----------- ------- ------- -------
+      Block Limit SM       block   12.00   20.00   16.50
+      -------------- ----------- ------- ------- -------
+"""
+
+NCU_RAW_CSV = """"ID","Process ID","Kernel Name","CC","dram__bytes.sum","sm__cycles_active.avg"
+"","","","","Mbyte","cycle"
+"0","5","k(int)","8.6","12.50","1,024"
+"""
+
 RMA_HEADER = "DataSize/B,Npus,Blocks,UBsize/KB,Bandwidth/GB/s,CoreMaxTime/us,SingleCoreTime/us\n"
 RMA_ARTICLE = RMA_HEADER + "1024,2,32,16,16.384,4.25,2.0\n1048576,2,32,16,1342.177,31.5,25.0\n"
 RMA_ASCEND = RMA_HEADER + "1024,2,2,16,0.9537,2.0000,2.0000,1.9000\n2048,2,2,16,1.5259,2.5000,2.4000,2.5000\n"

@@ -1,4 +1,7 @@
+import csv
+import io
 import json
+import random
 
 import pytest
 from importers.logs import CLPEAK_1, CLPEAK_1_XML, CLPEAK_2, CLPEAK_2_CSV, CLPEAK_2_JSON, CLPEAK_2_XML
@@ -103,6 +106,18 @@ def test_xml_entities_are_not_expanded(read):
 )
 def test_result_files_give_the_same_rows_as_text(read, log):
     assert read(log) == read(CLPEAK_2)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_csv_columns_may_have_any_order(read, seed):
+    rows = list(csv.reader(CLPEAK_2_CSV.splitlines()))
+    order = random.Random(seed).sample(range(len(rows[0])), len(rows[0]))
+    csv.writer(text := io.StringIO()).writerows([row[column] for column in order] for row in rows)
+    assert read(text.getvalue()) == read(CLPEAK_2_CSV)
+
+
+def test_csv_that_ends_inside_a_value(read):
+    assert [row.value for row in read(CLPEAK_2_CSV.split("40.0")[0])] == [900.5, None, 6.25, None]
 
 
 def test_json_with_no_number_or_cut_short(read):

@@ -9,8 +9,12 @@ from importers.logs import (
     ALL_LOGS,
     CLPEAK_1,
     CLPEAK_1_XML,
+    CLPEAK_2,
     GLMARK2,
     NCU,
+    NCU_RAW,
+    NCU_RAW_CSV,
+    NCU_SUMMARY,
     NVPROF,
     NVPROF_EVENTS,
     NVPROF_TRACE,
@@ -98,6 +102,65 @@ def test_no_single_cut_changes_a_row_in_silence(read, capsys, log):
         if rows != whole:
             assert "cut from a name" in report or (report and rows < whole), log[:cut]
             assert {row.value for row in rows} <= {row.value for row in whole}, log[:cut]
+
+
+NEW_TESTS = """
+    Atomic add throughput (GOPS)
+      global : 3.50
+
+    Page walks per core (Mwalks)
+      L2 : 41.00
+"""
+TWO_KERNELS = NCU.replace("2\n\n  step(", "2\n\n  other(")
+CUT_LINES = [
+    (TWO_KERNELS, "step("),
+    (TWO_KERNELS, "other("),
+    (TWO_KERNELS, "Branch Instructions"),
+    (NCU_RAW, "void"),
+    (NCU_RAW, "dram__"),
+    (NCU_RAW, "device__"),
+    (NCU_SUMMARY, "scale_rows"),
+    (NCU_SUMMARY, "Block Limit"),
+    (CLPEAK_2 + NEW_TESTS, "Memory latency"),
+    (CLPEAK_2 + NEW_TESTS, "Atomic"),
+    (CLPEAK_2 + NEW_TESTS, "Page walks"),
+    (CLPEAK_2 + NEW_TESTS, "global :"),
+]
+
+
+def assert_right_or_reported(read, capsys, log, damaged_logs):
+    """A device may lose its name, but gets no other."""
+    whole = read(log)
+    devices = {"", "GPU 1 (CC 8.6)", *(row.device for row in whole)}
+    for damaged in damaged_logs:
+        with suppress(UserError):
+            rows, report = read(damaged), capsys.readouterr().err
+            is_right = figures_ok(rows) <= figures_ok(whole) and {row.device for row in rows} <= devices
+            assert is_right or " cut from " in report, damaged
+
+
+@pytest.mark.parametrize(("log", "start"), CUT_LINES, ids=[start for _, start in CUT_LINES])
+def test_a_line_is_cut_in_two_or_loses_its_end(read, capsys, log, start):
+    first = log.index(start)
+    end = log.index("\n", first)
+    cuts = range(first + 1, end, 2)
+    damaged = [log[:cut] + rest for cut in cuts for rest in ("\n" + log[cut:], log[end:])]
+    assert_right_or_reported(read, capsys, log, damaged)
+
+
+@pytest.mark.parametrize(
+    ("log", "text"),
+    [(CLPEAK_2, "Backend: CPU"), (NCU_RAW_CSV, '"","","Mbyte","cycle"')],
+    ids=["back end", "units"],
+)
+def test_a_line_that_names_what_follows_is_cut_in_two(read, capsys, log, text):
+    cuts = range(log.index(text) + 1, log.index(text) + len(text))
+    assert_right_or_reported(read, capsys, log, [f"{log[:cut]}\n{log[cut:]}" for cut in cuts])
+
+
+def test_a_log_that_starts_within_a_heading_is_reported(read, capsys):
+    read(CLPEAK_1[CLPEAK_1.index("emory bandwidth") :])
+    assert "line 1: emory bandwidth (GBPS) starts the file" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("labels", [[""], ["[1,0]<stdout>:", "[1,1]<stdout>:"]], ids=["prose", "ranks"])

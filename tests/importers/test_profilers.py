@@ -1,3 +1,5 @@
+import textwrap
+
 import pytest
 from importers.logs import NCU, NCU_CSV, NVPROF, NVPROF_CSV, NVPROF_TRACE, NVPROF_TRACE_CSV
 
@@ -144,3 +146,8 @@ def test_a_trace_gives_each_kernels_average(read):
     assert read(NVPROF_TRACE_CSV) == read(NVPROF_TRACE)
     with pytest.raises(UserError, match="line 4: this launch lacks"):
         read(NVPROF_TRACE.split("1.5000")[0])
+
+
+def test_a_caption_above_an_ncu_table_is_no_cut_launch(figures):
+    table = textwrap.dedent(NCU[NCU.rindex("    Section") :])
+    assert figures("After tuning\n" + textwrap.indent(table, "  ")) == [("duration", "", 1.5, "ms")]

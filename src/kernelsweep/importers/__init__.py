@@ -20,7 +20,7 @@ from kernelsweep.importers import (
     rma_csv,
     scene_text,
 )
-from kernelsweep.importers.failures import doubt_report, unread_report, why_no_figures
+from kernelsweep.importers.failures import cut_report, doubt_report, unread_report, why_no_figures
 from kernelsweep.importers.log import Line, LogError, read_text, split_by_writer, squeeze
 from kernelsweep.importers.reading import COLUMNS, Reading, join_readers
 from kernelsweep.importers.wrapping import check_for_cuts, with_hint
@@ -31,7 +31,8 @@ __all__ = ["COLUMNS", "Reading", "read_log"]
 # - `read(lines, used)`, which passes over other tools' lines, and adds the numbers of its own to `used`;
 # - `DESCRIPTION`, a pattern for the start of its lines that hold no result, such as the driver's version;
 # - `SIGNATURES`: patterns of which each such log, in lower case, holds one. They spare a large unrelated
-#   file the parsing, and are quick to search because each starts with a literal.
+#   file the parsing, and are quick to search because each starts with a literal;
+# - perhaps `doubts(lines)`, which gives the lines that it reads although they may be cut, each with the sign.
 _FORMATS = (
     *(clpeak_text, clpeak_xml, clpeak_records, scene_text, glmark2_csv, glmark2_xml),
     *(nvprof, nvprof_trace, ncu_text, ncu_csv, rma_csv, osu),
@@ -62,6 +63,7 @@ def _read_figures(text: str) -> tuple[list[Reading], list[str]]:
     readings: list[list[Reading]] = []
     unread: set[Line] = set()
     doubtful: set[Line] = set()
+    maybe_cut: list[tuple[Line, str]] = []
     for lines in split_by_writer(text):
         used: set[int] = set()
         try:
@@ -74,9 +76,12 @@ def _read_figures(text: str) -> tuple[list[Reading], list[str]]:
         numbers = {line.number for line in left}
         doubtful |= check_for_cuts(lines, readings[-1], numbers, partial(_read_lines, formats))
         unread.update(left)
+        found = (doubt for each in formats if hasattr(each, "doubts") for doubt in each.doubts(lines))
+        maybe_cut += [(line, sign) for line, sign in found if line.number in used]
     if not any(readings):
         raise why_no_figures(text)
     reports = [unread_report(sorted(unread - doubtful)), *map(doubt_report, sorted(doubtful))]
+    reports += [cut_report(line, sign) for line, sign in maybe_cut]
     return join_readers(readings), [report for report in reports if report]
 
 

@@ -9,7 +9,7 @@ from kernelsweep.importers.log import Line, LogError, snake_case, squeeze
 from kernelsweep.importers.reading import Devices, Reading
 from kernelsweep.importers.tables import Table, find_tables
 
-SIGNATURES = (r'"metric"\s*:', r"metric\W{1,9}(?:test|unit)\W", r"(?:test|unit)\W{1,9}metric\W")
+SIGNATURES = (r'"metric"\s*:', r"metric\W(?:.{0,200}\W)?unit\b", r"unit\W(?:.{0,200}\W)?metric\b")
 DESCRIPTION = (
     r'[\W]*"(?:format_version|clpeak_version|os|backend|platform|device|driver|devices|entries|props|k|v)" ?:'
 )
@@ -64,9 +64,13 @@ def _is_header(table: Table) -> bool:
 
 
 def _from_csv(table: Table) -> Iterator[_Record]:
+    whole_rows = sum(len(row.cells) >= len(table.titles) for row in table.rows)
     for row in table.rows:
         if len(row.cells) > len(_DEVICE_KEYS) or row.cells[0].isdigit():  # not the program's own output
             table.require_no_extra_cells(row)
             record = {key: table.cell(row, key) for key in _KEYS}
+            ends_in_value = table.position("value") == len(row.cells) - 1 < len(table.titles) - 1
+            if ends_in_value and whole_rows == len(table.rows) - 1:
+                record["value"] = ""  # no other row ends there, so it is cut
             if record["test"]:  # a spreadsheet's row of totals has none
                 yield row.line, record

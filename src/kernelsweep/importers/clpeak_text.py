@@ -12,7 +12,7 @@ from kernelsweep.importers.clpeak_names import (
     device_name,
     known_test,
 )
-from kernelsweep.importers.log import Line, LogError, squeezed
+from kernelsweep.importers.log import Line, LogError, squeeze, squeezed
 from kernelsweep.importers.numbers import is_number, lacks_decimals
 from kernelsweep.importers.reading import Device, Devices, Reading
 
@@ -26,6 +26,7 @@ _DEVICE = re.compile(r"(?:(?:CUDA|Vulkan|Metal|ROCm|oneAPI) )?Device(?: \d+)? ?:
 _HEADING = re.compile(rf"(\w[^:]*?)[*_`]* ?\(({'|'.join(_UNITS)})\)(?:[*_`]*(?: [^:]*|:\D*))?", re.IGNORECASE)
 _HEADING_WITH_ANY_UNIT = re.compile(r"([A-Z][^:]*) \(([A-Za-z][\w/]{0,11})\)")
 _FIGURE_LINE = re.compile(r"[^:]+ : [\d.,']+[.,]\d\d")
+_TWO_DECIMALS = re.compile(r"[.,]\d\d")
 _LATENCY = re.compile(r"Kernel launch latency ?: ?(.*?)(?: ?[u\u00b5\u03bc]s)?")
 _TRANSFERS = "|".join(map(re.escape, TRANSFER_CASES.values()))
 _VECTOR_METRIC = re.compile(rf"((?:float|half|double|int|char|short)\d*|{_TRANSFERS}) ?: ?(.*)")
@@ -59,6 +60,7 @@ class _Section:
     title: str
     unit: str
     metrics: dict[str, Line] = field(default_factory=dict)
+    has_ended: bool = False  # a paragraph has started below its figures, perhaps with a damaged heading
 
 
 def read(lines: list[Line], used: set[int]) -> Iterator[Reading]:
@@ -74,7 +76,18 @@ def read(lines: list[Line], used: set[int]) -> Iterator[Reading]:
     return clpeak_readings(figures)
 
 
-def _heading(line: Line, following: Line | None, *, after_a_test: bool) -> re.Match[str] | None:
+def doubts(lines: list[Line]) -> Iterator[tuple[Line, str]]:
+    sections, by_number = _sections(squeezed(lines), set()), {line.number: line for line in lines}
+    if sections and not known_test(title := sections[0].title) and title in squeeze(lines[0].text):
+        yield lines[0], "starts the file, and is no heading that is known"
+    values = [value for section in sections for value in section.metrics.values() if is_number(value.text)]
+    short = [value for value in values if not _TWO_DECIMALS.search(value.text)]
+    if len(short) < len(values) or len(values) == 1:  # else a writer has rounded them all
+        for value in short:
+            yield by_number[value.number], "lacks the two decimals that clpeak prints"
+
+
+def _heading(line: Line, following: Line | None, section: _Section | None) -> re.Match[str] | None:
     """A unit that is not known makes a heading only where a figure follows it."""
     text = line.as_heading
     if known_test(unnumbered := text.lstrip("0123456789 ")):
@@ -83,8 +96,10 @@ def _heading(line: Line, following: Line | None, *, after_a_test: bool) -> re.Ma
         text += ":"  # the test never gave its figure
     if found := _LATENCY.fullmatch(text) or _HEADING.fullmatch(text):
         return found
-    heads_figures = after_a_test and following and _FIGURE_LINE.fullmatch(following.text)
-    return _HEADING_WITH_ANY_UNIT.fullmatch(text) if heads_figures else None
+    if not (section and following and _FIGURE_LINE.fullmatch(following.text)):
+        return None
+    is_remark = not section.metrics and _homes(following.text.partition(" :")[0])
+    return None if is_remark else _HEADING_WITH_ANY_UNIT.fullmatch(text)
 
 
 def _sections(lines: list[Line], used: set[int]) -> list[_Section]:
@@ -95,6 +110,7 @@ def _sections(lines: list[Line], used: set[int]) -> list[_Section]:
     name = None
     orphan = None
     own: set[int] = set()
+    filled = {line.number for line in lines}
     for line, following in zip_longest(lines, lines[1:]):
         if found := _BACKEND.fullmatch(line.text) or _BACKEND.fullmatch(line.as_heading):
             backend, section = found[1] or found[2], None
@@ -110,7 +126,7 @@ def _sections(lines: list[Line], used: set[int]) -> list[_Section]:
             # A back end's line stands above its platforms; only OpenCL has several, and 1.x names none.
             if section:
                 backend, section = "", None
-        elif found := _heading(line, following, after_a_test=bool(section and section.metrics)):
+        elif found := _heading(line, following, section):
             # Other programs print "Device:" too, so one counts only once a test follows it.
             device = devices.latest() if name is None else devices.start(name)
             name = None
@@ -121,7 +137,7 @@ def _sections(lines: list[Line], used: set[int]) -> list[_Section]:
             sections.append(section)
             own.add(line.number)
         elif section:
-            _add_line(section, line)
+            _add_line(section, line, starts_paragraph=line.number - 1 not in filled)
             own.update(value.number for value in section.metrics.values())
         elif not orphan and (found := _VECTOR_METRIC.fullmatch(line.text)) and is_number(found[2]):
             orphan = line
@@ -138,12 +154,16 @@ def _is_clpeak_test(section: _Section) -> bool:
     return bool(re.search("compute|memory bandwidth|^Transfer bandwidth|^Kernel launch", section.title))
 
 
+def _homes(label: str) -> tuple[str, ...]:
+    return next((tests for labels, tests in _HOMES.items() if re.fullmatch(labels, label)), ())
+
+
 def _is_stray(label: str, section: _Section) -> bool:
-    homes = next((tests for labels, tests in _HOMES.items() if re.fullmatch(labels, label)), None)
+    homes = _homes(label)
     return bool(homes and known_test(section.title) not in ("", *homes))
 
 
-def _add_line(section: _Section, line: Line) -> None:
+def _add_line(section: _Section, line: Line, *, starts_paragraph: bool) -> None:
     metrics = section.metrics
     vector = _VECTOR_METRIC.fullmatch(line.text)
     found = vector or _ANY_METRIC.fullmatch(line.text)
@@ -154,6 +174,8 @@ def _add_line(section: _Section, line: Line) -> None:
         label = found[1].strip()
         if (label in metrics and vector) or _is_stray(label, section):
             raise _missing_heading(line)
+        if section.has_ended and known_test(section.title) not in _homes(label):
+            return  # it is reported
         if label in metrics and is_number(metrics[label].text):
             raise LogError(f"'{label}' appears twice under '{section.title}'; remove one", line.number)
         metrics[label] = _figure(line, found[2])
@@ -168,6 +190,8 @@ def _add_line(section: _Section, line: Line) -> None:
         label = next(reversed(metrics))
         if not is_number(metrics[label].text):
             metrics[label] = Line(line.number, line.text.removesuffix(" us"))
+    elif metrics and starts_paragraph:
+        section.has_ended = True
 
 
 def _figure(line: Line, text: str) -> Line:

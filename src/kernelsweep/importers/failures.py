@@ -64,6 +64,11 @@ def doubt_report(line: Line) -> str:
     return f"line {line.number}: {text} gave no row; if it is cut from a name beside it, join the lines"
 
 
+def cut_report(line: Line, sign: str) -> str:
+    text = printable(squeeze(line.text)[:100])
+    return f"line {line.number}: {text} {sign}; if something was cut from it, its row is wrong"
+
+
 def _ranges(numbers: list[int]) -> str:
     present = set(numbers)
     firsts = [number for number in numbers if number - 1 not in present]

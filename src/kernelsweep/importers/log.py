@@ -42,6 +42,11 @@ class Line(NamedTuple):
     width: int = 0  # in the file, with its indentation and prefixes
 
     @property
+    def indent(self) -> int:
+        """With its prefixes, and any spaces at its end."""
+        return self.width - len(self.text)
+
+    @property
     def is_fence(self) -> bool:
         return self.text.startswith(("```", "~~~"))
 

@@ -71,7 +71,7 @@ def _metric_columns(table: Table, devices: Devices, run: int) -> Iterator[Metric
     units: dict[str, str] = {}
     for row in table.rows:
         if not row.cells[0]:
-            units = dict(zip(table.titles, row.cells, strict=False))
+            units = {name: table.cell(row, name) for name in names}
         elif _is_launch(row):
             table.require_no_extra_cells(row)
             device, kernel = _device(table, row, devices, run), table.cell(row, "Kernel Name")

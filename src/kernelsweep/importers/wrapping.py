@@ -154,6 +154,14 @@ def _neighbours(lines: Sequence[Line], unread: Collection[int]) -> Iterator[tupl
             yield [above, below], leftovers
 
 
+def _renames_new_test(apart: list[Reading], joined: list[Reading]) -> bool:
+    """The start of one of clpeak's headings looks like a sentence, and only known ones show a cut."""
+    return any(
+        before.tool == "clpeak" and before.test != after.test and not is_usual_test(before.test)
+        for before, after in zip(apart, joined, strict=True)
+    )
+
+
 def check_for_cuts(lines: list[Line], readings: list[Reading], unread: set[int], read: Read) -> set[Line]:
     """Refuse a wrapped log. Returns the lines that may be other output, or as well a piece of a name.
 
@@ -170,7 +178,8 @@ def check_for_cuts(lines: list[Line], readings: list[Reading], unread: set[int],
             if joined == readings or (is_message and not has_same_values):
                 continue
             if quality == apart and has_same_values:
-                doubtful.update(() if is_message else leftovers)
+                is_harmless = is_message and leftovers != pieces and not _renames_new_test(readings, joined)
+                doubtful.update(() if is_harmless else leftovers)
             elif leftovers == pieces or quality == apart or quality.is_better(apart):
                 raise _rest_of_the_line_above(pieces[1])
     return doubtful
