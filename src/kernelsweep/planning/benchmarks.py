@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 
 from kernelsweep.backends.function.benchmark import problem_at
 from kernelsweep.backends.function.description import ON_CPU, ON_CUDA
+from kernelsweep.core import read_log
 from kernelsweep.core.digests import signature
 from kernelsweep.core.files import NOTES, boot_id, canonical_json, digest, keep_note, read_cache
 from kernelsweep.planning.folder import KernelFolder
@@ -95,17 +96,13 @@ def _look(algorithm: KernelFolder, params: dict[str, Any]) -> Placement:
 
 
 def main(folder: str, *points: str) -> None:
-    opened: set[str] = set()
-
-    def hear(event: str, arguments: tuple[Any, ...]) -> None:
-        if event == "open" and not isinstance(arguments[0], int):
-            opened.add(os.fsdecode(arguments[0]))
-
-    sys.addaudithook(hear)
+    read_log.start()
     algorithm, known = KernelFolder(Path(folder)), {}
     for point in points:
         with suppress(Exception):
             known[point] = _look(algorithm, json.loads(point))
+    kinds = (read_log.OPENED, read_log.MISSING, read_log.LOADED)
+    opened = {name for kind, name in read_log.stop() if kind in kinds}
     # Importing a module opens only its bytecode, if that is fresh.
     modules = [module for module in list(sys.modules.values()) if isinstance(module, ModuleType)]
     sources = {vars(module).get("__file__") for module in modules}
