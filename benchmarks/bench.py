@@ -106,13 +106,14 @@ def on_gpu() -> None:
     for name, file in files.items():
         function, arguments = file["function"], file["inputs"]()
         ours, theirs, medians = [], [], []
-        for _ in range(3):
+        for _ in range(_ROUNDS):
             started = time.perf_counter()
             medians.append(_median(ks.bench([function], arguments), "kernel"))
             ours.append(time.perf_counter() - started)
             theirs.append(_seconds(partial(do_bench, partial(function, *arguments))))
         ours_s, theirs_s, median_s = map(statistics.median, (ours, theirs, medians))
         found = f"{ours_s:.2f} s, {ours_s / theirs_s:.1f}x do_bench's {theirs_s:.2f} s"
+        found += f"; the first took {ours[0]:.2f} s"  # it loads the checks' kernels
         _report(
             f"{name}, {1e6 * median_s:.0f} us, a checked measurement", found, "2x", ours_s <= 2 * theirs_s
         )

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from support import needs
 
+from kernelsweep.backends.function.arguments import Argument
 from kernelsweep.measure import device_array, foreign, variation
 from kernelsweep.measure.check import Expected, compare
 from kernelsweep.measure.device_array import DeviceArray
@@ -71,16 +72,17 @@ def test_verdicts_are_the_hosts(torch, verdicts, monkeypatch, dtype):
     assert right == ["right", "reordered", "right", "in place", "right"]
 
 
-def test_a_tolerance_is_derived_on_the_device(torch, verdicts, monkeypatch):
+def test_no_whole_array_is_downloaded_even_for_a_derived_tolerance(torch, verdicts, monkeypatch):
     a, b = torch.randn(2, 400, 400)
     downloaded, download = [], device_array.download
     monkeypatch.setattr(
         device_array, "download", lambda tensor: downloaded.append(tensor) or download(tensor)
     )
     keep_on_device(monkeypatch, torch)
+    # As on a GPU, where an argument is not copied into the host's guarded memory.
+    monkeypatch.setattr(Argument, "_make", lambda argument, values: values.tensor.clone())
     assert verdicts([lambda a, b: (a @ b)[:, :399]], (a, b)) == {"lambda": "ok"}
-    sizes = {tensor.numel() for tensor in downloaded}
-    assert sizes and 400 * 399 not in sizes  # inputs on the CPU are copied into guarded memory
+    assert downloaded and max(tensor.numel() for tensor in downloaded) < 400 * 399
 
 
 ON_GPU = """

@@ -4,6 +4,7 @@ import importlib
 import pickle
 import sys
 from collections.abc import Hashable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,11 @@ _ROOM_FOR_CHECKS = 512  # free bytes for each element, since a tolerance takes m
 
 def library_of(value: object) -> str:
     """Whose array this is. Empty for anything else."""
-    kind = type(value)
+    return _library_of_type(type(value))  # type: ignore[arg-type]
+
+
+@lru_cache(256)  # it is asked many times between two calls
+def _library_of_type(kind: type) -> str:
     if kind in (np.ndarray, np.memmap):
         return "numpy"
     if hasattr(kind, "is_cuda"):

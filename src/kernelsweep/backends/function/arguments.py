@@ -89,9 +89,12 @@ class Argument:
         self.form = slot, values.shape, values.dtype
         self._buffer = self._laid_out(values, allocate)
         self._converted: dict[int, Any] = {}  # by the `id` of the values
-        self.live = self._make(values)
-        self._untouched = _alias(self.live)
+        self._use(self._make(values))
         self._is_view = is_on_host(self.live) and np.may_share_memory(to_numpy(self.live), self._buffer)
+
+    def _use(self, array: Any) -> None:
+        self.live, self._untouched = array, _alias(array)
+        self._untouched_description = _description(self._untouched)
 
     def _laid_out(self, values: np.ndarray, allocate: Allocate) -> np.ndarray:
         """With the strides that the user's array had, since the time depends on them."""
@@ -124,7 +127,7 @@ class Argument:
 
     def renew(self) -> None:
         """A call may have reshaped the array, or left a gradient to which the next would add."""
-        if self._untouched is not None and _description(self.live) != _description(self._untouched):
+        if self._untouched is not None and _description(self.live) != self._untouched_description:
             self.live = _alias(self._untouched)
 
     def hold(self, values: np.ndarray) -> None:
@@ -141,8 +144,7 @@ class Argument:
         elif library == "taichi":
             self.live.from_numpy(self._kept(values).to_numpy() if self._convert else values)
         else:
-            self.live = self._kept(values) if library == "jax" else self._make(values)
-            self._untouched = _alias(self.live)
+            self._use(self._kept(values) if library == "jax" else self._make(values))
 
     @property
     def readable(self) -> Any:

@@ -7,7 +7,7 @@ import numpy as np
 
 from kernelsweep.backends.function.answer import Answer, evaluate
 from kernelsweep.backends.function.benchmark import UNORDERED, Benchmark, Candidate
-from kernelsweep.core.dtypes import computable, kind_of
+from kernelsweep.core.dtypes import computable, float_limits, kind_of
 from kernelsweep.core.errors import BadSpec, UserError, describe_error
 from kernelsweep.core.spec import Arrays
 from kernelsweep.measure import variation
@@ -128,12 +128,12 @@ def _is_same_answer(own: Answer, exact: Answer) -> bool:
 
 def find_reference(benchmark: Benchmark, inputs: Arrays, *, is_timed: bool) -> Reference:
     source, own = _own_answer(benchmark, inputs, is_timed=is_timed)
-    narrowest = min((array.real.itemsize for array in float_arrays(inputs).values()), default=8)
-    if narrowest >= 8:
+    narrowest = min((float_limits(array.dtype).bits for array in float_arrays(inputs).values()), default=64)
+    if narrowest >= 64:
         return Reference(source, own, own, is_widened=False)
     exact = _answer_if_any(benchmark, source, widened(inputs), is_widened=True)
     works = _is_same_answer(own, exact)
-    if not works and narrowest < 4 and exact.values:  # a sum in a narrow type can be far off
+    if not works and narrowest < 32 and exact.values:  # a sum in a narrow type can be far off
         in_float32 = _answer_if_any(benchmark, source, widened(inputs, np.float32), is_widened=True)
         works = _is_same_answer(in_float32, exact)
     if works:

@@ -57,7 +57,7 @@ def _nudged(inputs: Arrays, step: float, random: np.random.Generator, one_in: in
 
     nudged = {}
     for name, array in float_arrays(inputs).items():
-        draws = np.frombuffer(random.bytes(array.size), np.uint8)
+        draws = random.bit_generator.random_raw(array.size // 8 + 1).view(np.uint8)[: array.size]
         nudged[name] = by_chunks(nudge, array, draws, dtype=array.dtype)
     return inputs | nudged
 
