@@ -76,6 +76,7 @@ class Backend:
     takes_toolchains: bool = False  # it gets a cell for each of the config's, as `job.options["toolchain"]`
     shares_process: bool = False  # its session can `release` a process for another cell
     shares_across_timers: bool = False  # and the kernel timer leaves no trace in it
+    shares_across_types: bool = False  # and nor do the cell's type and its fast math
     companions: tuple[str, ...] = ()  # files that the session compiles without the variant naming them
     # For variants that are no Python functions: a file's variant name, its search and perhaps its types.
     read_file: Callable[[Path], tuple[str, Search] | tuple[str, Search, list[str]]] | None = None

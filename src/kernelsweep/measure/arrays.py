@@ -13,6 +13,7 @@ import xxhash
 from kernelsweep.core.dtypes import kind_of
 from kernelsweep.machine import cpus
 from kernelsweep.measure.device_array import DeviceArray
+from kernelsweep.measure.state import no_garbage_collection
 
 Result = TypeVar("Result")
 _CHUNK = 1 << 18
@@ -26,7 +27,8 @@ def in_chunks(work: Callable[[slice], Result], count: int, chunk: int = _CHUNK) 
     if len(slices) < 2:
         return [work(part) for part in slices]
     unpin = {"initializer": os.sched_setaffinity, "initargs": (0, cpus.ALLOWED)}
-    with ThreadPoolExecutor(min(len(cpus.ALLOWED), 16), **unpin) as pool:  # type: ignore[call-overload]
+    threads = min(len(cpus.ALLOWED), 16)
+    with no_garbage_collection(), ThreadPoolExecutor(threads, **unpin) as pool:  # type: ignore[call-overload]
         return list(pool.map(work, slices))
 
 

@@ -40,6 +40,18 @@ def default_float_mode() -> Iterator[None]:
         set_float_mode(mode)
 
 
+@contextmanager
+def no_garbage_collection() -> Iterator[None]:
+    """While other threads run Python. One that frees a Taichi array aborts, since it has no CUDA context."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def _c_environment() -> set[bytes]:
     """`os.environ` does not show what C's `setenv` has done."""
     entries = ctypes.POINTER(ctypes.c_char_p).in_dll(_LIBC, "environ")

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from kernelsweep.core.errors import Skip
 from kernelsweep.core.spec import Call
+from kernelsweep.measure.state import no_garbage_collection
 from kernelsweep.toolchain import cuda_driver
 
 Timer = Callable[[Call], float]
@@ -87,6 +88,7 @@ class CuptiTimer:
                 is_transfer = kind == kinds.MEMCPY and each.copy_kind in _HOST_COPIES
                 self._activities.append(_Activity(each.start, each.end, is_kernel, is_transfer))
 
+    @no_garbage_collection()  # CUPTI hands over its records in a thread of its own
     def _drain(self) -> list[_Activity]:
         cuda_driver.synchronize()
         self._cupti.activity_flush_all(self._FORCE_FLUSH)
@@ -115,6 +117,7 @@ class CuptiTimer:
         cuda_driver.synchronize()
         self._cupti.finalize()
 
+    @no_garbage_collection()
     def _trace(self, call: Call) -> tuple[list[_Activity], float]:
         """The call's activities, and the seconds that they cover."""
         if not self._recording:

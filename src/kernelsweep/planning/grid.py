@@ -58,6 +58,14 @@ def _spot_values(selected: Iterable[object], spot_checked: Iterable[object]) -> 
     return spots if set(selected) - spots else set()
 
 
+def _worker_group(backend: Backend, cell: Cell, algorithm: Algorithm) -> str:
+    """Cells of one back end and group may follow each other in a process. Empty if the cell needs its own."""
+    if not backend.shares_process:
+        return ""
+    timers = "both" if backend.shares_across_timers else cell.timing
+    return timers if backend.shares_across_types else f"{timers} {cell.dtype} {algorithm.spec.fast_math}"
+
+
 class Grid:
     def __init__(self, config: Config, machine: Machine, kernels: Path = KERNELS) -> None:
         self.config, self.machine, self.kernels = config, machine, kernels
@@ -390,7 +398,6 @@ class Grid:
 
         def run_by(runner: str, **more: Any) -> Request:
             clock = backend.clock(point.timing)
-            timers = "both" if backend.shares_across_timers else point.timing
             options: KernelOptions = {
                 "folder": f"{algorithm.folder.parent.name}/{algorithm.folder.name}",
                 "file": variant.file,
@@ -418,7 +425,7 @@ class Grid:
                 modules=(backend.session.partition(":")[0],),
                 options={**options, **more},
                 skip=capacity.why_too_large(cell, algorithm.spec, cost),
-                worker=f"{timers} {cell.dtype} {algorithm.spec.fast_math}" if backend.shares_process else "",
+                worker=_worker_group(backend, cell, algorithm),
                 needs_room=capacity.needs_room(cost),
             )
 

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -151,7 +151,7 @@ class CellFilter(Section):
     widths: Values[Width] = []
 
     def includes(self, cell: Cell) -> bool:
-        axes = [
+        axes: list[tuple[object, Sequence[object]]] = [
             (cell.study, self.studies),
             (cell.algorithm.lower(), self.algorithms),
             (cell.backend, self.backends),

@@ -7,7 +7,13 @@ from kernelsweep.core.backend import CUPTI_CLOCK, Backend
 
 _INSPECTOR = "kernelsweep.backends.cupy.listings:CudaInspector"
 _on_cuda = partial(
-    Backend, device="cuda", needs=("cupy",), kernel_timer=CUPTI_CLOCK, role="baseline", shares_process=True
+    Backend,
+    device="cuda",
+    needs=("cupy",),
+    kernel_timer=CUPTI_CLOCK,
+    role="baseline",
+    shares_process=True,
+    shares_across_types=True,
 )
 
 BACKENDS = [

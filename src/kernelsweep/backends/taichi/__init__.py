@@ -29,7 +29,7 @@ from kernelsweep.measure.arrays import mapped_empty
 from kernelsweep.measure.flush import CpuFlush
 from kernelsweep.measure.state import float_mode, set_float_mode
 from kernelsweep.measure.timers import Coverage, Timer, detach_cupti
-from kernelsweep.plugin import Arrays, Call, Problem
+from kernelsweep.plugin import Call, Problem
 from kernelsweep.toolchain import cuda_driver
 
 # TI_ARCH and its kin override ti.init's arguments, and the version check uses the network.
@@ -377,11 +377,6 @@ class TaichiCudaSession(_TaichiGpuSession, CudaDeviceSession):
         if job.cell.timing == "external":
             detach_cupti()
         super().__init__(job, algorithm, problem)
-
-    def results(self) -> Arrays:
-        # An earlier candidate's arrays must be freed here: the check's threads have no CUDA context.
-        gc.collect()
-        return super().results()
 
     # Taichi would compile a kernel for each copy, and stage the data in a second device buffer.
     def _upload(self, device: Any, host: np.ndarray) -> None:

@@ -21,12 +21,12 @@ def back_up(array: Any, shape: tuple[int, ...], dtype: np.dtype) -> Call:
     @ti.kernel
     def save(array: kind, backup: ti.types.ndarray()):  # type: ignore[no-untyped-def, valid-type]
         for index in ti.grouped(backup):
-            backup[index] = array[index]
+            backup[index] = array[index]  # type: ignore[index]
 
     @ti.kernel
     def restore(array: kind, backup: ti.types.ndarray()):  # type: ignore[no-untyped-def, valid-type]
         for index in ti.grouped(backup):
-            array[index] = backup[index]
+            array[index] = backup[index]  # type: ignore[index]
 
     def copy(kernel: Any) -> None:
         kernel(array, backup)

@@ -13,6 +13,31 @@ from kernelsweep.measure.foreign import to_numpy, to_torch
 from kernelsweep.plugin import Call, Problem
 
 
+def _settings() -> list[object]:
+    """Those that choose kernels, and that the next session would not set itself."""
+    cuda, cudnn = torch.backends.cuda, torch.backends.cudnn
+    return [
+        torch.get_default_dtype(),
+        torch.get_default_device(),
+        torch.get_num_threads(),
+        torch.is_autocast_enabled(),
+        torch.is_inference_mode_enabled(),
+        torch.get_deterministic_debug_mode(),
+        cudnn.enabled,
+        cudnn.deterministic,
+        cudnn.benchmark_limit,
+        cudnn.conv.fp32_precision,
+        cuda.matmul.fp32_precision,
+        cuda.matmul.allow_fp16_accumulation,
+        cuda.preferred_blas_library(),
+        cuda.preferred_linalg_library(),
+        cuda.flash_sdp_enabled(),
+        cuda.mem_efficient_sdp_enabled(),
+        cuda.cudnn_sdp_enabled(),
+        cuda.math_sdp_enabled(),
+    ]
+
+
 class TorchSession(Session):
     xp: Any = torch
     place: str
@@ -39,17 +64,22 @@ class TorchSession(Session):
 class TorchCudaSession(TorchSession, CudaDeviceSession):
     place = "cuda"
 
+    def __init__(self, job: Job, algorithm: Kernels, problem: Problem) -> None:
+        super().__init__(job, algorithm, problem)
+        self._settings_at_start, self._stream = _settings(), torch.cuda.current_stream()
+
     def _allocate(self, shape: tuple[int, ...], dtype: np.dtype, **options: Any) -> Any:
         length = int(np.prod(shape)) * dtype.itemsize
         raw = torch.empty(length + 2 * GUARD_BYTES, dtype=torch.uint8, device=self.place)
         return self._guard_both_ends(raw, length).view(getattr(torch, dtype.name)).view(shape)
 
     def release(self) -> bool:
-        """Only untimed checks ask, since PyTorch keeps settings and plans that would reach a timing."""
+        self.pause_timer()
         self._forget_arrays()
         gc.collect()
         torch.cuda.empty_cache()
-        return self._is_context_as_before()
+        has_settings = _settings() == self._settings_at_start
+        return has_settings and torch.cuda.current_stream() == self._stream and self._is_context_as_before()
 
     def _address(self, device: Any) -> int | None:
         return device.data_ptr() if device.is_contiguous() else None

@@ -28,7 +28,7 @@ def _place(backend: Backend, machine: Facts) -> Backend:
     if machine["torch"].details.get("cuda") and machine["cuda"].name:
         return backend
     session = "kernelsweep.backends.torch:TorchCpuSession"
-    return replace(backend, device="cpu", kernel_timer=None, session=session)
+    return replace(backend, device="cpu", kernel_timer=None, session=session, shares_process=False)
 
 
 BACKENDS = [
@@ -44,6 +44,8 @@ BACKENDS = [
         probes={"torch": Probe("PyTorch back end (optional)", _torch, TORCH_FIX, variables=_VARIABLES)},
         kernel_timer=CUPTI_CLOCK,
         role="baseline",
+        shares_process=True,
+        shares_across_types=True,
         colour="#ca9161",
         marker="P",
     )

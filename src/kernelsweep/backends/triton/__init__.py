@@ -1,6 +1,5 @@
 """Triton on an NVIDIA GPU. Kernels take PyTorch's tensors."""
 
-import gc
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -52,13 +51,6 @@ class TritonSession(TorchCudaSession):
         with empty_cache():
             _touch[(1,)](self._one)
         return lambda: _touch[(1,)](self._one)
-
-    def release(self) -> bool:
-        self.pause_timer()
-        self._forget_arrays()
-        gc.collect()
-        torch.cuda.empty_cache()
-        return self._is_context_as_before()
 
     def provenance(self) -> dict[str, Any]:
         return super().provenance() | {"compiler": f"Triton {triton.__version__}"}

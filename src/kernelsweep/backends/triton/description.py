@@ -40,6 +40,7 @@ BACKENDS = [
         probes={"triton": _PROBE},
         kernel_timer=CUPTI_CLOCK,
         shares_process=True,
+        shares_across_types=True,
         colour="#b2182b",
         marker="H",
     )
