@@ -54,6 +54,10 @@ class TwinsLoader:
         name, vendor, kind, _ = self.devices[handle.value - 1]
         struct.pack_into("5I256s", properties, 0, 1 << 22 | 3 << 12, 1, vendor, 0, kind, name)
 
+    def vkGetPhysicalDeviceMemoryProperties(self, handle, memory):
+        """The host's heap is the larger one."""
+        struct.pack_into("=IQI4xQI", memory, 260, 2, 64 << 30, 0, 8 << 30, 1)
+
     def vkGetPhysicalDeviceProperties2(self, handle, properties):
         ctypes.memmove(struct.unpack_from("IP", properties)[1] + 16, self.devices[handle.value - 1][3], 16)
 
@@ -73,6 +77,7 @@ def test_vulkan_takes_cudas_card(monkeypatch, cuda_sees, seen, variable, index, 
     monkeypatch.setattr(ctypes, "CDLL", lambda name: TwinsLoader())
     details = vulkan.PROBES["vulkan"].look().details
     assert (details["index"], details.get("bus_id"), "cautions" in details) == (index, bus_id, index == 2)
+    assert details["memory_bytes"] == 8 << 30
 
 
 def test_egl_takes_cudas_card(monkeypatch, cuda_sees):

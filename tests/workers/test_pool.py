@@ -219,6 +219,16 @@ def test_a_variants_next_cell_waits_for_the_worker_that_has_compiled_it(job, run
     assert len({shard["details"]["pid"] for shard in run(first, second)}) == 1
 
 
+def test_a_gpus_cell_waits_for_a_busy_worker_rather_than_open_the_device_anew(job, run):
+    on_gpu = {"worker": "opened", "device_kind": "cuda"}
+    busy = job("statement", "busy", options={"code": "import time; note('busy'); time.sleep(0.3)"}, **on_gpu)
+    with ThreadPoolExecutor() as threads:
+        first = threads.submit(run, busy)
+        wait_until(events, 30)
+        (second,) = run(job("statement", "next", options={"code": "pass"}, **on_gpu))
+    assert first.result()[0]["details"]["pid"] == second["details"]["pid"]
+
+
 @pytest.mark.slow
 def test_only_a_cell_that_lacked_memory_is_tried_again_and_the_idle_workers_end_first(job, run):
     crowded = "import psutil; note('try')\nif psutil.pid_exists(int(events()[0])): raise MemoryError"

@@ -73,6 +73,31 @@ def test_a_worker_ends_for_the_device_memory_that_it_holds_itself(project):
     assert [list(dict.fromkeys(pids)).index(pid) for pid in pids] == [0, 1, 0, 1, 0, 1, 2, 3]
 
 
+SWITCHING = """
+import os, torch
+from kernelsweep.plugin import variant
+calls = []
+
+@variant("torch")
+def switching(run):
+    if not calls:  # a cell sets up more than once
+        print(os.getpid(), torch.backends.cudnn.enabled, file=open("found", "a"))
+        calls.append(1)
+    if run.size == 12:
+        torch.backends.cudnn.enabled = False
+    return fill_tensor(run)
+"""
+
+
+@pytest.mark.gpu
+def test_pytorchs_worker_is_reused_until_a_cell_changes_its_settings(project):
+    needs("torch")
+    project.write({"kernels/fill/library_switching.py": f"from .library import fill_tensor\n{SWITCHING}"})
+    project.measure(GRID + "backends=torch sizes.fill=[11,12,13]", "switching")
+    pids, enabled = zip(*map(str.split, (project.folder / "found").read_text().splitlines()), strict=True)
+    assert pids[0] == pids[1] != pids[2] and set(enabled) == {"True"}
+
+
 def test_repeats_are_separate_processes(project):
     assert found(project, "backends=taichi_cpu sizes.fill=[11,12] repeats=2")[1] == [0, 1, 0, 1]
 

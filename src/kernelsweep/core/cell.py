@@ -142,6 +142,11 @@ class Job(Generic[Options]):
         return self.options.get("details", {})
 
     @property
+    def is_on_nvidia(self) -> bool:
+        """Through CUDA or another API."""
+        return self.device_kind == "cuda" or "bus_id" in self.details
+
+    @property
     def dtype(self) -> str:
         """That of a kernel's cell."""
         return self.cell.dtype or f"float{self.cell.width}"

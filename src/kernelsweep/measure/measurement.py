@@ -73,7 +73,7 @@ class Measurement:
         self.other_names: list[str] = []
         self._other_seconds: list[float] = []
         self._unchecked: tuple[ProblemData, list[bytes]] | None = None  # the last call, with its glimpse
-        self._checking_s = 0.0
+        self._checking_s, self._quickest_check_s = 0.0, math.inf
         self.checker, self.checked_calls = Checker(target, variant), 0
         self.checked: list[str] = []
         # The budget for samples does not run during the checks.
@@ -119,7 +119,9 @@ class Measurement:
             )
             raise WrongResult(f"on {inputs}, {when}, {wrong}", wrong.error) from None
         self.checked_calls += 1
-        self._checking_s += turns.clock() - started
+        seconds = turns.clock() - started
+        self._checking_s += seconds
+        self._quickest_check_s = min(self._quickest_check_s, seconds)
 
     def _may_check(self, budget_s: float) -> bool:
         return self._checking_s < budget_s and self.checked_calls < _MOST_CHECKED_CALLS
@@ -221,15 +223,19 @@ class Measurement:
             f"{duration(coverage.missed_s)} of work outside the kernels; time it with timing=[external]"
         )
 
+    def _check_between_samples(self) -> None:
+        """Other cells stand still meanwhile, so beside them a long check is left to `check_more`."""
+        budget_s = self._rule.budget_s / 2
+        if self._may_check(budget_s) and not (turns.has_company() and self._quickest_check_s > budget_s):
+            self._check_last_call()
+
     def _timed_call(self) -> float:
-        timing, budget_s = self._timing, self._rule.budget_s / 2
+        timing = self._timing
         if self._other:
             self._other_seconds.append(self._run(self._other, timing.timer))
-            if self._may_check(budget_s):
-                self._check_last_call()
+            self._check_between_samples()
         seconds = self._run(self._data, timing.timer, timing.cache)
-        if self._may_check(budget_s):
-            self._check_last_call()
+        self._check_between_samples()
         return seconds
 
     def _sample(self) -> float:

@@ -15,12 +15,11 @@ from kernelsweep.measure.conditions import note_processor_use, start_watch
 from kernelsweep.measure.pinning import pin
 from kernelsweep.measure.processes import Family, threads_of
 
-# On any other, a pool cannot tell when a paused process's work has ended.
-_SHARED_DEVICES = ("cpu", "cuda", "cuda_compiler")
-
 
 def _takes_turns(job: Job, runner: Callable[[Job], Outcome]) -> bool:
-    return getattr(runner, "takes_turns", False) and job.device_kind in _SHARED_DEVICES
+    """On another maker's GPU, a pool cannot tell when a paused process's work has ended."""
+    is_on_host = job.device_kind in ("cpu", "cuda_compiler") or job.details.get("software", False)
+    return getattr(runner, "takes_turns", False) and (is_on_host or job.is_on_nvidia)
 
 
 def _run_runner(job: Job) -> Outcome:

@@ -66,6 +66,10 @@ def _kind_of(job: Job) -> Kind:
     return Kind(name, job.cell.cores if job.device_kind == "cpu" else None)
 
 
+def may_share_worker(first: Job, second: Job) -> bool:
+    return bool(first.worker) and (_kind_of(first), first.worker) == (_kind_of(second), second.worker)
+
+
 class Workers:
     """Processes start and end only within `between_turns`. With `reserves`, several cells run at once."""
 
@@ -80,26 +84,28 @@ class Workers:
         self._children: set[int] = set()
         self._children_lock = threading.Lock()
 
-    def take(self, job: Job, *, is_fresh: bool) -> Worker:
-        """A fresh one comes from a Python that has imported nothing for another job."""
-        kind = _kind_of(job)
-        while not is_fresh and (worker := self._take_idle(job, kind)):
+    def take_idle(self, job: Job) -> Worker | None:
+        while worker := self._pop_idle(job, _kind_of(job)):
             if not worker.has_ended():
                 return worker
             self.end(worker)
+        return None
+
+    def start_for(self, job: Job, *, is_fresh: bool) -> Worker:
+        """A fresh one comes from a Python that has imported nothing for another job."""
         # Another package's modules may open a device when imported, and a fork would lose it.
         own = tuple(module for module in _modules_of(job) if module.startswith(f"{PACKAGE.name}."))
-        return self.start(kind, own, is_fresh=is_fresh)
+        return self.start(_kind_of(job), own, is_fresh=is_fresh)
 
-    def _take_idle(self, job: Job, kind: Kind) -> Worker | None:
+    def _pop_idle(self, job: Job, kind: Kind) -> Worker | None:
         with self._lists:
             alike = [each for each in self._idle if (each.kind, each.group) == (kind, job.worker)]
             best = [each for each in alike if variant_of(job) in each.variants]
             best = best or [each for each in alike if not each.is_reserved]
             if not best:
                 return None
-            self._idle.remove(best[0])
-            return best[0]
+            self._idle.remove(best[-1])  # so that those that are not needed grow old, and end first
+            return best[-1]
 
     @timeline.span("starting a worker")
     def start(self, kind: Kind, modules: tuple[str, ...], *, is_fresh: bool = False) -> Worker:

@@ -3,6 +3,7 @@
 import math
 import signal
 import sys
+import time
 from contextlib import ExitStack, suppress
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
@@ -13,7 +14,7 @@ from kernelsweep.measure.processes import leftovers, remove_orphans
 from kernelsweep.shard import write_shard
 from kernelsweep.workers import messages, timeline
 from kernelsweep.workers.job_file import Header, log_path
-from kernelsweep.workers.launching import Kind, Worker, Workers
+from kernelsweep.workers.launching import Kind, Worker, Workers, may_share_worker
 from kernelsweep.workers.messages import Call, Finished, Returned, RunCell, Settings
 from kernelsweep.workers.seats import Cancelled, Seat, Seats
 from kernelsweep.workers.turn_taking import TurnTaking
@@ -24,6 +25,8 @@ _CAUSES: dict[int, str] = {
     signal.SIGKILL: "killed, most likely for lack of memory",
 }
 _LONGEST_QUOTE = 300
+# The driver opens and closes a GPU for one process at a time, in over half a second, and stalls the others.
+_LOOKS_FOR_WARM_WORKER, _BETWEEN_LOOKS_S = 100, 0.02
 
 
 class _Lost(Exception):
@@ -117,6 +120,20 @@ class Supervisor:
             write_shard(self._results(header), job, Outcome(status="failed", reason=reason), seat.running_s())
         return Finished("failed", reason)
 
+    def _warm_worker(self, job: Job, seat: Seat) -> Worker | None:
+        """A GPU's cell waits a little for one that is busy, since that costs the pool less than a new one."""
+        for _ in range(_LOOKS_FOR_WARM_WORKER):
+            if worker := self._workers.take_idle(job):
+                return worker
+            with self._seats.changed:
+                busy = [other.job for other in self._seats.running if other.pid and other.job]
+            if not (seat.is_on_gpu and any(may_share_worker(job, other) for other in busy)):
+                break
+            time.sleep(_BETWEEN_LOOKS_S)
+            with self.turns.between():
+                pass  # the time of the others' samples does not count
+        return self._workers.take_idle(job)
+
     def _run(self, job: Job, header: Header, seat: Seat, client: Connection) -> Finished:
         if client.poll():  # it has left while the job waited
             raise Cancelled
@@ -125,7 +142,8 @@ class Supervisor:
         is_fresh = not header.workspace and (seat.is_solitary or job.isolation == "process")
         earlier, finished = leftovers(), None
         with seat.waiting():
-            worker = self._workers.take(job, is_fresh=is_fresh)
+            worker = None if is_fresh else self._warm_worker(job, seat)
+            worker = worker or self._workers.start_for(job, is_fresh=is_fresh)
         try:
             # If it dies, its exit code will tell why.
             with timeline.span("cell", job.cell.label()), suppress(EOFError, ConnectionError):

@@ -96,7 +96,7 @@ class TurnTaking:
         """A cell waits for the device before it asks for a turn."""
         with self._changed:
             return any(
-                other.job.device_kind == "cuda"
+                other.job.is_on_nvidia
                 for other in self._seats.running
                 if other.job and other not in self._queue and not other.wants_value
             )

@@ -26,15 +26,17 @@ def _settings() -> list[object]:
         cudnn.enabled,
         cudnn.deterministic,
         cudnn.benchmark_limit,
-        cudnn.conv.fp32_precision,
-        cuda.matmul.fp32_precision,
-        cuda.matmul.allow_fp16_accumulation,
         cuda.preferred_blas_library(),
         cuda.preferred_linalg_library(),
         cuda.flash_sdp_enabled(),
         cuda.mem_efficient_sdp_enabled(),
         cuda.cudnn_sdp_enabled(),
         cuda.math_sdp_enabled(),
+        # Only recent releases have these.
+        getattr(cudnn, "fp32_precision", None),
+        getattr(getattr(cudnn, "conv", None), "fp32_precision", None),
+        getattr(cuda.matmul, "fp32_precision", None),
+        getattr(cuda.matmul, "allow_fp16_accumulation", None),
     ]
 
 
