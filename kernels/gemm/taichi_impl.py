@@ -42,22 +42,31 @@ def _split(number: int, divisor: ti.template()):
     name="tuned",
     search=[
         {"threads": [8, 16], "per_thread": [16, 8], "resident": 2},
-        {"threads": [8, 8], "per_thread": [4, 4], "resident": 4, "split": False},
+        {"threads": [4, 8], "per_thread": [8, 8], "teams": 4},
+        {"threads": [4, 8], "per_thread": [4, 4], "teams": 8},
     ],
 )
 def register_tiles(
-    run: TaichiSession, threads: list[int], per_thread: list[int], resident: int, split: bool = True
+    run: TaichiSession, threads: list[int], per_thread: list[int], resident: int = 0, teams: int = 1
 ) -> Call:
-    """The tiles of cuda.cu. Taichi has no asynchronous copy, so the next slice waits in registers."""
-    real, lanes, block = run.real, 16 // run.problem.itemsize, threads[0] * threads[1]
+    """The tiles of cuda.cu. Taichi has no asynchronous copy, so the next slice waits in registers.
+
+    With `resident`, blocks share the tiles of a last, short wave. A small product cannot afford their
+    scalar atomic adds, so there a block has several `teams` of `threads`, which share its tile.
+    """
+    real, lanes, team = run.real, 16 // run.problem.itemsize, threads[0] * threads[1]
+    teams = max(1, teams * 32 // run.problem.width)  # so that their slices fit the shared memory
     # Not every Vulkan device adds floats atomically.
-    places = resident * run.multiprocessors if split and run.arch == "cuda" else 1
-    tiling = for_threads(run.problem, threads, per_thread, places)
-    rows, columns, depth, side, tiles_across, slices, whole, shared, parts = astuple(tiling)
+    places = resident * run.multiprocessors if resident and run.arch == "cuda" else 1
+    tiling = for_threads(run.problem, threads, per_thread, places, teams)
+    rows, columns, whole_depth, side, tiles_across, slices, whole, shared, parts = astuple(tiling)
+    block, depth = teams * team, whole_depth // teams
     thread_rows, thread_columns, spans = rows // threads[0], per_thread[1], side // lanes
     all_threads, warps_across = tiling.blocks * block, columns // (8 * thread_columns)
-    a_step, b_step, pitch = block * lanes // depth, block * lanes // columns, rows + lanes
+    a_step, b_step, pitch = team * lanes // depth, team * lanes // columns, rows + lanes
     a_count, b_count, stage = rows // a_step, depth // b_step, depth * (pitch + columns)
+    ring_length = max(teams * 2 * stage, teams // 2 * rows * columns)
+    a_slice, b_slice, row_vectors = whole_depth // lanes, whole_depth * spans, thread_columns // lanes
     first_zeroed = tiling.first_zeroed_row * spans
     # Where a thread's rows and vectors of sums lie, from its first.
     ys = [i // lanes * 4 * lanes + i % lanes for i in range(thread_rows)]
@@ -66,6 +75,22 @@ def register_tiles(
     run.launch_whole_grids()
     run.keep_vectors()
 
+    @ti.func
+    def add_up_teams(ring: ti.template(), sums: ti.template(), own_team: int, me: int):
+        """The upper half of the teams hands its sums to the lower, until the first has them all."""
+        for power in ti.static(range(teams.bit_length() - 2, -1, -1)):
+            first = (own_team & (2**power - 1)) * (rows * columns) + me * lanes
+            ti.simt.block.sync()
+            if own_team >> power == 1:
+                for i, j in ti.static(ti.ndrange(thread_rows, row_vectors)):
+                    for e in ti.static(range(lanes)):
+                        ring[first + ((i * row_vectors + j) * team * lanes + e)] = sums[i][j][e]
+            ti.simt.block.sync()
+            if own_team >> power == 0:
+                for i, j in ti.static(ti.ndrange(thread_rows, row_vectors)):
+                    at = ti.static((i * row_vectors + j) * team * lanes)
+                    sums[i][j] = sums[i][j] + ti.Vector([ring[first + (at + e)] for e in range(lanes)])
+
     @ti.kernel
     def gemm(a: vectors, b: vectors, c: vectors):
         if ti.static(shared):
@@ -73,10 +98,11 @@ def register_tiles(
                 c[i] = ti.Vector.zero(float, lanes)
         ti.loop_config(block_dim=block)
         for thread in range(all_threads):
-            ring = ti.simt.block.SharedArray((2 * stage,), real)
+            ring = ti.simt.block.SharedArray((ring_length,), real)
             if ti.static(not run.may_switch):  # a block then takes several tiles, one after another
                 ti.simt.block.sync()
-            index, me = _split(thread, block)
+            index, within = _split(thread, block)
+            own_team, me = _split(within, team)
             start, end, adds = 0, slices, index >= whole
             if ti.static(shared):  # noqa: SIM102 (only this one is static)
                 if adds:
@@ -93,36 +119,39 @@ def register_tiles(
             column = warp_column * (8 * thread_columns) + (me >> 1 & 7) * lanes
             a_row, a_k = _split(me, depth // lanes)
             b_k, b_column = _split(me, columns // lanes)
-            first_a, first_b = (top + a_row) * spans + a_k, b_k * spans + left + b_column
-            next_a = [a[first_a + start * (depth // lanes) + i * a_step * spans] for i in range(a_count)]
-            next_b = [b[first_b + start * (depth * spans) + i * b_step * spans] for i in range(b_count)]
+            first_a = (top + a_row) * spans + own_team * (depth // lanes) + a_k
+            first_b = (own_team * depth + b_k) * spans + left + b_column
+            next_a = [a[first_a + start * a_slice + i * a_step * spans] for i in range(a_count)]
+            next_b = [b[first_b + start * b_slice + i * b_step * spans] for i in range(b_count)]
             sums = [[ti.Vector.zero(float, lanes) for _x in xs] for _y in ys]
             for turn in range(start, end):
-                at_a = (turn & 1) * stage
+                at_a = (2 * own_team + (turn & 1)) * stage
                 at_b = at_a + depth * pitch
                 for i, e in ti.static(ti.ndrange(a_count, lanes)):
                     ring[at_a + a_k * lanes * pitch + a_row + (e * pitch + i * a_step)] = next_a[i][e]
                 for i, e in ti.static(ti.ndrange(b_count, lanes)):
-                    ring[at_b + me * lanes + (i * block * lanes + e)] = next_b[i][e]
+                    ring[at_b + me * lanes + (i * team * lanes + e)] = next_b[i][e]
                 coming = _split(turn + 1, slices)[1]
                 for i in ti.static(range(a_count)):
-                    next_a[i] = a[first_a + coming * (depth // lanes) + i * a_step * spans]
+                    next_a[i] = a[first_a + coming * a_slice + i * a_step * spans]
                 for i in ti.static(range(b_count)):
-                    next_b[i] = b[first_b + coming * (depth * spans) + i * b_step * spans]
+                    next_b[i] = b[first_b + coming * b_slice + i * b_step * spans]
                 ti.simt.block.sync()
                 for k in ti.static(range(depth)):
                     from_a, from_b = at_a + row + k * pitch, at_b + column + k * columns
                     of_a = [ring[from_a + y] for y in ys]
                     of_b = [ti.Vector([ring[from_b + (x + e)] for e in range(lanes)]) for x in xs]
-                    for i, j in ti.static(ti.ndrange(thread_rows, thread_columns // lanes)):
+                    for i, j in ti.static(ti.ndrange(thread_rows, row_vectors)):
                         sums[i][j] = sums[i][j] + of_a[i] * of_b[j]
-            for i, j in ti.static(ti.ndrange(thread_rows, thread_columns // lanes)):
-                at = (top + row + ys[i]) * spans + left + (column + xs[j]) // lanes
-                if ti.static(shared) and adds:
-                    for e in ti.static(range(lanes)):
-                        c[at][e] += sums[i][j][e]
-                else:
-                    c[at] = sums[i][j]
+            add_up_teams(ring, sums, own_team, me)
+            if own_team == 0:
+                for i, j in ti.static(ti.ndrange(thread_rows, row_vectors)):
+                    at = (top + row + ys[i]) * spans + left + (column + xs[j]) // lanes
+                    if ti.static(shared) and adds:
+                        for e in ti.static(range(lanes)):
+                            c[at][e] += sums[i][j][e]
+                    else:
+                        c[at] = sums[i][j]
 
     matrices = [run.array(name, **padded(run.size, side, side, (-1, lanes)), vector=True) for name in "abc"]
     return lambda: gemm(*matrices)

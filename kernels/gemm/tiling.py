@@ -1,5 +1,6 @@
 """How the GPU kernels, CUDA's and Taichi's alike, divide c among blocks and threads."""
 
+import math
 from dataclasses import dataclass
 
 from kernelsweep.plugin import Problem, ceil_div
@@ -40,7 +41,7 @@ class Tiling:
 def divide(side: int, rows: int, columns: int, depth: int, places: int) -> Tiling:
     """For a GPU that runs `places` blocks at once. With 1, no tile is shared."""
     across, slices = ceil_div(side, columns), ceil_div(side, depth)
-    tiles, pitch = ceil_div(side, rows) * across, rounded_up(side, max(rows, columns, depth))
+    tiles, pitch = ceil_div(side, rows) * across, rounded_up(side, math.lcm(rows, columns, depth))
     left_over = tiles % places
 
     def steps(parts: int) -> int:
@@ -51,9 +52,14 @@ def divide(side: int, rows: int, columns: int, depth: int, places: int) -> Tilin
     return Tiling(rows, columns, depth, pitch, across, slices, tiles - shared, shared, parts)
 
 
-def for_threads(problem: Problem, threads: list[int], per_thread: list[int], places: int) -> Tiling:
-    """`per_thread` counts the sums in float32. In float64 a thread has half the rows."""
+def for_threads(
+    problem: Problem, threads: list[int], per_thread: list[int], places: int, teams: int = 1
+) -> Tiling:
+    """`per_thread` counts the sums in float32. In float64 a thread has half the rows.
+
+    A block has so many `teams` of `threads`, which share the depth of each slice.
+    """
     rows, columns = threads[0] * per_thread[0] * 32 // problem.width, threads[1] * per_thread[1]
     # Deep enough for every thread to fetch 16 bytes of each matrix.
     depth = max(8, threads[0] * threads[1] * 16 // problem.itemsize // min(rows, columns))
-    return divide(problem.size, rows, columns, depth, places)
+    return divide(problem.size, rows, columns, teams * depth, places)

@@ -50,11 +50,16 @@ def test_a_product_summed_term_by_term_passes(size, width):
     assert check("gemm", problem, inputs, product).reason == ""
 
 
-@given(side=st.integers(1, 9000), rows=st.sampled_from([32, 128]), places=st.integers(1, 800))
-def test_a_gpus_tiles_cover_the_product_within_its_padding(side, rows, places):
-    tiling = GEMM_TILING.divide(side, rows, 64, 8, places)
+@given(
+    side=st.integers(1, 9000),
+    rows=st.sampled_from([32, 128]),
+    depth=st.sampled_from([8, 128]),
+    places=st.integers(1, 800),
+)
+def test_a_gpus_tiles_cover_the_product_within_its_padding(side, rows, depth, places):
+    tiling = GEMM_TILING.divide(side, rows, 64, depth, places)
     down, rest = divmod(tiling.whole + tiling.shared, tiling.across)
-    reached = (down * rows, tiling.across * 64, tiling.slices * 8)
+    reached = (down * rows, tiling.across * 64, tiling.slices * depth)
     assert rest == 0 and all(side <= each <= tiling.pitch for each in reached)
     assert tiling.parts <= tiling.slices and tiling.shared < places
 
