@@ -38,13 +38,12 @@ def _unsorted(run: CudaSession, scene: Scene, block: int, members: int) -> Call:
     blocks = ceil_div(scene.particles, members * block // 32)
     if not call.has_steps:
         call.clear(grid := run.array("grid"))
-        call.launch("begin", blocks, block, run.array("particles"), grid, grid)
+        call.launch("begin", blocks, block, run.array("particles"), None, grid, None)
         return call
     places, grids = run.scratch((scene.particles, 4)), run.scratch((STEPS, scene.nodes, 4))
-    call.clear(grids)
-    call.launch("begin", blocks, block, run.array("before"), places, grids[0])
+    call.launch("begin", blocks, block, run.array("before"), places, grids[0], grids[1])
     for step in range(1, STEPS):
-        call.launch("advance", blocks, block, grids[step - 1], places, grids[step])
+        call.launch("advance", blocks, block, grids[step - 1], places, grids[step], grids[(step + 1) % STEPS])
     call.launch("finish", ceil_div(scene.particles, 32), 32, grids[STEPS - 1], places, run.array("after"))
     return call
 

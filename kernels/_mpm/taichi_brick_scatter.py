@@ -1,10 +1,13 @@
-"""How a warp scatters a batch of a brick's particles in Taichi, as in bricks.cu."""
+"""How a block scatters a batch of a brick's particles in Taichi.
 
-from typing import Any
+In bricks.cu one warp does. Taichi cannot cap a thread's registers, so here three warps share the work, and
+each sums one of the three planes of nodes that a cell reaches.
+"""
 
 import taichi as ti
 
 from kernelsweep.backends.taichi import TaichiSession
+from kernelsweep.plugin import ceil_div
 
 from . import bricks
 from .bricks import BATCH, BRICK_TILE, CELL_X, CELL_Y, CELL_Z, CELLS, LONG, PART, TEAM, WIDE, BitField
@@ -12,31 +15,33 @@ from .model import Scene
 from .taichi_buckets import BATCHES, Buckets
 from .taichi_common import spline
 
-# A brick reaches a patch of 4 x 4 x 10 nodes.
+_BLOCK = 3 * CELLS
+_TEAMS = _BLOCK // 4
+# A brick reaches a patch of 4 x 4 x 10 nodes. Each of its two planes of cells adds to a copy of its own,
+# so that the warps never meet. The copies overlap in a plane that neither reaches.
 _LINE, _PLANE, _PATCH = 10, 40, 160
-_ROWS = BATCH // CELLS
+_SECOND_COPY = _PATCH - _PLANE
+# The turns in which a block takes a batch by threads, a batch by teams, and both copies by threads.
+_ROWS, _TEAM_ROWS = ceil_div(BATCH, _BLOCK), ceil_div(BATCH, _TEAMS)
+_PATCH_ROWS = ceil_div(_SECOND_COPY + _PATCH, _BLOCK)
 # The stage has four quads for a particle, as `Source` in physics.cuh. Padding spreads them over the banks.
-_STAGE_PITCH = BATCH + 2
+_STAGE_PITCH = _TEAM_ROWS * _TEAMS + 2
 # After the cells' counts come those of the particles that lie in none of them, and of all strays.
 _OUTSIDE, _STRAYS = CELLS, CELLS + 1
 # A cell's further particles count as strays.
 _MOST_IN_CELL = 8
 _QUAD_MASK = 1023  # it covers every quad of a shared array
-_WIDE_BITS, _LONG_BITS, _CELL_BITS = 1, 3, 5
-# Of a lane that takes one of the last two nodes of a line: which line, and which of the two.
-_END_Y, _END_Z = BitField(3), BitField(2, 1)
+_WIDE_BITS, _LONG_BITS = 1, 3
+# Of a thread's number in its block.
+_WARP, _LANE = BitField(5), BitField(0, 5)
+# Lines of nodes that all lanes can add to at once: a brick is two cells wide, so those two apart.
+_ROUNDS = [[0, 2], [1]]
 
 
-def _rows_for(count: Any) -> Any:
-    """The turns in which a warp's lanes take so many items."""
-    return (count + (CELLS - 1)) >> _CELL_BITS
-
-
-def _rounds(planes: list[int]) -> list[list[tuple[int, int]]]:
-    """Lines of nodes that all lanes can add to at once: a brick is two cells wide, so those two apart."""
-    return [
-        [(x, y) for x in xs for y in ys] for xs in (planes[::2], planes[1::2]) if xs for ys in ([0, 2], [1])
-    ]
+@ti.func
+def _rows_for(count: int):
+    """The turns in which a block's threads take so many items."""
+    return int(ti.u32(count + (_BLOCK - 1)) // ti.u32(_BLOCK))
 
 
 @ti.func
@@ -60,8 +65,6 @@ def _put(shared: ti.template(), index: int, shift: ti.template(), quad):  # noqa
 class BrickScatter(Buckets):
     def __init__(self, run: TaichiSession, scene: Scene) -> None:
         super().__init__(run, scene)
-        # The sums of more planes of nodes at once would take so many registers that too few warps fit.
-        self.passes = [[0, 1], [2]] if self.width == 32 else [[0], [1], [2]]
         self.blocks = bricks.blocks(scene)
 
     @ti.func
@@ -71,24 +74,46 @@ class BrickScatter(Buckets):
         buckets: ti.template(),
         brick: int,
         count: int,
-        lane: int,
+        me: int,
         indices: ti.template(),
         stage: ti.template(),
     ):
         """Four lanes fetch a record together, and all loads come before any use."""
-        own = [buckets[brick * BATCH + ti.min(row * CELLS + lane, count - 1)] for row in range(_ROWS)]
+        own = [buckets[self.start_of(brick) + ti.min(row * _BLOCK + me, count - 1)] for row in range(_ROWS)]
         for row in ti.static(range(_ROWS)):
-            indices[row * CELLS + lane] = own[row]
+            indices[row * _BLOCK + me] = own[row]
         ti.simt.block.sync()
-        rows = [records[4 * indices[TEAM.of(lane) + 8 * turn] + PART.of(lane)] for turn in range(BATCH // 8)]
-        for turn in ti.static(range(BATCH // 8)):
-            _put(stage, PART.of(lane) * _STAGE_PITCH + TEAM.of(lane), 8 * turn, rows[turn])
+        rows = [records[4 * indices[TEAM.of(me) + _TEAMS * row] + PART.of(me)] for row in range(_TEAM_ROWS)]
+        for row in ti.static(range(_TEAM_ROWS)):
+            _put(stage, PART.of(me) * _STAGE_PITCH + TEAM.of(me), _TEAMS * row, rows[row])
 
     @ti.func
-    def _fetch_places(self, places: ti.template(), first: int, count: int, lane: int, stage: ti.template()):
-        rows = [places[first + ti.min(row * CELLS + lane, count - 1)] for row in range(_ROWS)]
+    def _fetch_places(self, places: ti.template(), first: int, count: int, me: int, stage: ti.template()):
+        members = [ti.min(row * _BLOCK + me, count - 1) for row in range(_ROWS)]
+        rows = [places[first + member] for member in members]
         for row in ti.static(range(_ROWS)):
-            _put(stage, lane, 3 * _STAGE_PITCH + row * CELLS, rows[row])
+            _put(stage, members[row], 3 * _STAGE_PITCH, rows[row])
+
+    @ti.func
+    def _gather_by_plane(self, place: ti.template(), velocities: ti.template()):
+        """As `gather`, whose 27 loads at once take so many registers that few blocks fit."""
+        base, offset, weights = self.locate(place)
+        moments = [ti.Vector.zero(float, 3) for _ in range(4)]
+        # There are always three, but LLVM would unroll a constant bound.
+        for x in range(ti.min(3, self.side - base[0])):
+            first = self.ravel([base[0] + x, base[1], base[2]], self.side)
+            for y in ti.static(range(3)):
+                line = [velocities[first + (y * self.side + z)] for z in range(3)]
+                nodes = [ti.Vector([node[0], node[1], node[2]]) for node in line]
+                weight = _pick(weights[0], x) * weights[1][y]
+                low, high = weights[2][0] * nodes[0], weights[2][2] * nodes[2]
+                total = weight * (low + high + weights[2][1] * nodes[1])
+                moments[0] += float(x - 1) * total
+                if ti.static(y != 1):
+                    moments[1] += (y - 1) * total
+                moments[2] += weight * (high - low)
+                moments[3] += total
+        return self.advanced(place, offset, [ti.Vector([each[0], each[1], each[2], 0.0]) for each in moments])
 
     @ti.func
     def _read(self, is_first: ti.template(), stage: ti.template(), member: int, velocities: ti.template()):
@@ -96,7 +121,7 @@ class BrickScatter(Buckets):
         if ti.static(is_first):
             return place, self.as_columns([_quad(stage, member, i * _STAGE_PITCH) for i in range(3)])
         else:
-            return self.gather(place, velocities, 0, True)
+            return self._gather_by_plane(place, velocities)
 
     @ti.func
     def _stage(self, stage: ti.template(), member: int, place: ti.template(), columns: ti.template()):
@@ -130,52 +155,56 @@ class BrickScatter(Buckets):
             grid[at][channel] += weight * weights[0][x] * (start + x * slopes[0])
 
     @ti.func
-    def _sum_planes(
-        self, planes: ti.template(), stage: ti.template(), members: ti.template(), held: int, cell: int
-    ):
-        """A cell's sums for each line of nodes in these planes."""
-        sums = [[ti.Vector.zero(float, 4) for _z in range(3)] for _line in range(9)]
+    def _sum_plane(self, stage: ti.template(), members: ti.template(), held: int, cell: int, x: int):
+        """A cell's sums for the nine nodes of its plane `x`."""
+        sums = [[[0.0] * 4 for _z in range(3)] for _y in range(3)]
+        # The plane's weight, as a parabola.
+        bend, centre, peak = ti.select(x == 1, -1.0, 0.5), 1.5 - 0.5 * x, ti.select(x == 1, 0.75, 0.0)
         for turn in range(held):
             member = members[turn * CELLS + cell]
-            rows = [_quad(stage, member, k * _STAGE_PITCH) for k in range(4)]
-            source = [ti.Vector([row[0], row[1], row[2], 0.0]) for row in rows]
-            weights = [spline(rows[axis][3]) for axis in range(3)]
-            for x in ti.static(planes):
-                for y in ti.static(range(3)):
-                    line_weight = weights[0][x] * weights[1][y]
-                    start = source[3] + x * source[0] + y * source[1] + ti.Vector([0.0, 0.0, 0.0, 1.0])
+            along_x, along_y, along_z, corner = [_quad(stage, member, k * _STAGE_PITCH) for k in range(4)]
+            of_plane = bend * (along_x[3] - centre) ** 2 + peak
+            of_y, of_z = spline(along_y[3]), spline(along_z[3])
+            for y in ti.static(range(3)):
+                of_line = of_plane * of_y[y]
+                for k in ti.static(range(3)):
+                    start, step = (
+                        of_line * (corner[k] + x * along_x[k] + y * along_y[k]),
+                        of_line * along_z[k],
+                    )
                     for z in ti.static(range(3)):
-                        total = sums[3 * x + y][z] + line_weight * start * weights[2][z]
-                        if ti.static(z):
-                            total = total + line_weight * (z * weights[2][z] * source[2])
-                        sums[3 * x + y][z] = total
+                        sums[y][z][k] += of_z[z] * (start + z * step)
+                for z in ti.static(range(3)):
+                    sums[y][z][3] += of_line * of_z[z]
         return sums
 
     @ti.func
-    def _sum_cell(
-        self, stage: ti.template(), members: ti.template(), held: int, cell: int, patch: ti.template()
+    def _sum_cells(
+        self, stage: ti.template(), members: ti.template(), held: ti.template(), me: int, patch: ti.template()
     ):
-        own = CELL_X.of(cell) * _PLANE + CELL_Y.of(cell) * _LINE + CELL_Z.of(cell)
-        for planes in ti.static(self.passes):
-            sums = self._sum_planes(planes, stage, members, held, cell)
-            for lines in ti.static(_rounds(planes)):
-                for z in ti.static(range(3)):
-                    for x, y in ti.static(lines):
-                        shift = ti.static(x * _PLANE + y * _LINE + z)
-                        _put(patch, own, shift, _quad(patch, own, shift) + sums[3 * x + y][z])
-                    ti.simt.block.sync()
+        cell, x = _LANE.of(me), _WARP.of(me)
+        sums = self._sum_plane(stage, members, ti.min(held[cell], _MOST_IN_CELL), cell, x)
+        first_node = (CELL_X.of(cell) + x) * _PLANE + CELL_Y.of(cell) * _LINE + CELL_Z.of(cell)
+        own = CELL_X.of(cell) * _SECOND_COPY + first_node
+        for lines in ti.static(_ROUNDS):
+            for z in ti.static(range(3)):
+                ti.simt.block.sync()
+                for y in ti.static(lines):
+                    shift = ti.static(y * _LINE + z)
+                    _put(patch, own, shift, _quad(patch, own, shift) + ti.Vector(sums[y][z]))
+        ti.simt.block.sync()
 
     @ti.func
-    def _flush(self, patch: ti.template(), lane: int, origin: ti.template(), grid: ti.template()):
-        """A lane adds one channel of a node. Four turns take 8 nodes of a line each, and a fifth the rest."""
-        ys, zs = [0, 1, 2, 3, _END_Y.of(lane)], [TEAM.of(lane)] * 4 + [8 + _END_Z.of(lane)]
+    def _flush(self, patch: ti.template(), me: int, origin: ti.template(), grid: ti.template()):
+        """A thread adds one channel of a node in each turn."""
         corner = self.ravel(origin, self.side)
-        for x in range(ti.min(4, self.side - origin[0])):
-            totals = [patch[4 * (x * _PLANE + ys[k] * _LINE + zs[k]) + PART.of(lane)] for k in range(5)]
-            for k in ti.static(range(5)):
-                node = corner + (x * self.side + ys[k]) * self.side + zs[k]
-                # Beyond the grid the total is zero, and may go anywhere.
-                grid[ti.min(node, self.side**3 - 1)][PART.of(lane)] += totals[k]
+        for row in ti.static(range(0, 4 * _PATCH, _BLOCK)):
+            total = patch[me + row] + patch[me + (row + 4 * _SECOND_COPY)]
+            line, z = self.block_and_lane(TEAM.of(me + row), _LINE)
+            x, y = self.block_and_lane(line, _PLANE // _LINE)
+            # Beyond the grid the total is zero.
+            if (me + row < 4 * _PATCH) & (total != 0):
+                grid[corner + (x * self.side + y) * self.side + z][PART.of(me)] += total
 
     @ti.func
     def _keep_by_cell(
@@ -185,17 +214,17 @@ class BrickScatter(Buckets):
         indices: ti.template(),
         batch: ti.template(),
         origin: ti.template(),
-        lane: int,
+        me: int,
         places: ti.template(),
         order: ti.template(),
     ):
         """Stores the batch in cell order, so that neighbouring lanes will gather from the same nodes."""
         first, count = batch
-        members = [row * CELLS + lane for row in range(_ROWS)]
+        lane, members = _LANE.of(me), [ti.min(row * _BLOCK + me, count - 1) for row in range(_ROWS)]
         own = [_quad(stage, member, 3 * _STAGE_PITCH) for member in members]
         cells, tickets = [self._cell_of(self.first_node(place), origin) for place in own], [0] * _ROWS
         for row in ti.static(range(_ROWS)):
-            if row * CELLS + lane < count:
+            if row * _BLOCK + me < count:
                 tickets[row] = ti.atomic_add(held[cells[row]], 1)
         ti.simt.block.sync()
         start = first + held[_OUTSIDE]
@@ -206,7 +235,7 @@ class BrickScatter(Buckets):
         ti.simt.block.sync()
         slots = [held[cells[row]] + tickets[row] for row in range(_ROWS)]
         for row in ti.static(range(_ROWS)):
-            if row * CELLS + lane < count:
+            if row * _BLOCK + me < count:
                 places[slots[row]], order[slots[row]] = own[row], indices[members[row]]
         ti.simt.block.sync()
         held[lane] = 0
@@ -227,34 +256,34 @@ class BrickScatter(Buckets):
         keep_places: ti.template(),
     ):
         """`source` holds the records in the first step, and the nodes' velocities after it."""
-        ti.loop_config(block_dim=CELLS)
-        for thread in range(self.blocks * CELLS):
+        ti.loop_config(block_dim=_BLOCK)
+        for thread in range(self.blocks * _BLOCK):
             stage = ti.simt.block.SharedArray((16 * _STAGE_PITCH,), self.real)
-            patch = ti.simt.block.SharedArray((4 * _PATCH,), self.real)
+            patch = ti.simt.block.SharedArray((4 * _PATCH_ROWS * _BLOCK,), self.real)
             # The counts; each cell's members; each stray's member and first node.
             # Until the particles are staged, `strays` holds their indices.
             held = ti.simt.block.SharedArray((_STRAYS + 1,), ti.i32)
             members = ti.simt.block.SharedArray((_MOST_IN_CELL * CELLS,), ti.i32)
             strays = ti.simt.block.SharedArray((2 * BATCH,), ti.i32)
-            block, _ = self.block_and_lane(thread, CELLS)
+            block, within = self.block_and_lane(thread, _BLOCK)
             for turn in range(int(ti.u32(tally[BATCHES] + self.blocks - 1 - block) // ti.u32(self.blocks))):
                 brick, first, count = [batches[3 * (block + turn * self.blocks) + k] for k in range(3)]
                 # Were it the same in each turn, LLVM would keep dozens of addresses in registers throughout.
-                lane = (thread + turn) & (CELLS - 1)
+                me = within ^ _LANE.of(turn)
                 origin = self.origin_of(brick)
-                held[lane], held[_OUTSIDE], held[_STRAYS] = 0, 0, 0
+                held[_LANE.of(me)], held[_OUTSIDE], held[_STRAYS] = 0, 0, 0
                 if ti.static(is_first):
-                    self._fetch_records(source, buckets, brick, count, lane, strays, stage)
+                    self._fetch_records(source, buckets, brick, count, me, strays, stage)
                 else:
-                    self._fetch_places(places, first, count, lane, stage)
-                for row in ti.static(range(_PATCH // CELLS)):
-                    _put(patch, lane, row * CELLS, ti.Vector.zero(float, 4))
+                    self._fetch_places(places, first, count, me, stage)
+                for row in ti.static(range(_PATCH_ROWS)):
+                    _put(patch, me, row * _BLOCK, ti.Vector.zero(float, 4))
                 ti.simt.block.sync()
                 if ti.static(is_first and keep_places):
-                    self._keep_by_cell(stage, held, strays, [first, count], origin, lane, places, order)
+                    self._keep_by_cell(stage, held, strays, [first, count], origin, me, places, order)
                 # All lanes take as many turns: to Mesa's software Vulkan an atomic is a barrier.
                 for row in range(_rows_for(count)):
-                    member = row * CELLS + lane
+                    member = row * _BLOCK + me
                     if member < count:
                         place, columns = self._read(is_first, stage, member, source)
                         if ti.static(not is_first):
@@ -271,14 +300,14 @@ class BrickScatter(Buckets):
                 ti.simt.block.sync()
                 if ti.static(not is_first):
                     for row in range(_rows_for(held[_STRAYS])):
-                        if row * CELLS + lane < held[_STRAYS]:
-                            tile = self.tile_of(self.unravel(strays[BATCH + row * CELLS + lane], self.side))
+                        if row * _BLOCK + me < held[_STRAYS]:
+                            tile = self.tile_of(self.unravel(strays[BATCH + row * _BLOCK + me], self.side))
                             if tile != BRICK_TILE.of(brick):
                                 self.mark(tally, listed, tile)
                 for row in range(_rows_for(36 * held[_STRAYS])):
-                    stray, item = self.block_and_lane(row * CELLS + lane, 36)
+                    stray, item = self.block_and_lane(row * _BLOCK + me, 36)
                     if stray < held[_STRAYS]:
                         self._scatter_stray(stage, strays[stray], strays[BATCH + stray], item, grid)
-                self._sum_cell(stage, members, ti.min(held[lane], _MOST_IN_CELL), lane, patch)
-                self._flush(patch, lane, origin, grid)
+                self._sum_cells(stage, members, held, me, patch)
+                self._flush(patch, me, origin, grid)
                 ti.simt.block.sync()

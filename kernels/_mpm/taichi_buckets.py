@@ -1,7 +1,8 @@
 """Groups particles by brick in one pass. Taichi has no atomic exchange for the chains of bricks.cu.
 
 Each brick has a bucket for one batch. Particles that find theirs full go into spare buckets, whose numbers
-follow the bricks'. Such a batch is scattered like any other, but nearly all of it strays.
+follow the bricks'. Such a batch is scattered like any other, but nearly all of it strays. That is slow, so a
+spare bucket is small: the whole launch would wait for a large one.
 """
 
 import numpy as np
@@ -17,6 +18,9 @@ from .taichi_records import Records
 # `tally` holds four counts, and then each tile's marks.
 LISTED, BATCHES, _SLOTS, _SPILLED, _MARKS = range(5)
 _IS_OCCUPIED, _IS_LISTED = 1, 2
+_SPARE_BATCH = 16
+# Each count has a cache line to itself, because atomic adds to one line take turns.
+_COUNT_PITCH = 32
 # Of a node's x or y: which of its tile's bricks it lies in along that axis.
 _BRICK_IN_TILE = BitField(1, 2)
 # Of an item that stands for one of a tile's eight corners.
@@ -33,11 +37,16 @@ class Buckets(Records):
     def __init__(self, run: TaichiSession, scene: Scene) -> None:
         super().__init__(run, scene)
         self.bricks = self.tiles * PER_TILE
-        self.buckets = self.bricks + ceil_div(self.count, BATCH)
-        if self.buckets * BATCH >= 2**31:
+        self.buckets = self.bricks + ceil_div(self.count, _SPARE_BATCH)
+        room = self.bricks * BATCH + self.count
+        if room >= 2**31:
             raise Skip("the buckets exceed Taichi's 32-bit indices")
-        lengths = (_MARKS + self.tiles, self.tiles, 3 * self.buckets, BATCH * self.buckets)
-        self.lists = [run.scratch(length, np.int32) for length in (*lengths, self.bricks)]
+        lengths = (_MARKS + self.tiles, self.tiles, 3 * self.buckets, room)
+        self.lists = [run.scratch(length, np.int32) for length in (*lengths, _COUNT_PITCH * self.bricks)]
+
+    @ti.func
+    def start_of(self, bucket: int):
+        return ti.min(bucket, self.bricks) * BATCH + ti.max(bucket - self.bricks, 0) * _SPARE_BATCH
 
     @ti.func
     def origin_of(self, brick: int):
@@ -85,17 +94,19 @@ class Buckets(Records):
                 + _BRICK_IN_TILE.of(base[0]) * PER_SIDE
                 + _BRICK_IN_TILE.of(base[1])
             )
-            ticket = ti.atomic_add(counts[brick], 1)
+            ticket = ti.atomic_add(counts[_COUNT_PITCH * brick], 1)
             if ticket >= BATCH:
                 brick, ticket = self.bricks, ti.atomic_add(tally[_SPILLED], 1)
             buckets[brick * BATCH + ticket] = i
         for turn in range(self.buckets):
             # Spare buckets are slow, so they come first.
             bucket = self.buckets - 1 - turn
-            count = tally[_SPILLED] - (bucket - self.bricks) * BATCH
+            count = ti.min(tally[_SPILLED] - (bucket - self.bricks) * _SPARE_BATCH, _SPARE_BATCH)
             if bucket < self.bricks:
-                count, counts[bucket] = int(counts[bucket]), 0
+                count = counts[_COUNT_PITCH * bucket]
             if count > 0:
+                if bucket < self.bricks:
+                    counts[_COUNT_PITCH * bucket] = 0
                 count = ti.min(count, BATCH)
                 at = 3 * ti.atomic_add(tally[BATCHES], 1)
                 batches[at], batches[at + 1], batches[at + 2] = (

@@ -31,8 +31,9 @@ def spline(offset):
 
 @ti.data_oriented
 class Physics:
-    def __init__(self, run: TaichiSession, scene: Scene) -> None:
-        run.keep_vectors()
+    def __init__(self, run: TaichiSession, scene: Scene, *, fields: bool = False) -> None:
+        if not fields:  # Taichi crashes on a field's whole vectors
+            run.keep_vectors()
         run.skip_own_optimiser()
         self.dim, self.side, self.count = scene.dim, scene.side, scene.particles
         self.row, self.record, self.last = scene.dim + 1, (scene.dim + 1) ** 2, scene.dim - 1
@@ -139,7 +140,12 @@ class Physics:
             for axis in ti.static(range(self.last)):
                 if ti.static(line[axis] != 1):
                     columns[axis] += (line[axis] - 1) * total
-        divergence = 0.0
+        return self.advanced(place, offset, columns)
+
+    @ti.func
+    def advanced(self, place, offset, moments):
+        """The place and columns a step later, from the velocity and its moments about the middle node."""
+        columns, divergence = moments, 0.0
         for axis in ti.static(self.axes):
             columns[axis] = 4 * (columns[axis] + (1 - offset[axis]) * columns[self.dim])
             divergence += columns[axis][axis]

@@ -4,13 +4,15 @@ Taichi has no vector atomics. So neighbouring lanes add to neighbouring numbers,
 the same transactions, and particles pass through shared memory to get to those lanes.
 """
 
+from typing import Any
+
 import taichi as ti
 
 from kernelsweep.backends.taichi import TaichiSession
 from kernelsweep.plugin import Call, ceil_div
 
 from .model import STEPS, Scene
-from .taichi_common import Array, as_quads
+from .taichi_common import as_quads
 from .taichi_records import Records
 
 
@@ -18,8 +20,10 @@ from .taichi_records import Records
 class _Kernels(Records):
     """A block stages `members` particles. They are few, since Taichi's atomic adds wait for one another."""
 
-    def __init__(self, run: TaichiSession, scene: Scene, block: int, members: int) -> None:
-        super().__init__(run, scene)
+    def __init__(
+        self, run: TaichiSession, scene: Scene, block: int, members: int, *, fields: bool = False
+    ) -> None:
+        super().__init__(run, scene, fields=fields)
         self.block, self.members = block, members
         self.nodes, self.threads = scene.nodes, ceil_div(self.count, members) * block
         # A team has a lane for each number in a line of three nodes.
@@ -61,6 +65,13 @@ class _Kernels(Records):
             grids[node + shift + self.lines[index][1]][channel] += shares[index]
 
     @ti.func
+    def _clear(self, grids: ti.template(), step: ti.template(), thread: int):
+        for turn in range(ti.static(ceil_div(self.nodes, self.threads))):
+            node = turn * self.threads + thread
+            if node < self.nodes:
+                grids[step * self.nodes + node] = ti.Vector.zero(float, 4)
+
+    @ti.func
     def _state(
         self,
         step: ti.template(),
@@ -75,14 +86,15 @@ class _Kernels(Records):
             return self.gather(places[index], grids, (step - 1) * self.nodes, False)
 
     @ti.func
-    def _scatter(
+    def scatter(
         self,
         step: ti.template(),
         before: ti.template(),
         places: ti.template(),
         grids: ti.template(),
-        keep_places: ti.template(),
+        has_steps: ti.template(),
     ):
+        """Each step clears the next one's grid, and the last the first, which saves a launch."""
         ti.loop_config(block_dim=self.block)
         for thread in range(self.threads):
             stage = ti.simt.block.SharedArray((self.members * self.stride,), self.real)
@@ -94,11 +106,13 @@ class _Kernels(Records):
             )
             if lane < staged:
                 place, columns = self._state(step, index, before, places, grids)
-                if ti.static(keep_places):
+                if ti.static(has_steps):
                     places[index] = place
                 cells[lane] = step * self.nodes + self.ravel(
                     self._stage(stage, lane, place, columns), self.side
                 )
+            if ti.static(has_steps):
+                self._clear(grids, ti.static((step + 1) % STEPS), thread)
             ti.simt.block.sync()
             for turn in ti.static(range(0, self.members * self.team, self.block)):
                 member, place_in_team = self.block_and_lane(turn + lane, self.team)
@@ -106,32 +120,42 @@ class _Kernels(Records):
                     self._add(stage, member, place_in_team, cells[member], grids)
             ti.simt.block.sync()
 
-    @ti.kernel
-    def scatter(self, particles: Array, grid: Array):
-        for node in range(self.nodes):
-            grid[node] = ti.Vector.zero(float, 4)
-        self._scatter(0, particles, grid, grid, False)
-
-    @ti.kernel
-    def steps(self, before: Array, places: Array, grids: Array, after: Array):
-        for node in range(STEPS * self.nodes):
-            grids[node] = ti.Vector.zero(float, 4)
-        for step in ti.static(range(STEPS)):
-            self._scatter(step, before, places, grids, True)
+    @ti.func
+    def finish(self, places: ti.template(), grids: ti.template(), after: ti.template()):
         ti.loop_config(block_dim=32)
         for index in range(self.count):
-            place, columns = self._state(STEPS, index, before, places, grids)
+            place, columns = self._state(STEPS, index, after, places, grids)
             self.write_particle(after, index, place, columns)
 
 
-def scatter(run: TaichiSession, scene: Scene, block: int, members: int) -> Call:
-    kernels = _Kernels(run, scene, block, members)
-    particles, grid = kernels.records("particles"), run.array("grid", pack=as_quads, vector=True)
-    return lambda: kernels.scatter(particles, grid)
+def scatter(run: TaichiSession, scene: Scene, **scheme: Any) -> Call:
+    kernels, nodes = _Kernels(run, scene, **scheme), scene.nodes
+    particles, grid = kernels.records("particles"), kernels.take("grid", as_quads, vector=True)
+
+    @ti.kernel
+    def p2g(particles: run.type_of(particles), grid: run.type_of(grid)):
+        for node in range(nodes):
+            grid[node] = ti.Vector.zero(float, 4)
+        kernels.scatter(0, particles, grid, grid, False)
+
+    return lambda: p2g(particles, grid)
 
 
-def steps(run: TaichiSession, scene: Scene, block: int, members: int) -> Call:
-    kernels = _Kernels(run, scene, block, members)
+def steps(run: TaichiSession, scene: Scene, **scheme: Any) -> Call:
+    kernels = _Kernels(run, scene, **scheme)
     before, after = kernels.records("before"), kernels.records("after")
-    places, grids = (run.scratch((count, 4), vector=True) for count in (scene.particles, STEPS * scene.nodes))
-    return lambda: kernels.steps(before, places, grids, after)
+    places = kernels.scratch((scene.particles, 4), vector=True)
+    grids = kernels.scratch((STEPS * scene.nodes, 4), vector=True)
+
+    @ti.kernel
+    def mpm(
+        before: run.type_of(before),
+        places: run.type_of(places),
+        grids: run.type_of(grids),
+        after: run.type_of(after),
+    ):
+        for step in ti.static(range(STEPS)):
+            kernels.scatter(step, before, places, grids, True)
+        kernels.finish(places, grids, after)
+
+    return lambda: mpm(before, places, grids, after)

@@ -2,7 +2,10 @@
 // A warp has MEMBERS particles; fewer than 32 spread the atomic adds over more warps.
 #include "physics.cuh"
 
-template <typename Read> __device__ __forceinline__ void scatter(Quad *places, Quad *grid, Read read) {
+constexpr int NODE_COUNT = DIM == 2 ? SIDE * SIDE : SIDE * SIDE * SIDE;
+
+// Each step clears the next one's grid, and the last the first, which saves a memset.
+template <typename Read> __device__ __forceinline__ void scatter(Quad *places, Quad *grid, Quad *next, Read read) {
   __shared__ Stage<MEMBERS> stages[BLOCK / 32];
   auto &stage = stages[threadIdx.x / 32];
   const int lane = threadIdx.x % 32, first = thread_index() / 32 * MEMBERS, members = min(MEMBERS, COUNT - first);
@@ -13,6 +16,8 @@ template <typename Read> __device__ __forceinline__ void scatter(Quad *places, Q
     const Point base = first_node(particle.row[DIM]);
     stage.put(lane, as_source(particle, base)), cell = base.index();
   }
+  if (WHOLE_STEPS)
+    for (int node = thread_index(); node < NODE_COUNT; node += gridDim.x * BLOCK) next[node] = {};
   __syncwarp();
   EACH(turn, (MEMBERS * TEAM + 31) / 32) {
     const int item = 32 * turn + lane, member = unsigned(item) / TEAM;
@@ -21,13 +26,13 @@ template <typename Read> __device__ __forceinline__ void scatter(Quad *places, Q
   }
 }
 
-KERNEL begin(const Particle *__restrict__ before, Quad *places, Quad *grid) {
-  scatter(places, grid, [=](int index) { return before[index]; });
+KERNEL begin(const Particle *__restrict__ before, Quad *places, Quad *grid, Quad *next) {
+  scatter(places, grid, next, [=](int index) { return before[index]; });
 }
 
 #if WHOLE_STEPS
-KERNEL advance(const Quad *__restrict__ previous, Quad *places, Quad *grid) {
-  scatter(places, grid, [=](int index) { return gather<false>(places[index], previous); });
+KERNEL advance(const Quad *__restrict__ previous, Quad *places, Quad *grid, Quad *next) {
+  scatter(places, grid, next, [=](int index) { return gather<false>(places[index], previous); });
 }
 
 KERNEL finish(const Quad *__restrict__ previous, const Quad *places, Particle *after) {

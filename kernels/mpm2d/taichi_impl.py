@@ -14,10 +14,10 @@ def plain(run: TaichiSession) -> Call:
     "taichi_cuda",
     "taichi_vulkan",
     name="tuned",
-    search=[{"block": 128, "members": 14}, {"block": 64, "members": 7}],
+    search=[{"block": 128, "members": 14}, {"block": 64, "members": 7, "fields": True}],
 )
-def in_teams(run: TaichiSession, block: int, members: int) -> Call:
-    return taichi_unsorted.steps(run, scene(run.problem), block, members)
+def in_teams(run: TaichiSession, **scheme: int) -> Call:
+    return taichi_unsorted.steps(run, scene(run.problem), **scheme)
 
 
 @variant("taichi_cpu", name="tuned")

@@ -14,7 +14,7 @@ def plain(run: TaichiSession) -> Call:
     "taichi_cuda",
     "taichi_vulkan",
     name="tuned",
-    search=[{}, {"block": 96, "members": 8}],
+    search=[{}, {"block": 96, "members": 8, "fields": True}],
 )
 def on_gpu(run: TaichiSession, **scheme: int) -> Call:
     return (taichi_unsorted if "members" in scheme else taichi_bricks).scatter(
