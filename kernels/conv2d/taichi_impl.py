@@ -41,7 +41,7 @@ def on_cpu(run: TaichiSession) -> Call:
     "taichi_vulkan",
     name="tuned",
     cases=["3x3"],
-    search=[{"block": 256, "rows": 4}, {"block": 128, "rows": 4, "vector_bytes": 4, "fields": True}],
+    search=[{"block": 256, "rows": 4}, {"block": 128, "rows": 8, "vector_bytes": 4, "fields": True}],
 )
 def tiles(run: TaichiSession, **shape: int) -> Call:
     return register_tiles(run, _square(run), **shape)
@@ -54,8 +54,7 @@ def tiles(run: TaichiSession, **shape: int) -> Call:
     cases=["7x7"],
     search=[
         {"block": 64, "batch": 5, "most_steps": 26},
-        {"block": 128, "rows": 4},
-        {"block": 128, "rows": 2, "vector_bytes": 4, "fields": True},
+        {"block": 128, "rows": 8, "vector_bytes": 4, "fields": True},
     ],
 )
 def strips_or_tiles(run: TaichiSession, **shape: int) -> Call:

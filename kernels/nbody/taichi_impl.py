@@ -1,13 +1,17 @@
+from typing import Any
+
 import taichi as ti
 
 from kernelsweep.backends.taichi import TaichiSession
 from kernelsweep.plugin import Call, Skip, ceil_div, variant
 
+from .._layout.taichi_scalars import Scalar
 from .spec import interleave
 
 # As in cuda_impl.py.
 _BLOCKS_PER_SM = 384
 _MOST_SOFTWARE_TURNS = 65535
+_WARP = 32
 
 
 @ti.func
@@ -15,12 +19,6 @@ def _pull(target: ti.template(), source: ti.template(), softening: float):
     offset = ti.Vector([source[0] - target[0], source[1] - target[1], source[2] - target[2]])
     inverse = ti.rsqrt(offset[0] * offset[0] + softening + offset[1] * offset[1] + offset[2] * offset[2])
     return offset * (inverse * inverse * inverse)
-
-
-def _call(run: TaichiSession, kernel: Call) -> Call:
-    positions = run.array("positions", pack=interleave, vector=True)
-    arguments = (positions, run.array("accelerations"), float(run.inputs["softening"]))
-    return lambda: kernel(*arguments)
 
 
 @variant("taichi_cpu", "taichi_cuda", "taichi_vulkan", rung="plain")
@@ -59,11 +57,19 @@ def float4(run: TaichiSession) -> Call:
             for axis in ti.static(range(3)):
                 accelerations[axis, i] = pull[axis]
 
-    return _call(run, nbody)
+    bodies, accelerations = run.array("positions", interleave, vector=True), run.array("accelerations")
+    softening = float(run.inputs["softening"])
+    return lambda: nbody(bodies, accelerations, softening)
 
 
 def _tiled(
-    run: TaichiSession, block: int = 256, unroll: int = 1, targets: int = 1, planes: bool = False
+    run: TaichiSession,
+    block: int = 256,
+    unroll: int = 1,
+    targets: int = 1,
+    *,
+    planes: bool = False,
+    fields: bool = False,
 ) -> Call:
     """The same scheme as `tiled` in cuda.cu. With `planes`, the tile keeps x, y and z apart."""
     per_body, per_axis = (1, block) if planes else (4, 1)
@@ -73,6 +79,8 @@ def _tiled(
         ceil_div(_BLOCKS_PER_SM * run.multiprocessors, columns) if targets > 1 and run.arch == "cuda" else 1
     )
     rows = min(1 << (wanted_rows - 1).bit_length(), tiles)
+    take, scalar = run.field if fields else run.array, Scalar(run, "softening", in_field=fields)
+    bodies, accelerations = take("positions", interleave, vector=True), take("accelerations")
     run.launch_whole_grids()
 
     @ti.func
@@ -84,13 +92,14 @@ def _tiled(
                 pulls[t, axis] += pull[axis]
 
     @ti.kernel
-    def nbody(bodies: ti.types.ndarray(), accelerations: ti.types.ndarray(), softening: float):
+    def nbody(bodies: run.type_of(bodies), accelerations: run.type_of(accelerations), given: scalar.type):
         if ti.static(rows > 1):
             for axis, i in ti.ndrange(3, n):
                 accelerations[axis, i] = 0
         ti.loop_config(block_dim=block)
         for thread in range(rows * columns * block):
             tile = ti.simt.block.SharedArray((4 * block,), real)
+            softening = scalar.read(given)
             lane, row = thread % block, thread // (columns * block)
             first = thread // block % columns * (block * targets) + lane
             held, pulls = ti.Matrix.zero(float, targets, 3), ti.Matrix.zero(float, targets, 3)
@@ -119,7 +128,7 @@ def _tiled(
                         else:
                             accelerations[axis, first + t * block] = pulls[t, axis]
 
-    return _call(run, nbody)
+    return lambda: nbody(bodies, accelerations, scalar.value)
 
 
 @variant("taichi_cuda", rung="shared-memory tiles")
@@ -139,11 +148,14 @@ def unrolled(run: TaichiSession) -> Call:
     rung="register-blocked",
     search=[
         {"block": 128, "unroll": 2, "targets": 8, "planes": False},
-        {"block": 64, "unroll": 8, "targets": 2, "planes": True},
+        {"block": 64, "unroll": 8, "targets": 2, "planes": True, "fields": True},
     ],
 )
-def register_blocked(run: TaichiSession, block: int, unroll: int, targets: int, planes: bool) -> Call:
-    return _tiled(run, block, unroll, targets, planes)
+def register_blocked(run: TaichiSession, block: int, targets: int, **shape: Any) -> Call:
+    # Few bodies get smaller blocks, so that they reach more multiprocessors.
+    while block > _WARP and run.size**2 < block * block * targets * run.multiprocessors:
+        block //= 2
+    return _tiled(run, block, targets=targets, **shape)
 
 
 @variant("taichi_cpu", name="tuned", rung="register-blocked", search={"targets": [2, 1]})

@@ -52,14 +52,9 @@ def chunked(run: TaichiSession, chunk: int) -> Call:
     search=[
         {"block": 512, "in_flight": 16, "blocks_per_sm": 4},
         {"block": 256, "in_flight": 32, "blocks_per_sm": 4, "fields": True},
-        {"block": 256, "in_flight": 16, "rounds": 8},
     ],
 )
-def on_cuda(run: TaichiSession, **scheme: int) -> Call:
-    return (many_per_thread if "rounds" in scheme else _one_launch)(run, **scheme)
-
-
-def _one_launch(
+def one_launch(
     run: TaichiSession, block: int, in_flight: int, blocks_per_sm: int, fields: bool = False
 ) -> Call:
     """As cuda.cu. Taichi's own reduction takes a launch to clear its sum, and another to store it."""

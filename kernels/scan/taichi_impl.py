@@ -1,4 +1,3 @@
-import itertools
 import math
 
 import numpy as np
@@ -40,21 +39,36 @@ def plain(run: TaichiSession) -> Call:
     return lambda: scan(x, sums, through)
 
 
-@variant("taichi_cuda", name="tuned", search=[{"block": 256, "packs": 8}, {"block": 512, "packs": 4}])
-def single_pass(run: TaichiSession, block: int, packs: int) -> Call:
-    """The look-back of cuda.cu. The arrays hold 16-byte vectors, padded to whole tiles."""
+@variant(
+    "taichi_cuda",
+    name="tuned",
+    search=[{"block": 256, "packs": 8}, {"block": 512, "packs": 8, "vector_bytes": 4, "fields": True}],
+)
+def single_pass(
+    run: TaichiSession, block: int, packs: int, vector_bytes: int = 16, *, fields: bool = False
+) -> Call:
+    """The look-back of cuda.cu. The arrays hold vectors, padded to whole tiles."""
     if not run.may_switch:
         # In Taichi's own grid a block takes several tiles, and may wait for one that can never start.
         return two_passes(run, block, items=15)
-    n, real, words, lanes = run.size, run.real, run.problem.width // 32, 16 // run.problem.itemsize
-    (packs, tiles), warps = fit(run.problem, block, packs, run.multiprocessors), block // 32
+    n, real, words, warps = run.size, run.real, run.problem.width // 32, block // 32
+    lanes = max(1, vector_bytes // run.problem.itemsize)
+    packs, tiles = fit(run.problem, block, packs, run.multiprocessors, lanes * run.problem.itemsize)
     # With the range of an index known, a thread's addresses are constant offsets from its first.
     warp_mask = (1 << (tiles * warps).bit_length()) - 1
     across = Warp(run)
     bits_type = across.bits_type
-    vectors = ti.types.ndarray(ti.types.vector(lanes, real), ndim=1)
     run.launch_whole_grids()
-    run.keep_vectors()
+    if not fields:  # Taichi crashes on a field's whole vectors
+        run.keep_vectors()
+
+    def pack(flat: np.ndarray) -> np.ndarray:
+        padding = tiles * block * packs * lanes - n
+        return (np.pad(flat, (0, padding)) if padding else flat).reshape(-1, lanes)
+
+    take, scratch = (run.field, run.scratch_field) if fields else (run.array, run.scratch)
+    x, sums = (take(name, pack, lambda packed: packed.reshape(-1)[:n], vector=True) for name in ("x", "sums"))
+    posts = scratch(tiles * POST_WORDS, np.int64)
 
     # Atomics are Taichi's only accesses that are sure to reach memory. Tags only grow, so a maximum stores.
     @ti.func
@@ -84,13 +98,15 @@ def single_pass(run: TaichiSession, block: int, packs: int) -> Call:
         return across.sum(total, lane)
 
     @ti.kernel
-    def scan(x: vectors, sums: vectors, posts: ti.types.ndarray(), stamp: int):
+    def scan(x: run.type_of(x), sums: run.type_of(sums), posts: run.type_of(posts)):
         ti.loop_config(block_dim=block)
         for thread in range(tiles * block):
             of_warp = ti.simt.block.SharedArray((warps + 1,), real)
             index, warp, lane = ti.i32(ti.u32(thread) // block), thread >> 5 & (warps - 1), thread & 31
             first = (thread >> 5 & warp_mask) * (32 * packs) + lane
             held = [x[first + 32 * p] for p in range(packs)]
+            # Every call leaves the same tag on all posts, so the tile's own tells which is next.
+            stamp = (ti.i32(posts[index * POST_WORDS] >> 32) | 1) + 1
             total = 0.0
             for p in ti.static(range(packs)):
                 for e in ti.static(range(1, lanes)):
@@ -119,16 +135,7 @@ def single_pass(run: TaichiSession, block: int, packs: int) -> Call:
             for p in ti.static(range(packs)):
                 sums[first + 32 * p] = held[p] + before_tile
 
-    def pack(flat: np.ndarray) -> np.ndarray:
-        padding = tiles * block * packs * lanes - n
-        return (np.pad(flat, (0, padding)) if padding else flat).reshape(-1, lanes)
-
-    x, sums = (
-        run.array(name, pack, lambda packed: packed.reshape(-1)[:n], vector=True) for name in ("x", "sums")
-    )
-    posts = run.scratch(tiles * POST_WORDS, np.int64)
-    stamps = itertools.count(2, 2)
-    return lambda: scan(x, sums, posts, next(stamps))
+    return lambda: scan(x, sums, posts)
 
 
 @variant("taichi_cpu", name="tuned", search={"group": [8, 4]})

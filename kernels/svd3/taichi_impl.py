@@ -91,7 +91,7 @@ def plain(run: TaichiSession) -> Call:
     "taichi_cuda",
     "taichi_vulkan",
     name="tuned",
-    search=[{"block": 128, "per_thread": 2}, {"block": 128, "per_thread": 1, "fields": True}],
+    search=[{"block": 128, "per_thread": 2}, {"block": 64, "per_thread": 1, "fields": True}],
 )
 def flat(run: TaichiSession, block: int, per_thread: int, fields: bool = False) -> Call:
     """Flat arrays make each plane a constant offset. A thread loads all its matrices before it uses any."""

@@ -122,7 +122,7 @@ def test_a_shipped_variant_passes_every_check_in_float64(project, backend):
 
 
 @pytest.mark.gpu
-def test_counters_memsets_and_parts_of_arrays_are_replayed_on_the_gpu(project):
+def test_scratch_state_memsets_and_parts_of_arrays_are_replayed_on_the_gpu(project):
     grid = "studies=speedup timing=kernel algorithms=[scan,p2g] backends=[taichi_aot_cuda,cuda_native]"
     assert [shard["reason"] or shard["status"] for shard in project.measure(grid, "tuned")] == ["ok"] * 4
 
