@@ -170,8 +170,9 @@ def write_row(results: Path, row: Row) -> None:
 
     sink = pa.BufferOutputStream()
     table = pa.Table.from_pylist([row], schema=_schema())
+    # Shards repeat each other far more than themselves, which an archive can use only if they are plain.
     pq.write_table(
-        table, sink, compression="zstd", write_statistics=False, use_dictionary=False, store_schema=False
+        table, sink, compression="none", write_statistics=False, use_dictionary=False, store_schema=False
     )
     write_atomically(results / row["shard"], sink.getvalue().to_pybytes())
 

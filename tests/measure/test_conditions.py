@@ -70,7 +70,7 @@ def test_a_live_childs_work_is_the_cells_own(machine_time):
         child.stdout.readline()
         machine_time.user += 0.3
     child.communicate(b"\n")
-    assert not watch.was_busy and watch._others_s < 0.05
+    assert not watch.was_busy and watch._all_s - watch._own_s < 0.05
 
 
 class Unsupported(Exception):
@@ -179,3 +179,11 @@ def test_other_apis_find_their_card_by_name_and_a_missing_function_is_no_crash(n
     nvml.nvmlDeviceGetPciInfo = lambda handle: SimpleNamespace(busId=f"bus{handle}")
     watch.watch_gpus("NVIDIA H100/PCIe/SSE2", "")
     assert len(watch.gpus) == 1
+
+
+@pytest.mark.parametrize(("own_cores", "is_busy"), [(1, True), (16, False)])
+def test_ticks_that_a_cells_own_cores_may_be_off_by_are_no_other_program(own_cores, is_busy):
+    watch = CpuWatch()
+    watch.seconds, watch._own_s = 0.2, 0.2 * own_cores
+    watch._all_s = watch._own_s + 0.15
+    assert watch.was_busy == is_busy

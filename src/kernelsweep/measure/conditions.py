@@ -31,7 +31,7 @@ class CpuWatch:
     def __init__(self) -> None:
         self._family = Family(os.getpid())
         self._family.parents()  # the first look is slow, and would hold up the other cells later
-        self.seconds, self._others_s = 0.0, 0.0
+        self.seconds = self._own_s = self._all_s = 0.0
 
     def _own_seconds(self) -> float:
         usages = (resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
@@ -42,23 +42,27 @@ class CpuWatch:
                 seconds += used.user + used.system + used.children_user + used.children_system
         return seconds
 
-    def _seconds_of_others(self) -> float:
+    def _seconds_used(self) -> tuple[float, float]:
+        """By this cell, and by the whole machine."""
         own, spent = self._own_seconds(), psutil.cpu_times()
-        return spent.user + spent.nice + spent.system + spent.steal - own
+        return own, spent.user + spent.nice + spent.system + spent.steal
 
     @contextmanager
     def watching(self) -> Iterator[None]:
-        started, before = time.perf_counter(), self._seconds_of_others()
+        started, (own_before, all_before) = time.perf_counter(), self._seconds_used()
         try:
             yield
         finally:
-            self._others_s += self._seconds_of_others() - before
+            own_after, all_after = self._seconds_used()
+            self._own_s += own_after - own_before
+            self._all_s += all_after - all_before
             self.seconds += time.perf_counter() - started
 
     @property
     def was_busy(self) -> bool:
-        # The kernel counts in ticks, so a few of them prove nothing.
-        return self._others_s - 3 * _TICK_S > _BUSY_CORES * self.seconds
+        # The kernel counts in ticks, and may be one off for each core that the cell has used.
+        own_cores = max(self._own_s / self.seconds, 1) if self.seconds else 1
+        return self._all_s - self._own_s - (2 + own_cores) * _TICK_S > _BUSY_CORES * self.seconds
 
 
 def note_processor_use(job: Job, outcome: Outcome) -> None:

@@ -52,7 +52,7 @@ def warm_up_parquet() -> None:
     import pyarrow.parquet as pq
 
     with _without_pandas():
-        pq.write_table(pa.Table.from_pylist([{"column": 1}]), pa.BufferOutputStream(), compression="zstd")
+        pq.write_table(pa.Table.from_pylist([{"column": 1}]), pa.BufferOutputStream(), compression="none")
 
 
 class _Pool:
