@@ -36,7 +36,7 @@ def test_an_archive_verifies_and_opens_in_todays_form(name):
     assert main(["verify", str(HERE / name)]) == 0
     with open_run(HERE / name) as results:
         assert list(results.cells["status"]) == ["ok"] * CELLS[name]
-        assert results.manifest.keys() >= Manifest.__annotations__.keys() - {"files", "siblings"}
+        assert results.manifest.keys() >= Manifest.__annotations__.keys() - {"files", "siblings", "variants"}
         for shard in results.shards:
             assert shard.keys() == Shard.__annotations__.keys() and upgrade(shard) == shard
         assert upgrade(results.manifest) == results.manifest
