@@ -48,6 +48,16 @@ def results(tmp_path_factory):
     return run.results(["speedup", "roofline"])
 
 
+def test_a_roof_that_was_slowed_for_most_of_its_samples_is_still_a_limit(tmp_path):
+    run = RunMaker(tmp_path, "GPU")
+    add(run, "roof", "copy", "float32", 100, 0)
+    disturbed = Outcome(timer="cupti", samples_s=[2.0] * 8 + [1.0], flops=1000e9, bytes=1)
+    run.add("cuda", 1, disturbed, study="roofline", algorithm="roof", case="fma", width=32)
+    add(run, "bodies", "", "float32", 1, 800)
+    (cell,) = run.results(["speedup", "roofline"]).ok("speedup").itertuples()
+    assert (round(cell.roof_pct), cell.flags) == (80, "")
+
+
 def test_a_cell_is_held_to_the_roof_that_it_can_reach(results):
     points = tables.roofline_points(results).query("algorithm != 'roof'")
     found = {

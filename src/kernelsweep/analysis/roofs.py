@@ -5,6 +5,7 @@ import pandas as pd
 
 from kernelsweep.analysis.measured import KERNEL_STUDIES
 from kernelsweep.core.dtypes import FLOATS, TFLOAT32
+from kernelsweep.shard import Shard
 
 # A roof holds for one device, timer, width and core count. That of the tensor cores is for one type.
 ROOF_KEY = ["device", "timer", "width", "cores"]
@@ -12,8 +13,15 @@ _ANY_WIDTH = ["device", "timer", "cores"]
 _BANDWIDTHS = ["roof_gbps", "roof_cache_gbps"]
 
 
+def _fastest_s(shards: list[Shard]) -> float:
+    return min(min(shard["samples_s"]) for shard in shards)
+
+
 def _roof_cells(cells: pd.DataFrame) -> pd.DataFrame:
-    return cells[(cells["study"] == "roofline") & (cells["algorithm"] == "roof") & (cells["status"] == "ok")]
+    """At the rates of their fastest samples: a roof is a limit, and whatever disturbs it only lowers it."""
+    roofs = cells[(cells["study"] == "roofline") & (cells["algorithm"] == "roof") & (cells["status"] == "ok")]
+    gains = roofs["median_s"] / [_fastest_s(shards) for shards in roofs["shards"]]
+    return roofs.assign(gbps=roofs["gbps"] * gains, gflops=roofs["gflops"] * gains)
 
 
 def measured_roofs(cells: pd.DataFrame) -> pd.DataFrame:

@@ -67,8 +67,10 @@ def findings(results: Results) -> list[str]:
 def method(results: Results) -> Iterator[str]:
     if not results.cells["roof_pct"].notna().any():
         return
-    cases = set(results.ok("roofline").query("algorithm == 'roof'")["case"])
+    cells = results.ok("roofline").query("algorithm == 'roof'")
+    cases = set(cells["case"])
+    sample = "fastest sample"
     patterns = [name for case, name in _PATTERNS.items() if case in cases]
     roofs = [f"the best of {listed(patterns)} for bandwidth (1 GB is 10^9 bytes)"]
     roofs += [text for case, text in _OTHER_ROOFS.items() if case in cases]
-    yield f"Roofs were measured on the same device: {'; '.join(roofs)}."
+    yield f"Roofs were measured on the same device, and taken from the {sample}: {'; '.join(roofs)}."
