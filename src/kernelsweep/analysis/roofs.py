@@ -5,6 +5,7 @@ import pandas as pd
 
 from kernelsweep.analysis.measured import KERNEL_STUDIES
 from kernelsweep.core.dtypes import FLOATS, TFLOAT32
+from kernelsweep.core.upgrade import ROOF_AT_MEDIAN
 from kernelsweep.shard import Shard
 
 # A roof holds for one device, timer, width and core count. That of the tensor cores is for one type.
@@ -21,6 +22,7 @@ def _roof_cells(cells: pd.DataFrame) -> pd.DataFrame:
     """At the rates of their fastest samples: a roof is a limit, and whatever disturbs it only lowers it."""
     roofs = cells[(cells["study"] == "roofline") & (cells["algorithm"] == "roof") & (cells["status"] == "ok")]
     gains = roofs["median_s"] / [_fastest_s(shards) for shards in roofs["shards"]]
+    gains[[ROOF_AT_MEDIAN in details for details in roofs["details"]]] = 1.0
     return roofs.assign(gbps=roofs["gbps"] * gains, gflops=roofs["gflops"] * gains)
 
 

@@ -16,6 +16,9 @@ from kernelsweep.core.manifest import ANALYSIS_VERSION, Manifest
 
 Stored = TypeVar("Stored", bound=Mapping[str, Any])
 
+# Both releases took a roof from its cell's median. With this detail, their runs keep their figures.
+ROOF_AT_MEDIAN = "roof_at_median"
+
 _FIRST_TABLES = (
     *("cells", "imported", "speedup", "speedup_summary", "roofline", "rma", "divergence"),
     *("unroll", "unroll_summary", "device", "device_summary", "render", "render_summary"),
@@ -58,7 +61,10 @@ def _shard(row: Mapping[str, Any]) -> dict[str, Any]:
     """A job with no runner marks a shard whose name cannot be derived from what it holds."""
     skip = "" if row["status"] == "ok" else row["status"]
     job = {"runner": "", "options": {"details": row["details"]}, "skip": skip}
-    return {"toolchain": "", "reads": {}, **row, "provenance": {"job": job} | row["provenance"]}
+    shard = {"toolchain": "", "reads": {}, **row, "provenance": {"job": job} | row["provenance"]}
+    if "reads" not in row and row["algorithm"] == "roof":
+        shard["details"] = row["details"] | {ROOF_AT_MEDIAN: True}
+    return shard
 
 
 def upgrade(stored: Stored) -> Stored:

@@ -10,6 +10,7 @@ from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.roofs import measured_roofs, nearer_roof, tensor_roofs, with_roofs
 from kernelsweep.analysis.tables import each_row, write_csv
 from kernelsweep.core.text import listed
+from kernelsweep.core.upgrade import ROOF_AT_MEDIAN
 
 _COLUMNS = [
     *("device", "algorithm", "case", "backend", "variant", "size", "timing", "width", "cores", "intensity"),
@@ -69,7 +70,7 @@ def method(results: Results) -> Iterator[str]:
         return
     cells = results.ok("roofline").query("algorithm == 'roof'")
     cases = set(cells["case"])
-    sample = "fastest sample"
+    sample = "median" if any(ROOF_AT_MEDIAN in details for details in cells["details"]) else "fastest sample"
     patterns = [name for case, name in _PATTERNS.items() if case in cases]
     roofs = [f"the best of {listed(patterns)} for bandwidth (1 GB is 10^9 bytes)"]
     roofs += [text for case, text in _OTHER_ROOFS.items() if case in cases]
