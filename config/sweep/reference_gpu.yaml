@@ -19,6 +19,8 @@ repeat_only:
     widths: [32]
 exclude:
   - {algorithms: [matmul, softmax, attention, conv_layer], timing: [external]}
+  - {algorithms: [softmax, attention, conv_layer], dtypes: [float16]}   # it runs the kernels of bfloat16
+  - {studies: [aot], backends: [taichi_vulkan, taichi_aot_vulkan]}
   - {backends: [taichi_vulkan], timing: [kernel]}   # only the host's clock compares Vulkan with CUDA
 aot: {algorithms: [all], size_count: 3}
 search: all

@@ -217,10 +217,10 @@ def test_repeats_take_turns_between_the_sides_of_a_ratio(plan):
 
 
 def test_filters_leave_cells_out_and_choose_those_that_repeat(plan, capsys):
-    filters = (
-        "exclude=[{algorithms:[fill],timing:[external]},{algorithms:[gem]}] repeat_only=[{timing:[kernel]}]"
-    )
-    jobs = plan(f"studies=speedup algorithms=[fill,saxpy] backends=[c] repeats=2 {filters}").jobs
+    exclude = "exclude=[{algorithms:[fill],timing:[external]},{algorithms:[gem]},{dtypes:[float64]}]"
+    grid = "studies=speedup algorithms=[fill,saxpy] backends=[c] widths=[32,64] repeats=2"
+    jobs = plan(f"{grid} {exclude} repeat_only=[{{timing:[kernel]}}]").jobs
+    assert {job.cell.dtype for job in jobs} == {"float32"}
     assert {(job.cell.algorithm, job.cell.timing, job.repeat) for job in jobs} == {
         *((name, "kernel", repeat) for name in ("fill", "saxpy") for repeat in (0, 1)),
         ("saxpy", "external", 0),

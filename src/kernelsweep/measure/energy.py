@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from kernelsweep.measure.state import no_garbage_collection
+
 _POLL_S, _WINDOW_S, _PATIENCE_S = 1e-3, 0.15, 1.0
 # When the counter was seen to have moved, and its millijoules.
 Step = tuple[float, int]
@@ -28,6 +30,7 @@ def _watch(read: Callable[[], int | None], steps: list[Step], stop: threading.Ev
             last = millijoules
 
 
+@no_garbage_collection()
 def joules_per_call(
     read: Callable[[], int | None], call_and_wait: Callable[[], object], call_s: float
 ) -> float | None:

@@ -49,6 +49,10 @@ def cache_state(wants_cold: bool, footprint: float, cache_bytes: int) -> CacheSt
     return "cold" if footprint < _SELF_EVICTING * cache_bytes else "streaming"
 
 
+def _is_far_slower(first_s: float, known_s: float) -> bool:
+    return first_s > _KNOWN_INPUTS_GAIN * known_s + _KNOWN_INPUTS_SLACK_S
+
+
 @dataclass(frozen=True)
 class Timing:
     """How a call is timed. `tick_s` is the step of a clock that is too coarse for the shortest calls."""
@@ -266,7 +270,7 @@ class Measurement:
             if not self.sampler.is_out_of_time:
                 self.sampler.take()
 
-    def _is_faster_on_known_inputs(self, salt: int) -> bool:
+    def _is_faster_on_known_inputs(self, salt: int, usual_s: float) -> bool:
         assert self._other
         source = self._data.varied(salt) if self._other.is_derived else self._data.further(salt)
         fresh, names = self._in_place_of_timed(source)
@@ -274,23 +278,23 @@ class Measurement:
             return False
         timer = self._timing.timer
         self.start_call(fresh)  # the first upload takes long enough for a kernel's threads to fall asleep
-        seconds = []
+        is_faster = False
         with turns.alone(), self._allowing_refusal():
             self.sampler.warm_up()
-            seconds = [self._run(data, timer) for _ in range(4) for data in (self._data, fresh)]
+            first_s = self._run(fresh, timer)
+            if _is_far_slower(first_s, usual_s):  # mostly it is not, and the suspicion came from other cells
+                known_s = max(self._run(data, timer) for _ in range(3) for data in (self._data, fresh))
+                is_faster = _is_far_slower(first_s, known_s)
         self._unchecked = None
-        if not seconds:
-            return False
-        first_s = seconds.pop(1)
-        return first_s > _KNOWN_INPUTS_GAIN * max(seconds) + _KNOWN_INPUTS_SLACK_S
+        return is_faster
 
     def _refuse_kept_answers(self) -> None:
         """Two sets of inputs defeat a kernel that keeps its last answer, but not one that keeps all."""
         if len(self._other_seconds) < 2:
             return
         first_s, usual_s = self._other_seconds[0], statistics.median(self._other_seconds[1:])
-        if first_s > _KNOWN_INPUTS_GAIN * usual_s + _KNOWN_INPUTS_SLACK_S and all(
-            self._is_faster_on_known_inputs(salt) for salt in range(2, 2 + _KNOWN_INPUTS_TRIES)
+        if _is_far_slower(first_s, usual_s) and all(
+            self._is_faster_on_known_inputs(salt, usual_s) for salt in range(2, 2 + _KNOWN_INPUTS_TRIES)
         ):
             raise refusal_of_times(
                 f"it takes {duration(first_s)} on new inputs and {duration(usual_s)} on those that it has "

@@ -149,6 +149,7 @@ class CellFilter(Section):
     backends: Values[Annotated[str, _a_backend()]] = []
     timing: Values[Timing] = []
     widths: Values[Width] = []
+    dtypes: Values[Annotated[str, one_of("type", C_TYPES)]] = []
 
     def includes(self, cell: Cell) -> bool:
         axes: list[tuple[object, Sequence[object]]] = [
@@ -157,6 +158,7 @@ class CellFilter(Section):
             (cell.backend, self.backends),
             (cell.timing, self.timing),
             (cell.width, self.widths),
+            (cell.dtype, self.dtypes),
         ]
         return all(value in allowed for value, allowed in axes if allowed)
 
