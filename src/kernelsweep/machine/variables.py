@@ -21,8 +21,8 @@ PROCESS_CACHES = (
     *("CUPY_CACHE_DIR", "CUDA_CACHE_PATH", "PYTORCH_KERNEL_CACHE_PATH", "POCL_CACHE_DIR"),
     *("MESA_SHADER_CACHE_DIR", "__GL_SHADER_DISK_CACHE_PATH"),
 )
-# Inductor keeps these headers in the user's temporary folder, whatever its cache's folder is.
-NO_OTHER_CACHES = {"TORCHINDUCTOR_CPP_CACHE_PRECOMPILE_HEADERS": "0"}
+# Caches whose folder no variable of their own can move.
+NO_OTHER_CACHES = {"TORCHINDUCTOR_CPP_CACHE_PRECOMPILE_HEADERS": "0", "PYOPENCL_NO_CACHE": "1"}
 _SET_FOR_CELLS = {
     *(*THREAD_VARIABLES, *PLACEMENT_VARIABLES, *BUILD_CACHES, *PROCESS_CACHES, *NO_OTHER_CACHES),
     "KMP_DUPLICATE_LIB_OK",  # by importing threadpoolctl
