@@ -60,9 +60,8 @@ class _Pool:
 
     def __init__(self, server: Connection, waited_file: int, workspace: Workspace | None) -> None:
         self._server, self._waited_file = server, waited_file
-        self._prefix = (
-            f"{workspace.folder}/" if workspace else ""
-        )  # a value's name does not cover its sources
+        # A value's name does not cover its sources, which differ between workspaces.
+        self._prefix = f"{workspace.folder}/" if workspace else ""
         self.audit: Audit | None = None
 
     def waited_s(self) -> float:

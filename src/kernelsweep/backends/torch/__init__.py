@@ -80,8 +80,8 @@ class TorchCudaSession(TorchSession, CudaDeviceSession):
         self._forget_arrays()
         gc.collect()
         torch.cuda.empty_cache()
-        has_settings = _settings() == self._settings_at_start
-        return has_settings and torch.cuda.current_stream() == self._stream and self._is_context_as_before()
+        is_unchanged = _settings() == self._settings_at_start
+        return is_unchanged and torch.cuda.current_stream() == self._stream and self._is_context_as_before()
 
     def _address(self, device: Any) -> int | None:
         return device.data_ptr() if device.is_contiguous() else None

@@ -70,8 +70,13 @@ def method(results: Results) -> Iterator[str]:
         return
     cells = results.ok("roofline").query("algorithm == 'roof'")
     cases = set(cells["case"])
-    sample = "median" if any(ROOF_AT_MEDIAN in details for details in cells["details"]) else "fastest sample"
+    sample = (
+        "median sample"
+        if any(ROOF_AT_MEDIAN in details for details in cells["details"])
+        else "fastest sample"
+    )
     patterns = [name for case, name in _PATTERNS.items() if case in cases]
     roofs = [f"the best of {listed(patterns)} for bandwidth (1 GB is 10^9 bytes)"]
     roofs += [text for case, text in _OTHER_ROOFS.items() if case in cases]
-    yield f"Roofs were measured on the same device, and taken from the {sample}: {'; '.join(roofs)}."
+    yield f"Roofs were measured on the same device: {'; '.join(roofs)}."
+    yield f"Each roof is the rate of its kernel's {sample}."
