@@ -2,7 +2,9 @@
 
 import os
 import subprocess
+import sys
 import time
+from importlib.util import cache_from_source
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -42,3 +44,14 @@ def test_settings_under_etc_count_but_not_those_of_the_node(tmp_path, monkeypatc
     }
     assert found.reads["files"]["/etc/shells"] not in ("", file_digest(Path("/etc/shells")))  # it is salted
     assert found.for_another_machine() == {"files": {}}
+
+
+def test_bytecode_under_a_cache_prefix_counts_only_through_its_source(tmp_path, monkeypatch):
+    (project := tmp_path / "project").mkdir()
+    monkeypatch.chdir(project)
+    monkeypatch.setattr(sys, "pycache_prefix", str(tmp_path / "bytecode"))
+    (project / "helper.py").write_text("BLOCK = 64\n")
+    bytecode = cache_from_source(project / "helper.py")
+    for kind, expected in ((read_log.MISSING, []), (read_log.OPENED, ["helper.py"])):
+        found = ReadList({(kind, bytecode): time.time_ns()}, Places(), SimpleNamespace(module_path=[]))
+        assert list(found.reads.get("files", {})) == expected

@@ -111,7 +111,7 @@ class Places:
             *(RESULTS / name for name in _OURS),
             os.environ.get("XAUTHORITY", Path.home() / ".Xauthority"),
         ]
-        ignored += filter(None, [run_folder()])
+        ignored += filter(None, [run_folder(), sys.pycache_prefix])
         forms = {form for each in ignored for form in (Path(each).absolute(), Path(each).resolve())}
         self._ignored = tuple(f"{form}/" for form in forms if not self.names.project.is_relative_to(form))
 
