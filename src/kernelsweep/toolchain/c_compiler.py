@@ -99,7 +99,7 @@ def build_library(
     run_compiler([*flags, "-MD", "-MF", str(rule), "-c", *arguments, "-o", str(compiled)], text, compiler)
     _log_includes(rule)
     # Linking apart keeps -ffast-math from switching the whole process to flush-to-zero.
-    linking = ["-shared", str(compiled), "-o", str(library), *link_flags, "-Wl,--trace"]
+    linking = ["-shared", str(compiled), "-o", str(library), *link_flags, "-Xlinker", "--trace"]
     for line in run_compiler(linking, compiler=compiler).splitlines():
         read_log.note_file(read_log.OPENED, re.sub(r"\([^/]*\)$", "", line))  # without an archive's member
 
