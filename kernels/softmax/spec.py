@@ -37,22 +37,24 @@ def outputs(problem: Problem) -> dict[str, tuple[int, ...]]:
 
 def reference(problem: Problem, inputs: Arrays) -> dict[str, Expected]:
     x, (rows, columns) = inputs["x"], problem.params["shape"]
+    weights, tolerance = np.empty(x.shape), np.empty(x.shape, np.float32)
 
-    def log_sums(part: slice) -> np.ndarray:
-        return np.log(np.exp(x[part].astype(np.float64)).sum(axis=1))
+    def normalise(part: slice) -> float:
+        """Returns the largest number that a kernel may subtract from these rows."""
+        weights[part] = x[part]
+        sums = np.exp(weights[part], out=weights[part]).sum(axis=1, keepdims=True)
+        weights[part] /= sums
+        return np.abs(np.log(sums)).max()
 
-    shifts = np.concatenate(in_chunks(log_sums, rows, chunk=2**18 // columns + 1))
+    shift = max(in_chunks(normalise, rows, chunk=2**18 // columns + 1))
     # A fast exp is off by as many eps as its argument is large. A sum's roundings make a random walk, but
     # 16 bits give so few different terms that theirs may all lean one way.
     adding = 2 * columns**0.5 if problem.width == 32 else columns / 8
-    share = FLOAT32_EPS * (16 + 2 * np.abs(shifts).max() + adding) + problem.eps / 2
+    share = FLOAT32_EPS * (16 + 2 * shift + adding) + problem.eps / 2
     floor = _SMALLEST_FLOAT16 / 2 if problem.type_name == "float16" else 0.0
-
-    def values(part: slice) -> np.ndarray:
-        row = np.arange(part.start, part.stop) // columns
-        return np.exp(x.reshape(-1)[part].astype(np.float64) - shifts[row])
-
-    return {"y": Expected(values, lambda part: share * values(part) + floor)}
+    np.multiply(weights, share, out=tolerance, casting="same_kind")
+    tolerance += floor
+    return {"y": Expected(weights, tolerance)}
 
 
 def defines(problem: Problem) -> dict[str, int]:
