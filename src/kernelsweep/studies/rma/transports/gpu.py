@@ -3,6 +3,7 @@
 import ctypes
 import itertools
 import multiprocessing
+import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -56,6 +57,8 @@ class GpuEndpoint(Endpoint):
     def __init__(self, job: Job, pe: int = 0) -> None:
         self.job, self.apart = job, job.cell.params["link"] == "two GPUs"
         self.device = pe if self.apart else 0
+        # A PE uses one stream, and the GPU opens in half the time with one work queue in place of eight.
+        os.environ.setdefault("CUDA_DEVICE_MAX_CONNECTIONS", "1")
         call("cuInit", 0)
         if self.apart and not answer(ctypes.c_int, "cuDeviceCanAccessPeer", 0, 1).value:
             raise Skip(
