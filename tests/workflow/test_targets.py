@@ -54,6 +54,29 @@ def test_a_users_rule_takes_a_table_on_a_fresh_tree(project):
     assert (project.folder / "mine.txt").read_text() == "2\n"
 
 
+COUNTING = """
+from snakemake.scheduling.greedy import Scheduler
+
+def select_jobs(self, jobs, *others, select=Scheduler.select_jobs):
+    print("offered", sum(job.name == "measure" for job in jobs))
+    return select(self, jobs, *others)
+
+Scheduler.select_jobs = select_jobs
+"""
+
+
+@pytest.mark.slow
+def test_the_scheduler_weighs_only_the_next_cell_however_many_are_ready(project):
+    with (project.folder / "Snakefile").open("a") as snakefile:
+        snakefile.write(COUNTING)
+    grid = (
+        f"studies=speedup algorithms=[fill] sizes.fill=[5,6,7,8] backends=[numpy] timing=[external] {BRIEF}"
+    )
+    output = project.snakemake(grid, target="results/smoke/tables/cells.csv")
+    assert set(re.findall(r"offered (\d+)", output)) == {"0", "1"}
+    assert re.findall(r"library n=(\d+)", output) == ["5", "6", "7", "8"]
+
+
 @pytest.mark.slow
 def test_a_table_is_made_from_its_rules_inputs(project):
     with (project.folder / "Snakefile").open("a") as snakefile:

@@ -4,6 +4,7 @@ Snakemake has no handler for a dry run, calls none if there is nothing to do, an
 that is used as a module. So two methods of its `Workflow` are wrapped: `execute` and `_build_dag`.
 """
 
+import heapq
 import io
 import logging
 import re
@@ -15,9 +16,11 @@ from typing import Any
 
 from snakemake.cli import parse_args
 from snakemake.io import IOFile
+from snakemake.scheduling.job_scheduler import JobScheduler
 from snakemake.settings.enums import Quietness
 
 from kernelsweep.core.errors import UserError, plain_errors
+from kernelsweep.core.patching import replaced
 from kernelsweep.machine.node import node_request
 
 # Snakemake parses the Snakefile before it tells it the targets, or what is to be done with them.
@@ -125,6 +128,20 @@ class Snakemake:
         """The first output of each job that the targets need, and whether that job has to run."""
         dag = self._workflow.dag
         return {str(job.output[0]): dag.needrun(job) for job in dag.jobs if job.output}
+
+    def offering_first_of(self, paths: Collection[str]) -> AbstractContextManager[None]:
+        """Of the jobs that make these files, the scheduler sees only as many as could start, by priority.
+
+        It weighs every ready job anew whenever one ends, which takes longer than a cell in a large grid.
+        """
+        dag = self._workflow.dag
+        alike = {job for job in dag.jobs if job.output and str(job.output[0]) in paths}
+
+        def open_jobs(_scheduler: JobScheduler) -> list[Any]:
+            first = heapq.nlargest(self.cores, dag.ready_jobs & alike, key=dag.priority)
+            return [*first, *dag.ready_jobs - alike]
+
+        return replaced(JobScheduler, "open_jobs", property(open_jobs))
 
     @property
     def has_work(self) -> bool:

@@ -217,6 +217,9 @@ class Sweep:
             if has_jobs:
                 pool = self._until_the_end.enter_context(Pool(self.schedule.at_once, total=len(to_measure)))
                 os.environ[ADDRESS_VARIABLE] = pool.address
+            if self._snakemake.is_local:
+                paths = {f"{RESULTS}/{shard}" for shard in to_measure}
+                self._until_the_end.enter_context(self._snakemake.offering_first_of(paths))
 
     @contextmanager
     def _execution(self) -> Iterator[None]:
