@@ -91,11 +91,6 @@ class Inspector:
             self.notes.append(f"another program makes its launches; {twin} shows each one's time")
         return [Launch("the whole call", timer(call))]
 
-    def pause(self) -> None:
-        """Untimed calls follow."""
-        if "_cupti" in vars(self):
-            self._cupti.pause()
-
 
 def inspector_for(job: Job, folder: Path, *, with_ir: bool = True) -> Inspector:
     """Call it in the cell's process: a family's module imports its libraries."""

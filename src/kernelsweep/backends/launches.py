@@ -51,11 +51,8 @@ class CuptiLaunches(CuptiTimer):
         ]
 
     def of(self, call: Call) -> list[Launch]:
-        def after_the_flush() -> None:
-            self._seen.clear()
-            call()
-
-        self(after_the_flush)
+        self._seen.clear()
+        self(call)
         return [launch for _, launch in sorted(self._seen, key=lambda seen: seen[0])]
 
 

@@ -21,7 +21,7 @@ from kernelsweep.measure.foreign import fingerprint_of, is_on_host, to_numpy
 from kernelsweep.measure.memory import device_peak_bytes, host_peak_bytes
 from kernelsweep.measure.precision import set_precision
 from kernelsweep.measure.problem_data import ProblemData, plain_arrays
-from kernelsweep.measure.timers import Coverage, Timer, cupti_timer, pause_cupti
+from kernelsweep.measure.timers import Coverage, Timer, cupti_timer
 from kernelsweep.plugin import Arrays, Call, Problem, Skip
 from kernelsweep.toolchain import cuda_driver
 
@@ -276,9 +276,6 @@ class Session(ABC):
     def refuse_kept_answer(self) -> None:  # noqa: B027
         """There are no other inputs. Raises `Skip` if it can be seen in another way that calls do no work."""
 
-    def pause_timer(self) -> None:  # noqa: B027
-        """Untimed calls follow."""
-
     def _build(self, file: str, function: str, tuning: dict[str, Any]) -> Call:
         builder = getattr(self.algorithm.load(file), function)
         if code := getattr(builder, "__code__", None):
@@ -432,9 +429,6 @@ class CudaDeviceSession(Session):
 
     def kernel_timer(self) -> Timer:
         return cupti_timer()
-
-    def pause_timer(self) -> None:
-        pause_cupti()
 
     def _address(self, device: Any) -> int | None:
         """Where the array's elements lie side by side, if they do."""

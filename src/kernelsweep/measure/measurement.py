@@ -305,7 +305,6 @@ class Measurement:
         """The last timed call, and then further ones, for faults that show only now and then."""
         self._check_last_call()
         self._refuse_kept_answers()
-        self._target.pause_timer()
         sets = [self._other or self._data, self._data]
         while self._may_check(budget_s or self._rule.budget_s):
             started, spent_s = turns.clock(), self._checking_s

@@ -2,7 +2,8 @@
 
 import ctypes
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -71,7 +72,6 @@ class CuptiTimer:
 
         self._cupti = cupti
         self._activities: list[_Activity] = []
-        self._recording = False
         self._hold_ns = 0
         self._overlapping_call: Call | None = None
         kinds = cupti.ActivityKind
@@ -88,12 +88,21 @@ class CuptiTimer:
                 is_transfer = kind == kinds.MEMCPY and each.copy_kind in _HOST_COPIES
                 self._activities.append(_Activity(each.start, each.end, is_kernel, is_transfer))
 
-    @no_garbage_collection()  # CUPTI hands over its records in a thread of its own
-    def _drain(self) -> list[_Activity]:
+    @contextmanager
+    def _recording(self) -> Iterator[None]:
+        """Only for a timed call, since handing over a record takes longer than most kernels do."""
         cuda_driver.synchronize()
-        self._cupti.activity_flush_all(self._FORCE_FLUSH)
-        activities, self._activities = self._activities, []
-        return activities
+        self._activities = []
+        with no_garbage_collection():  # CUPTI hands over its records in a thread of its own
+            for kind in self._kinds:
+                self._cupti.activity_enable(kind)
+            try:
+                yield
+            finally:
+                cuda_driver.synchronize()
+                self._cupti.activity_flush_all(self._FORCE_FLUSH)
+                for kind in self._kinds:
+                    self._cupti.activity_disable(kind)
 
     def _dropped_records(self) -> int:
         """Since it was last asked."""
@@ -101,36 +110,19 @@ class CuptiTimer:
         self._cupti.activity_get_num_dropped_records(0, 0, ctypes.addressof(dropped))
         return dropped.value
 
-    def pause(self) -> None:
-        """Stop recording until the next timed call. Do so before untimed ones, such as those for energy.
-
-        CUPTI hands a full buffer to Python, and Taichi keeps the GIL while it launches: the two can deadlock.
-        """
-        if self._recording:
-            self._drain()
-            for kind in self._kinds:
-                self._cupti.activity_disable(kind)
-            self._recording = False
-
     def close(self) -> None:
-        self.pause()
         cuda_driver.synchronize()
         self._cupti.finalize()
 
-    @no_garbage_collection()
     def _trace(self, call: Call) -> tuple[list[_Activity], float]:
         """The call's activities, and the seconds that they cover."""
-        if not self._recording:
-            for kind in self._kinds:
-                self._cupti.activity_enable(kind)
-            self._recording = True
-        self._drain()
         if call is not self._overlapping_call:
             self._overlapping_call, self._hold_ns = None, 0
-        if self._hold_ns:
-            cuda_driver.hold(self._hold_ns)
-        call()
-        activities = self._drain()
+        with self._recording():
+            if self._hold_ns:
+                cuda_driver.hold(self._hold_ns)
+            call()
+        activities = self._activities
         if dropped := self._dropped_records():
             raise RuntimeError(f"CUPTI dropped {dropped:,} of the call's activity records")
         if not activities:
@@ -148,7 +140,6 @@ class CuptiTimer:
 
     def coverage(self, call: Call, reset: Call) -> Coverage:
         """It takes two calls, because recording alone costs the host a quarter of a millisecond."""
-        self.pause()
         host_s = host_timer(cuda_driver.synchronize)(call)
         reset()
         activities, device_s = self._trace(call)
@@ -162,13 +153,8 @@ def cupti_timer() -> CuptiTimer:
     return CuptiTimer()
 
 
-def pause_cupti() -> None:
-    if cupti_timer.cache_info().currsize:
-        cupti_timer().pause()
-
-
 def detach_cupti() -> None:
-    """Even paused, it makes launches slower."""
+    """Even between recordings, it makes launches slower."""
     if cupti_timer.cache_info().currsize:
         cupti_timer().close()
         cupti_timer.cache_clear()

@@ -142,7 +142,6 @@ class Harness:
         return [*self.session.data.key, *side, options["file"], options["function"], tuning]
 
     def _set_up(self, tuning: Tuning, data: ProblemData | None = None) -> Call:
-        self.session.pause_timer()
         return self.session.build(self.job.options["file"], self.job.options["function"], tuning, data)
 
     def build(self, tuning: Tuning) -> tuple[Call, float]:
@@ -256,7 +255,6 @@ class Harness:
         return outcome
 
     def empty_call(self) -> Call:
-        self.session.pause_timer()
         empty = self.session.empty_call()
         empty()
         return empty

@@ -50,7 +50,6 @@ class CupySession(CudaDeviceSession):
         return super().provenance() | {"compiler": f"NVRTC {version}"}
 
     def release(self) -> bool:
-        self.pause_timer()
         self._forget_arrays()
         cupy.clear_memo()  # with the modules goes their global memory
         gc.collect()

@@ -227,12 +227,11 @@ class NativeCudaDeviceSession(NativeSession):
         super().__init__(job, algorithm, problem)
         self.cache_bytes = job.details["cache_bytes"]
         self.multiprocessors: int = job.details["multiprocessors"]
-        self._is_tracing = False
-        self._cupti = libraries.cupti()
 
     def _start_program(self) -> Program:
         program = super()._start_program()
         program.ask(f"hasher {cuda_driver.HELPER_KERNELS}")
+        self._has_tracer = False
         return program
 
     def flush_cache(self) -> None:
@@ -240,20 +239,11 @@ class NativeCudaDeviceSession(NativeSession):
 
     def kernel_timer(self) -> Timer:
         def timed(call: Any) -> float:
-            if not self._is_tracing:
-                self.program.ask(f"tracing 1 {self._cupti}")
-                self._is_tracing = True
+            if not self._has_tracer:  # only now, or it would slow the start-up that the shard records
+                self.program.ask(f"tracer {libraries.cupti()}")
+                self._has_tracer = True
             if not (seconds := call("trace")):
                 raise RuntimeError("CUPTI dropped an activity record of the call, or left one incomplete")
             return seconds
 
         return timed
-
-    def pause_timer(self) -> None:
-        if self._is_tracing:
-            self.program.ask(f"tracing 0 {self._cupti}")
-            self._is_tracing = False
-
-    def end_program(self) -> None:
-        self._is_tracing = False
-        super().end_program()

@@ -235,7 +235,6 @@ class TaichiSession(Session):
         # A variant may have started Taichi anew, or made fields of its own, which cannot be freed.
         if [runtime.prog] != _programs or not can_start_afresh():
             return False
-        self.pause_timer()
         self._restore_switches()
         self._forget_variant()
         runtime.kernels.clear()

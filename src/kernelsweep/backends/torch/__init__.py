@@ -76,7 +76,6 @@ class TorchCudaSession(TorchSession, CudaDeviceSession):
         return self._guard_both_ends(raw, length).view(getattr(torch, dtype.name)).view(shape)
 
     def release(self) -> bool:
-        self.pause_timer()
         self._forget_arrays()
         gc.collect()
         torch.cuda.empty_cache()

@@ -55,7 +55,6 @@ def inspect(job: Job) -> Outcome:
 
     if job.options["is_right"] and not fault:
         launches = typical(launches_of_one_call)
-        inspector.pause()
     details = {
         "launches": [asdict(launch) for launch in launches],
         "listings": [asdict(listing) for listing in _without_idle_kernels(listings, launches)],

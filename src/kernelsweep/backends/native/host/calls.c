@@ -114,7 +114,7 @@ void command_time(void) {
 
 // trace SEQUENCE, for a sample by the device's timer
 void command_trace(void) {
-  device_busy_seconds();
+  device_start_trace();
   timed_call(sequence_number());
-  answer("%.9g", device_busy_seconds());
+  answer("%.9g", device_end_trace());
 }

@@ -36,5 +36,6 @@ uint64_t device_hash(Place at, size_t length) { return hash_bytes((char *)at.mem
 
 void device_load_hasher(const char *path) { fail("a CPU needs no kernel to hash"); }
 void device_evict(size_t cache_bytes) { fail("any process can evict a CPU's caches, so this one does not"); }
-void device_trace(const char *library, bool is_on) { fail("a CPU has no timer but the host's"); }
-double device_busy_seconds(void) { fail("a CPU has no timer but the host's"); }
+void device_load_tracer(const char *library) { fail("a CPU has no timer but the host's"); }
+void device_start_trace(void) {}
+double device_end_trace(void) { fail("a CPU has no timer but the host's"); }

@@ -104,7 +104,7 @@ typedef struct {
 
 static void *cupti;
 static int (*next_record)(uint8_t *, size_t, Activity **), (*flush_records)(uint32_t);
-static int (*count_dropped)(void *, uint32_t, size_t *);
+static int (*count_dropped)(void *, uint32_t, size_t *), (*enable_kind)(int), (*disable_kind)(int);
 // The records since the last reading. CUPTI calls back from a thread of its own.
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static Activity *activities;
@@ -153,11 +153,32 @@ static uint64_t busy_nanoseconds(void) {
   return busy;
 }
 
+void device_load_tracer(const char *library) {
+  next_record = find(&cupti, library, "cuptiActivityGetNextRecord");
+  flush_records = find(&cupti, library, "cuptiActivityFlushAll");
+  count_dropped = find(&cupti, library, "cuptiActivityGetNumDroppedRecords");
+  enable_kind = find(&cupti, library, "cuptiActivityEnable");
+  disable_kind = find(&cupti, library, "cuptiActivityDisable");
+  int (*subscribe)(void *, void *) = find(&cupti, library, "cuptiActivityRegisterCallbacks");
+  cupti_check(subscribe(lend_buffer, add_records), "take a subscriber");
+}
+
+static void switch_kinds(int (*turn)(int)) {
+  const int kinds[] = {CONCURRENT_KERNEL, MEMSET, COPY, PEER_COPY};
+  for (int at = 0; at < 4; at++) cupti_check(turn(kinds[at]), "switch its tracing");
+}
+
+void device_start_trace(void) {
+  if (!cupti) fail("no tracer was loaded");
+  device_wait();
+  switch_kinds(enable_kind);
+}
+
 // Zero if a record is incomplete or was dropped.
-double device_busy_seconds(void) {
-  if (!cupti) fail("tracing was never switched on");
+double device_end_trace(void) {
   device_wait();
   cupti_check(flush_records(FORCE_FLUSH), "hand over its records");
+  switch_kinds(disable_kind);
   size_t dropped = 0;
   cupti_check(count_dropped(NULL, 0, &dropped), "count its dropped records");
   pthread_mutex_lock(&lock);
@@ -165,18 +186,4 @@ double device_busy_seconds(void) {
   activity_count = 0;
   pthread_mutex_unlock(&lock);
   return 1e-9 * (double)nanoseconds;
-}
-
-void device_trace(const char *library, bool is_on) {
-  if (!cupti) {
-    next_record = find(&cupti, library, "cuptiActivityGetNextRecord");
-    flush_records = find(&cupti, library, "cuptiActivityFlushAll");
-    count_dropped = find(&cupti, library, "cuptiActivityGetNumDroppedRecords");
-    int (*subscribe)(void *, void *) = find(&cupti, library, "cuptiActivityRegisterCallbacks");
-    cupti_check(subscribe(lend_buffer, add_records), "take a subscriber");
-  }
-  if (!is_on) device_busy_seconds();
-  int (*turn)(int) = find(&cupti, library, is_on ? "cuptiActivityEnable" : "cuptiActivityDisable");
-  const int kinds[] = {CONCURRENT_KERNEL, MEMSET, COPY, PEER_COPY};
-  for (int at = 0; at < 4; at++) cupti_check(turn(kinds[at]), "switch its tracing");
 }

@@ -68,5 +68,6 @@ uint64_t device_hash(Place at, size_t length) { return hash_of_copy(at, length);
 void device_load_hasher(const char *path) { fail("on Vulkan the host hashes"); }
 void device_evict(size_t cache_bytes) { fail("on Vulkan a sequence of launches evicts the caches"); }
 void device_set(Place to, unsigned char byte, size_t length) { fail("Taichi's C API cannot set memory"); }
-void device_trace(const char *library, bool is_on) { fail("Taichi's C API has no device timer"); }
-double device_busy_seconds(void) { fail("Taichi's C API has no device timer"); }
+void device_load_tracer(const char *library) { fail("Taichi's C API has no device timer"); }
+void device_start_trace(void) {}
+double device_end_trace(void) { fail("Taichi's C API has no device timer"); }

@@ -67,9 +67,10 @@ void device_load_hasher(const char *path);
 uint64_t device_hash(Place at, size_t length);
 void device_evict(size_t cache_bytes);
 void device_wait(void);
-// While tracing is on, `device_busy_seconds` tells the device's work since it was last asked.
-void device_trace(const char *library, bool is_on);
-double device_busy_seconds(void);
+void device_load_tracer(const char *library);
+void device_start_trace(void);
+// The seconds for which the device was busy since the start.
+double device_end_trace(void);
 
 // launch_*.c
 void launcher_start(unsigned device_index);

@@ -153,18 +153,15 @@ static void command_hasher(void) { device_load_hasher(unread); }
 // evict CACHE_BYTES
 static void command_evict(void) { device_evict(number()); }
 
-// tracing 0|1 LIBRARY, where the path may hold spaces
-static void command_tracing(void) {
-  bool is_on = number();
-  device_trace(unread, is_on);
-}
+// tracer LIBRARY, where the path may hold spaces. `trace` needs this.
+static void command_tracer(void) { device_load_tracer(unread); }
 
 #define COMMAND(name) {#name, command_##name}
 static const struct {
   const char *name;
   void (*run)(void);
 } COMMANDS[] = {
-    COMMAND(time),    COMMAND(trace), COMMAND(call),   COMMAND(evict),  COMMAND(tracing),
+    COMMAND(time),    COMMAND(trace), COMMAND(call),   COMMAND(evict),  COMMAND(tracer),
     COMMAND(glimpse), COMMAND(start), COMMAND(folder), COMMAND(buffer), COMMAND(write),
     COMMAND(read),    COMMAND(fill),  COMMAND(module), COMMAND(launch), COMMAND(clear),
     COMMAND(expect),  COMMAND(same),  COMMAND(sample), COMMAND(report), COMMAND(copy),
