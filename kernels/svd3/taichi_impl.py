@@ -1,4 +1,4 @@
-"""One-sided Jacobi, as in cuda.cu. `ti.svd` is too inexact for the check: see docs/algorithms.md."""
+"""One-sided Jacobi, as in cuda.cu. `ti.svd` fails the check: its worst results are thousands of eps off."""
 
 import numpy as np
 import taichi as ti

@@ -8,6 +8,11 @@ from kernelsweep.core.text import plural, printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = (
+        "Figures, the report, and columns that an older release computed differently are checked by "
+        "checksum only. It exits with 1 if something differs. It exits with 2 for an archive with links, "
+        "paths outside its folder, or contents of over 64 MiB and 50 times its size."
+    )
     parser.add_argument("archive", type=Path, metavar="ARCHIVE", help="a results/<run>.tar.gz")
 
 

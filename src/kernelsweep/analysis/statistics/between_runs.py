@@ -2,6 +2,14 @@
 
 A cell's own samples and repeats lie seconds apart, so they miss what changes from one run to the next.
 That shows in the ratios of other kernels that did not change, and is assumed where there are too few.
+
+A cell's interval uses the larger of its own spread and this noise. Measured, the noise is the largest of
+three spreads: among all witnesses, among those on the cell's device and timer, and among repeats. Cells timed
+by CUPTI witness only each other. The witnesses' median ratio is the drift, which widens one side.
+Assumed, the noise falls with the root of the repeats, and is adjusted by the scatter that the runs do show.
+
+A disturbed cell's assumed noise doubles, and its true time may be as short as its quickest sample. If its
+samples are erratic too, it is never called the slower side.
 """
 
 from typing import Any

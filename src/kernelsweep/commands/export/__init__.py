@@ -6,6 +6,12 @@ from pathlib import Path
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = (
+        "The program prints the median of up to 1,001 calls with warm caches and restored inputs. An output "
+        "that only `invariants` judge is compared with the exported call's, to half its digits. A module "
+        "fits one size and one kind of device, including a CPU's thread count. Outputs of bfloat16, 8-bit "
+        "floats or complex numbers cannot be exported."
+    )
     parser.add_argument("algorithm", help="a folder of kernels/")
     parser.add_argument("--backend", required=True, help="such as taichi_aot_cpu")
     parser.add_argument("--size", required=True, help="such as 1048576, 1e6 or 2^20")

@@ -13,6 +13,10 @@ _TABLE, _FIGURE_FILES = "history.csv", ("history.png", "history.pdf", "history.t
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = (
+        "The figure has a panel for each of up to 48 cells, in which a + marks uncommitted changes. From a "
+        "cell's sixth measurement on, the noise is taken from the history itself."
+    )
     parser.add_argument("runs", nargs="+", type=Path, metavar="RUN", help="a run's folder or its archive")
     add_tolerance_option(parser)
     add_noise_option(parser)

@@ -13,6 +13,11 @@ from kernelsweep.outputs import shard_claims
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = (
+        "It deletes nothing while a sweep is running, or while a run is unfinished or damaged. If several "
+        "working copies share results/shards, a shard goes only once each copy that used it has pruned it. "
+        "Release 0.1 did not record which copy used a shard, so its shards stay unless you add --unclaimed."
+    )
     parser.add_argument(
         "grids", nargs="*", metavar="GRID", help="a replaced grid to give up, such as default.1"
     )

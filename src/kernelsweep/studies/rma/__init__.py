@@ -1,1 +1,1 @@
-"""One-sided put and get between two processes. docs/studies.md describes the model."""
+"""One-sided put and get between two processes. docs/studies.md and ring.py describe the model."""

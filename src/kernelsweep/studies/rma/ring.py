@@ -1,4 +1,8 @@
-"""A cell's ring: how long it is, and where it lies in a PE's memory."""
+"""A cell's ring: how long it is, and where it lies in a PE's memory.
+
+With X bytes in a transfer and N cores, each core uses a span of L bytes. L is what all rounds need, but at
+most `segment_kb`, in multiples of X. In round i, core j moves X bytes at the offset (i X + j L) mod (N L).
+"""
 
 import ctypes
 from dataclasses import dataclass
