@@ -2,6 +2,7 @@
 
 Snakemake has no handler for a dry run, calls none if there is nothing to do, and ignores those of a workflow
 that is used as a module. So two methods of its `Workflow` are wrapped: `execute` and `_build_dag`.
+Its scheduler's `open_jobs` is replaced too, for the speed of large grids.
 """
 
 import heapq
@@ -132,7 +133,7 @@ class Snakemake:
     def offering_first_of(self, paths: Collection[str]) -> AbstractContextManager[None]:
         """Of the jobs that make these files, the scheduler sees only as many as could start, by priority.
 
-        It weighs every ready job anew whenever one ends, which takes longer than a cell in a large grid.
+        It weighs every ready job anew whenever one ends, so that cost grows with the square of the grid.
         """
         dag = self._workflow.dag
         alike = {job for job in dag.jobs if job.output and str(job.output[0]) in paths}
