@@ -61,7 +61,8 @@ class Browser:
         self._load("Page.navigate", url=path.as_uri())
 
     def reload(self):
-        self._load("Page.reload")
+        # `Page.reload` can overtake the page's news of a changed address, and then loads the one before.
+        self._load("Runtime.evaluate", expression="location.reload()")
 
     def _load(self, method, **params):
         self.events.clear()
