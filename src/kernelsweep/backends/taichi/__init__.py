@@ -27,6 +27,7 @@ from kernelsweep.machine import cpus
 from kernelsweep.measure import turns
 from kernelsweep.measure.arrays import mapped_empty
 from kernelsweep.measure.flush import CpuFlush
+from kernelsweep.measure.pinning import NewThreads, bind_threads
 from kernelsweep.measure.state import float_mode, set_float_mode
 from kernelsweep.measure.timers import Coverage, Timer, detach_cupti
 from kernelsweep.plugin import Call, Problem
@@ -101,19 +102,25 @@ class TaichiSession(Session):
     def _start(self) -> None:
         """Once in a process. The cells that share one have the same width, cores, profiler and fast math."""
         wanted, job = getattr(ti, self.arch), self.job
+        thread_count, new_threads = len(cpus.choose(job.cell.cores)), NewThreads()
         ti.init(
             arch=wanted,
             enable_fallback=False,
             offline_cache=False,
             default_fp=self._default_fp,
             fast_math=self.fast_math,
-            cpu_max_num_threads=len(cpus.choose(job.cell.cores)),
+            cpu_max_num_threads=thread_count,
             kernel_profiler=job.cell.timing == "kernel" and self.arch != "cuda",
             **job.options.get("taichi_init", {}),
         )
         config = ti.lang.impl.current_cfg()
         if config.arch != wanted:
             raise Skip(f"Taichi cannot use {self.arch} here")
+        if self.arch == "cpu":
+            # The earlier ones compile, which the cells of a sweep would then all do on the same few CPUs.
+            bind_threads(new_threads.oldest_first()[-thread_count:])
+        elif job.details.get("software"):
+            bind_threads(new_threads.oldest_first())
         _switches_at_start.update({name: getattr(config, name) for name in dir(config) if name[0] != "_"})
         _programs.append(ti.lang.impl.get_runtime().prog)
         _float_modes.append(float_mode())

@@ -102,7 +102,10 @@ class TaichiAotSession(NativeSession, TaichiSession):
 
     def _start_program(self) -> Program:
         self._module, self._instances = "module", {}
-        return super()._start_program()
+        program = super()._start_program()
+        if self.arch == "cpu" or self.job.details.get("software"):
+            program.bind_pool()
+        return program
 
     def _hold_back(self, kernel: Any, instance: Any, *values: Any) -> None:
         if kernel.return_type:

@@ -13,6 +13,7 @@ from kernelsweep.core.errors import Skip
 from kernelsweep.machine import cpus
 from kernelsweep.measure.check import Check
 from kernelsweep.measure.conditions import look_at_gpus
+from kernelsweep.measure.pinning import NewThreads, bind_threads
 from kernelsweep.measure.sampling import Sampling, collect
 from kernelsweep.studies.device.catalogue import DeviceOptions
 from kernelsweep.studies.device.probes import all_devices, describe
@@ -26,6 +27,7 @@ _SHARE_OF_MEMORY = 8
 
 class Session:
     def __init__(self, job: Job[DeviceOptions]) -> None:
+        new_threads = NewThreads()
         self.device: Any = next(
             (each for each in all_devices() if describe(each) == job.options["device"]), None
         )
@@ -36,6 +38,8 @@ class Session:
         self.context = cl.Context([self.device])
         self.queue = cl.CommandQueue(self.context, properties=cl.command_queue_properties.PROFILING_ENABLE)
         self.is_cpu: bool = job.options["device"]["is_cpu"]
+        if self.is_cpu:
+            bind_threads(new_threads.oldest_first())
         self.cache_bytes = (
             cpus.cache_bytes(cpus.ALLOWED) if self.is_cpu else self.device.global_mem_cache_size
         )

@@ -16,10 +16,11 @@ from kernelsweep.core.cell import Job, Outcome
 from kernelsweep.core.errors import Skip
 from kernelsweep.measure.check import Check, Expected, compare
 from kernelsweep.measure.conditions import watch_gpus
+from kernelsweep.measure.pinning import NewThreads, bind_threads
 from kernelsweep.measure.sampling import Sampling, collect
 from kernelsweep.measure.timers import host_timer
 from kernelsweep.studies.render.mesh import Mesh
-from kernelsweep.studies.render.probes import egl_context, renderer_name
+from kernelsweep.studies.render.probes import egl_context, is_software, renderer_name
 from kernelsweep.studies.render.scenes import LEVEL, SCENES, Scene
 from kernelsweep.studies.shared.series import Series, checked_bundle, wrong
 
@@ -99,9 +100,12 @@ def measure(job: Job) -> Outcome:
     place = job.details["places"][job.device]
     if place["bus_id"]:  # its name alone would also stand for the other cards of its model
         watch_gpus(job.device, place["bus_id"])
+    new_threads = NewThreads()
     context = egl_context(place["index"])
     if context is None or renderer_name(context.info["GL_RENDERER"]) != job.device:
         raise Skip(f"EGL no longer lists {job.device}", retry=True)
+    if is_software(job.device):
+        bind_threads(new_threads.oldest_first())
     mesh = Mesh(job.cell.params["frame_width"], job.cell.params["frame_height"])
     canvas, timed = Canvas(context, mesh.width, mesh.height), host_timer(context.finish)
     series, checks, thumbnails, compile_s = [], [], {}, 0.0
