@@ -152,6 +152,7 @@ NEW_FILES = {
     "first/found.h": "tuned search",
     "first/libshared.so": "tuned search",
     "../../home/include/stdio.h": "tuned search",
+    "../../home/bin/ld": "tuned search",
     "accelerator.py": "imports",
     "elsewhere.py": "imports",
     f"{MINE}/helper/__init__.py": "imports",

@@ -16,14 +16,24 @@ from kernelsweep.core.salting import salted
 from kernelsweep.machine import installed, variables
 from kernelsweep.shard import Reads, Shard
 
-# The kinds in a shard's `reads`. docs/outputs.md explains them.
+# The kinds in a shard's `reads`. docs/method.md explains them.
 FILES, LOOKED_AT, FOLDERS, PACKAGES = "files", "looked_at", "folders", "packages"
 MODULES, PROGRAMS, LIBRARIES, VARIABLES = "modules", "programs", "libraries", "variables"
-LINKS = "links"
+LINKS, SEARCHED = "links", "searched"
 ABSENT = ""
 _UNREADABLE, _NO_PLAIN_FILE = "unreadable", "no plain file"
 _HOLD_NAMES = (FOLDERS, LINKS)
 _UNLISTED = {"__pycache__", RESULTS.name, NOTES.parent.name, ".git"}
+
+
+def private_search_folders(variable: str, names: LocalNames) -> list[str]:
+    """The folders of a search path, such as PATH, that are neither the project's nor installed ones."""
+    entries = os.environ.get(variable, "").split(os.pathsep)
+    folders = (os.path.normpath(entry) for entry in entries if entry.startswith("/"))
+    by_name = {f"{names.portable(folder)}/": folder for folder in folders}
+    return [
+        folder for name, folder in by_name.items() if not (is_in_project(name) or name.startswith(INSTALLED))
+    ]
 
 
 class State:
@@ -40,6 +50,7 @@ class State:
             MODULES: self._module,
             PROGRAMS: lambda name: self._name_of(shutil.which(name)),
             LIBRARIES: self._library,
+            SEARCHED: self._holders,
             VARIABLES: lambda name: variables.digest_among(name, self._variables),
         }
         self.of, self._is_still = cache(self._look_up), cache(self._compare)
@@ -80,6 +91,13 @@ class State:
     def _library(self, name: str) -> str:
         folders = filter(None, os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep))
         return self._name_of(next((f"{each}/{name}" for each in folders if Path(each, name).exists()), None))
+
+    def _holders(self, name: str) -> str:
+        """`name` is a variable and a file that its folders were searched for, as in `PATH/ld`."""
+        variable, _, file = name.partition("/")
+        paths = (f"{folder}/{file}" for folder in private_search_folders(variable, self._names))
+        holders = [self._names.portable(path) for path in paths if os.path.exists(path)]  # noqa: PTH110
+        return salted(variable, digest(holders)) if holders else ABSENT
 
     def _is_users_content(self, kind: str, name: str) -> bool:
         if kind not in (FILES, LOOKED_AT, FOLDERS, LINKS) or name.startswith(INSTALLED):

@@ -36,6 +36,10 @@ _SYSTEMS_OWN_SETTINGS = re.compile(
     re.VERBOSE,
 )
 _DATA_AMONG_THEM = ("/dev/shm/", "/run/media/")
+_SEARCH_PATHS = (
+    *("PATH", "PYTHONPATH", "LD_LIBRARY_PATH", "LIBRARY_PATH", "COMPILER_PATH", "PKG_CONFIG_PATH"),
+    *("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"),
+)
 _OURS = ("shards", "searches", "logs", ".cache")
 _COMES_AND_GOES = re.compile(r"^/tmp/\.|/\.cache/|[.-]lock$")  # other programs' locks and caches
 _PYTHON_VARIABLE = re.compile(rb"""(?:\[|get(?:env)?\()\s*\\?["']([A-Z][A-Z0-9_]+)\\?["']""")
@@ -114,6 +118,18 @@ class Places:
         ignored += filter(None, [run_folder(), sys.pycache_prefix])
         forms = {form for each in ignored for form in (Path(each).absolute(), Path(each).resolve())}
         self._ignored = tuple(f"{form}/" for form in forms if not self.names.project.is_relative_to(form))
+        self._search_folders = {
+            variable: reads.private_search_folders(variable, self.names) for variable in _SEARCH_PATHS
+        }
+
+    def searches_for(self, path: str) -> list[str]:
+        """Such as `PATH/ld`, for a path in a folder of PATH that has nothing to do with the project."""
+        return [
+            variable + path.removeprefix(folder)
+            for variable, folders in self._search_folders.items()
+            for folder in folders
+            if f"{path}/".startswith(f"{folder}/")
+        ]
 
     def package(self, path: str) -> str:
         """The folder or file, at the top of a site folder, that holds `path`. Empty if there is none."""
@@ -150,6 +166,7 @@ class ReadList:
             kind == read_log.EXECUTED and Path(name).name.startswith("python") for kind, name in entries
         )
         by_path: dict[str, dict[str, int]] = {}
+        self._searches: dict[str, set[str]] = {}  # by path
         for (kind, name), started_ns in entries.items():
             if kind == read_log.VARIABLE:
                 if name != read_log.ALL_VARIABLES:
@@ -159,6 +176,8 @@ class ReadList:
             else:
                 path = _plain(_source(name) if kind == read_log.OPENED else name)
                 by_path.setdefault(path, {})[kind] = started_ns
+                if kind == read_log.MISSING:  # as it was spelt, since gcc also looks in each `FOLDER/../lib`
+                    self._searches.setdefault(path, set()).update(places.searches_for(name))
         facts = {path: _facts(path) for path in by_path if not places.is_ignored(path)}
         gone = (path for path in facts if not facts[path] and by_path[path].keys() - {read_log.MISSING})
         self._temporary = {_first_missing(path) for path in gone if not os.path.islink(path)}  # noqa: PTH114
@@ -205,13 +224,22 @@ class ReadList:
         if package := self._places.package(path):
             self._add_package(package)
         elif not facts:
-            missing = _first_missing(path)
-            if missing not in self._temporary and not _COMES_AND_GOES.search(path):
-                self._add(reads.FILES, self._names.portable(missing), reads.ABSENT)
+            self._add_missing(path)
         elif stat.S_ISREG(facts.st_mode):
             self._add_file(path, kinds, has_changed=facts.st_ctime_ns > min(kinds.values()))
         elif read_log.LISTED in kinds and not self._changes_by_itself(path):
             self._add(reads.FOLDERS, self._names.portable(path))
+
+    def _add_missing(self, path: str) -> None:
+        missing = _first_missing(path)
+        if missing in self._temporary or _COMES_AND_GOES.search(path):
+            return
+        # A search path's folders may tell of the user's other work, so the variable stands for them.
+        if searches := self._searches.get(path):
+            for name in sorted(searches):
+                self._add(reads.SEARCHED, name)
+        else:
+            self._add(reads.FILES, self._names.portable(missing), reads.ABSENT)
 
     def _is_users_link(self, path: str, started_ns: int) -> bool:
         """Not one that the cell has made, or one that only leads to the place where it runs."""
@@ -251,6 +279,8 @@ class ReadList:
         """A cluster's planner cannot see a node's system folders. The node's probes stand for them."""
 
         def is_shared(kind: str, name: str, then: str) -> bool:
+            if kind == reads.SEARCHED:
+                return then == reads.ABSENT  # the node's search path may be longer than the planner's
             is_users_file = kind != reads.FOLDERS and then and not name.startswith((*SYSTEM_FOLDERS, "/etc/"))
             return bool(is_users_file) or not name.startswith("/")
 

@@ -64,6 +64,10 @@ def test_only_what_belongs_is_packed_until_more_is_asked_for(tmp_path):
         (folder / "bin/cc").symlink_to(shutil.which("cc"))
     project.environment |= {"HOME": str(home), "LOGNAME": LOGIN, "MKL_API_KEY": SECRET, "MY_TOKEN": SECRET}
     project.environment["OMP_WAIT_POLICY"] = "passive"
+    (home / SECRET).mkdir()
+    for variable in ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH", "LIBRARY_PATH", "CPATH"):
+        folders = [home / SECRET, tmp_path / SECRET / "missing", os.environ.get(variable)]
+        project.environment[variable] = ":".join(map(str, filter(None, folders)))
     grid = "studies=speedup algorithms=fill backends=c timing=external cores=1 widths=32 sizes.fill=8"
     grid += (
         f" toolchains.a.cc={home}/bin/cc toolchains.b.cc={scratch}/bin/cc toolchains.b.flags=-I{home}/include"
