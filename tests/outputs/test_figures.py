@@ -220,6 +220,16 @@ def test_an_unknown_axis_is_refused_and_a_caption_names_the_cache(tmp_path):
     assert "The cache was warm." in (tmp_path / "figures/time.txt").read_text()
 
 
+def test_a_caption_gives_the_cache_of_what_is_drawn_alone(tmp_path):
+    maker = RunMaker(tmp_path, "Chip")
+    for algorithm, cache, sizes in (("saxpy", "cold", (8, 16)), ("nbody", "warm", (8,))):
+        for size, backend in itertools.product(sizes, ("c", "taichi_cpu")):
+            outcome = Outcome(timer="host", samples_s=samples(1e-3), details={"cache": cache})
+            maker.add(backend, size, outcome, algorithm=algorithm)
+    write_figure(maker.results(), tmp_path, "size", f"{curve_figures.__name__}:speed_with_size", {})
+    assert (tmp_path / "figures/size.txt").read_text().strip().endswith("The cache was cold.")
+
+
 @pytest.mark.parametrize("name", ["size", "cores", "case", "dtype", "width", "variant"])
 def test_an_axis_may_have_any_name_and_be_true_or_false(tmp_path, name):
     maker = RunMaker(tmp_path, "Chip")

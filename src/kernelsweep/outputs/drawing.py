@@ -29,6 +29,8 @@ def write_figure(results: Results, folder: Path, name: str, draw: str, arguments
     with styled(settings):
         if drawing := resolve_name(draw)(results, **arguments):
             cells = [cell for cell in records(results.cells) if cell.samples and cell.algorithm != "roof"]
+            if drawn := set(drawing.algorithms):
+                cells = [cell for cell in cells if cell.algorithm in drawn]
             drawing = replace(
                 drawing, caption=f"{drawing.caption} {cache_note(cells, Names(results).algorithm)}"
             )

@@ -3,7 +3,7 @@
 import io
 import textwrap
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -40,12 +40,16 @@ _FIXED = {"text.parse_math": False, "text.usetex": False, "pdf.fonttype": 42, "s
 
 @dataclass(frozen=True)
 class Drawing:
-    """`caption` follows the title in the figure's text. The report shows greater `weight`s first."""
+    """`caption` follows the title in the figure's text. The report shows greater `weight`s first.
+
+    `algorithms` names those that it draws, if that is not all of its results'.
+    """
 
     figure: Figure
     title: str
     caption: str = ""
     weight: float = 0
+    algorithms: Iterable[str] = ()
 
 
 @contextmanager

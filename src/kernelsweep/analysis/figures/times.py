@@ -105,7 +105,8 @@ def time_drawing(
     if points["panel"].nunique() > plots.MOST_PANELS:
         caption += f" At most {plots.MOST_PANELS} panels are shown; the tables have all."
     what = "Error against time" if x == ERROR else "Time"
-    return Drawing(figure, f"{what} on {where}\n{conditions}", caption, weight=0.55)
+    drawn = [cell.algorithm for cell in cells]
+    return Drawing(figure, f"{what} on {where}\n{conditions}", caption, weight=0.55, algorithms=drawn)
 
 
 def _times(points: pd.DataFrame, looks: Looks) -> Figure:

@@ -30,4 +30,5 @@ def draw(results: Results) -> Drawing | None:
         f"What leaving Python gains on {names.devices(rows)}\n{conditions(rows)}",
         "A point is the time of a call from Python over that of the same call from a native program. "
         f"On the dashed line nothing is gained. Each vertical line is a {interval_of(rows)}.",
+        algorithms=rows["algorithm"],
     )

@@ -206,4 +206,4 @@ def draw(results: Results) -> Drawing | None:
     if not others["is_largest"].all():
         caption += "Dots are the same at the smaller sizes, and a grey line joins an algorithm's fastest. "
     caption += f"A point is the rate at the median time, and each vertical line a {interval}."
-    return Drawing(figure, title, caption)
+    return Drawing(figure, title, caption, algorithms=points["algorithm"])

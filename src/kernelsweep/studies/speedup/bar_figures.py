@@ -138,6 +138,7 @@ def speedup(results: Results) -> Drawing | None:
         f"Speed against {words.baseline(every)} on {words.devices(every)}\n{conditions(every)}",
         _speed_caption(every, words, bars, means),
         weight=every["algorithm"].nunique() + on_kernel_timer / 2 + 1 / every["width"].min(),
+        algorithms=every["algorithm"],
     )
 
 
@@ -162,6 +163,7 @@ def across_devices(results: Results) -> Drawing | None:
         f"The best variant against {words.baseline(every)} on each device",
         " ".join([_speed_caption(every, words, bars, means), *settings]),
         weight=every["algorithm"].nunique() + 1,
+        algorithms=every["algorithm"],
     )
 
 
@@ -207,6 +209,7 @@ def like_for_like(results: Results) -> Drawing | None:
         f"Like for like, and best against best, on {words.devices(best)}",
         caption + _notes_of_parts(bars) + words.notes(best),
         weight=best["algorithm"].nunique() + 1 / best["width"].min() - 0.05,
+        algorithms=best["algorithm"],
     )
 
 
@@ -225,6 +228,7 @@ def all_sizes(results: Results) -> Drawing | None:
         f"over the plain subject's, or of {words.baselines('time', best)} over the "
         f"best subject's. The dashed line is parity. {_notes_of_parts(bars)}{words.notes(best)}",
         weight=best["algorithm"].nunique() + 1 / best["width"].min() - 0.1,
+        algorithms=best["algorithm"],
     )
 
 
@@ -239,4 +243,5 @@ def tuning_gain(results: Results) -> Drawing | None:
         "which both languages' plain variants ran. The scale is logarithmic, and the dashed line is no gain. "
         f"A panel's heading names the subject first. {_notes_of_parts(bars)}",
         weight=0.6,
+        algorithms=[str(bar["algorithm"]) for bar in bars],
     )

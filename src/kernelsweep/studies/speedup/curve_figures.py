@@ -77,6 +77,7 @@ def _scaling(results: Results, cells: pd.DataFrame, axis: str, title: str, held:
         curve_figure(points, variant_looks(points.sort_values("series"), results.variants), "log"),
         f"{title} on {names.devices(points)}\n{conditions(points)}{held}",
         f"A point is the rate at one cell's median time. {_interval_note(points)}",
+        algorithms=rows["algorithm"],
     )
 
 
@@ -181,4 +182,4 @@ def speed_with_size(results: Results) -> Drawing | None:
     )
     settings = [f"{words.subject_on_device(own)}: {conditions(own)}." for own in slices]
     figure = curve_figure(points, looks, "zero", reference=100)
-    return Drawing(figure, title, " ".join([caption, *settings]), weight=0.5)
+    return Drawing(figure, title, " ".join([caption, *settings]), weight=0.5, algorithms=rows["algorithm"])
