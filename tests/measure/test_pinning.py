@@ -79,3 +79,4 @@ def test_the_threads_that_a_sample_wakes_are_bound(project, backend, probe, grid
     if woken is None:
         pytest.skip("its only device is a GPU")
     assert {len(own) for own in woken} == {1}, woken
+    assert len({own[0] for own in woken}) >= min(len(woken), len(cpus.choose(None))), woken

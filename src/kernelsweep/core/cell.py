@@ -147,6 +147,11 @@ class Job(Generic[Options]):
         return self.device_kind == "cuda" or "bus_id" in self.details
 
     @property
+    def computes_on_cpu(self) -> bool:
+        """Also through a GPU's API, as with llvmpipe."""
+        return self.device_kind == "cpu" or bool(self.details.get("software"))
+
+    @property
     def dtype(self) -> str:
         """That of a kernel's cell."""
         return self.cell.dtype or f"float{self.cell.width}"

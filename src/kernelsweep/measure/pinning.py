@@ -25,12 +25,12 @@ def pin(count: int | None) -> None:
             pool.set_num_threads(len(cpus))
 
 
-def bind_threads(threads: Iterable[int], pid: int = 0) -> None:
+def bind_threads(threads: Iterable[int]) -> None:
     """Deal out the process's CPUs to these threads, as OMP_PROC_BIND does for OpenMP's.
 
     Linux often wakes two of a pool's threads on the same CPU, and a short call ends before it parts them.
     """
-    for thread, cpu in zip(threads, cycle(sorted(os.sched_getaffinity(pid)))):
+    for thread, cpu in zip(threads, cycle(sorted(os.sched_getaffinity(0)))):
         with suppress(ProcessLookupError):  # it has just ended
             os.sched_setaffinity(thread, {cpu})
 

@@ -18,7 +18,7 @@ from kernelsweep.measure.processes import Family, threads_of
 
 def _takes_turns(job: Job, runner: Callable[[Job], Outcome]) -> bool:
     """On another maker's GPU, a pool cannot tell when a paused process's work has ended."""
-    is_on_host = job.device_kind in ("cpu", "cuda_compiler") or job.details.get("software", False)
+    is_on_host = job.computes_on_cpu or job.device_kind == "cuda_compiler"
     return getattr(runner, "takes_turns", False) and (is_on_host or job.is_on_nvidia)
 
 

@@ -52,6 +52,8 @@ def test_the_folder_builds_checks_and_times_itself_elsewhere(project, tmp_path, 
     status, output = make_run(folder)
     assert status == 0 and "ok: 2006 comparisons" in output and re.search(r"time: [\d.]+ us", output), output
     assert b"site-packages" not in (folder / "host").read_bytes()
+    if backend.endswith(("cpu", "cuda")):
+        assert ("bind" in (folder / "plan.txt").read_text().splitlines()) == backend.endswith("cpu")
 
     (path,) = folder.glob("expected/*-y.bin")
     records = np.fromfile(path, RECORD)

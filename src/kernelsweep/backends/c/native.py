@@ -22,7 +22,7 @@ class NativeCSession(NativeHostSession, CSession):
         return self.toolchain["cc"]
 
     def _variables(self) -> dict[str, str]:
-        return {"OMP_PROC_BIND": "true", "OMP_PLACES": ",".join(f"{{{cpu}}}" for cpu in self.cpus)}
+        return {"OMP_PLACES": ",".join(f"{{{cpu}}}" for cpu in self.cpus)}
 
     def _compile_flags(self, tuning: dict[str, Any]) -> list[str]:
         """With a library that another cell has compiled, the export would seem to take no time."""

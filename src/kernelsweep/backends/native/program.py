@@ -16,8 +16,6 @@ import numpy as np
 from kernelsweep.backends.native.recording import Clear, Launch, Span, Step
 from kernelsweep.core.files import memory_file
 from kernelsweep.measure import turns
-from kernelsweep.measure.pinning import bind_threads
-from kernelsweep.measure.processes import threads_of
 
 _WINDOW_BYTES = 32 << 20
 
@@ -72,11 +70,6 @@ class Program:
         os.sched_setaffinity(self._process.pid, cpus)
         self.greeting = self.do(f"start {device_index}")
         self.start_s = turns.clock() - started
-
-    def bind_pool(self) -> None:
-        """For a runtime that computes on the CPU, in threads that it has started by now."""
-        pid = self._process.pid
-        bind_threads([thread for thread in threads_of(pid) if thread != pid], pid)
 
     def ask(self, command: str) -> str:
         """Its answer. A program that hangs is ended with its cell, at the cell's timeout."""

@@ -119,7 +119,7 @@ class TaichiSession(Session):
         if self.arch == "cpu":
             # The earlier ones compile, which the cells of a sweep would then all do on the same few CPUs.
             bind_threads(new_threads.oldest_first()[-thread_count:])
-        elif job.details.get("software"):
+        elif job.computes_on_cpu:
             bind_threads(new_threads.oldest_first())
         _switches_at_start.update({name: getattr(config, name) for name in dir(config) if name[0] != "_"})
         _programs.append(ti.lang.impl.get_runtime().prog)

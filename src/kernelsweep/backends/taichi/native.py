@@ -103,8 +103,8 @@ class TaichiAotSession(NativeSession, TaichiSession):
     def _start_program(self) -> Program:
         self._module, self._instances = "module", {}
         program = super()._start_program()
-        if self.arch == "cpu" or self.job.details.get("software"):
-            program.bind_pool()
+        if self.job.computes_on_cpu:
+            program.do("bind")
         return program
 
     def _hold_back(self, kernel: Any, instance: Any, *values: Any) -> None:

@@ -2,8 +2,10 @@
 #include "host.h"
 
 #include <dlfcn.h>
+#include <stdlib.h>
 
-void launcher_start(unsigned device_index) {}
+// OpenMP reads this when the first module loads it.
+void launcher_start(unsigned device_index) { setenv("OMP_PROC_BIND", "true", false); }
 void launcher_check(void) {}
 
 void *launcher_load(const char *path) {

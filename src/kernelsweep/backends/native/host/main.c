@@ -2,9 +2,11 @@
 // beside the program or, with --serve, from its standard input, and then it answers each line.
 #include "host.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -100,6 +102,25 @@ static void command_start(void) {
   device_start();
 }
 
+// bind. Deals out the program's CPUs to the threads of a runtime that computes on them, since Linux
+// often wakes two on the same one.
+static void command_bind(void) {
+  cpu_set_t allowed, own;
+  DIR *threads = opendir("/proc/self/task");
+  if (!threads || sched_getaffinity(0, sizeof allowed, &allowed)) fail("cannot bind: %s", strerror(errno));
+  int cpu = -1;
+  for (struct dirent *entry; (entry = readdir(threads));) {
+    pid_t thread = atoi(entry->d_name);
+    if (!thread || thread == getpid()) continue;
+    do cpu = (cpu + 1) % CPU_SETSIZE;
+    while (!CPU_ISSET(cpu, &allowed));
+    CPU_ZERO(&own);
+    CPU_SET(cpu, &own);
+    sched_setaffinity(thread, sizeof own, &own);
+  }
+  closedir(threads);
+}
+
 // folder PATH, where the path may hold spaces
 static void command_folder(void) {
   if (!unread || chdir(unread)) fail("cannot enter the folder %s", unread ? unread : "");
@@ -165,7 +186,7 @@ static const struct {
     COMMAND(glimpse), COMMAND(start), COMMAND(folder), COMMAND(buffer), COMMAND(write),
     COMMAND(read),    COMMAND(fill),  COMMAND(module), COMMAND(launch), COMMAND(clear),
     COMMAND(expect),  COMMAND(same),  COMMAND(sample), COMMAND(report), COMMAND(copy),
-    COMMAND(hash),    COMMAND(hasher), COMMAND(keep), COMMAND(restore),
+    COMMAND(hash),    COMMAND(hasher), COMMAND(keep), COMMAND(restore), COMMAND(bind),
 };
 
 static void obey(const char *name) {
