@@ -64,7 +64,7 @@ def _taichi_targets(results: Results) -> Iterator[Target]:
         "is_best and backend == 'taichi_cuda' and timing == 'kernel' and width == 32"
     )
     largest = best[best["is_largest"]]
-    for what, some, least in (("at the largest sizes", largest, 0.9), ("over all sizes", best, 0.82)):
+    for what, some, least in (("at the largest sizes", largest, 0.9), ("over all sizes", best, 0.85)):
         if len(some):
             mean = mean_of(some).value
             yield f"best Taichi against the baseline, geometric mean {what}", mean, least

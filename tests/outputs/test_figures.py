@@ -3,6 +3,7 @@
 import itertools
 import json
 import re
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -18,7 +19,7 @@ from kernelsweep.analysis.figures import style, times
 from kernelsweep.analysis.figures.looks import named_looks
 from kernelsweep.analysis.figures.ticks import log_axis
 from kernelsweep.analysis.results import Results
-from kernelsweep.analysis.wording import interval_name
+from kernelsweep.analysis.wording import cache_note, interval_name
 from kernelsweep.cli import main
 from kernelsweep.core.cell import Outcome
 from kernelsweep.core.errors import UserError
@@ -218,6 +219,27 @@ def test_an_unknown_axis_is_refused_and_a_caption_names_the_cache(tmp_path):
         write_tables(implementations(tmp_path / "a", hydra="figures.x=sise"), tmp_path)
     write_figure(implementations(tmp_path / "b"), tmp_path, "time", f"{curve_figures.__name__}:times", {})
     assert "The cache was warm." in (tmp_path / "figures/time.txt").read_text()
+
+
+def test_a_legend_names_the_timers_where_one_axis_shows_two(tmp_path):
+    maker = RunMaker(tmp_path, "Chip")
+    for size in (8, 16):
+        for backend, timing in (
+            ("c", "kernel"),
+            ("taichi_cpu", "kernel"),
+            ("c", "external"),
+            ("numba", "external"),
+        ):
+            maker.add(backend, size, Outcome(timer="host", samples_s=samples(1e-3)), timing=timing)
+    (legend,) = curve_figures.speed_with_size(maker.results()).figure.legends
+    names = {text.get_text().partition(" timer")[0] for text in legend.texts}
+    assert names == {"Numba, external", "Taichi (CPU), kernel"}
+
+
+def test_an_algorithm_whose_problems_differ_in_their_cache_is_named_once():
+    states = (("matmul", "cold"), ("matmul", "warm"), ("saxpy", "cold"))
+    cells = [SimpleNamespace(algorithm=algorithm, cache=cache) for algorithm, cache in states]
+    assert cache_note(cells) == "The cache was cold for saxpy, and cold or warm for matmul."
 
 
 def test_a_caption_gives_the_cache_of_what_is_drawn_alone(tmp_path):

@@ -62,12 +62,15 @@ def conditions(rows: pd.DataFrame) -> str:
 
 def cache_note(cells: Iterable[MeasuredCell], name: Callable[[str], str] = str) -> str:
     """A sentence, or nothing for cells that do not say. `name` gives an algorithm's."""
-    algorithms: dict[str, set[str]] = {}
+    caches: dict[str, set[str]] = {}
     for cell in cells:
         if cell.cache:
-            algorithms.setdefault(cell.cache, set()).add(name(cell.algorithm))
+            caches.setdefault(name(cell.algorithm), set()).add(cell.cache)
+    algorithms: dict[str, list[str]] = {}
+    for algorithm, own in sorted(caches.items()):
+        algorithms.setdefault(" or ".join(sorted(own)), []).append(algorithm)
     if len(algorithms) > 1:
-        each = (f"{cache} for {listed(sorted(own))}" for cache, own in sorted(algorithms.items()))
+        each = (f"{cache} for {listed(own)}" for cache, own in sorted(algorithms.items()))
         return f"The cache was {', and '.join(each)}."
     return f"The cache was {next(iter(algorithms))}." if algorithms else ""
 

@@ -74,10 +74,11 @@ def _widths(labels: pd.Series) -> np.ndarray:
 def _labels(tops: pd.DataFrame, names: Names, room: float) -> pd.Series:
     """Whole names, for as many lines as there is `room` for.
 
-    Long ones are wrapped if that fits. If not even one line each does, an algorithm keeps only its fastest.
+    Long ones are wrapped if that fits. If not even one line each does, an algorithm keeps only its fastest,
+    and without the values of its axes.
     """
     if len(tops) > room:
-        tops = tops.loc[tops.groupby("algorithm")["value"].idxmax()].sort_values("intensity")
+        tops = tops.loc[tops.groupby("algorithm")["value"].idxmax()].sort_values("intensity").assign(axes="")
     whole = pd.Series(
         [names.algorithm(top.algorithm, top.case, top.axes) for top in each_row(tops)], tops.index
     )

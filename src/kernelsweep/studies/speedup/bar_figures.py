@@ -149,14 +149,15 @@ def across_devices(results: Results) -> Drawing | None:
     every, means, settings = pd.concat(slices), [], []
     bars: list[Bar] = []
     for rows in slices:
-        series = words.subject_on_device(rows)
+        subject = words.subject_on_device(rows)
+        series = subject + words.timer_among(rows, slices)
         # A mean of fewer algorithms would not compare.
         has_all = set(rows["algorithm"]) == set(every["algorithm"])
         shown = words.shown(rows["algorithm"])
         bars += _bars(at_largest(rows, BEST), "", series, words, shown, with_mean=has_all)
         if has_all:
-            means += _counted(rows, series)
-        settings.append(f"{series}: {conditions(rows)}.")
+            means += _counted(rows, subject)
+        settings.append(f"{subject}: {conditions(rows)}.")
     looks = in_turn(str(bar["series"]) for bar in bars)
     return Drawing(
         _figure(bars, words, looks, f"speed (% of {words.baseline(every)})"),

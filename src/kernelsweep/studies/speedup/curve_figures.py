@@ -127,13 +127,16 @@ def _speed_series(
     """On several devices, each subject's best variant. On one, its plain one too, or else each of them."""
     if len({rows["device"].iloc[0] for rows in slices}) > 1:
         every = pd.concat(
-            rows[rows["is_best"]].assign(series=words.subject_on_device(rows)) for rows in slices
+            rows[rows["is_best"]].assign(
+                series=words.subject_on_device(rows) + words.timer_among(rows, slices)
+            )
+            for rows in slices
         )
         return every, in_turn(every["series"])
     keys = [f"{rows['subject'].iloc[0]}/{rows['against'].iloc[0]}" for rows in slices]
     parts, looks, usual = [], {}, build_looks(keys)
     for key, rows in zip(keys, slices, strict=True):
-        subject = words.subject(rows)
+        subject = words.subject(rows) + words.timer_among(rows, slices)
         if names_its_variant(rows):
             if rows["variant"].iloc[0] not in named:
                 looks[subject] = usual[key]

@@ -44,6 +44,13 @@ class Words(Names):
     def subject_on_device(self, rows: pd.DataFrame) -> str:
         return f"{self.subject(rows)} on {self.devices(rows)}"
 
+    @staticmethod
+    def timer_among(rows: pd.DataFrame, slices: list[pd.DataFrame]) -> str:
+        """For the end of a series' name, where one axis shows several timers."""
+        if len({each["timing"].iloc[0] for each in slices}) == 1:
+            return ""
+        return f", {rows['timing'].iloc[0]} timer"
+
     def baseline(self, rows: pd.DataFrame) -> str:
         if apart := distinct(rows["against"]):
             return self.backend(apart[0]) if len(apart) == 1 else "each baseline"
