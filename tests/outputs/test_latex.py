@@ -8,6 +8,7 @@ import subprocess
 import pytest
 from support import ROOT
 
+from kernelsweep.analysis import latex
 from kernelsweep.core.text import latex_safe
 from kernelsweep.outputs.archive import open_run
 from kernelsweep.studies.speedup import paper
@@ -38,9 +39,16 @@ def test_the_published_tables_fit_one_column_and_two_and_the_readme_has_their_he
         log = compiled(tmp_path, tmp_path / "tables", text, columns)
         assert "Output written" in log and "Overfull" not in log, log
     all_sizes, largest, own = re.search(r"\[(\d+)/(\d+)/(\d+)\]", log).groups()
-    assert re.search(rf"\| `mpm2d` \|.* us \| \d+ \| {own} \| \|", (ROOT / "docs/results.md").read_text())
+    assert re.search(rf"\| `mpm2d` \|.* us \| [^|]+ \| {own} \(", (ROOT / "docs/results.md").read_text())
     readme = (ROOT / "README.md").read_text()
-    assert f"over all sizes | {all_sizes}% |" in readme and f"largest sizes | **{largest}%** |" in readme
+    assert f"over all sizes | {all_sizes}% (" in readme and f"largest sizes | **{largest}% (" in readme
+
+
+def test_a_tall_table_comes_in_parts_that_keep_every_row():
+    rows = [[latex.wrapping(f"Attention shape=16x{place}x1024"), str(place)] for place in range(60)]
+    text = latex.table("Title", [latex.text_column(0.2), "r"], [["Name", "Place"]], [rows], "Note")
+    assert re.findall(r"& (\d+) ", text) == [str(place) for place in range(60)]
+    assert text.count("Name & Place") == text.count("Title (continued)") + 1 > 2
 
 
 def test_users_text_compiles(run, tmp_path):

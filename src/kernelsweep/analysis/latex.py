@@ -1,13 +1,19 @@
 """LaTeX that needs no package and is as wide as the column that it is put in."""
 
 import math
-from collections.abc import Mapping, Sequence
+import re
+import textwrap
+from collections.abc import Iterator, Mapping, Sequence
 
 import jinja2
 
 from kernelsweep.core.text import duration, latex_safe
 
 Row = Sequence[str]
+
+# What a page of the class `article` holds beside a table's head and note, and a line of its two columns.
+_MOST_LINES, _LINE_LETTERS = 44, 58
+_WRAPPING, _BREAK = r"\raggedright\hspace{0pt}", r"\allowbreak{}"
 
 # Jinja's usual braces are LaTeX's own.
 _JINJA = jinja2.Environment("<%", "%>", "<<", ">>", "<#", "#>", trim_blocks=True, keep_trailing_newline=True)
@@ -42,10 +48,7 @@ _MACROS = _JINJA.from_string(
 
 def wrapping(text: str) -> str:
     """For a `text_column`. TeX hyphenates no first word, and breaks a name at none of these signs."""
-    safe = latex_safe(text)
-    for sign in ("/", r"\_"):
-        safe = safe.replace(sign, rf"{sign}\allowbreak{{}}")
-    return rf"\raggedright\hspace{{0pt}}{safe}"
+    return _WRAPPING + re.sub(r"[/_=]|(?<=\d\d)x(?=\d)", lambda sign: sign[0] + _BREAK, latex_safe(text))
 
 
 def text_column(share: float) -> str:
@@ -82,10 +85,41 @@ def count(value: int) -> str:
     return str(value)
 
 
+def _lines(row: Row, columns: Row) -> int:
+    """About how many it takes."""
+    most = 1
+    for cell, column in zip(row, columns, strict=False):
+        if cell.startswith(_WRAPPING) and (share := re.search(r"[\d.]+", column)):
+            text = cell.removeprefix(_WRAPPING).replace(_BREAK, "")
+            most = max(most, len(textwrap.wrap(text, round(float(share[0]) * _LINE_LETTERS))))
+    return most
+
+
+def _pages(columns: Row, blocks: Sequence[Sequence[Row]]) -> Iterator[list[list[Row]]]:
+    """TeX cannot break a table, and what is too tall would run off the page."""
+    page: list[list[Row]] = []
+    lines = 0
+    for rows in blocks:
+        page.append([])
+        for row in rows:
+            if lines and lines + _lines(row, columns) > _MOST_LINES:
+                yield page
+                page, lines = [[]], 0
+            page[-1].append(row)
+            lines += _lines(row, columns)
+    yield page
+
+
 def table(title: str, columns: Row, head: Sequence[Row], blocks: Sequence[Sequence[Row]], note: str) -> str:
     """`title` and `note` are text; the cells are LaTeX. A rule stands between two blocks of rows."""
-    return _TABLE.render(
-        title=wrapping(title), columns=columns, blocks=[head, *blocks], note=latex_safe(note)
+    return "".join(
+        _TABLE.render(
+            title=wrapping(f"{title} (continued)" if number else title),
+            columns=columns,
+            blocks=[head, *page],
+            note=latex_safe(note),
+        )
+        for number, page in enumerate(_pages(columns, blocks))
     )
 
 
