@@ -31,6 +31,7 @@ ROOT = Path(__file__).parents[1]
 PUBLISHED = ROOT / "results/published"
 PAGES = (ROOT / "README.md", ROOT / "docs/results.md")
 GPU, CPU = "h100", "epyc"  # folders of PUBLISHED
+EARLIER_GPU = f"{GPU}/earlier"  # has tables of the studies that the GPU run lacks
 _MARKED_TABLE = re.compile(r"(<!-- rows: (\w+) -->\n\|.*\n\|.*\n)(?:\|.*\n)*")
 
 Rows = Iterator[list[object]]
@@ -61,11 +62,14 @@ def mean_share(rows: pd.DataFrame, unit: str = "%") -> str:
     """Only an interval over several processes is worth quoting."""
     mean = mean_of(rows)
     value, low, high = (percent_text(100 * each) for each in (mean.value, mean.low, mean.high))
+    if low == high:
+        low, high = f"{100 * mean.low:.1f}", f"{100 * mean.high:.1f}"
     return f"{value}{unit} ({low} to {high})" if mean.interval == ACROSS_PROCESSES else f"{value}{unit}"
 
 
 def fastest_times(*backends: str) -> pd.Series:
-    cells = table(GPU, "cells").query("study == 'speedup' and timing == 'kernel'")
+    """Of the algorithms that have sizes, not shapes."""
+    cells = table(GPU, "cells").query("study == 'speedup' and timing == 'kernel' and axes.isna()")
     own = cells[cells["backend"].isin(backends)]
     return own.groupby(["algorithm", "case", "size", "width"])["median_s"].min()
 
@@ -103,6 +107,25 @@ def against_cuda() -> Rows:
         yield [*_named(work), *(duration(time) if time else "" for time in times), *speeds]
 
 
+def _span(values: pd.Series, form: str) -> str:
+    return f"{values.min():{form}} to {values.max():{form}}"
+
+
+def machine_learning() -> Rows:
+    cells = matching(table(GPU, "cells"), study="speedup", dtype="bfloat16", status="ok")
+    for (algorithm, case), own in cells.sort_values("median_s").groupby(["algorithm", "case"]):
+        is_pytorch = (own["backend"] == "torch") | (own["variant"] == "torch_compile")
+        pytorch, ours = (own[side].groupby("axes").first() for side in (is_pytorch, ~is_pytorch))
+        speeds = pytorch["median_s"] / ours["median_s"]
+        yield [
+            f"`{algorithm}` {case}".strip(),
+            ", ".join(f"`{backend}`" for backend in sorted(set(ours["backend"]))),
+            _span(ours["roof_pct"], ".0f"),
+            _span(speeds, ".2f"),
+            str(speeds.idxmin()).removeprefix("shape="),
+        ]
+
+
 def against_c() -> Rows:
     taichi, numba = headlines(CPU)["taichi_cpu"], headlines(CPU)["numba"]
     for work in each_row(taichi.ceiling):
@@ -125,7 +148,7 @@ def rma() -> Rows:
 
 
 def divergence() -> Rows:
-    forms = table(GPU, "divergence")
+    forms = table(EARLIER_GPU, "divergence")
     for name, case, backend, build in (
         ("`parity`", "parity_alternating", "cuda", "optimised"),
         ("`parity` with `-G`", "parity_alternating", "cuda", "debug"),
@@ -141,7 +164,9 @@ def divergence() -> Rows:
 
 
 def unrolling() -> Rows:
-    loops = matching(table(GPU, "unroll"), backend="cuda", kernel="convolution", fma=True, lanes=1, tile=1)
+    loops = matching(
+        table(EARLIER_GPU, "unroll"), backend="cuda", kernel="convolution", fma=True, lanes=1, tile=1
+    )
     factors = [one(loops, factor=each) for each in ("off", "2", "4", "8", "20", "32", "full")]
     yield ["TFLOP/s", *(f"{each.gflops / 1e3:.1f}" for each in factors)]
     yield ["Integer instructions an element", *(f"{each.integer_per_element:.2g}" for each in factors)]
@@ -149,7 +174,7 @@ def unrolling() -> Rows:
 
 
 def devices() -> Rows:
-    peaks = [table(run, "device_summary").iloc[0] for run in (GPU, CPU)]
+    peaks = [table(run, "device_summary").iloc[0] for run in (EARLIER_GPU, CPU)]
     for name, text in (
         ("Global bandwidth", "{0.bandwidth_gbps:,.0f} GB/s"),
         ("Single precision", "{0.float_gflops:,.0f} GFLOP/s"),
@@ -162,12 +187,16 @@ def devices() -> Rows:
         ("kernelsweep's 18 scenes at 1920 by 1080", "kernelsweep", " frames/s"),
         ("glmark2's score, from short scenes", "glmark2", ""),
     ):
-        scores = (matching(table(run, "render_summary"), suite=suite)[f"{suite}_score"] for run in (GPU, CPU))
+        scores = (
+            matching(table(run, "render_summary"), suite=suite)[f"{suite}_score"]
+            for run in (EARLIER_GPU, CPU)
+        )
         yield [name, *(f"{each.iloc[0]:,.0f}{unit}" if len(each) else "not installed" for each in scores)]
 
 
 _TABLES = {
-    each.__name__: each for each in (headline, against_cuda, against_c, rma, divergence, unrolling, devices)
+    each.__name__: each
+    for each in (headline, against_cuda, machine_learning, against_c, rma, divergence, unrolling, devices)
 }
 
 

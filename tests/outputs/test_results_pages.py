@@ -31,7 +31,8 @@ def factor(value, low, high):
 
 
 def ratios(run, backend, name="speedup", timing="kernel", width=32):
-    rows = matching(table(run, name), backend=backend, timing=timing, width=width)
+    rows = matching(table(run, name), backend=backend, timing=timing, dtype=f"float{width}")
+    rows = rows[rows["axes"].isna()]  # without the algorithms from machine learning
     return rows[(rows["cores"] == rows["cores"].max()) & ~rows["variant"].str.endswith("no_switches")]
 
 
@@ -56,12 +57,11 @@ def launches(run, backend, size):
     pair = one(table(run, "aot"), backend=backend, algorithm="saxpy", size=size)
     yield f"{duration(pair.native_s)} from a native program and {duration(pair.python_s)} from Python"
     if backend.startswith("taichi"):
-        yield f"{pair.module_bytes / 1e3:.0f} kB, and the runtime starts in {pair.runtime_start_s:.2f} s"
+        yield f"module has {pair.module_bytes / 1e3:.0f} kB"
 
 
 def against_cuda():
     taichi, triton = (best(ratios("h100", backend)) for backend in ("taichi_cuda", "triton"))
-    alike = ratios("h100", "taichi_cuda", "like_for_like")
     cuda, library = fastest_times("cuda"), fastest_times("cupy", "torch")
     gpu = one(table("h100", "speedup_headline"), backend="taichi_cuda")
     yield f"Taichi {gpu.subject_gain:.1f}x and CUDA {gpu.baseline_gain:.1f}x"
@@ -77,10 +77,33 @@ def against_cuda():
     saxpy = one(outside, algorithm="saxpy")
     yield f"{mean(outside)}% at the largest sizes, where SAXPY has {percent(saxpy.speedup_pct)}%"
     yield f"Taichi has {mean(best(ratios('h100', 'taichi_cuda', timing='external')))}% over all sizes"
-    without_fill = alike.query("algorithm != 'fill'")
-    yield f"{mean(without_fill)}% without `fill`"
+    for width in (32, 64):
+        ahead = best(ratios("h100", "taichi_cuda", width=width)).query("subject_s > 1e-5")
+        (row,) = ahead.query("speedup_pct > 100 / 0.97").itertuples()
+        assert (row.algorithm, row.size) == ("p2g", 100003)
+        yield f"{percent(1e4 / row.speedup_pct)}% in float{width}"
     yield f"Triton has {mean(triton)}%"
     yield f"`fill` has {percent(one(triton, algorithm='fill', size=3000017).speedup_pct)}%"
+
+
+def on_vulkan():
+    rows = best(ratios("h100", "taichi_vulkan", timing="external"))
+    yield f"{mean(largest(rows))}% at the largest sizes and {mean(rows)}% over all three"
+    for algorithm in ("nbody", "gemm"):
+        yield f"`{algorithm}` has {mean(matching(largest(rows), algorithm=algorithm))}%"
+    cells = matching(table("h100", "cells"), backend="taichi_vulkan")
+    yield f"less than {duration(cells['median_s'].min())}"
+    yield f"{cells['flags'].str.contains('near_empty_call').sum()} of the {len(cells)} cells"
+
+
+def tensor_cores():
+    roofs = table("h100", "roofline").groupby("dtype")["roof_gflops"].max() / 1e3
+    for dtype in ("bfloat16", "tfloat32", "float8_e4m3fn"):
+        yield f"{roofs[dtype]:,.0f} TFLOP/s in `{dtype}`"
+        products = matching(table("h100", "speedup"), backend="triton", algorithm="matmul", dtype=dtype)
+        if dtype != "bfloat16":
+            speeds = products["speedup_pct"]
+            yield f"{speeds.min():.0f}% to {speeds.max():.0f}%"
 
 
 def in_float64():
@@ -105,7 +128,7 @@ def ahead_of_time():
 
 
 def roofline():
-    points = table("h100", "roofline").query("timing == 'kernel' and width == 32")
+    points = table("h100", "roofline").query("timing == 'kernel' and dtype == 'float32'")
     roof = points.iloc[0]
     yield f"{roof.roof_gbps:,.0f} GB/s and {roof.roof_gflops / 1e3:.1f} TFLOP/s"
     for variant in ("tuned", "plain"):
@@ -148,7 +171,7 @@ def divergence():
 
 
 def unrolling():
-    loops = table("h100", "unroll").query("backend == 'cuda' and fma")
+    loops = table(PUBLISH["EARLIER_GPU"], "unroll").query("backend == 'cuda' and fma")
     plain = loops.query("lanes == 1 and tile == 1")
     for where in ({"lanes": 4}, {"tile": 4}):
         yield f"{one(loops, kernel='convolution', **where).gflops / 1e3:.1f} TFLOP/s"
@@ -190,7 +213,10 @@ def test_the_headline_is_the_mean_that_the_stored_ratios_give():
             "docs/results.md",
             "# Results",
             "## The pipeline's own cost",
-            [against_cuda, in_float64, ahead_of_time, roofline, against_c, rma, divergence, unrolling],
+            [
+                *(against_cuda, in_float64, on_vulkan, tensor_cores, roofline),
+                *(against_c, ahead_of_time, rma, divergence, unrolling),
+            ],
         ),
     ],
 )
