@@ -121,6 +121,32 @@ def test_a_shipped_variant_passes_every_check_in_float64(project, backend):
         assert all(details[name] > 0 for name in start_up)
 
 
+_START_UP = """
+import pkgutil, sys
+from kernelsweep.backends.native.program import Program
+from kernelsweep.measure import turns
+from kernelsweep.planning.config import load_config
+from kernelsweep.planning.plan import plan
+
+def watched(program, command, ask=Program.ask):
+    was_alone.setdefault(command.split()[0], pool.is_alone)
+    return ask(program, command)
+
+was_alone, pool, Program.ask = {}, turns.Turns(), watched
+job = plan(load_config({"sweep": "smoke", "hydra": sys.argv[1]})).running("speedup")[0]
+with turns.taken_from(pool):
+    assert pkgutil.resolve_name(job.runner)(job).status == "ok"
+print([was_alone[command] for command in ("start", "module", "call", "write")])
+"""
+
+
+@pytest.mark.slow
+def test_start_up_is_timed_with_the_machine_to_itself(project):
+    needs("cc")
+    output = project.run("-c", _START_UP, f"{GRID} backends=c_native")
+    assert output.splitlines()[-1] == "[True, True, True, False]"
+
+
 @pytest.mark.gpu
 def test_scratch_state_memsets_and_parts_of_arrays_are_replayed_on_the_gpu(project):
     grid = "studies=speedup timing=kernel algorithms=[scan,p2g] backends=[taichi_aot_cuda,cuda_native]"

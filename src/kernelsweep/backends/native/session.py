@@ -99,7 +99,8 @@ class NativeSession(Session):
 
     def _start_program(self) -> Program:
         executable = self.host.executable(self._compiler())
-        return Program(executable, cpus.choose(self.cores), self._variables(), self._device_index())
+        with turns.alone():  # it is timed, and would take twice as long beside other cells
+            return Program(executable, cpus.choose(self.cores), self._variables(), self._device_index())
 
     def _compiler(self) -> list[str]:
         return c_compiler.command()
@@ -134,15 +135,17 @@ class NativeSession(Session):
         key = ["export", self._work, self._built_on.key, self.job.sources, self.job.environment]
         key += [file, function, tuning]
         self.files, export_s = sharing.once(key, export, is_build=True)
-        load_s = self.program.load(self.files, {SET_UP: set_up, CALL: steps})
-        if set_up:
-            self.program.do(f"call {SET_UP}")
+        with turns.alone():
+            load_s = self.program.load(self.files, {SET_UP: set_up, CALL: steps})
+            if set_up:
+                self.program.do(f"call {SET_UP}")
+            first_call_s = float(self.program.do(f"call {CALL}"))
         self._start_up = {
             "export_s": export_s,
             "module_bytes": sum(map(len, self.files.values())),
             "runtime_start_s": self.program.start_s,
             "module_load_s": load_s,
-            "first_call_s": float(self.program.do(f"call {CALL}")),
+            "first_call_s": first_call_s,
         }
         self.transfer_s += started - before_program  # which is no part of the kernel's `compile_s`
         return Replay(self.program, CALL)
