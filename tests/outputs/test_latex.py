@@ -39,7 +39,9 @@ def test_the_published_tables_fit_one_column_and_two_and_the_readme_has_their_he
         log = compiled(tmp_path, tmp_path / "tables", text, columns)
         assert "Output written" in log and "Overfull" not in log, log
     all_sizes, largest, own = re.search(r"\[(\d+)/(\d+)/(\d+)\]", log).groups()
-    assert re.search(rf"\| `mpm2d` \|.* us \| [^|]+ \| {own} \(", (ROOT / "docs/results.md").read_text())
+    interval = r"\([\d.]+ to [\d.]+\)"
+    row = rf"\| `mpm2d` \|.* us \| \d+ {interval} \| {own} {interval} \| \|"
+    assert re.search(row, (ROOT / "docs/results.md").read_text())
     readme = (ROOT / "README.md").read_text()
     assert f"over all sizes | {all_sizes}% (" in readme and f"largest sizes | **{largest}% (" in readme
 

@@ -100,10 +100,10 @@ def tensor_cores():
     roofs = table("h100", "roofline").groupby("dtype")["roof_gflops"].max() / 1e3
     for dtype in ("bfloat16", "tfloat32", "float8_e4m3fn"):
         yield f"{roofs[dtype]:,.0f} TFLOP/s in `{dtype}`"
-        products = matching(table("h100", "speedup"), backend="triton", algorithm="matmul", dtype=dtype)
-        if dtype != "bfloat16":
-            speeds = products["speedup_pct"]
-            yield f"{speeds.min():.0f}% to {speeds.max():.0f}%"
+    products = matching(table("h100", "speedup"), backend="triton", algorithm="matmul")
+    for dtype in ("tfloat32", "float8_e4m3fn"):
+        speeds = matching(products, dtype=dtype)["speedup_pct"]
+        yield f"{speeds.min():.0f}% to {speeds.max():.0f}%"
 
 
 def in_float64():

@@ -102,11 +102,12 @@ def _pages(columns: Row, blocks: Sequence[Sequence[Row]]) -> Iterator[list[list[
     for rows in blocks:
         page.append([])
         for row in rows:
-            if lines and lines + _lines(row, columns) > _MOST_LINES:
+            height = _lines(row, columns)
+            if lines and lines + height > _MOST_LINES:
                 yield page
                 page, lines = [[]], 0
             page[-1].append(row)
-            lines += _lines(row, columns)
+            lines += height
     yield page
 
 

@@ -42,7 +42,7 @@ _FIXED = {"text.parse_math": False, "text.usetex": False, "pdf.fonttype": 42, "s
 class Drawing:
     """`caption` follows the title in the figure's text. The report shows greater `weight`s first.
 
-    `algorithms` names those that it draws, if that is not all of its results'.
+    The caption states the cache of `algorithms`, or of all in the results if that is empty.
     """
 
     figure: Figure
