@@ -119,7 +119,7 @@ print(*(shard["status"] for shard in result.shards))
 """
 
 
-@pytest.mark.parametrize("arch", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+@pytest.mark.parametrize("arch", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu(alone=True))])
 def test_taichi(project, arch):
     """In a process of its own, since `ti.init` changes the floating-point mode."""
     needs("taichi")

@@ -128,7 +128,7 @@ def searched(run, n):
     ("backend", "probe", "timing"),
     [
         ("taichi_cpu", "taichi", "kernel"),
-        pytest.param("taichi_cuda", "cuda", "[external,kernel]", marks=pytest.mark.gpu),
+        pytest.param("taichi_cuda", "cuda", "[external,kernel]", marks=pytest.mark.gpu(alone=True)),
     ],
 )
 def test_a_later_build_gets_the_same_fields_cleared(project, backend, probe, timing):

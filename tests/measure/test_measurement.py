@@ -270,7 +270,9 @@ def launching(run):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("backend", ["taichi_cpu", pytest.param("taichi_cuda", marks=pytest.mark.gpu)])
+@pytest.mark.parametrize(
+    "backend", ["taichi_cpu", pytest.param("taichi_cuda", marks=pytest.mark.gpu(alone=True))]
+)
 def test_taichis_timer_gives_no_time_for_work_that_it_misses(project, backend):
     needs("taichi")
     variants = f"""{TAICHI}

@@ -113,7 +113,7 @@ def test_cupti_covers_a_calls_kernels_and_leaves_out_the_host(delay):
     [
         ("taichi_cpu", "cpu"),
         ("taichi_vulkan", "vulkan"),
-        pytest.param("taichi_cuda", "cuda", marks=pytest.mark.gpu),
+        pytest.param("taichi_cuda", "cuda", marks=pytest.mark.gpu(alone=True)),
     ],
 )
 @pytest.mark.slow

@@ -187,7 +187,7 @@ def test_triton_beside_cuda_with_roofs_sass_and_counters(project):
         assert output.count("DRAM throughput") == 2
 
 
-@pytest.mark.gpu
+@pytest.mark.gpu(alone=True)
 def test_taichi_on_cuda_beside_a_library(project):
     needs("taichi", "cuobjdump")
     grid = ["backends=[taichi_cuda,cupy]", "--no-roofs", "--no-counters"]
@@ -218,7 +218,7 @@ OWN = Backend(name="own", family="own", label="Own", files=(), variants_of="nump
     assert "(out)" in code(project, "own", "bytecode")
 
 
-@pytest.mark.gpu
+@pytest.mark.gpu(alone=True)
 @pytest.mark.parametrize(("name", "size"), [("fill", 2**24), ("stencil", 203)])
 def test_plain_cuda_is_launched_as_plain_taichi_is(project, name, size):
     needs("taichi")

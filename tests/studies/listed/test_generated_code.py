@@ -72,7 +72,7 @@ def test_every_loop_is_right_with_lanes_tiles_and_a_remainder(run, backend):
     needs("cc", "objdump")
     overrides = loops(["chain", "dot", "gemm", "convolution"], backend, factors=[4], lanes=[2], tiles=[2])
     rows = run("unroll", overrides)
-    assert list(rows["status"]) == ["ok"] * 4
+    assert list(rows["status"]) == ["ok"] * 4, list(rows["reason"])
     assert (rows["copies"] >= 4).all()
 
 
@@ -138,7 +138,7 @@ def test_cuda_follows_the_pragma(run):
     assert list(rows["fused"]) == list(rows["fma"])
 
 
-@pytest.mark.gpu
+@pytest.mark.gpu(alone=True)
 @pytest.mark.parametrize("backend", ["cuda", "taichi_cuda"])
 def test_divergence_halves_the_active_threads(run, backend):
     rows = run("divergence", f"backends=[{backend}] divergence.kernels=[heavy]").set_index("condition")
@@ -150,10 +150,10 @@ def test_divergence_halves_the_active_threads(run, backend):
     assert 16 <= rows.loc["alternating", "active_threads"] < 18
 
 
-@pytest.mark.gpu
+@pytest.mark.gpu(alone=True)
 @pytest.mark.parametrize("backend", ["cuda", "taichi_cuda"])
 def test_every_loop_is_right_on_the_gpu(run, backend):
     overrides = loops(["chain", "dot", "gemm", "convolution"], backend, factors=[4], lanes=[4], tiles=[2])
     rows = run("unroll", overrides)
-    assert list(rows["status"]) == ["ok"] * 4
+    assert list(rows["status"]) == ["ok"] * 4, list(rows["reason"])
     assert (rows["copies"] >= 4).all()
