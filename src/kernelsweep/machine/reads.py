@@ -28,7 +28,10 @@ _UNLISTED = {"__pycache__", RESULTS.name, NOTES.parent.name, ".git"}
 
 def private_search_folders(variable: str, names: LocalNames) -> list[str]:
     """The folders of a search path, such as PATH, that are neither the project's nor installed ones."""
-    entries = os.environ.get(variable, "").split(os.pathsep)
+    if variable == "PYTHONPATH":
+        entries = installed.module_path()  # an editable install adds its checkout
+    else:
+        entries = os.environ.get(variable, "").split(os.pathsep)
     folders = (os.path.normpath(entry) for entry in entries if entry.startswith("/"))
     by_name = {f"{names.portable(folder)}/": folder for folder in folders}
     return [
@@ -54,6 +57,7 @@ class State:
             VARIABLES: lambda name: variables.digest_among(name, self._variables),
         }
         self.of, self._is_still = cache(self._look_up), cache(self._compare)
+        self._search_folders = cache(lambda variable: private_search_folders(variable, names))
 
     def _look_up(self, kind: str, name: str) -> str:
         try:
@@ -95,7 +99,7 @@ class State:
     def _holders(self, name: str) -> str:
         """`name` is a variable and a file that its folders were searched for, as in `PATH/ld`."""
         variable, _, file = name.partition("/")
-        paths = (f"{folder}/{file}" for folder in private_search_folders(variable, self._names))
+        paths = (f"{folder}/{file}" for folder in self._search_folders(variable))
         holders = [self._names.portable(path) for path in paths if os.path.exists(path)]  # noqa: PTH110
         return salted(variable, digest(holders)) if holders else ABSENT
 

@@ -124,12 +124,12 @@ class Places:
 
     def searches_for(self, path: str) -> list[str]:
         """Such as `PATH/ld`, for a path in a folder of PATH that has nothing to do with the project."""
-        return [
-            variable + path.removeprefix(folder)
-            for variable, folders in self._search_folders.items()
-            for folder in folders
-            if f"{path}/".startswith(f"{folder}/")
-        ]
+        searches = []
+        for variable, folders in self._search_folders.items():
+            if around := [folder for folder in folders if f"{path}/".startswith(f"{folder}/")]:
+                innermost = max(around, key=len)  # from an outer one, the name would spell the inner one
+                searches.append(variable + path.removeprefix(innermost))
+        return searches
 
     def package(self, path: str) -> str:
         """The folder or file, at the top of a site folder, that holds `path`. Empty if there is none."""

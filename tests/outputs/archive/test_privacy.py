@@ -184,6 +184,19 @@ def test_a_project_in_a_system_folder_is_still_the_users(monkeypatch):
     assert places.is_users("/usr/src/app/fast/inner.py") and not places.is_users("/usr/include/stdio.h")
 
 
+def test_a_vain_look_into_an_editable_install_does_not_name_its_checkout(tmp_path, monkeypatch):
+    checkout = tmp_path / SECRET
+    checkout.mkdir()
+    (tmp_path / "other.pth").write_text(str(checkout))
+    monkeypatch.setattr("site.getsitepackages", lambda: [str(tmp_path)])
+    monkeypatch.setenv("KERNELSWEEP_HOME", "/usr/src/app")
+    places = Places()
+    assert places.searches_for(f"{checkout}/nvidia") == ["PYTHONPATH/nvidia"]
+    assert not State(places.names).of("searched", "PYTHONPATH/nvidia")
+    (checkout / "nvidia").mkdir()
+    assert State(places.names).of("searched", "PYTHONPATH/nvidia")
+
+
 def test_paths_and_messages(names, tmp_path):
     for path, name in ((f"{tmp_path}/src/a.h", "../src/a.h"), ("/home/alice b/alice/a", "~/<user>/a")):
         assert names.portable(path) == name and names.local(name) == path
