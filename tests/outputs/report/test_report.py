@@ -100,6 +100,21 @@ def test_the_methods_name_each_used_device_once_then_the_host_then_software(tmp_
     )
 
 
+@pytest.mark.parametrize(
+    ("device", "said"),
+    [
+        ("GPU 7", "The hosts were Xeon (model 143) and Xeon (model 207)."),
+        ("Xeon", "on Xeon (model 143 and model 207)."),
+    ],
+)
+def test_the_methods_name_both_of_two_models_with_one_name(tmp_path, device, said):
+    maker = RunMaker(tmp_path, device)
+    for model in (207, 143):
+        maker.environment = {"cpu": f"Xeon (model {model}, vector set 80a046)"}
+        maker.timed("c", model, samples(1e-3))
+    assert said in methods_text(maker.results())
+
+
 def test_the_methods_say_what_the_shards_show(tmp_path):
     maker = RunMaker(tmp_path, "Chip 9")
     for algorithm, cache, fast_math in (("saxpy", "cold", True), ("svd", "warm", False)):

@@ -67,13 +67,17 @@ def machine_of(results: Results) -> Machine:
         for each in shards
         for probe, identity in each["provenance"]["environment"].items()
     )
-    hosts = {
-        identity.rpartition(" (")[0] or identity: identity for _, probe, identity in seen if probe == _HOST
-    }
+    # A virtual machine gives different models of CPU the same name.
+    hosts: dict[str, list[str]] = {}
+    for identity in sorted({identity for _, probe, identity in seen if probe == _HOST}):
+        hosts.setdefault(identity.rpartition(" (")[0] or identity, []).append(identity)
     used = [name for name in results.cells.loc[results.cells["status"] != "skipped", "device"] if name]
     plain = {name: _plain_name(name, sorted({*used, *hosts})) for name in set(used)}
     counts = Counter(plain[name] for name in used)
-    details = {name: identity.removeprefix(name).strip()[1:-1] for name, identity in hosts.items()}
+    details = {
+        name: " and ".join(model.removeprefix(name).strip()[1:-1] for model in models)
+        for name, models in hosts.items()
+    }
     software = {f"Python {each['python']}" for each in provenances}
     software |= {each["provenance"].get("compiler", "") for each in shards if each["toolchain"]} - {""}
     # The probe that most cells used describes a device. The others only add their versions.
@@ -87,7 +91,7 @@ def machine_of(results: Results) -> Machine:
     days = sorted({each["measured_at"][:10] for each in provenances})
     return Machine(
         devices=[Device(name, details.get(name, ""), count) for name, count in counts.most_common()],
-        hosts=sorted(identity for name, identity in hosts.items() if name not in counts),
+        hosts=[model for name, models in hosts.items() if name not in counts for model in models],
         software=sorted(software, key=lambda text: (text.lower(), text)),
         dates=" to ".join(dict.fromkeys([*days[:1], *days[-1:]])),
         commits=sorted({each["commit"] for each in provenances} - {""}),

@@ -32,7 +32,7 @@ def _setup(results: Results, ok: Sequence[MeasuredCell]) -> Iterator[str]:
     place = f" on {listed(device.described for device in machine.devices)}" if machine.devices else ""
     yield f"We measured {_count(len(ok))} with kernelsweep{place}."
     if machine.hosts:
-        yield f"The host was {listed(machine.hosts)}."
+        yield f"The {'hosts were' if len(machine.hosts) > 1 else 'host was'} {listed(machine.hosts)}."
     yield f"The software was {listed(machine.software)}."
 
 
