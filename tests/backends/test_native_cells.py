@@ -147,6 +147,28 @@ def test_start_up_is_timed_with_the_machine_to_itself(project):
     assert output.splitlines()[-1] == "[True, True, True, False]"
 
 
+_START_BESIDE_OTHERS = """
+import pkgutil, sys
+from kernelsweep.core.cell import Job
+from kernelsweep.measure import turns
+from kernelsweep.planning.config import load_config
+from kernelsweep.planning.plan import plan
+
+job, is_timed = plan(load_config({"sweep": "smoke", "hydra": sys.argv[1]})).running("speedup")[0], []
+for Job.computes_on_cpu, has_company in ((True, True), (False, False), (False, True)):
+    with turns.taken_from(turns.Turns(has_company=has_company)):
+        is_timed.append("runtime_start_s" in pkgutil.resolve_name(job.runner)(job).details)
+print(is_timed)
+"""
+
+
+@pytest.mark.slow
+def test_a_start_on_a_gpu_that_other_cells_share_gets_no_time(project):
+    needs("cc")
+    output = project.run("-c", _START_BESIDE_OTHERS, f"{GRID} backends=c_native")
+    assert output.splitlines()[-1] == "[True, True, False]"
+
+
 @pytest.mark.gpu
 def test_scratch_state_memsets_and_parts_of_arrays_are_replayed_on_the_gpu(project):
     grid = "studies=speedup timing=kernel algorithms=[scan,p2g] backends=[taichi_aot_cuda,cuda_native]"

@@ -69,6 +69,19 @@ def test_the_table_divides_each_pair_and_keeps_a_lone_native_cell(results, tmp_p
     assert set(table["module_bytes"]) == {5000} and not table.loc[("plain", 64), "same_code"]
 
 
+def test_a_start_that_was_not_timed_is_empty_and_the_finding_says_why(tmp_path):
+    maker, details = RunMaker(tmp_path), {"title": "SAXPY", "size_unit": "elements"}
+    native = dict.fromkeys(("export_s", "module_bytes", "module_load_s", "first_call_s"), 1)
+    for backend, own in (("cuda_native", native | {"python_backend": "cuda"}), ("cuda", {})):
+        outcome = Outcome(timer="host", samples_s=samples(1e-5), details=details | own)
+        maker.add(backend, 64, outcome, study="aot")
+    results = maker.results(["aot"])
+    tables.write_tables(results, tmp_path)
+    assert list(pd.read_csv(tmp_path / "tables/aot.csv")["runtime_start_s"].isna()) == [True]
+    (finding,) = tables.findings(results)
+    assert finding.endswith("Its start was not timed, because other cells shared the GPU.")
+
+
 def test_findings_and_figure_leave_out_pairs_whose_code_differs(results):
     (finding,) = tables.findings(results)
     assert "at 64; gain 4.00x" in finding and "at 4,096; gain 1.00x" in finding and "500 ms" in finding

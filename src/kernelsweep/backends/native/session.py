@@ -143,10 +143,12 @@ class NativeSession(Session):
         self._start_up = {
             "export_s": export_s,
             "module_bytes": sum(map(len, self.files.values())),
-            "runtime_start_s": self.program.start_s,
             "module_load_s": load_s,
             "first_call_s": first_call_s,
         }
+        # A GPU's runtime starts more slowly beside other cells, even while those are paused.
+        if self.job.computes_on_cpu or not turns.has_company():
+            self._start_up["runtime_start_s"] = self.program.start_s
         self.transfer_s += started - before_program  # which is no part of the kernel's `compile_s`
         return Replay(self.program, CALL)
 

@@ -35,11 +35,12 @@ def findings(results: Results) -> Iterator[str]:
             calls = (
                 f"the shortest call takes {_at(shortest, names)}, and the longest {_at(longer[-1], names)}"
             )
-        start = duration((rows["runtime_start_s"] + rows["module_load_s"]).median())
-        yield (
-            f"With {names.backend(backend)} on {names(device)}, {calls}. "
-            f"Starting the program and loading its module takes {start}."
-        )
+        starts = (rows["runtime_start_s"] + rows["module_load_s"]).dropna()
+        if len(starts):
+            start = f"Starting the program and loading its module takes {duration(starts.median())}."
+        else:
+            start = "Its start was not timed, because other cells shared the GPU."
+        yield f"With {names.backend(backend)} on {names(device)}, {calls}. {start}"
 
 
 def method(results: Results) -> Iterator[str]:

@@ -43,7 +43,8 @@ def gains(results: Results) -> pd.DataFrame:
     for cell in (cell for cell in cells if PYTHON_SIDE in cell.details):
         row = cell.columns(*_SAME, "backend", "shard", "flags", "repeats", "dtype", "build") | {"cell": cell}
         row |= {name: cell.details[name] for name in (PYTHON_SIDE, "size_unit")}
-        row |= {name: np.median([shard["details"][name] for shard in cell.shards]) for name in _START_UP}
+        for name in _START_UP:
+            row[name] = np.median([shard["details"].get(name, np.nan) for shard in cell.shards])
         python = by_place.get(_place(cell, cell.details[PYTHON_SIDE]))
         rows.append(row | {"native_s": cell.median_s} | (_against(cell, python) if python else {}))
     table = pd.DataFrame(rows, columns=[*COLUMNS, "size_unit", "repeats", "dtype", "build", "cell", "ratio"])
