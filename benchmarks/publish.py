@@ -31,7 +31,6 @@ ROOT = Path(__file__).parents[1]
 PUBLISHED = ROOT / "results/published"
 PAGES = (ROOT / "README.md", ROOT / "docs/results.md")
 GPU, CPU = "h100", "epyc"  # folders of PUBLISHED
-EARLIER_GPU = f"{GPU}/earlier"  # has tables of the studies that the GPU run lacks
 _MARKED_TABLE = re.compile(r"(<!-- rows: (\w+) -->\n\|.*\n\|.*\n)(?:\|.*\n)*")
 
 Rows = Iterator[list[object]]
@@ -148,7 +147,7 @@ def rma() -> Rows:
 
 
 def divergence() -> Rows:
-    forms = table(EARLIER_GPU, "divergence")
+    forms = table(GPU, "divergence")
     for name, case, backend, build in (
         ("`parity`", "parity_alternating", "cuda", "optimised"),
         ("`parity` with `-G`", "parity_alternating", "cuda", "debug"),
@@ -164,9 +163,7 @@ def divergence() -> Rows:
 
 
 def unrolling() -> Rows:
-    loops = matching(
-        table(EARLIER_GPU, "unroll"), backend="cuda", kernel="convolution", fma=True, lanes=1, tile=1
-    )
+    loops = matching(table(GPU, "unroll"), backend="cuda", kernel="convolution", fma=True, lanes=1, tile=1)
     factors = [one(loops, factor=each) for each in ("off", "2", "4", "8", "20", "32", "full")]
     yield ["TFLOP/s", *(f"{each.gflops / 1e3:.1f}" for each in factors)]
     yield ["Integer instructions an element", *(f"{each.integer_per_element:.2g}" for each in factors)]
@@ -174,7 +171,7 @@ def unrolling() -> Rows:
 
 
 def devices() -> Rows:
-    peaks = [table(run, "device_summary").iloc[0] for run in (EARLIER_GPU, CPU)]
+    peaks = [table(run, "device_summary").iloc[0] for run in (GPU, CPU)]
     for name, text in (
         ("Global bandwidth", "{0.bandwidth_gbps:,.0f} GB/s"),
         ("Single precision", "{0.float_gflops:,.0f} GFLOP/s"),
@@ -187,10 +184,7 @@ def devices() -> Rows:
         ("kernelsweep's 18 scenes at 1920 by 1080", "kernelsweep", " frames/s"),
         ("glmark2's score, from short scenes", "glmark2", ""),
     ):
-        scores = (
-            matching(table(run, "render_summary"), suite=suite)[f"{suite}_score"]
-            for run in (EARLIER_GPU, CPU)
-        )
+        scores = (matching(table(run, "render_summary"), suite=suite)[f"{suite}_score"] for run in (GPU, CPU))
         yield [name, *(f"{each.iloc[0]:,.0f}{unit}" if len(each) else "not installed" for each in scores)]
 
 

@@ -120,6 +120,8 @@ def ahead_of_time():
     yield mean_gain(headlines("epyc")["taichi_cpu"].without_python)
     yield from launches("h100", "taichi_aot_cuda", 2048)
     yield from launches("h100", "cuda_native", 2048)
+    for run, backend in (("h100", "taichi_aot_cuda"), ("h100", "cuda_native"), ("epyc", "taichi_aot_cpu")):
+        yield duration(matching(table(run, "aot"), backend=backend)["runtime_start_s"].median())
     pairs = matching(table("h100", "aot"), backend="taichi_aot_cuda")
     most = next(pairs.nlargest(1, "gain").itertuples())
     yield f"{most.gain:.1f}x, on `{most.algorithm}` at {most.size}"
@@ -171,7 +173,7 @@ def divergence():
 
 
 def unrolling():
-    loops = table(PUBLISH["EARLIER_GPU"], "unroll").query("backend == 'cuda' and fma")
+    loops = table("h100", "unroll").query("backend == 'cuda' and fma")
     plain = loops.query("lanes == 1 and tile == 1")
     for where in ({"lanes": 4}, {"tile": 4}):
         yield f"{one(loops, kernel='convolution', **where).gflops / 1e3:.1f} TFLOP/s"
