@@ -124,7 +124,7 @@ def ahead_of_time():
         yield duration(matching(table(run, "aot"), backend=backend)["runtime_start_s"].median())
     pairs = matching(table("h100", "aot"), backend="taichi_aot_cuda")
     most = next(pairs.nlargest(1, "gain").itertuples())
-    yield f"{most.gain:.1f}x, on `{most.algorithm}` at {most.size}"
+    yield f"{factor(most.gain, most.ci_low, most.ci_high)}, on `{most.algorithm}` at {most.size}"
     kernels = matching(pairs, timing="kernel")["gain"]
     yield f"within {math.ceil(100 * (kernels - 1).abs().max())}%"
 
