@@ -63,6 +63,8 @@ def mean_share(rows: pd.DataFrame, unit: str = "%") -> str:
     value, low, high = (percent_text(100 * each) for each in (mean.value, mean.low, mean.high))
     if low == high:
         low, high = f"{100 * mean.low:.1f}", f"{100 * mean.high:.1f}"
+    if mean.interval == ACROSS_PROCESSES and not float(low) <= float(value) <= float(high):
+        value = f"{100 * mean.value:.1f}"  # a whole number would lie outside its own interval
     return f"{value}{unit} ({low} to {high})" if mean.interval == ACROSS_PROCESSES else f"{value}{unit}"
 
 

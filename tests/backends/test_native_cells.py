@@ -155,7 +155,8 @@ from kernelsweep.planning.config import load_config
 from kernelsweep.planning.plan import plan
 
 job, is_timed = plan(load_config({"sweep": "smoke", "hydra": sys.argv[1]})).running("speedup")[0], []
-for Job.computes_on_cpu, has_company in ((True, True), (False, False), (False, True)):
+for is_on_cpu, has_company in ((True, True), (False, False), (False, True)):
+    Job.computes_on_cpu = is_on_cpu  # the C program stands in for one on a GPU
     with turns.taken_from(turns.Turns(has_company=has_company)):
         is_timed.append("runtime_start_s" in pkgutil.resolve_name(job.runner)(job).details)
 print(is_timed)
